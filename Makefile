@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo install lint lock test test-full
+
+demo: .venv/.demo
+	$(BIN)/python examples/demo.py
+
+install: .venv/.demo
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist worksteal -rs
+
+test-full: lint .venv/.full
+	$(BIN)/pytest --numprocesses auto --dist worksteal -rs -m ''
+
+# Needs uv.
+lock:
+	uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header \
+		--no-annotate pyproject.toml --output-file requirements.lock
+
+# One stamp for each extra of pyproject.toml.
+.venv/.%: pyproject.toml requirements.lock
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[$*]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Talks to people: the command line, tickets, the forge and the web app."""

@@ -1,0 +1,1 @@
+"""Turns a problem and source text into proposals, and does nothing else."""

@@ -1,0 +1,36 @@
+"""A fixer's before and after examples: its tests and its page in the manual.
+
+They stand in `examples.toml` in the fixer's folder, as `[[example]]` tables.
+"""
+
+import tomllib
+from importlib.resources import files
+
+from fixers.frozen import Frozen
+from fixers.problem import Remark
+
+
+class LaterCommit(Frozen):
+    subject: str
+    files: dict[str, str]
+
+
+class Example(Frozen):
+    name: str
+    about: str
+    before: dict[str, str]
+    """The files of the first commit."""
+    history: tuple[LaterCommit, ...] = ()
+    tests: tuple[str, ...] = ()
+    remark: Remark | None = None
+    after: dict[str, str] = {}
+    """The whole text of each changed file. Empty where the code must be left alone."""
+    draft: bool = False
+    says: tuple[str, ...] = ()
+    """Phrases that the report must hold, such as the reason for declining."""
+
+
+def examples_of(package: str) -> list[Example]:
+    path = files(package) / "examples.toml"
+    tables = tomllib.loads(path.read_text("utf-8"))["example"] if path.is_file() else []
+    return [Example.model_validate(table) for table in tables]

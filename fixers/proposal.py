@@ -1,0 +1,71 @@
+"""What a fixer offers. Prose fields are plain text, with `backticks` around code."""
+
+from enum import StrEnum
+from typing import Literal
+
+from fixers.frozen import Frozen
+
+Role = Literal["cure", "companion"]
+
+
+class Edit(Frozen):
+    """Replaces `text[start:end]` of a `SourceFile`. Build it with that class's methods."""
+
+    path: str
+    start: int
+    end: int
+    text: str
+    role: Role = "cure"
+    """The tests must execute a cure, and fail without it. A companion only goes with one."""
+
+
+class Kind(StrEnum):
+    PATTERN = "pattern"
+    DRIFT = "drift"
+    """The only kind that may edit test code, and never its assertions."""
+    REVERT = "revert"
+    GUESS = "guess"
+    MODEL = "model"
+
+    @property
+    def rank(self) -> int:
+        """Lower is tried first, and wins."""
+        return {"pattern": 0, "drift": 0, "revert": 1, "guess": 2, "model": 3}[self.value]
+
+
+class Exhibit(Frozen):
+    """Preformatted evidence, such as a drawing or a table."""
+
+    title: str
+    text: str
+
+
+class Widening(Frozen):
+    """A check that a proposal loosens."""
+
+    path: str
+    first_line: int
+    last_line: int
+    admits: frozenset[str]
+    """Labels of the newly admitted states. Among rivals, a strict subset wins."""
+
+
+class Proposal(Frozen):
+    fixer: str
+    title: str
+    """An imperative phrase of at most 70 characters."""
+    root_cause: str
+    fix: str
+    edits: tuple[Edit, ...]
+    doubts: tuple[str, ...] = ()
+    """What a person must weigh. Any doubt makes the pull request a draft."""
+    notes: tuple[str, ...] = ()
+    """Facts for the Dev review: what is preserved, what to look at."""
+    exhibits: tuple[Exhibit, ...] = ()
+    proof: str | None = None
+    """Why the edit is safe. A `Remark` has no failing test, so it needs one."""
+    widening: Widening | None = None
+    fallback: bool = False
+    """No rival of this fixer's earlier proposals: tried only if none of them led to a patch."""
+    behaviour: str | None = None
+    """A fingerprint of observed behaviour. Rivals that share one count as the same patch."""

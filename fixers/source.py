@@ -1,0 +1,186 @@
+"""A read-only view of a repository's files, and the way to describe edits to them."""
+
+import ast
+import io
+import re
+import tokenize
+import warnings
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Protocol
+
+from fixers.proposal import Edit, Role
+
+_TEST_FOLDERS = frozenset({"test", "tests", "unittest", "unittests", "unit_tests"})
+_TEST_FILE = re.compile(r"(test_.*|.*_tests?|tests?|conftest)\.py")
+
+
+class Located(Protocol):
+    """An `ast` node that has a position."""
+
+    lineno: int
+    col_offset: int
+    end_lineno: int | None
+    end_col_offset: int | None
+
+
+def is_test_path(path: str) -> bool:
+    """Whether a file is a test, or belongs to the tests as a fake or a fixture does."""
+    *folders, name = PurePosixPath(path).parts
+    return bool(_TEST_FILE.fullmatch(name)) or not _TEST_FOLDERS.isdisjoint(folders)
+
+
+class SourceFile:
+    """One file. `text` and edits always use LF; `patched` restores the file's own bytes."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+        try:
+            self._encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        except SyntaxError:
+            self._encoding = "utf-8"
+        self._raw = data.decode(self._encoding, "surrogateescape")
+        self.text = self._raw.replace("\r\n", "\n")
+
+    @cached_property
+    def tree(self) -> ast.Module | None:
+        """The syntax tree, or None if the file does not parse."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return ast.parse(self.text, self.path)
+        except (SyntaxError, ValueError, RecursionError):
+            return None
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        nodes = ast.walk(self.tree) if self.tree else ()
+        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The lines with their ends; line 1 is `lines[0]`."""
+        return io.StringIO(self.text, newline="").readlines()
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("[\r\n]", self.text))]
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """The nodes around `node`, innermost first."""
+        while parent := self.parents.get(node):
+            yield parent
+            node = parent
+
+    def statement_at(self, line: int) -> ast.stmt | None:
+        """The innermost statement that spans `line`; on a one-line `if`, the `if`."""
+        found = [
+            node
+            for node in self.parents
+            if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0)
+        ]
+        return max(found, key=lambda node: (node.lineno, -node.col_offset), default=None)
+
+    def function_at(self, line: int) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+        """The innermost function that spans `line`."""
+        statement = self.statement_at(line)
+        around = (statement, *self.ancestors(statement)) if statement else ()
+        functions = (n for n in around if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
+        return next(functions, None)
+
+    def offset(self, line: int, column: int = 0) -> int:
+        """The place in `text` of an `ast` position, whose columns count UTF-8 bytes."""
+        if line > len(self.lines):
+            return len(self.text)
+        before = self.lines[line - 1].encode(errors="surrogateescape")[:column]
+        return self._starts[line - 1] + len(before.decode(errors="surrogateescape"))
+
+    def line_of(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def span(self, node: Located) -> tuple[int, int]:
+        end = self.offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+        return self.offset(node.lineno, node.col_offset), end
+
+    def code(self, node: Located) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+    def indent(self, line: int) -> str:
+        text = self.lines[line - 1]
+        return text[: len(text) - len(text.lstrip(" \t"))]
+
+    def edit(self, start: int, end: int, text: str, role: Role = "cure") -> Edit:
+        return Edit(path=self.path, start=start, end=end, text=text, role=role)
+
+    def replace(self, node: Located, text: str, role: Role = "cure") -> Edit:
+        return self.edit(*self.span(node), text, role)
+
+    def replace_lines(self, first: int, last: int, text: str, role: Role = "cure") -> Edit:
+        """Replace whole lines, ends included. With `last = first - 1`, insert before `first`."""
+        return self.edit(self.offset(first), self.offset(last + 1), text, role)
+
+    def patched(self, edits: Iterable[Edit]) -> bytes:
+        """The file's bytes after `edits`. Raises `ValueError` if they overlap or do not fit."""
+        crlf = [m.start() - n for n, m in enumerate(re.finditer("\r\n", self._raw))]
+        newline = "\r\n" if 2 * len(crlf) > self.text.count("\n") else "\n"
+        pieces, done = [], 0
+        for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+            start, end = (at + bisect_left(crlf, at) for at in (edit.start, edit.end))
+            if not done <= start <= end <= len(self._raw):
+                raise ValueError(f"edits to {self.path} overlap or lie outside the file")
+            pieces += [self._raw[done:start], edit.text.replace("\n", newline)]
+            done = end
+        return "".join([*pieces, self._raw[done:]]).encode(self._encoding, "surrogateescape")
+
+
+class Source:
+    """The tracked files of one tree, read on demand. Paths are relative to the repository."""
+
+    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
+        self._paths = dict.fromkeys(paths)
+        self._read = read
+        self._load: Callable[[str], SourceFile] = lambda path: SourceFile(path, read(path))
+        self._files: dict[str, SourceFile] = {}
+
+    @classmethod
+    def of(cls, texts: dict[str, str]) -> "Source":
+        return cls(texts, lambda path: texts[path].encode())
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self._paths)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._paths
+
+    def __getitem__(self, path: str) -> SourceFile:
+        if path not in self._paths:
+            raise KeyError(path)
+        if path not in self._files:
+            self._files[path] = self._load(path)
+        return self._files[path]
+
+    def mentioning(self, *words: str) -> Iterator[SourceFile]:
+        """The Python files that hold any of `words`: a cheap filter to use before parsing."""
+        needles = [word.encode() for word in words]
+        for path in self._paths:
+            if path.endswith(".py"):
+                data = self._read(path)
+                if any(needle in data for needle in needles):
+                    yield self[path]
+
+    def patched(self, edits: Sequence[Edit]) -> dict[str, bytes]:
+        """The new bytes of each file that `edits` touch."""
+        paths = dict.fromkeys(edit.path for edit in edits)
+        return {path: self[path].patched(e for e in edits if e.path == path) for path in paths}
+
+    def after(self, edits: Sequence[Edit]) -> "Source":
+        """The same tree with `edits` applied. Untouched files are not parsed again."""
+        changed = self.patched(edits)
+        view = Source(self._paths, lambda p: changed[p] if p in changed else self._read(p))
+        view._load = lambda p: SourceFile(p, changed[p]) if p in changed else self[p]
+        return view

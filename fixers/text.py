@@ -1,0 +1,21 @@
+"""Turns the files that people hand in (tickets, reports, settings, waivers) into text."""
+
+from typing import NamedTuple
+
+from charset_normalizer import from_bytes
+
+from fixers.errors import BadInput
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decode(data: bytes, name: str) -> Decoded:
+    """The text of `data`, without a BOM. `name` stands for the file in an error."""
+    # Logs are full of control codes, so "messiness" must not rule an encoding out.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    if match is None:
+        raise BadInput(f"{name} is not text: save it as UTF-8.")
+    return Decoded(str(match), match.encoding)

@@ -1,0 +1,1 @@
+"""Jinja2 templates for pull requests, commits, replies and pages."""

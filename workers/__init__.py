@@ -1,0 +1,1 @@
+"""Does jobs: the queue, the test runner and the repair."""

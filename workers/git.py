@@ -1,0 +1,152 @@
+"""Git plumbing that runs no hook or filter, and never touches a work tree or its index."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from fixers.errors import BadInput
+from fixers.frozen import Frozen
+from fixers.lab import Commit
+
+_COMMIT_FORMAT = "--format=%H%x1f%P%x1f%s%x1f%an%x1f%ae%x1f%at"
+# Set by git for its hooks; left in place they would redirect every command.
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class GitError(Exception):
+    """A git command failed. The message is git's own."""
+
+
+class Change(Frozen):
+    """The whole new content of one file; None deletes it."""
+
+    path: str
+    content: bytes | None
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        """False for a symbolic link or a submodule."""
+        return self.mode.startswith("100")
+
+
+def changes_of(contents: Mapping[str, bytes]) -> tuple[Change, ...]:
+    return tuple(Change(path=path, content=data) for path, data in sorted(contents.items()))
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A checkout or a bare repository."""
+
+    path: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> "Repository":
+        """The checkout that holds `folder`."""
+        try:
+            return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")))
+        except GitError:
+            raise BadInput(f"{folder} is not in a git checkout: name one with --repo.") from None
+
+    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        settings = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false")
+        command = ["git", "-C", str(self.path), *(w for s in settings for w in ("-c", s)), *args]
+        inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+        fixed = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, env={**inherited, **fixed, **(env or {})}
+        )
+        if done.returncode:
+            raise GitError(done.stderr.decode(errors="replace").strip())
+        return done.stdout
+
+    def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return self.run(*args, stdin=stdin, env=env).decode(errors="replace").strip()
+
+    def resolve(self, revision: str) -> str:
+        """The full id of a commit."""
+        try:
+            return self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        except GitError:
+            raise BadInput(
+                f"{self.path} has no commit {revision!r}: fetch it, or commit your work first."
+            ) from None
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        """Every file, link and submodule of a commit or tree."""
+        rows = (row.partition(b"\t") for row in self.run("ls-tree", "-rz", tree).split(b"\0"))
+        return {
+            os.fsdecode(path): Entry(*meta.decode().split()[::2]) for meta, _, path in rows if path
+        }
+
+    def blobs(self, ids: Sequence[str]) -> list[bytes]:
+        """The contents of many blobs, from one process."""
+        stream = self.run("cat-file", "--batch", stdin="".join(f"{id}\n" for id in ids).encode())
+        contents, at = [], 0
+        for _ in ids:
+            body = stream.index(b"\n", at) + 1
+            size = int(stream[at:body].split()[2])
+            contents.append(stream[body : body + size])
+            at = body + size + 1
+        return contents
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        try:
+            return self.run("cat-file", "blob", f"{commit}:{path}")
+        except GitError:
+            return None
+
+    def log(self, *args: str) -> list[Commit]:
+        rows = self.text("log", "--no-patch", "--no-show-signature", _COMMIT_FORMAT, *args)
+        fields = (row.split("\x1f") for row in rows.split("\n") if row.count("\x1f") == 5)
+        return [
+            Commit(
+                id=id,
+                parent=parents.partition(" ")[0] or None,
+                subject=subject,
+                author=author,
+                email=email,
+                time=int(time),
+            )
+            for id, parents, subject, author, email, time in fields
+        ]
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        try:
+            self.run("merge-base", "--is-ancestor", "--end-of-options", older, newer)
+        except GitError:
+            return False
+        return True
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        names = self.run("diff-tree", "-rz", "--name-only", "--no-renames", old, new)
+        return [os.fsdecode(name) for name in names.split(b"\0") if name]
+
+    def diff(self, old: str, new: str) -> str:
+        patch = self.run("diff-tree", "-p", "--no-ext-diff", "--no-textconv", old, new)
+        return patch.decode(errors="replace")
+
+    def write_tree(self, base: str, changes: Iterable[Change]) -> str:
+        """The tree of `base` with `changes`. Attributes cannot sweep other files into it."""
+        entries, rows = self.entries(base), []
+        for change in changes:
+            if change.content is None:
+                row = f"0 {'0' * len(base)}"
+            else:
+                mode = entries[change.path].mode if change.path in entries else "100644"
+                store = ("hash-object", "-w", "--no-filters", "--stdin")
+                row = f"{mode} {self.text(*store, stdin=change.content)}"
+            rows.append(os.fsencode(f"{row}\t{change.path}\0"))
+        with tempfile.TemporaryDirectory(prefix="repair-bot-index-") as folder:
+            index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            self.run("read-tree", base, env=index)
+            self.run("update-index", "-z", "--index-info", stdin=b"".join(rows), env=index)
+            return self.text("write-tree", env=index)

@@ -1,0 +1,1 @@
+"""Celery, the job store and the handlers."""

@@ -1,0 +1,151 @@
+"""A repair's request and its evidence. Prose is plain text, with `backticks` around code."""
+
+from enum import StrEnum
+from typing import Literal
+
+from fixers.frozen import Frozen
+from fixers.lab import Culprit
+from fixers.problem import Failure, Remark
+from fixers.proposal import Edit, Exhibit, Proposal
+from fixers.waivers.options import WaiverOptions
+from workers.git import Change
+from workers.repair.options import RepairOptions
+from workers.runner.trial import Environment, Project
+
+CheckName = Literal["reproduced", "cured", "proved", "unbroken", "policy", "exercised", "tidy"]
+
+
+class Outcome(StrEnum):
+    FIXED = "fixed"
+    NO_FIX = "no_fix"
+    NOT_REPRODUCED = "not_reproduced"
+    FLAKY = "flaky"
+    ENVIRONMENT = "environment"
+    DUPLICATE = "duplicate"
+
+
+class Verdict(StrEnum):
+    SUFFICIENT = "sufficient"
+    NEEDS_FOLLOW_UP = "needs follow-up"
+    INSUFFICIENT = "insufficient"
+
+
+class RunRecord(Frozen):
+    """One pytest process, as evidence."""
+
+    patched: bool
+    seed: int
+    cold: bool
+    passed: int
+    failed: int
+    skipped: int
+    seconds: float
+    command: str
+
+
+class Check(Frozen):
+    name: CheckName
+    passed: bool
+    summary: str
+    """What was seen, in a sentence or two."""
+    runs: tuple[RunRecord, ...] = ()
+    doubts: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Such as companions that no test executes, or newly collected tests that fail."""
+
+
+class WaiverRuling(Frozen):
+    """What became of one waiver line of the ticket's bug or tests."""
+
+    path: str
+    line: int
+    test: str
+    text: str
+    removed: bool
+    why: str
+
+
+class Patch(Frozen):
+    base: str
+    tree: str
+    """The git tree that the evidence belongs to: `base` with `changes`."""
+    changes: tuple[Change, ...]
+    diff: str
+    edits: tuple[Edit, ...]
+    """All the steps' edits, relative to `base`. Waiver lines are in `changes` alone."""
+    steps: tuple[Proposal, ...]
+    """The proposals that make it up, in order."""
+
+    @property
+    def files(self) -> list[str]:
+        return [change.path for change in self.changes]
+
+    @property
+    def fixers(self) -> list[str]:
+        return list(dict.fromkeys(step.fixer for step in self.steps))
+
+
+class Rejection(Frozen):
+    """A proposal that was turned down, or with no diff, a fixer's reason to offer none."""
+
+    fixer: str
+    why: str
+    title: str = ""
+    diff: str = ""
+
+
+class Suspect(Frozen):
+    path: str
+    line: int
+    code: str
+
+
+class RepairRequest(Frozen):
+    project: Project
+    commit: str = "HEAD"
+    tests: tuple[str, ...] = ()
+    """As people name them: node ids, bare functions, paths from a test folder."""
+    error: str | None = None
+    """The ticket's error line, such as `TypeError: must not override`."""
+    bug: str | None = None
+    """The ticket's bug id. Its waiver lines name the tests, if `tests` does not."""
+    remark: Remark | None = None
+    """Used when there is no test."""
+    patch: Patch | None = None
+    """Carry this patch over to `commit` and put it through the gate, in place of a search."""
+    options: RepairOptions = RepairOptions()
+    waivers: WaiverOptions = WaiverOptions()
+
+
+class Report(Frozen):
+    outcome: Outcome
+    summary: str
+    """Why the outcome is what it is, with the way out where there is one."""
+    base: str
+    tests: tuple[str, ...] = ()
+    """The tests that failed, or else those that were tried, as pytest names them."""
+    failure: Failure | None = None
+    remark: Remark | None = None
+    patch: Patch | None = None
+    checks: tuple[Check, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """All that a person must weigh: the proposals', the checks' and the environment's."""
+    rejected: tuple[Rejection, ...] = ()
+    culprit: Culprit | None = None
+    suspects: tuple[Suspect, ...] = ()
+    waivers: tuple[WaiverRuling, ...] = ()
+    measurements: tuple[Exhibit, ...] = ()
+    """Failure rates, spreads and peak memory, where no patch is right."""
+    notes: tuple[str, ...] = ()
+    """Such as why no culprit is named, or that a slow test was repeated less."""
+    command: str = ""
+    """A shell line that repeats the failure from the repository's root."""
+    environment: Environment | None = None
+    timings: dict[str, float] = {}
+    """Seconds by stage."""
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.patch is None:
+            return Verdict.INSUFFICIENT
+        return Verdict.NEEDS_FOLLOW_UP if self.doubts else Verdict.SUFFICIENT

@@ -1,0 +1,1 @@
+"""Runs a repository's tests on a scratch copy, in a sandbox."""

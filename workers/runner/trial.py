@@ -1,0 +1,100 @@
+"""What the runner is asked, and what it answers."""
+
+from fixers.frozen import Frozen
+from fixers.lab import Findings, Probe
+from fixers.problem import Lines
+from workers.git import Change
+from workers.runner.options import RunnerOptions
+
+
+class Project(Frozen):
+    """A repository and the way to run it."""
+
+    repo: str
+    """A checkout's path, or a URL to mirror."""
+    python: str | None = None
+    """The repository's interpreter; by default the machine's setting, or the one in use there."""
+    gpu: str | None = None
+    """The GPU type that the work should run on."""
+    untrusted: bool = False
+    """Code that nobody has merged: refused below a real sandbox, unless the machine allows it."""
+    options: RunnerOptions = RunnerOptions()
+
+
+class Trial(Frozen):
+    """Some tests on one tree, in one fresh process for each seed."""
+
+    commit: str
+    changes: tuple[Change, ...] = ()
+    tests: tuple[str, ...] = ()
+    """Node ids or paths from the repository's root, run in this order. Never read as options."""
+    args: tuple[str, ...] = ()
+    """pytest arguments from settings or the command line, never from a ticket."""
+    seeds: tuple[int, ...] = (0,)
+    """A seed fixes the hash seed, and the first state of `random`, NumPy and torch."""
+    cold: bool = False
+    """Start a new interpreter rather than fork a warm one."""
+    collect_only: bool = False
+    fail_fast: bool = False
+    trace: bool = False
+    """Record executed lines and swallowed exceptions."""
+    trace_paths: tuple[str, ...] = ()
+    """Limit tracing to these files."""
+    probes: tuple[Probe, ...] = ()
+    env: dict[str, str] = {}
+    gpus: int | None = None
+    """By default, what the settings give for these tests."""
+    timeout: float | None = None
+    """Seconds for each run; the settings' limit holds too."""
+
+
+class RunRequest(Trial):
+    project: Project
+
+
+class Run(Findings):
+    """One pytest process. Every id, asked for or answered, is relative to the repository's root."""
+
+    seed: int
+    cold: bool
+    seconds: float
+    collected: tuple[str, ...] = ()
+    """The selected tests. Files that cannot be collected do not stop the others."""
+    unmatched: tuple[str, ...] = ()
+    """Requested ids that name no test. The rest still run."""
+    executed: Lines = {}
+    """All the lines that ran, imports included. Traced runs only."""
+    imported: tuple[str, ...] = ()
+    """The repository's files that any process imported."""
+    obstacle: str | None = None
+    """Why this run says nothing about the code, and the way out: an installed copy was imported,
+    a GPU is missing, lost or full of another's memory, or built files are stale."""
+    timed_out: bool = False
+    peak_memory: int = 0
+    """Resident bytes."""
+    peak_gpu_memory: int = 0
+    command: str = ""
+    """A shell line that repeats the run from the repository's root."""
+    output: str = ""
+    """The end of pytest's output."""
+
+
+class Environment(Frozen):
+    """Where tests ran."""
+
+    sandbox: str
+    """`bubblewrap`, `unshare` or `none`."""
+    device: str
+    """`CPU`, or the GPU's full name."""
+    gpu: str | None = None
+    """The GPU's normalised type."""
+    versions: dict[str, str] = {}
+    """Python, pytest, and where present the driver, CUDA, torch and packages named in settings."""
+    notes: tuple[str, ...] = ()
+    """What a reader should know: options that were dropped, why runs went cold."""
+
+
+class Runs(Frozen):
+    runs: tuple[Run, ...]
+    """One for each seed, in their order."""
+    environment: Environment
