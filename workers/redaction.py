@@ -1,0 +1,38 @@
+"""Takes secrets out of text that is about to leave the machine."""
+
+import os
+import re
+from collections.abc import Iterable
+
+MARK = "[redacted]"
+_SHORTEST = 8
+_SECRET_NAME = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private)_?key)"
+_SECRET_VARIABLE = re.compile(rf"(?:^|_){_SECRET_NAME}(?:_|$)", re.IGNORECASE)
+# In each shape, group 1 is the text before the secret.
+_SHAPES = [
+    re.compile(shape)
+    for shape in (
+        r"(?s)()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,40}-----|\Z)",
+        r"()\b(?:gh[pousr]_|github_pat_|glpat-|hf_|sk-|nvapi-|xox[abprs]-)[\w-]{20,}",
+        r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+        r"()(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+",
+        r"(://[^\s/:@]{0,200}:)[^\s/@]{1,500}(?=@)",
+        r"(?i)(\bauthorization['\"]?\s?[:=]\s?['\"]?(?:bearer|basic|token) )[\w.~+/=-]{8,}",
+        rf"(?i)({_SECRET_NAME}['\"]?(?:: str)? ?[:=] ?b?['\"])[^\s'\"<\[]{{{_SHORTEST},}}(?=['\"])",
+        rf"(\b[A-Z_]{{0,40}}{_SECRET_NAME.upper()}=)[^\s'\"]{{{_SHORTEST},}}",
+    )
+]
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    """`text` without the `known` secrets, those of the environment, and what looks like one."""
+    from_environment = (
+        value
+        for name, value in os.environ.items()
+        if _SECRET_VARIABLE.search(name) and len(value) >= _SHORTEST
+    )
+    for secret in sorted({*known, *from_environment} - {""}, key=len, reverse=True):
+        text = text.replace(secret, MARK)
+    for shape in _SHAPES:
+        text = shape.sub(rf"\1{MARK}", text)
+    return text
