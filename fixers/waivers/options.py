@@ -6,3 +6,9 @@ from fixers.frozen import Frozen
 class WaiverOptions(Frozen):
     file: str | None = None
     """By default, a tracked file named `waives.txt`."""
+    roots: tuple[str, ...] = ()
+    """The folders that ids start from, tried in order. By default, found from the tracked paths."""
+    exact: tuple[str, ...] = ()
+    """Folders in which a waiver covers only the very id, and no whole function, class or file."""
+    bug_url: str | None = None
+    """How a new line cites a bug, with `{id}` in it. By default, as the other lines do."""

@@ -1,0 +1,44 @@
+"""One waiver, whether it is a line of the waiver file or a mark in code."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+SameGpu = Callable[[str, str], bool]
+"""Whether a platform, as a line writes it, stands for a GPU type."""
+
+
+def same_spelling(platform: str, gpu: str) -> bool:
+    first, second = (re.sub(r"NVIDIA|[\W_]", "", name.upper()) for name in (platform, gpu))
+    return first == second
+
+
+@dataclass(frozen=True, slots=True)
+class Waiver:
+    path: str
+    line: int
+    text: str
+    """As it stands in the file, without the line end."""
+    test: str
+    """The id as written, with its `-k` or `-m`."""
+    targets: tuple[str, ...]
+    action: str
+    """`SKIP`, `XFAIL` or `UNSTABLE`; or `TIMEOUT`, which switches nothing off."""
+    args: tuple[str, ...] = ()
+    platform: str | None = None
+    reason: str | None = None
+    bugs: tuple[str, ...] = ()
+    minutes: float | None = None
+    """The line's `TIMEOUT`."""
+
+    @property
+    def bug(self) -> str | None:
+        return self.bugs[0] if self.bugs else None
+
+    @property
+    def switches_off(self) -> bool:
+        return self.action != "TIMEOUT"
+
+    def applies_to(self, gpu: str | None, same: SameGpu = same_spelling) -> bool:
+        """Whether the waiver holds on a machine with this GPU type, or with none."""
+        return self.platform is None or (gpu is not None and same(self.platform, gpu))
