@@ -1,0 +1,1 @@
+"""The stages of CI: which tests run on which GPUs, before or after a merge."""

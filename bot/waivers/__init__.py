@@ -1,0 +1,1 @@
+"""Lists, checks, retests and adds waivers."""
