@@ -1,0 +1,1 @@
+"""Small tools that several fixers use to read and edit Python source."""
