@@ -1,0 +1,71 @@
+"""All the waivers of one tree: the lines of its waiver file and the marks in its code."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from fixers.proposal import Edit
+from fixers.source import Source
+from fixers.waivers.file import WaiverFile
+from fixers.waivers.marks import TAG, Mark, find_marks
+from fixers.waivers.options import WaiverOptions
+from fixers.waivers.roots import Selection, holds
+from fixers.waivers.waiver import Waiver
+
+
+class Inventory:
+    def __init__(self, source: Source, options: WaiverOptions, marks: bool = True) -> None:
+        self.source = source
+        self.file = WaiverFile.find(source, options)
+        self.marks: dict[Waiver, Mark] = {m.waiver: m for m in find_marks(source)} if marks else {}
+        self.waivers = [*(self.file.waivers if self.file else ()), *self.marks]
+
+    def selection(self, waiver: Waiver) -> Selection:
+        """The waiver's tests, on the tree that `lifted` gives for it."""
+        if mark := self.marks.get(waiver):
+            return Selection(tests=waiver.targets, args=("-m", TAG) if mark.tag else ())
+        assert self.file
+        return self.file.selection(waiver)
+
+    def covering(self, node_id: str) -> list[Waiver]:
+        """The waivers that switch a root-relative id off, or may: see `is_partial`."""
+        lines = self.file.covering(node_id) if self.file else []
+        marks = self._marks_by_path.get(node_id.partition("::")[0], ())
+        return [*lines, *(waiver for waiver in marks if holds(waiver.test, node_id))]
+
+    def is_partial(self, waiver: Waiver) -> bool:
+        """Whether only pytest can tell which of the tests under its ids the waiver covers."""
+        return bool(self.selection(waiver).args)
+
+    def is_removable(self, waiver: Waiver) -> bool:
+        return waiver not in self.marks or self.marks[waiver].removal is not None
+
+    def lifted(self) -> dict[str, bytes]:
+        """The files with every waiver off, so that no sibling keeps a test from running."""
+        lines = [waiver for waiver in self.waivers if waiver.switches_off]
+        return self._edited(lines, [mark.lift for mark in self.marks.values()])
+
+    def tagged(self, waiver: Waiver) -> dict[str, bytes]:
+        """What a mark on some parameters needs on top of `lifted`; nothing for other waivers."""
+        mark = self.marks.get(waiver)
+        if mark is None or mark.tag is None:
+            return {}
+        others = (self.marks[w].lift for w in self._marks_by_path[waiver.path] if w != waiver)
+        return self.source.patched([mark.tag, *others])
+
+    def without(self, waivers: Collection[Waiver]) -> dict[str, bytes]:
+        """The files that change when the lines of these waivers go."""
+        removals = (self.marks[waiver].removal for waiver in waivers if waiver in self.marks)
+        return self._edited(waivers, [edit for edit in removals if edit])
+
+    def _edited(self, waivers: Iterable[Waiver], edits: list[Edit]) -> dict[str, bytes]:
+        files = self.source.patched(edits)
+        if self.file and (lines := [w.line for w in waivers if w not in self.marks]):
+            files[self.file.path] = self.file.without(lines)
+        return files
+
+    @cached_property
+    def _marks_by_path(self) -> dict[str, list[Waiver]]:
+        index: dict[str, list[Waiver]] = {}
+        for waiver in self.marks:
+            index.setdefault(waiver.path, []).append(waiver)
+        return index
