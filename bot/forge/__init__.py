@@ -1,0 +1,1 @@
+"""Talks to GitHub, GitHub Enterprise and Gitea, through their API and through git."""

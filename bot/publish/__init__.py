@@ -1,0 +1,1 @@
+"""Turns a proved commit into exactly one pull request."""

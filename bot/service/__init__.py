@@ -1,0 +1,1 @@
+"""What the forge worker does: takes tickets in, groups them, publishes and keeps up."""
