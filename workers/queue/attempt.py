@@ -1,0 +1,83 @@
+"""One attempt at a job: runs its handler, and records how that went."""
+
+import errno
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import structlog
+from sqlalchemy.exc import InterfaceError, OperationalError
+
+from fixers.errors import BadInput
+from workers.host import Cancelled, Host
+from workers.queue import leases
+from workers.queue.handler import Done, Handlers, Retry, Wait, Work
+from workers.queue.job import Job, State
+from workers.queue.journal import StoredJournal
+from workers.queue.store import Store
+from workers.queue.transaction import Transaction
+
+log = structlog.get_logger()
+
+STORE_ERRORS = (OperationalError, InterfaceError)
+"""The database is down, locked or out of space."""
+_DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+
+Ending = Callable[[Transaction], object]
+
+
+def attempt(job: Job, store: Store, handlers: Handlers, host: Host) -> None:
+    """`job` is freshly claimed. The caller renews its lease, and sets `host.cancelled` if lost."""
+    work = Work(job, store, host)
+    work = replace(work, host=replace(host, announce=work.note, journal=StoredJournal(work)))
+    with structlog.contextvars.bound_contextvars(job=job.id, kind=job.kind):
+        log.info("job started")
+        try:
+            _record(work, partial(leases.finish, job=job, answer=_handle(work, handlers)))
+        except Exception as error:
+            _record(work, _ending(work, error))
+
+
+def _handle(work: Work, handlers: Handlers) -> Done | Wait:
+    if work.job.kind not in handlers:
+        raise Retry(f"this worker does not know {work.job.kind!r} jobs. Upgrade it.")
+    return handlers[work.job.kind](work)
+
+
+def _ending(work: Work, error: Exception) -> Ending:
+    job = work.job
+    if isinstance(error, Cancelled) or work.host.cancelled.is_set():
+        return lambda tx: tx.enqueue(job, f"Handed back by {job.worker}, which was told to stop.")
+    # git and other programs report a full disk only in words.
+    if any(words in str(error) for words in _DISK_FULL):
+        error = Retry("the worker's disk is full.")
+    elif isinstance(error, STORE_ERRORS):
+        log.warning("the job store failed", error=str(error))
+        error = Retry("the job store was out of reach.")
+    if isinstance(error, Retry):
+        return partial(leases.postpone, job=job, retry=error)
+    if isinstance(error, BadInput):
+        return lambda tx: tx.end(job.id, State.FAILED, error=str(error))
+    log.error("job crashed", exc_info=error)
+    # The message may hold anything, a secret included; the log, which is scrubbed, has it.
+    why = f"The bot failed with {type(error).__name__}. The log of {job.worker} has the details."
+    return lambda tx: tx.end(job.id, State.FAILED, error=why)
+
+
+def _record(work: Work, ending: Ending) -> None:
+    """Outlasts a short outage of the store, rather than throw finished work away."""
+    while True:
+        try:
+            with work.store.transaction() as tx:
+                if not leases.renew(tx, work.job):
+                    log.info("job dropped: it was cancelled, or is another worker's now")
+                    return
+                ending(tx)
+                job = tx.job(work.job.id)
+            log.info("job left", state=job.state.value, outcome=job.outcome, error=job.error)
+            return
+        except STORE_ERRORS as error:
+            log.warning("cannot record the job's end", error=str(error))
+            if work.host.cancelled.wait(1):
+                return

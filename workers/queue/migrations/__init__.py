@@ -1,0 +1,1 @@
+"""The schema's history, which a store replays when it is opened."""

@@ -1,0 +1,157 @@
+"""Every change of a job's state. Each is whole: its event and follow-ups commit with it."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from fixers.errors import BadInput
+from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, State
+from workers.queue.options import QueueOptions
+from workers.queue.reader import PARKED, Reader
+from workers.queue.tables import events, jobs, journal
+
+_NO_LEASE = {"lease_until": None, "renewed_at": None, "fence": jobs.c.fence + 1}
+
+
+class Transaction(Reader):
+    """No other writer overlaps it, so keep it short: no network and no git inside."""
+
+    def __init__(self, db: Connection, now: float, options: QueueOptions) -> None:
+        super().__init__(db, now)
+        self.options = options
+        self.ready: dict[int, str] = {}
+        """The queues of the jobs that became due, to tell the broker after the commit."""
+
+    def submit(
+        self, new: NewJob, *, after_id: int | None = None, parent_id: int | None = None
+    ) -> Job:
+        if new.key and (found := self.find(jobs.c.key == new.key)):
+            return found[0]
+        row = insert(jobs).values(
+            **new.model_dump(mode="json", exclude={"delay", "children"}),
+            state=State.RUNNING,
+            after_id=after_id,
+            parent_id=parent_id,
+            created_at=self.now,
+            started_at=self.now if new.children else None,
+        )
+        job = self.job(self.db.execute(row.returning(jobs.c.id)).scalar_one())
+        if new.children:
+            self.park(job, new.children)
+        else:
+            self.enqueue(job, f"Queued for {job.queue}.", new.delay)
+        return self.job(job.id)
+
+    def park(self, job: Job, children: Sequence[NewJob], seconds: float | None = None) -> None:
+        """Leave a job running with no worker, until it is woken."""
+        was_woken = self.db.scalar(select(jobs.c.due_at).where(jobs.c.id == job.id)) is not None
+        # Held meanwhile, lest a child that fails at once should queue it before the rest exist.
+        self.change(job.id, lease_until=self.now)
+        for child in children:
+            self.submit(child, parent_id=job.id)
+        has_parts = self._has_live_children(job.id)
+        if was_woken or (children and not has_parts):
+            self.enqueue(job, "Ready to go on.")
+            return
+        # Children have deadlines of their own.
+        deadline = None if has_parts else self._wait_deadline(job, seconds or 0)
+        due = None if seconds is None else self.now + seconds
+        self.change(job.id, due_at=due, deadline=deadline, **_NO_LEASE)
+
+    def wake(self, job_id: int) -> None:
+        """Queue a parked job. One whose handler is running will not park when that returns."""
+        if parked := self.find(jobs.c.id == job_id, PARKED):
+            self.enqueue(parked[0], "Ready to go on.")
+        elif self.job(job_id).state is State.RUNNING:
+            self.change(job_id, due_at=self.now)
+
+    def enqueue(self, job: Job, why: str, delay: float = 0) -> None:
+        due, deadline = self.now + delay, self._wait_deadline(job, delay)
+        self.change(job.id, state=State.QUEUED, due_at=due, deadline=deadline, **_NO_LEASE)
+        self.note(job.id, "queue", why)
+        if not delay:
+            self.ready[job.id] = job.queue
+        self.route(job)
+
+    def route(self, job: Job) -> None:
+        """If no live runner can take a queued job, say so, and then wait, move it or give up."""
+        if job.queue in (FORGE_QUEUE, CPU_QUEUE):
+            return
+        runners = self.workers()
+        if any(runner.can_run(job.queue, job.gpus) for runner in runners):
+            return
+        lack = f"No runner with {job.gpus} x {job.queue} is alive"
+        policy = job.without_runner or ("elsewhere" if self.options.run_elsewhere else "wait")
+        others = {q for r in runners for q in r.queues if r.can_run(q, job.gpus * (q != CPU_QUEUE))}
+        others.discard(FORGE_QUEUE)
+        if policy == "fail":
+            self.end(job.id, State.FAILED, error=f"{lack}.")
+        elif policy == "elsewhere" and others:
+            queue = min(others - {CPU_QUEUE}, default=CPU_QUEUE)
+            self.change(job.id, queue=queue, gpus=0 if queue == CPU_QUEUE else job.gpus)
+            self.tell(job.id, f"{lack}, so the job runs on {queue}.")
+            self.ready[job.id] = queue
+        else:
+            self.tell(job.id, f"{lack}, so the job waits for one.")
+
+    def end(self, job_id: int, state: State, error: str | None, **values: object) -> None:
+        job = self.job(job_id)
+        self.change(job_id, state=state, error=error, ended_at=self.now, **_NO_LEASE, **values)
+        self.note(job_id, state, error or f"Ended: {values.get('outcome') or state}.")
+        self.db.execute(delete(journal).where(journal.c.job_id == job_id))
+        for child in self.children(job_id):
+            self.cancel(child.id, f"Job {job_id}, which it is part of, ended.")
+        if job.then:
+            self.submit(job.then, after_id=job_id)
+        if job.parent_id and not self._has_live_children(job.parent_id):
+            self.wake(job.parent_id)
+
+    def cancel(self, job_id: int, why: str) -> bool:
+        """End a job and its children; their worker then kills the tests. False if it had ended."""
+        live = self.job(job_id).state in LIVE
+        if live:
+            self.end(job_id, State.CANCELLED, error=why)
+        return live
+
+    def retry(self, job_id: int, why: str) -> None:
+        """Start an ended job afresh under the same number, with its children that are not done."""
+        job = self.job(job_id)
+        if job.state in LIVE:
+            raise BadInput(f"Job {job_id} is still {job.state}: cancel it first, or let it end.")
+        cleared = dict.fromkeys(("result", "outcome", "fixer", "error", "news", "ended_at"))
+        cleared |= dict.fromkeys(("due_at", "deadline"))
+        self.change(job_id, state=State.RUNNING, retries=0, kills=0, **cleared)
+        for child in self.children(job_id):
+            if child.state in (State.FAILED, State.CANCELLED):
+                self.retry(child.id, why)
+        if self._has_live_children(job_id):
+            self.note(job_id, "queue", why)
+        else:
+            self.enqueue(job, why)
+
+    def note(self, job_id: int, stage: str, text: str) -> None:
+        """Add a line to the job's timeline."""
+        self.db.execute(insert(events).values(job_id=job_id, at=self.now, stage=stage, text=text))
+
+    def tell(self, job_id: int, news: str) -> None:
+        """Note something that whoever waits for the job should hear of."""
+        job = self.job(job_id)
+        if job.news == news:
+            return
+        self.change(job_id, news=news)
+        self.note(job_id, "queue", news)
+        # A messenger that has not left yet will read the latest news.
+        if job.on_news and not self.find(
+            jobs.c.after_id == job_id, jobs.c.kind == job.on_news.kind, jobs.c.state == State.QUEUED
+        ):
+            self.submit(job.on_news, after_id=job_id)
+
+    def change(self, job_id: int, **values: object) -> None:
+        self.db.execute(update(jobs).where(jobs.c.id == job_id).values(values))
+
+    def _wait_deadline(self, job: Job, delay: float) -> float:
+        return self.now + delay + (job.wait_seconds or self.options.wait_seconds)
+
+    def _has_live_children(self, job_id: int) -> bool:
+        live = select(jobs.c.id).where(jobs.c.parent_id == job_id, jobs.c.ended_at.is_(None))
+        return self.db.scalar(live.limit(1)) is not None
