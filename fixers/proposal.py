@@ -22,15 +22,17 @@ class Edit(Frozen):
 class Kind(StrEnum):
     PATTERN = "pattern"
     DRIFT = "drift"
-    """The only kind that may edit test code, and never its assertions."""
+    """May edit test code, but never what it expects."""
     REVERT = "revert"
     GUESS = "guess"
     MODEL = "model"
+    SEED = "seed"
+    """Seeds a flaky test, where settings ask for that."""
 
     @property
     def rank(self) -> int:
         """Lower is tried first, and wins."""
-        return {"pattern": 0, "drift": 0, "revert": 1, "guess": 2, "model": 3}[self.value]
+        return {"pattern": 0, "drift": 0, "revert": 1, "guess": 2, "model": 3}.get(self.value, 4)
 
 
 class Exhibit(Frozen):
@@ -69,3 +71,5 @@ class Proposal(Frozen):
     """No rival of this fixer's earlier proposals: tried only if none of them led to a patch."""
     behaviour: str | None = None
     """A fingerprint of observed behaviour. Rivals that share one count as the same patch."""
+    kind: Kind = Kind.GUESS
+    """The search sets it to the fixer's."""

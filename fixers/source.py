@@ -7,6 +7,7 @@ import tokenize
 import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Protocol
@@ -123,6 +124,16 @@ class SourceFile:
         """Replace whole lines, ends included. With `last = first - 1`, insert before `first`."""
         return self.edit(self.offset(first), self.offset(last + 1), text, role)
 
+    def edits_to(self, text: str, role: Role = "cure") -> list[Edit]:
+        """The whole-line edits that turn this file's text into `text`."""
+        new = io.StringIO(text, newline="").readlines()
+        opcodes = SequenceMatcher(None, self.lines, new, autojunk=len(new) > 2000).get_opcodes()
+        return [
+            self.replace_lines(first + 1, last, "".join(new[start:end]), role)
+            for tag, first, last, start, end in opcodes
+            if tag != "equal"
+        ]
+
     def patched(self, edits: Iterable[Edit]) -> bytes:
         """The file's bytes after `edits`. Raises `ValueError` if they overlap or do not fit."""
         crlf = [m.start() - n for n, m in enumerate(re.finditer("\r\n", self._raw))]
@@ -163,6 +174,10 @@ class Source:
         if path not in self._files:
             self._files[path] = self._load(path)
         return self._files[path]
+
+    def read(self, path: str) -> bytes:
+        """A file's bytes, without the cost of keeping a `SourceFile`."""
+        return self._read(path)
 
     def mentioning(self, *words: str) -> Iterator[SourceFile]:
         """The Python files that hold any of `words`: a cheap filter to use before parsing."""

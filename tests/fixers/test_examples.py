@@ -27,7 +27,7 @@ def test_example(fixer, example, tmp_path):
             project=project(repo),
             tests=example.tests,
             remark=example.remark,
-            options=RepairOptions(fixers=(fixer,)),
+            options=RepairOptions(fixers=(fixer,), max_repeats=3),
         )
     )
 

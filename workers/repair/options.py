@@ -1,6 +1,6 @@
 """The repair's settings: the `[repair]` table of a repository's."""
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from fixers.frozen import Frozen
 
@@ -14,6 +14,8 @@ class RepairOptions(Frozen):
     """Tests that every patch must keep passing. If set, they are the related tests."""
     fixers: tuple[str, ...] | None = None
     """The fixers to use; by default all that are installed."""
+    max_repeats: int = Field(default=10, ge=3)
+    """The most runs with the patch, and without it, where runs are cheap."""
     slow_after: PositiveFloat = 600
     """A test that takes more seconds than this is slow, and is repeated less."""
     bisect_slow_tests: bool = False

@@ -113,6 +113,8 @@ class RepairRequest(Frozen):
     """Used when there is no test."""
     patch: Patch | None = None
     """Carry this patch over to `commit` and put it through the gate, in place of a search."""
+    reproduce_only: bool = False
+    """Stop once the failure is reproduced, with the outcome `no_fix`."""
     options: RepairOptions = RepairOptions()
     waivers: WaiverOptions = WaiverOptions()
 
