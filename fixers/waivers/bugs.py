@@ -5,7 +5,7 @@ import re
 _KEY = r"[A-Z][A-Z0-9]{1,15}-\d+"
 _CITATION = re.compile(
     rf"""
-      (?i: (?:bugs?|issues?|tickets?|browse) (?:\.cgi\?id=|[/\s:#_-]{{0,3}})
+      (?i: (?:(?<!de)bugs?|issues?|tickets?|browse) (?:\.cgi\?id=|[/\s:#_-]{{0,3}})
            (?P<named>\d+|(?<=/){_KEY}) ) (?!\w|\.\d)
     | (?<![&\#]) \#(?P<number>\d+) \b
     | (?<![\w/.-]) (?P<key>{_KEY}) (?![\w-]|\.\d)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 MAX_LENGTH = 10_000
 _MARKERS = r"(?i:SKIP|XFAIL|UNSTABLE|TIMEOUT|ISOLATION)"
-_PLATFORM = re.compile(r"full:([^/\s]+)/", re.IGNORECASE)
+_PLATFORM = re.compile(r"full:([^/\s]+)/\s*", re.IGNORECASE)
 _BRACKETS = r"\[(?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\])*+\]|\[\S*\]"
 _QUOTED = r""""[^"]*"|'[^']*'|\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019"""
 _WORD = re.compile(rf"""((?:[^\s#\["'\u201c\u2018]++|{_BRACKETS}|{_QUOTED})++)\s*""")

@@ -48,7 +48,7 @@ class WaiverFile:
         read = [self._read(number, line) for number, line in enumerate(self.lines, 1)]
         self.waivers = [item for item in read if isinstance(item, Waiver)]
         self.flaws = [item for item in read if isinstance(item, Flaw)]
-        ids = (target for waiver in self.waivers for target in waiver.targets)
+        ids = [target for waiver in self.waivers for target in waiver.targets]
         self.roots = Roots(source or Source.of({}), self.options.roots, path, ids)
 
     @classmethod

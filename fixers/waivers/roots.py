@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from fixers.frozen import Frozen
@@ -28,7 +28,7 @@ class Roots:
     """The folders that a list's ids start from: the given ones, or else those that fit best."""
 
     def __init__(
-        self, source: Source, given: Sequence[str], list_path: str, ids: Iterable[str]
+        self, source: Source, given: Sequence[str], list_path: str, ids: Sequence[str]
     ) -> None:
         self._source = source
         self._given = [posixpath.normpath(root).strip("/").removeprefix("./") for root in given]
@@ -47,13 +47,16 @@ class Roots:
         """A list's id from the repository's root; None if its path is not tracked."""
         fitting = self._fitting(target.partition("::")[0])
         if len(fitting) > 1 and not self._given:
-            fitting.sort(key=lambda root: (self._defines(root, target), self._rank(root)))
-            fitting.reverse()
+            fitting = [
+                max(fitting, key=lambda root: (self._defines(root, target), self._rank(root)))
+            ]
         return _join(fitting[0], target) if fitting else None
 
     def shorten(self, node_id: str) -> str:
         """A root-relative id as this list would write it."""
-        for root in self._given or sorted(self._votes, key=self._rank, reverse=True):
+        found = ((self.resolve(target), target) for target in self._ids)
+        used = {test.removesuffix(target).rstrip("/") or "." for test, target in found if test}
+        for root in self._given or sorted(used, key=len, reverse=True):
             short = node_id.removeprefix(_join(root, ""))
             if _join(root, short) == node_id and self.resolve(short) == node_id:
                 return short
