@@ -1,0 +1,47 @@
+"""`repair-bot fix`."""
+
+import time
+from pathlib import Path
+
+import typer
+
+from bot.cli import options
+
+app = typer.Typer()
+
+
+@app.command()
+def fix(
+    tests: options.Tests = None,
+    ticket: options.TicketSource = None,
+    repo: options.Repo = Path(),
+    python: options.Python = None,
+    pythonpath: options.PythonPath = None,
+    suite: options.Suite = None,
+    gpu: options.Gpu = None,
+    budget: options.Budget = None,
+    as_json: options.Json = False,
+) -> None:
+    """Repair a failing test or a ticket, and put the proved patch on a new branch.
+
+    Works on a copy of HEAD. Exits with 0 if fixed, 1 if not, and 2 on bad input.
+    """
+    start = time.monotonic()
+    from workers.repair.repair import repair
+
+    from bot.local.checkout import Checkout
+    from bot.local.result import Result
+    from bot.local.session import local_host
+    from bot.local.terminal import print_json
+
+    checkout = Checkout.open(repo, python, pythonpath, suite, budget)
+    asked = checkout.ticket(tests, ticket)
+    request = checkout.request(asked, gpu)
+    with local_host() as host:
+        report = repair(request, host)
+    result = Result.save(report, asked, checkout)
+    if as_json:
+        print_json(result.fields() | {"seconds": round(time.monotonic() - start, 2)})
+    else:
+        result.show()
+    raise typer.Exit(0 if report.patch else 1)

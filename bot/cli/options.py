@@ -1,0 +1,50 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Tests = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[TEST]...",
+        help="Failing tests: node ids, files or function names.",
+        show_default=False,
+    ),
+]
+TicketSource = Annotated[
+    str | None,
+    typer.Option(
+        "--ticket", metavar="FILE|URL|-", help="A bug report, CI log, JSON or JUnit XML file."
+    ),
+]
+Repo = Annotated[Path, typer.Option("--repo", metavar="DIR", help="The git checkout.")]
+Python = Annotated[
+    str | None,
+    typer.Option(
+        "--python",
+        metavar="EXE",
+        help="The repository's interpreter. By default its .venv, or else the active one.",
+    ),
+]
+PythonPath = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pythonpath", metavar="DIR", help="An import root in the repository; may repeat."
+    ),
+]
+Suite = Annotated[
+    str | None,
+    typer.Option("--suite", metavar="ARGS", help="pytest arguments that select the wider suite."),
+]
+Gpu = Annotated[
+    str | None,
+    typer.Option("--gpu", metavar="TYPE", help="The GPU type, in place of the ticket's."),
+]
+Budget = Annotated[
+    float | None,
+    typer.Option("--budget", metavar="SECONDS", help="The time allowed; 240 unless set."),
+]
+OpenPr = Annotated[bool, typer.Option("--open-pr", help="Push the branch and open a pull request.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

@@ -1,0 +1,97 @@
+"""The user's checkout, with the command line's options laid over its settings."""
+
+import math
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.settings.repository import RepositorySettings, read_settings
+from bot.tickets.names import checked_test
+from bot.tickets.request import repair_request
+from bot.tickets.ticket import Ticket
+from fixers.errors import BadInput
+from workers.git import Repository
+from workers.repair.report import RepairRequest
+
+
+@dataclass(frozen=True)
+class Checkout:
+    repository: Repository
+    head: str
+    settings: RepositorySettings
+    python: str | None
+
+    @classmethod
+    def open(
+        cls,
+        repo: Path,
+        python: str | None = None,
+        pythonpath: Sequence[str] | None = None,
+        suite: str | None = None,
+        budget: float | None = None,
+    ) -> "Checkout":
+        repo = repo.expanduser()
+        if not repo.is_dir():
+            raise BadInput(f"there is no folder {repo}: name a git checkout with --repo.")
+        if budget is not None and not 0 < budget < math.inf:
+            raise BadInput(f"--budget is {budget:g}: give a number of seconds above 0.")
+        repository = Repository.around(repo)
+        head = repository.resolve("HEAD")
+        settings = read_settings(repository, head)
+        roots = tuple(_import_root(repository.path, entry) for entry in pythonpath or ())
+        runner = settings.runner.model_copy(update={"pythonpath": roots} if roots else {})
+        given = {"suite": _arguments(suite), "budget": budget}
+        repair = settings.repair.model_copy(update={k: v for k, v in given.items() if v})
+        settings = settings.model_copy(update={"runner": runner, "repair": repair})
+        return cls(repository, head, settings, _interpreter(python) if python else None)
+
+    def request(self, ticket: Ticket, gpu: str | None = None) -> RepairRequest:
+        repo = str(self.repository.path)
+        return repair_request(
+            ticket, self.settings, repo=repo, commit=self.head, python=self.python, gpu=gpu
+        )
+
+    def ticket(self, tests: Sequence[str] | None, source: str | None) -> Ticket:
+        """The ticket at `source`. Tests from the command line take the place of its own."""
+        from bot.tickets.read import load_ticket
+
+        named = tuple(self._from_root(checked_test(test)) for test in tests or ())
+        if source is None:
+            return Ticket(title=f"{named[0]} fails" if named else "", tests=named)
+        ticket = load_ticket(source)
+        update = {"tests": named, "folder": None, "remark": None}
+        return ticket.model_copy(update=update) if named else ticket
+
+    def _from_root(self, test: str) -> str:
+        """A test that was named from the current folder, as the repository's root names it."""
+        path, separator, names = test.partition("::")
+        here = Path(os.path.realpath(path))
+        if not (os.path.exists(here) and here.is_relative_to(self.repository.path)):
+            return test
+        return here.relative_to(self.repository.path).as_posix() + separator + names
+
+
+def _interpreter(python: str) -> str:
+    path = Path(python).expanduser()
+    found = shutil.which(path / "bin/python" if path.is_dir() else os.path.expanduser(python))
+    if found is None:
+        raise BadInput(f"there is no interpreter {python}: give --python the path of one.")
+    # Following the link would lead out of a virtual environment.
+    return os.path.abspath(found)
+
+
+def _import_root(root: Path, entry: str) -> str:
+    for folder in (root / entry, Path(entry)):
+        if folder.is_dir() and folder.resolve().is_relative_to(root):
+            return folder.resolve().relative_to(root).as_posix()
+    raise BadInput(f"--pythonpath {entry} is not a folder of {root}: name one inside it.")
+
+
+def _arguments(suite: str | None) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(suite or ""))
+    except ValueError as error:
+        raise BadInput(f"--suite cannot be read as pytest arguments: {error}.") from None

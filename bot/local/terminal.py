@@ -1,0 +1,40 @@
+"""Prints results: styled on a terminal, and as plain text into a pipe."""
+
+import json
+import sys
+from collections.abc import Mapping
+
+from bot.review.markdown import printable
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """One line for each value, with the names in a column."""
+    width = max(map(len, fields), default=0) + 2
+    for name, value in fields.items():
+        values = value if isinstance(value, list) else [value]
+        lines = [line for item in values if item for line in printable(item).split("\n")]
+        print(name.ljust(width) + f"\n{' ' * width}".join(lines or ["-"]))
+
+
+def print_markdown(document: str) -> None:
+    if not sys.stdout.isatty():
+        print(document)
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    ticked = document.replace("\n- [x] ", "\n- ✓ ").replace("\n- [ ] ", "\n- ✗ ")
+    Console().print(Markdown(ticked, code_theme="ansi_dark"), "")
+
+
+def print_diff(diff: str) -> None:
+    from rich.console import Console
+
+    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    for line in printable(diff).split("\n"):
+        console.print(line, style=colours.get(line[:1]))

@@ -1,0 +1,1 @@
+"""Writes what people read: pull requests, commit messages and diagnoses."""

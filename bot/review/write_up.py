@@ -1,0 +1,71 @@
+"""Renders a report: as a pull request if it has a patch, and else as a diagnosis."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.review.evidence import Evidence
+from bot.review.markdown import count, plain, shorten
+from bot.review.naming import TITLE_LIMIT, branch_name, label_of, title_of, url_of
+from bot.review.renderer import Renderer
+from bot.settings.repository import RepositorySettings
+from bot.tickets.ticket import Ticket
+from fixers.frozen import Frozen
+from fixers.source import is_test_path
+from workers.repair.report import Outcome, Report
+
+__all__ = ["WriteUp", "branch_name", "title_of", "write_up"]
+
+_HEADLINES = {
+    Outcome.NO_FIX: "No fix for {}",
+    Outcome.NOT_REPRODUCED: "Not reproduced: {}",
+    Outcome.FLAKY: "Flaky: {}",
+    Outcome.ENVIRONMENT: "Cannot run here: {}",
+    Outcome.DUPLICATE: "Already being fixed: {}",
+}
+
+
+class WriteUp(Frozen):
+    title: str
+    body: str
+    commit_message: str = ""
+    """Not yet signed off. Empty for a diagnosis."""
+
+
+class Link(NamedTuple):
+    label: str
+    url: str | None
+    title: str
+
+
+def write_up(
+    report: Report, tickets: Sequence[Ticket], settings: RepositorySettings, command: str = "/bot"
+) -> WriteUp:
+    """The first of `tickets` names the pull request. `command` is what the bot answers to."""
+    renderer, evidence = Renderer(settings.templates), Evidence(report)
+    options = settings.pull_request
+    links = [
+        Link(label_of(ticket, options) if ticket.id else "", url_of(ticket, options), ticket.title)
+        for ticket in tickets
+        if ticket.id or ticket.url
+    ]
+    context = {"report": report, "evidence": evidence, "tickets": tickets, "links": links}
+    if report.patch is None:
+        title = shorten(plain(_HEADLINES[report.outcome].format(evidence.subject)), TITLE_LIMIT)
+        return WriteUp(title=title, body=renderer.render("diagnosis.md.j2", title=title, **context))
+    steps, fallback = report.patch.steps, f"Repair {evidence.subject}"
+    title = title_of(
+        _summary([step.title for step in steps]) if steps else fallback,
+        tickets[0] if tickets else None,
+        options,
+        "test" if all(map(is_test_path, report.patch.files)) else "fix",
+        renderer,
+        fallback,
+    )
+    body = renderer.render("pull_request.md.j2", command=command, **context)
+    message = renderer.render("commit.txt.j2", **context)
+    return WriteUp(title=title, body=body, commit_message=f"{title}\n\n{message}")
+
+
+def _summary(titles: list[str]) -> str:
+    first, *others = dict.fromkeys(titles)
+    return f"{first}, and {count(len(others), 'more change')}" if others else first

@@ -1,0 +1,1 @@
+"""The settings of a repository, and those of the service."""

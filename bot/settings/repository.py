@@ -1,0 +1,69 @@
+"""A repository's settings: `.repair-bot.toml` and its templates, as a commit has them."""
+
+from importlib.resources import files
+from typing import Any
+
+from bot.review.options import PullRequestOptions
+from bot.settings.validation import read_toml, respelt, suggestion, validate
+from bot.stages.options import StagesOptions
+from bot.waivers.options import SweepOptions
+from fixers.errors import BadInput
+from fixers.frozen import Frozen
+from fixers.text import decode
+from fixers.waivers.options import WaiverOptions
+from workers.git import Repository
+from workers.repair.options import RepairOptions
+from workers.runner.options import RunnerOptions
+
+FILE = ".repair-bot.toml"
+TEMPLATE_FOLDER = ".repair-bot/templates/"
+
+
+class RepositorySettings(Frozen):
+    preset: str | None = None
+    """A bundled set of values to start from."""
+    runner: RunnerOptions = RunnerOptions()
+    repair: RepairOptions = RepairOptions()
+    waivers: WaiverOptions = WaiverOptions()
+    sweep: SweepOptions = SweepOptions()
+    stages: StagesOptions = StagesOptions()
+    pull_request: PullRequestOptions = PullRequestOptions()
+    templates: dict[str, str] = {}
+    """Templates in place of the built-in ones, by file name."""
+
+
+def read_settings(repository: Repository, commit: str) -> RepositorySettings:
+    """The settings in `commit`, which must be of the base branch and never of a pull request."""
+    settings = parse_settings(repository.read(commit, FILE))
+    listing = repository.text("ls-tree", "-rz", "--name-only", commit, "--", TEMPLATE_FOLDER)
+    templates = {
+        path.removeprefix(TEMPLATE_FOLDER): decode(repository.read(commit, path) or b"", path).text
+        for path in listing.split("\0")
+        if path.endswith(".j2")
+    }
+    return settings.model_copy(update={"templates": settings.templates | templates})
+
+
+def parse_settings(data: bytes | None) -> RepositorySettings:
+    own = respelt(RepositorySettings, read_toml(data or b"", FILE), FILE)
+    preset = _preset(str(own["preset"])) if "preset" in own else {}
+    return validate(RepositorySettings, _merged(preset, own), FILE)
+
+
+def _preset(name: str) -> dict[str, Any]:
+    folder = files(__package__) / "presets"
+    presets = {path.name.removesuffix(".toml"): path for path in folder.iterdir()}
+    path = presets.get(name.lower().replace("-", "_"))
+    if path is None:
+        raise BadInput(f"{FILE}: there is no preset {name!r}. {suggestion(name, presets)}")
+    return read_toml(path.read_bytes(), path.name)
+
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key; any other value replaces the preset's."""
+    tables = {
+        key: _merged(under[key], value)
+        for key, value in over.items()
+        if isinstance(value, dict) and isinstance(under.get(key), dict)
+    }
+    return under | over | tables

@@ -1,0 +1,1 @@
+"""Reads tickets as people write them."""

@@ -1,0 +1,87 @@
+"""Finds a text's title, bug id, GPU type, commit and target branch."""
+
+import re
+from typing import NamedTuple
+
+_GAP = r"[\s*_`\"':=|#-]{1,12}"
+_KEY = r"(?!(?:UTF|SHA|ISO|PEP|RFC|CVE|GPT|CUDA|FP|INT|PCIE)-)[A-Z][A-Z_]{1,15}-\d{1,9}(?![\w-])"
+_URL = r"https?://(?:[\w.:-]{1,100}/){0,8}?"
+_BUG_LINK = rf"(?P<url>{_URL}(?:\w{{0,20}}bugs?/|show_bug\.cgi\?id=)(?P<id>\d{{1,12}}))\b"
+_ISSUE_LINK = rf"(?P<url>{_URL}(?:issues|browse)/(?P<id>\d{{1,12}}|{_KEY}))\b"
+_NAMED_BUG = rf"\b\w{{0,12}}bugs?(?:[ _]?id)?(?:/|{_GAP})(?P<id>\d{{3,12}})\b"
+_LABELLED_ID = (
+    rf"^[\s*_|#>\[-]{{0,12}}(?:bug|issue|ticket|jira|id|key)(?: id)?{_GAP}"
+    rf"(?P<id>\d{{1,12}}\b(?![.-]\d)|{_KEY})"
+)
+_FLAGS = re.IGNORECASE | re.MULTILINE
+_IDS_ANYWHERE = [re.compile(form, _FLAGS) for form in (_LABELLED_ID, _BUG_LINK, _NAMED_BUG)]
+# Further down, such a link or key is as likely to name some other ticket.
+_IDS_IN_TITLE = [
+    *_IDS_ANYWHERE,
+    re.compile(_ISSUE_LINK),
+    re.compile(rf"(?<![\w-])(?P<id>{_KEY})"),
+    re.compile(r"^\W{0,8}#(?P<id>\d{1,12})\b"),
+]
+_LINKS = [re.compile(form, _FLAGS) for form in (_BUG_LINK, _ISSUE_LINK)]
+
+_GPU_MODEL = (
+    r"G[BH][23]00|[AHV]100|[AH]800|H200?|H20|B[123]00|L40S?|A10G?|A[34]0|[LT]4"
+    r"|RTX[ _-]?(?:PRO[ _-]?)?A?\d{4}|sm_?\d{2,3}"
+)
+_GPU = re.compile(rf"(?:(?<![^\W_]|[#/])|(?<=\dx))({_GPU_MODEL})(?![^\W_x]|\.\w)", re.IGNORECASE)
+_GPU_LABEL = re.compile(
+    rf"\b(?:gpu|device|platform|hardware)s?(?:[ _]type)?{_GAP}(.{{1,60}})", _FLAGS
+)
+_COMMIT = re.compile(
+    rf"(?:\b(?:git_)?(?:commit|revision|rev|sha|head is now at|at|on)(?: id| hash| sha)?{_GAP}"
+    r"|/commit/|@ ?)(?=[0-9a-f]{0,39}\d)(?=\d{0,39}[a-f])([0-9a-f]{7,40})(?![\w-])",
+    re.IGNORECASE,
+)
+_BRANCH = re.compile(
+    r"^[\s*_|>-]{0,12}(?:target|base|(?:target |base )?branch)[*_]{0,2} ?[:=|][ *_`\"']{0,8}"
+    r"(\w[\w./-]{0,200}(?<![.]))[ *`\"'|.]{0,8}$",
+    _FLAGS,
+)
+_TITLE_LABEL = re.compile(r"^[#* ]{0,8}(?:subject|title|summary|synopsis)\W{0,2}:\**(.+)", _FLAGS)
+
+
+class Bug(NamedTuple):
+    id: str | None = None
+    url: str | None = None
+
+
+def title_in(text: str) -> str:
+    """A labelled title near the top, or else the first line with words."""
+    lines = [line for line in text[:4000].split("\n") if re.search(r"[^\W_]", line)]
+    labelled = _TITLE_LABEL.search("\n".join(lines[:8]))
+    first = labelled[1] if labelled else next((x for x in lines if not x.startswith("```")), "")
+    return " ".join(re.sub(r"^\s*#+ ", "", first).strip("=* \t").split())[:300]
+
+
+def bug_in(title: str, text: str) -> Bug:
+    for place, patterns in ((title, _IDS_IN_TITLE), (text, _IDS_ANYWHERE)):
+        for pattern in patterns:
+            if match := pattern.search(place):
+                links = (link for form in _LINKS for link in form.finditer(f"{title}\n{text}"))
+                url = next((link["url"] for link in links if link["id"] == match["id"]), None)
+                return Bug(match["id"].upper(), url)
+    return Bug()
+
+
+def gpu_in(text: str) -> str | None:
+    """The GPU under a label, or else the first one that the text names."""
+    for place in (*_GPU_LABEL.findall(text), text):
+        if match := _GPU.search(place):
+            name: str = match[1]
+            return name.lower().replace("_", "") if name[0] in "sS" else name.upper()
+    return None
+
+
+def commit_in(text: str) -> str | None:
+    match = _COMMIT.search(text)
+    return match[1].lower() if match else None
+
+
+def branch_in(text: str) -> str | None:
+    match = _BRANCH.search(text)
+    return match[1] if match else None

@@ -1,0 +1,46 @@
+"""Takes off what terminals, CI systems and word processors add to a text."""
+
+import re
+
+from bot.tickets.limits import KEPT_CHARACTERS
+
+# Pasting often turns the escape character into a picture of itself, or drops it.
+_COLOUR = re.compile(
+    r"(?:\x1b|␛|\^\[|#x1B|\\x1b|\\033|\\u001b)\[[0-9;?]{0,40}[A-Za-z]"
+    r"|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)"
+)
+_COLOUR_REMAINS = re.compile(r"\[\d{1,2}(?:;\d{1,3}){0,4}m(?![\]-])")
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
+_STAMP = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_CLOCK}"
+_LINE_PREFIX = re.compile(
+    # `gh run view --log` puts the job and the step first; GitLab adds a stream number.
+    rf"\n(?:[^\t\n]{{1,100}}\t[^\t\n]{{1,100}}\t(?=\d))?"
+    rf"(?:\[{_STAMP}\] ?|{_STAMP}(?: \d\d[OE][ +]| |$))(?:##\[\w{{1,12}}\])?",
+    re.MULTILINE,
+)
+_TYPOGRAPHY = {
+    **dict.fromkeys("\u2018\u2019", "'"),
+    **dict.fromkeys("\u201c\u201d", '"'),
+    **dict.fromkeys("\u00a0\u202f", " "),
+    **dict.fromkeys("\u200b\ufeff", ""),
+    "\u2026": "...",
+}
+
+
+def clean(text: str) -> str:
+    """`text` with LF line ends and plain quotes, and without colour codes or timestamps."""
+    text = _COLOUR.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    if "[0m" in text:
+        text = _COLOUR_REMAINS.sub("", text)
+    for typeset, typed in _TYPOGRAPHY.items():
+        text = text.replace(typeset, typed)
+    return _LINE_PREFIX.sub("\n", f"\n{text}").strip("\n")
+
+
+def excerpt(text: str) -> str:
+    """All of a short text; the first and last lines of a long one."""
+    if len(text) <= KEPT_CHARACTERS:
+        return text
+    head, tail = text[: KEPT_CHARACTERS // 2], text[-KEPT_CHARACTERS // 2 :]
+    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    return f"{head}\n[...]\n{tail}"

@@ -1,0 +1,41 @@
+"""Reads a ticket of Markdown, plain text or a pasted log."""
+
+from bot.tickets import facts
+from bot.tickets.errors import logged_error, quoted_error
+from bot.tickets.limits import MAX_TESTS
+from bot.tickets.logs import clean, excerpt
+from bot.tickets.names import mentioned_tests, reported_failures, working_folder
+from bot.tickets.remarks import is_review, remark_in
+from bot.tickets.ticket import Ticket
+
+
+def ticket_from_text(text: str, title: str = "") -> Ticket:
+    whole, title = clean(text), facts.title_in(clean(title))
+    body = excerpt(whole)
+    words = f"{title}\n\n{body}".strip("\n")
+    title = title or facts.title_in(body)
+    tests, error = _tests_and_error(whole, words)
+    bug = facts.bug_in(title, body)
+    return Ticket(
+        id=bug.id,
+        url=bug.url,
+        title=title,
+        text=body,
+        tests=tuple(tests[:MAX_TESTS]),
+        folder=working_folder(body),
+        error=error,
+        gpu=facts.gpu_in(words),
+        commit=facts.commit_in(words),
+        branch=facts.branch_in(words),
+        remark=None if tests else remark_in(words),
+    )
+
+
+def _tests_and_error(whole: str, words: str) -> tuple[list[str], str | None]:
+    if failures := reported_failures(whole):
+        # In a whole log, an error outside pytest's own report is some other program's.
+        is_log = "test session starts" in whole or len(whole) > len(words)
+        error = logged_error(whole, failures[0]) or (None if is_log else quoted_error(words))
+        return [failure.test for failure in failures], error
+    error = quoted_error(words)
+    return [] if is_review(words) and not error else mentioned_tests(words), error

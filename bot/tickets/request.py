@@ -1,0 +1,41 @@
+"""Turns a ticket into what the workers understand."""
+
+import posixpath
+
+from bot.settings.repository import RepositorySettings
+from bot.tickets.ticket import Ticket
+from fixers.errors import BadInput
+from workers.repair.report import RepairRequest
+from workers.runner.trial import Project
+
+
+def repair_request(
+    ticket: Ticket,
+    settings: RepositorySettings,
+    *,
+    repo: str,
+    commit: str = "HEAD",
+    python: str | None = None,
+    gpu: str | None = None,
+) -> RepairRequest:
+    """`gpu` takes the place of the type that the ticket names."""
+    if not (ticket.tests or ticket.id or ticket.remark):
+        raise BadInput("there is nothing to repair: name a failing test, or give --ticket.")
+    return RepairRequest(
+        project=Project(repo=repo, python=python, gpu=gpu or ticket.gpu, options=settings.runner),
+        commit=commit,
+        tests=tuple(_within(ticket.folder, test) for test in ticket.tests),
+        error=ticket.error,
+        bug=ticket.id,
+        remark=None if ticket.tests else ticket.remark,
+        options=settings.repair,
+        waivers=settings.waivers,
+    )
+
+
+def _within(folder: str | None, test: str) -> str:
+    path, separator, names = test.partition("::")
+    is_path = path.endswith(".py") or "/" in path.partition("[")[0]
+    if not folder or not is_path or path.startswith(f"{folder}/"):
+        return test
+    return posixpath.normpath(posixpath.join(folder, path)) + separator + names
