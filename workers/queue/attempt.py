@@ -48,7 +48,7 @@ def _handle(work: Work, handlers: Handlers) -> Done | Wait:
 def _ending(work: Work, error: Exception) -> Ending:
     job = work.job
     if isinstance(error, Cancelled) or work.host.cancelled.is_set():
-        return lambda tx: tx.enqueue(job, f"Handed back by {job.worker}, which was told to stop.")
+        return lambda tx: tx.enqueue(job, f"Handed back by {job.worker}.")
     # git and other programs report a full disk only in words.
     if any(words in str(error) for words in _DISK_FULL):
         error = Retry("the worker's disk is full.")

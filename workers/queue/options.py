@@ -1,4 +1,4 @@
-"""The queue's settings: the `[queue]` table of the service's."""
+"""The queue's settings, which stand at the top level of the service's."""
 
 from pydantic import PositiveFloat, PositiveInt
 

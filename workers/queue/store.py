@@ -20,7 +20,7 @@ class Store:
         ring: Callable[[int, str], None] = lambda _job_id, _queue: None,
     ) -> None:
         self.options = options or QueueOptions()
-        self._ring = ring
+        self.ring = ring
         self._database = Database(url)
 
     @contextmanager
@@ -30,7 +30,7 @@ class Store:
             transaction = Transaction(db, self._database.now(db), self.options)
             yield transaction
         for job_id, queue in transaction.ready.items():
-            self._ring(job_id, queue)
+            self.ring(job_id, queue)
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:

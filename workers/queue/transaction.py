@@ -80,8 +80,7 @@ class Transaction(Reader):
         runners = self.workers()
         if any(runner.can_run(job.queue, job.gpus) for runner in runners):
             return
-        lack = f"No runner with {job.gpus} x {job.queue} is alive"
-        policy = job.without_runner or ("elsewhere" if self.options.run_elsewhere else "wait")
+        lack, policy = _lack(job.queue, job.gpus), self.policy(job.without_runner)
         others = {q for r in runners for q in r.queues if r.can_run(q, job.gpus * (q != CPU_QUEUE))}
         others.discard(FORGE_QUEUE)
         if policy == "fail":
@@ -92,10 +91,18 @@ class Transaction(Reader):
             self.tell(job.id, f"{lack}, so the job runs on {queue}.")
             self.ready[job.id] = queue
         else:
-            self.tell(job.id, f"{lack}, so the job waits for one.")
+            self.tell(job.id, self.waiting_news(job.queue, job.gpus))
+
+    def policy(self, without_runner: str | None) -> str:
+        return without_runner or ("elsewhere" if self.options.run_elsewhere else "wait")
+
+    def waiting_news(self, queue: str, gpus: int) -> str:
+        return f"{_lack(queue, gpus)}, so the job waits for one."
 
     def end(self, job_id: int, state: State, error: str | None, **values: object) -> None:
         job = self.job(job_id)
+        if job.state not in LIVE:
+            return
         self.change(job_id, state=state, error=error, ended_at=self.now, **_NO_LEASE, **values)
         self.note(job_id, state, error or f"Ended: {values.get('outcome') or state}.")
         self.db.execute(delete(journal).where(journal.c.job_id == job_id))
@@ -155,3 +162,7 @@ class Transaction(Reader):
     def _has_live_children(self, job_id: int) -> bool:
         live = select(jobs.c.id).where(jobs.c.parent_id == job_id, jobs.c.ended_at.is_(None))
         return self.db.scalar(live.limit(1)) is not None
+
+
+def _lack(queue: str, gpus: int) -> str:
+    return f"No runner with {f'{gpus} x ' if gpus > 1 else ''}{queue} is alive"

@@ -1,0 +1,86 @@
+"""Celery, which carries nothing but job ids: by files on one machine, by Redis in a cluster."""
+
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+import structlog
+from celery import Celery
+from kombu import Queue
+from kombu.exceptions import ChannelError
+from kombu.transport import filesystem
+
+log = structlog.get_logger()
+
+RUN_TASK = "repair_bot.run"
+TICK_TASK = "repair_bot.tick"
+_PATIENCE_SECONDS = 2
+
+
+class _Channel(filesystem.Channel):
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        """Kombu can read a file that is half written, or that a rival took, and then gives up."""
+        with suppress(ValueError, ChannelError):
+            return super()._get(queue)
+        raise Empty
+
+
+class FileTransport(filesystem.Transport):
+    Channel = _Channel
+
+
+class Broker:
+    def __init__(self, url: str | None, folder: Path) -> None:
+        """With no `url`, messages are files in `folder`."""
+        self.app = Celery("repair_bot", set_as_current=False, fixups=[])
+        self.app.conf.update(
+            accept_content=["json"],
+            task_ignore_result=True,
+            task_publish_retry=False,
+            # A busy worker holds no message that an idle one could take.
+            task_acks_late=True,
+            worker_prefetch_multiplier=1,
+            worker_enable_remote_control=False,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            broker_channel_error_retry=True,
+            **(_on_redis(url) if url else _on_files(folder)),
+        )
+
+    def ring(self, job_id: int, queue: str) -> None:
+        """Never fails: an idle worker notices a job whose message was lost, and rings again."""
+        try:
+            with self.app.connection_for_write(transport_options={"max_retries": 0}) as connection:
+                where: dict[str, Any] = {"queue": route(queue), "connection": connection}
+                self.app.send_task(RUN_TASK, (job_id,), **where)
+        except Exception as error:
+            log.warning("cannot reach the broker", job=job_id, error=str(error))
+
+    def check(self) -> None:
+        """Raises `kombu.exceptions.OperationalError` if the broker is out of reach."""
+        with self.app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+
+
+def route(queue: str) -> Queue:
+    """A queue is reached by its name alone, so no binding exists that Redis could forget."""
+    name = "".join(letter if letter.isalnum() else "-" for letter in queue)
+    return Queue(f"repair-bot.{name}", no_declare=True)
+
+
+def _on_redis(url: str) -> dict[str, Any]:
+    timeouts = {"socket_connect_timeout": _PATIENCE_SECONDS, "socket_timeout": _PATIENCE_SECONDS}
+    return {"broker_read_url": url, "broker_write_url": url, "broker_transport_options": timeouts}
+
+
+def _on_files(folder: Path) -> dict[str, Any]:
+    folder.mkdir(parents=True, exist_ok=True)
+    folders = dict.fromkeys(("data_folder_in", "data_folder_out", "control_folder"), str(folder))
+    return {
+        "broker_read_url": "filesystem://",
+        "broker_write_url": "filesystem://",
+        "broker_transport": f"{__name__}:{FileTransport.__name__}",
+        "broker_transport_options": {**folders, "polling_interval": 0.05},
+    }

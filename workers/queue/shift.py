@@ -1,0 +1,106 @@
+"""A worker's time on duty: it does jobs, while a thread of its own keeps their leases."""
+
+import threading
+import time
+from dataclasses import replace
+
+import structlog
+
+from workers.host import Host
+from workers.queue import leases
+from workers.queue.attempt import STORE_ERRORS, attempt
+from workers.queue.handler import Handlers
+from workers.queue.job import Job, Worker
+from workers.queue.reconciler import prune, reconcile
+from workers.queue.store import Store
+
+log = structlog.get_logger()
+
+_PRUNE_SECONDS = 600
+
+
+class Shift:
+    def __init__(self, worker: Worker, store: Store, handlers: Handlers, host: Host) -> None:
+        self.worker = worker
+        self.store = store
+        self.stopping = False
+        """A plain flag, since a signal handler sets it."""
+        self._handlers = handlers
+        self._host = host
+        self._held: dict[threading.Event, Job] = {}
+        self._over = threading.Event()
+        self._keeper = threading.Thread(target=self._keep, name="leases", daemon=True)
+
+    def __enter__(self) -> "Shift":
+        with self.store.transaction() as tx:
+            leases.check_in(tx, self.worker)
+        self._keeper.start()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._over.set()
+        self._keeper.join()
+        try:
+            with self.store.transaction() as tx:
+                leases.check_out(tx, self.worker)
+        except STORE_ERRORS as error:
+            log.warning("cannot sign off", error=str(error))
+
+    def work(self, job_id: int) -> None:
+        """Do all that is due, most urgent first: the broker knows nothing of priorities."""
+        log.debug("message received", job=job_id)
+        while job := self._claim():
+            cancelled = threading.Event()
+            self._held[cancelled] = job
+            try:
+                attempt(job, self.store, self._handlers, replace(self._host, cancelled=cancelled))
+            finally:
+                del self._held[cancelled]
+
+    def _claim(self) -> Job | None:
+        if self.stopping:
+            return None
+        try:
+            with self.store.transaction() as tx:
+                return leases.claim(tx, self.worker)
+        except STORE_ERRORS as error:
+            log.warning("cannot take a job", error=str(error))
+            return None
+
+    def _keep(self) -> None:
+        lease = self.store.options.lease_seconds
+        renewed, next_pruning = time.monotonic(), 0.0
+        while not self._over.wait(min(1, lease / 4)):
+            if self.stopping or time.monotonic() - renewed > lease:
+                for cancelled in list(self._held):
+                    cancelled.set()
+            try:
+                self._heartbeat()
+                renewed = time.monotonic()
+                with self.store.transaction() as tx:
+                    reconcile(tx)
+                    if renewed > next_pruning:
+                        next_pruning = renewed + _PRUNE_SECONDS
+                        prune(tx)
+                self._ring_if_idle()
+            except STORE_ERRORS as error:
+                log.warning("the job store failed", error=str(error))
+            except Exception:
+                # Without this thread the worker would go on with jobs that are no longer its own.
+                log.exception("upkeep failed")
+
+    def _heartbeat(self) -> None:
+        with self.store.transaction() as tx:
+            leases.check_in(tx, self.worker)
+            for cancelled, job in list(self._held.items()):
+                if not leases.renew(tx, job):
+                    cancelled.set()
+
+    def _ring_if_idle(self) -> None:
+        """Makes up for a lost message, and starts a job whose delay is over."""
+        if self.stopping or len(self._held) >= self.worker.slots:
+            return
+        with self.store.reading() as reader:
+            due = leases.next_due(reader, self.worker)
+        if due:
+            self.store.ring(*due)
