@@ -18,7 +18,7 @@ FOLDER = "test-db"
 def read_stages(source: Source, options: StagesOptions, roots: Sequence[str] = ()) -> list[Stage]:
     """`roots` are the folders that the `test-db`'s ids start from, as for waivers."""
     paths = _list_files(source, options.test_db)
-    blocks = [block for path in paths for block in read_test_db(path, source[path].data)]
+    blocks = [block for path in paths for block in read_test_db(path, source.read(path))]
     read = [(stage, *_entries(lines)) for stage, lines in blocks]
     ids = [target for _, entries, _ in read for entry in entries for target in entry.targets]
     listed = Roots(source, roots, paths[0] if paths else "", ids)

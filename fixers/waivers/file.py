@@ -64,7 +64,7 @@ class WaiverFile:
             path = min(found, key=lambda p: (p != NAME and not is_test_path(p), p.count("/"), p))
         else:
             return None
-        return cls(path, source[path].data, source, options)
+        return cls(path, source.read(path), source, options)
 
     def of_bug(self, bug: str) -> list[Waiver]:
         """The waivers that cite a bug, given as an id, `#id` or a link."""

@@ -28,7 +28,7 @@ class Mark:
 
 
 def find_marks(source: Source) -> list[Mark]:
-    tests = Source(filter(is_test_path, source.paths), lambda path: source[path].data)
+    tests = Source(filter(is_test_path, source.paths), source.read)
     return [mark for file in tests.mentioning("skip", "xfail") for mark in marks_in(file)]
 
 
