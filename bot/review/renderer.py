@@ -10,8 +10,9 @@ from functools import wraps
 from typing import Any
 
 from jinja2 import ChoiceLoader, DictLoader, PackageLoader, StrictUndefined
+from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
 from bot.review import markdown
