@@ -31,7 +31,7 @@ class Trial(Frozen):
     args: tuple[str, ...] = ()
     """pytest arguments from settings or the command line, never from a ticket."""
     seeds: tuple[int, ...] = (0,)
-    """A seed fixes the hash seed, and the first state of `random`, NumPy and torch."""
+    """A seed fixes the first state of `random`, NumPy and torch, and the hash seed: see `seeds`."""
     cold: bool = False
     """Start a new interpreter rather than fork a warm one."""
     collect_only: bool = False
@@ -74,7 +74,9 @@ class Run(Findings):
     """Resident bytes."""
     peak_gpu_memory: int = 0
     command: str = ""
-    """A shell line that repeats the run from the repository's root."""
+    """A plain pytest line that repeats the run from the repository's root."""
+    replay: str = ""
+    """The same with the seed's hash seed and generator states, for a flaky test."""
     output: str = ""
     """The end of pytest's output."""
 

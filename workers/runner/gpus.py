@@ -1,0 +1,127 @@
+"""Finds this machine's GPUs through NVML, and gives each type of GPU one name."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from fixers.frozen import Frozen
+from workers.runner.options import MachineOptions
+
+_TYPES_BY_CAPABILITY = {
+    "sm70": "V100",
+    "sm75": "T4",
+    "sm80": "A100 A30 A800",
+    "sm86": "A10 A10G A40 RTX3090 RTXA6000",
+    "sm89": "L40S L40 L4 L20 RTX4090 RTX6000ADA",
+    "sm90": "H100 H200 H20 H800 GH200",
+    "sm100": "B200 B100 GB200",
+    "sm103": "B300 GB300",
+    "sm120": "RTXPRO6000 RTX5090 RTX5080",
+    "sm121": "GB10",
+}
+CAPABILITIES = {name: sm for sm, names in _TYPES_BY_CAPABILITY.items() for name in names.split()}
+"""The compute capability of each known type."""
+_CAPABILITY = re.compile(r"SM(\d{2,3})[AF]?")
+_BRANDS = frozenset({"NVIDIA", "TESLA", "GEFORCE", "DGX", "HGX"})
+
+
+class Gpu(Frozen):
+    index: int
+    """As `nvidia-smi` numbers it."""
+    uuid: str
+    minor: int
+    """The N of `/dev/nvidiaN`."""
+    name: str
+    type: str
+    """The normalised name, such as `H100`."""
+    capability: str
+    """Such as `sm90`."""
+    memory: int
+    driver: str
+
+
+def normalise(name: str, aliases: Mapping[str, str] | None = None) -> str:
+    """`H100` for `h100_pcie`, `DGX_H100`, `8xH100` or `NVIDIA H100 80GB HBM3`; `sm90` for `SM_90`.
+
+    An unknown name keeps its letters and digits, in upper case.
+    """
+    known = {"".join(_words(alias)): target for alias, target in (aliases or {}).items()}
+    words = _words(known.get("".join(_words(name)), name))
+    if capability := _CAPABILITY.fullmatch("".join(words)):
+        return f"sm{capability[1]}"
+    spans = ("".join(words[at : at + n]) for n in (3, 2, 1) for at in range(len(words)))
+    return next((span for span in spans if span in CAPABILITIES), "".join(words))
+
+
+def satisfies(have: str, wanted: str) -> bool:
+    """Whether a GPU of type `have` will do for `wanted`. Both are normalised."""
+    return wanted in (have, CAPABILITIES.get(have))
+
+
+def discover(machine: MachineOptions) -> list[Gpu]:
+    """The GPUs that this machine offers; none where there is no working driver."""
+    found = []
+    with _nvml() as nvml:
+        for index in range(nvml.nvmlDeviceGetCount() if nvml else 0):
+            try:
+                found.append(_describe(nvml, index, machine.gpu_aliases))
+            except nvml.NVMLError:
+                continue  # A lost device does not take the others with it.
+    if machine.gpus is not None:
+        return [gpu for gpu in found if gpu.index in machine.gpus]
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return found
+    names = [name.strip() for name in visible.split(",") if name.strip()]
+    uuids = tuple(name for name in names if name.startswith("GPU-"))
+    return [gpu for gpu in found if str(gpu.index) in names or gpu.uuid.startswith(uuids)]
+
+
+def used_memory(gpu: Gpu) -> int | None:
+    """Bytes in use on the device, by any process; None if it no longer answers."""
+    with _nvml() as nvml:
+        if nvml is None:
+            return None
+        try:
+            handle = nvml.nvmlDeviceGetHandleByUUID(gpu.uuid)
+            # The first version of this call counts the driver's own reserve as used.
+            return int(nvml.nvmlDeviceGetMemoryInfo(handle, nvml.nvmlMemory_v2).used)
+        except nvml.NVMLError:
+            return None
+
+
+def _words(name: str) -> list[str]:
+    words = re.findall(r"[A-Z0-9]+", name.upper())
+    return [re.sub(r"^\d+X(?=[A-Z])|(?<=\d)X\d+$", "", w) for w in words if w not in _BRANDS]
+
+
+@contextmanager
+def _nvml() -> Iterator[Any]:
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError:
+        yield None
+        return
+    try:
+        yield pynvml
+    finally:
+        pynvml.nvmlShutdown()
+
+
+def _describe(nvml: Any, index: int, aliases: Mapping[str, str]) -> Gpu:
+    handle = nvml.nvmlDeviceGetHandleByIndex(index)
+    name = nvml.nvmlDeviceGetName(handle)
+    major, minor = nvml.nvmlDeviceGetCudaComputeCapability(handle)
+    return Gpu(
+        index=index,
+        uuid=nvml.nvmlDeviceGetUUID(handle),
+        minor=nvml.nvmlDeviceGetMinorNumber(handle),
+        name=name,
+        type=normalise(name, aliases),
+        capability=f"sm{major}{minor}",
+        memory=nvml.nvmlDeviceGetMemoryInfo(handle).total,
+        driver=nvml.nvmlSystemGetDriverVersion(),
+    )

@@ -1,0 +1,18 @@
+"""What a seed stands for.
+
+Each seed gives `random`, NumPy and torch a state of their own. A hash seed costs an interpreter,
+so the seeds below `FIRST_FRESH` take turns on two, and each later one has its own and runs cold.
+"""
+
+FIRST_FRESH = 1000
+WARM_HASH_SEEDS = (1, 2)
+
+
+def hash_seed(seed: int) -> int:
+    """The `PYTHONHASHSEED` of a run, warm or cold."""
+    return seed if seed >= FIRST_FRESH else WARM_HASH_SEEDS[seed % len(WARM_HASH_SEEDS)]
+
+
+def fresh_seeds(count: int) -> tuple[int, ...]:
+    """Seeds whose hash seeds differ from each other's and from those of the warm seeds."""
+    return tuple(range(FIRST_FRESH, FIRST_FRESH + count))
