@@ -6,6 +6,9 @@ from charset_normalizer import from_bytes
 
 from fixers.errors import BadInput
 
+# Latin-1 takes any byte, so one stray byte does not cost a whole log.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+
 
 class Decoded(NamedTuple):
     text: str
@@ -15,7 +18,11 @@ class Decoded(NamedTuple):
 def decode(data: bytes, name: str) -> Decoded:
     """The text of `data`, without a BOM. `name` stands for the file in an error."""
     # Logs are full of control codes, so "messiness" must not rule an encoding out.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
-    if match is None:
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best()
+    if match is None or _is_binary(str(match)[:8000]):
         raise BadInput(f"{name} is not text: save it as UTF-8.")
     return Decoded(str(match), match.encoding)
+
+
+def _is_binary(sample: str) -> bool:
+    return sum(character < "\a" for character in sample) > len(sample) / 100

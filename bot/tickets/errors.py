@@ -20,6 +20,11 @@ _OWN_LINE = re.compile(
 )
 _QUOTED = re.compile(rf"""([`"'])({_MODULE}(?:{_EVIDENT_TYPE}): (?:(?!\1)[^\n]){{1,2000}}+)""")
 _IN_A_SENTENCE = re.compile(rf"\b({_EVIDENT_TYPE}): ")
+_WISH = re.compile(
+    r"\b(?:expected(?: \w+)?\W{1,8}|(?:should|must|used to) (?:raise|throw) [^\n,;]{0,8}?)"
+    rf"{_MODULE}(?-i:{_EVIDENT_TYPE}):",
+    re.IGNORECASE,
+)
 _SAYS_NOTHING = frozenset({"Error", "Exception"})
 
 
@@ -35,7 +40,7 @@ def logged_error(text: str, failure: Reported) -> str | None:
 
 def quoted_error(text: str) -> str | None:
     """The error of a text that people wrote, from the most exact kind of quotation."""
-    text = f"\n{text}"
+    text = _WISH.sub("", f"\n{text}")
     kinds = ((_PYTEST_LINE, 1), (_TRACEBACK_END, 2), (_OWN_LINE, 1), (_QUOTED, 2))
     for pattern, group in (*kinds, (_IN_A_SENTENCE, 1)):
         for match in pattern.finditer(text):

@@ -8,7 +8,7 @@ _KEY = r"(?!(?:UTF|SHA|ISO|PEP|RFC|CVE|GPT|CUDA|FP|INT|PCIE)-)[A-Z][A-Z_]{1,15}-
 _URL = r"https?://(?:[\w.:-]{1,100}/){0,8}?"
 _BUG_LINK = rf"(?P<url>{_URL}(?:\w{{0,20}}bugs?/|show_bug\.cgi\?id=)(?P<id>\d{{1,12}}))\b"
 _ISSUE_LINK = rf"(?P<url>{_URL}(?:issues|browse)/(?P<id>\d{{1,12}}|{_KEY}))\b"
-_NAMED_BUG = rf"\b\w{{0,12}}bugs?(?:[ _]?id)?(?:/|{_GAP})(?P<id>\d{{3,12}})\b"
+_NAMED_BUG = rf"\b(?!debug)\w{{0,12}}bugs?(?:[ _]?id)?(?:/|{_GAP})(?P<id>\d{{3,12}})\b"
 _LABELLED_ID = (
     rf"^[\s*_|#>\[-]{{0,12}}(?:bug|issue|ticket|jira|id|key)(?: id)?{_GAP}"
     rf"(?P<id>\d{{1,12}}\b(?![.-]\d)|{_KEY})"
@@ -32,9 +32,14 @@ _GPU = re.compile(rf"(?:(?<![^\W_]|[#/])|(?<=\dx))({_GPU_MODEL})(?![^\W_x]|\.\w)
 _GPU_LABEL = re.compile(
     rf"\b(?:gpu|device|platform|hardware)s?(?:[ _]type)?{_GAP}(.{{1,60}})", _FLAGS
 )
+_NOT_ABOUT_THE_GPU = re.compile(
+    r"\b(?:pass(?:es|ed|ing)?|works|fine|green|not) on\b(?:(?!\bbut\b)[^,.;\n]){0,60}"
+    r"|::\S{1,1000}|(?:Error|Exception): .{0,2000}",
+    re.IGNORECASE,
+)
 _COMMIT = re.compile(
     rf"(?:\b(?:git_)?(?:commit|revision|rev|sha|head is now at|at|on)(?: id| hash| sha)?{_GAP}"
-    r"|/commit/|@ ?)(?=[0-9a-f]{0,39}\d)(?=\d{0,39}[a-f])([0-9a-f]{7,40})(?![\w-])",
+    r"|/commit/|@ ?)([0-9a-f]{7,40})(?![\w-])",
     re.IGNORECASE,
 )
 _BRANCH = re.compile(
@@ -69,7 +74,8 @@ def bug_in(title: str, text: str) -> Bug:
 
 
 def gpu_in(text: str) -> str | None:
-    """The GPU under a label, or else the first one that the text names."""
+    """The GPU under a label, or else the first one on which the text does not say it works."""
+    text = _NOT_ABOUT_THE_GPU.sub("", text)
     for place in (*_GPU_LABEL.findall(text), text):
         if match := _GPU.search(place):
             name: str = match[1]
@@ -78,8 +84,11 @@ def gpu_in(text: str) -> str | None:
 
 
 def commit_in(text: str) -> str | None:
-    match = _COMMIT.search(text)
-    return match[1].lower() if match else None
+    for match in _COMMIT.finditer(text):
+        # All digits or all letters is more likely a date or a word, unless it is called a commit.
+        if "commit" in match[0].lower() or not (match[1].isdecimal() or match[1].isalpha()):
+            return match[1].lower()
+    return None
 
 
 def branch_in(text: str) -> str | None:

@@ -18,6 +18,8 @@ _LINE_PREFIX = re.compile(
     rf"(?:\[{_STAMP}\] ?|{_STAMP}(?: \d\d[OE][ +]| |$))(?:##\[\w{{1,12}}\])?",
     re.MULTILINE,
 )
+# Rich-text editors write `test\_a` when they export Markdown.
+_ESCAPED_NAME = re.compile(r"test\\_\S{1,1000}")
 _TYPOGRAPHY = {
     **dict.fromkeys("\u2018\u2019", "'"),
     **dict.fromkeys("\u201c\u201d", '"'),
@@ -34,6 +36,7 @@ def clean(text: str) -> str:
         text = _COLOUR_REMAINS.sub("", text)
     for typeset, typed in _TYPOGRAPHY.items():
         text = text.replace(typeset, typed)
+    text = _ESCAPED_NAME.sub(lambda match: re.sub(r"\\(?=[_\[\]])", "", match[0]), text)
     return _LINE_PREFIX.sub("\n", f"\n{text}").strip("\n")
 
 

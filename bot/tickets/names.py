@@ -17,7 +17,7 @@ _START = r"(?<![\w./\\@+~-])"
 _SPACED_PATH = r"[\w.-]{1,80}/(?:[\w./-]{1,200} ){1,4}[\w./-]{1,200}\.py\b"
 
 _STATUS_FIRST = re.compile(
-    rf"(?:FAILED|Failed|failed(?<![^\n]failed)|ERROR(?: collecting)?):?\s{{1,12}}`?"
+    r"(?:FAILED|Failed|\nfailed|ERROR(?: collecting)?|\n(?:FAILED|ERROR)\n):?[ \t]{0,12}(?<!\w)`?"
     rf"(?P<test>(?:{_PATH}|{_SPACED_PATH})(?:{_NAMES})?)(?![:\w])`?"
     r"(?:\s{1,3}[-\u2013\u2014]\s{1,3}(?P<message>[^\n]{0,2000}))?"
 )
@@ -30,19 +30,24 @@ _SECTION = re.compile(
     rf"{_PARAMETERS}) _{{2}}"
 )
 _NOT_FAILING = re.compile(r"^.{0,1500}?\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b.*", re.MULTILINE)
+_DESELECTED = re.compile(r"--(?:deselect|ignore)[= ]\S+")
 _NODE = re.compile(rf"{_START}{_PATH}{_NAMES}")
-_COMMAND = re.compile(r"(?<![\w.-])py\.?test +((?:\\\n|[^\n`]){1,4000})")
+_COMMAND = re.compile(r"(?<![\w.-])py\.?test\b(?![.-])((?:\\\n|[^\n`]){0,4000})")
 _LOADING = re.compile(r"while (?:loading conftest|importing test module)\s'([^'\n]{1,400})'")
 _FRAME = re.compile(rf'{_START}({_PATH})(?:", line \d+,|:\d+:) in (\w+|<module>)')
 _FILE = re.compile(rf"{_START}{_PATH}")
 _FUNCTION = re.compile(
     rf"(?<![\w./\\-])(?:[A-Z]\w{{0,200}}(?:::|\.))?test_\w{{1,300}}+(?![/\\]|\.\w){_PARAMETERS}"
 )
+_KEYWORD = re.compile(r" -k ?(test_\w{1,300})(?!\S)")
+_DOTTED = re.compile(
+    rf"{_START}((?:\w{{1,80}}\.){{0,8}}test_\w{{1,80}}(?:\.\w{{1,80}})?)\.(test\w+)"
+)
 _CHANGE_FOLDER = re.compile(
     r"(?:^[ >]{0,12}(?:[$+]{1,3} |Run )?|&& |`)cd +\"?([\w./-]{1,400})(?=[\s\"`;]|$)", re.MULTILINE
 )
 _OPTIONS_WITH_PATHS = frozenset(
-    {"--basetemp", "--confcutdir", "--cov", "--deselect", "--ignore", "--ignore-glob", "--rootdir"}
+    {"--basetemp", "--confcutdir", "--cov", "--ignore-glob", "--rootdir"}
     | {"--junit-xml", "--junitxml", "-c", "-k", "-m", "-o", "-p", "-W"}
 )
 
@@ -56,8 +61,8 @@ class Reported(NamedTuple):
 
 
 def reported_failures(text: str) -> list[Reported]:
-    """The failures of a pytest or unittest log, in order."""
-    text, messages = f"\n{text}", dict[str, str]()
+    """The failures of a pytest or unittest log, in order. The text starts with a line end."""
+    messages: dict[str, str] = {}
     for match in _STATUS_LAST.finditer(text):
         messages.setdefault(_tidy(match["test"]), "")
     for match in _STATUS_FIRST.finditer(text):
@@ -68,7 +73,7 @@ def reported_failures(text: str) -> list[Reported]:
     for name, owner in (match.groups() for match in _UNITTEST.finditer(text)):
         messages.setdefault(node_id(owner.removesuffix(f".{name}"), name), "")
     names = messages or dict.fromkeys((name for name, _ in sections(text)), "")
-    return [Reported(test, message) for test, message in names.items() if test[0] != "-"]
+    return [Reported(test, message) for test, message in names.items() if test[0] not in "-@"]
 
 
 def sections(text: str) -> Iterator[tuple[str, int]]:
@@ -80,12 +85,14 @@ def sections(text: str) -> Iterator[tuple[str, int]]:
 
 def mentioned_tests(text: str) -> list[str]:
     """The tests of a text that reports no failure, from the most exact kind of mention."""
-    text = _NOT_FAILING.sub("", text)
+    text = _DESELECTED.sub("", _NOT_FAILING.sub("", text))
     commanded = list(_command_targets(text))
     files = [path for path in _FILE.findall(text) if _is_test_file(path)]
     kinds: tuple[Iterable[str], ...] = (
         [*_NODE.findall(text), *(target for target in commanded if "::" in target)],
         (f"{path}::{name}" for path, name in _FRAME.findall(text) if _is_test(path, name)),
+        (node_id(*match.groups()) for match in _DOTTED.finditer(text)),
+        _functions(" ".join(_KEYWORD.findall(text)), files),
         (target for target in commanded if target.endswith(".py")),
         _functions(text, files),
         files,
@@ -94,7 +101,7 @@ def mentioned_tests(text: str) -> list[str]:
         (path for path, _ in _FRAME.findall(text) if path.endswith("conftest.py")),
     )
     for kind in kinds:
-        if tests := [test for test in dict.fromkeys(map(_tidy, kind)) if test[0] != "-"]:
+        if tests := [test for test in dict.fromkeys(map(_tidy, kind)) if test[0] not in "-@"]:
             return tests
     return []
 

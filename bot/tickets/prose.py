@@ -32,10 +32,11 @@ def ticket_from_text(text: str, title: str = "") -> Ticket:
 
 
 def _tests_and_error(whole: str, words: str) -> tuple[list[str], str | None]:
-    if failures := reported_failures(whole):
+    # Patterns that start with a line end are far quicker than those that start with `^`.
+    log = f"\n{whole}"
+    if failures := reported_failures(log):
         # In a whole log, an error outside pytest's own report is some other program's.
         is_log = "test session starts" in whole or len(whole) > len(words)
-        error = logged_error(whole, failures[0]) or (None if is_log else quoted_error(words))
+        error = logged_error(log, failures[0]) or (None if is_log else quoted_error(words))
         return [failure.test for failure in failures], error
-    error = quoted_error(words)
-    return [] if is_review(words) and not error else mentioned_tests(words), error
+    return ([], None) if is_review(words) else (mentioned_tests(words), quoted_error(words))

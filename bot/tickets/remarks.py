@@ -3,6 +3,7 @@
 import re
 
 from fixers.problem import Remark
+from fixers.source import is_test_path
 
 _PATH = r"(?<![\w./\\-])(?P<path>[\w./\\-]{1,400}\.py)\b"
 _PLACES = [
@@ -31,7 +32,8 @@ _CALLS_IT_NEEDLESS = re.compile(
 )
 _SAYS_A_TEST_FAILS = re.compile(
     r"test\S{0,400}\s(?:\w{1,12}\s){0,2}(?:fail(?:s|ed|ing)|broke|broken|crashes|red)\b"
-    r"|\b(?:failing|failed)\W{1,6}test|\bbreaks\W{1,3}test",
+    r"|\b(?:failing|failed)\W{1,6}test|\bbreaks\W{1,3}test|\nE {3}|most recent call last"
+    r"|\n\s{0,12}\w{1,80}Error\b",
     re.IGNORECASE,
 )
 
@@ -42,7 +44,8 @@ def is_review(text: str) -> bool:
 
 
 def remark_in(text: str) -> Remark:
-    place = next((match for form in _PLACES if (match := form.search(text))), None)
+    places = (match for form in _PLACES for match in form.finditer(text))
+    place = min(places, key=lambda match: is_test_path(match["path"]), default=None)
     if place is None:
         path, line = None, None
     else:
