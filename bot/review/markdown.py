@@ -25,6 +25,7 @@ _CLOSING = re.compile(
 )
 _COMMAND = re.compile(r"^([ \t]*/)(?=[a-z-]+(?:\s|$))", re.IGNORECASE | re.MULTILINE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+_LIST_NUMBER = re.compile(r"^(\d{1,9})(?=[.)](?: |$))")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # Spans that touched would read as one longer run of backticks, and end as text.
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
@@ -43,7 +44,8 @@ def plain(value: object) -> str:
 
 def text(value: object) -> str:
     """One line that shows as it is written."""
-    return _MARKUP.sub(r"\\\g<0>", plain(value)).translate(_ENTITIES)
+    line = _MARKUP.sub(r"\\\g<0>", plain(value)).translate(_ENTITIES)
+    return _LIST_NUMBER.sub(r"\1\\", line)
 
 
 def prose(value: object) -> str:

@@ -38,6 +38,7 @@ def validate(model: type[Model], data: Mapping[str, Any], name: str) -> Model:
         setting = ".".join(map(str, first["loc"]))
         reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
         reason = reason.replace("a valid tuple", 'a list, as in ["a", "b"]')
+        reason = "should be a table" if first["type"] in {"model_type", "dict_type"} else reason
         # The value is left out, as it may be a secret.
         raise BadInput(f"{name}: {setting}: {reason.rstrip('.')}.") from None
 
