@@ -1,0 +1,115 @@
+"""The parent of one run. When the run ends, or the runner hangs up or dies, it ends all the rest.
+
+It reads one line of orders from its socket, and answers with its pid and then the exit status.
+"""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import resource
+import select
+import signal
+import socket
+from contextlib import suppress
+from typing import Any, Callable, NoReturn
+
+from . import confine
+
+Orders = dict[str, Any]
+
+
+def main(descriptor: str) -> None:
+    keep(socket.socket(fileno=int(descriptor)), execute)
+
+
+def execute(orders: Orders) -> NoReturn:
+    os.execvpe(orders["argv"][0], orders["argv"], orders["env"])
+
+
+def keep(line: socket.socket, work: Callable[[Orders], NoReturn]) -> NoReturn:
+    try:
+        with line.makefile("rb") as incoming:
+            orders = json.loads(incoming.readline())
+        if orders["confine"]:
+            confine.enter(orders["confine"])
+        confine.adopt_orphans()
+        confine.set_inspectable(False)
+        _say(line, pid=os.getpid())
+        child = os.fork()
+    except (OSError, ValueError) as error:
+        _say(line, error=str(error))
+        os._exit(1)
+    if child == 0:
+        line.close()
+        _become_the_run(orders, work)
+    status = _wait(child, line)
+    _end_descendants(child)
+    _say(line, status=status)
+    os._exit(0)
+
+
+def _say(line: socket.socket, **fields: object) -> None:
+    with suppress(OSError):
+        line.sendall(json.dumps(fields).encode() + b"\n")
+
+
+def _become_the_run(orders: Orders, work: Callable[[Orders], NoReturn]) -> NoReturn:
+    try:
+        os.setsid()
+        confine.set_inspectable(True)
+        output = os.open(orders["output"], os.O_WRONLY | os.O_APPEND)
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        for source, target in ((nothing, 0), (output, 1), (output, 2)):
+            os.dup2(source, target)
+        os.close(output)
+        os.close(nothing)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(ValueError):  # The worker's own limit is lower still.
+            resource.setrlimit(resource.RLIMIT_FSIZE, (orders["largest_file"],) * 2)
+        os.chdir(orders["cwd"])
+        work(orders)
+    except BaseException as error:
+        os.write(2, f"The run could not start: {error!r}\n".encode())
+    os._exit(127)
+
+
+def _wait(child: int, line: socket.socket) -> int | None:
+    """The child's exit status, negative for a signal; None if the runner hung up first."""
+    woken, waker = socket.socketpair()
+    waker.setblocking(False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(waker.fileno(), warn_on_full_buffer=False)
+    events = select.poll()  # `select` cannot take the high numbers that a busy worker passes.
+    events.register(line, select.POLLIN)
+    events.register(woken, select.POLLIN)
+    while True:
+        ended, status = os.waitpid(-1, os.WNOHANG)
+        if ended == child:
+            return os.waitstatus_to_exitcode(status)
+        if not ended:
+            if line.fileno() in dict(events.poll()):
+                return None
+            woken.recv(4096)
+
+
+def _end_descendants(child: int) -> None:
+    with suppress(OSError):
+        os.killpg(child, signal.SIGKILL)
+    with suppress(ChildProcessError):
+        while True:
+            # Orphans come to this process, new sessions included. -1 is all of its namespace.
+            for pid in [-1] if os.getpid() == 1 else _children():
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+            os.wait()
+
+
+def _children() -> list[int]:
+    children = []
+    for name in glob.glob("/proc/[0-9]*/stat"):
+        with suppress(OSError), open(name, "rb") as stat:
+            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                children.append(int(name.split("/")[2]))
+    return children

@@ -1,0 +1,69 @@
+"""One process's records of a run. Each is written at once, as the process may be killed."""
+
+from __future__ import annotations
+
+import json
+import mmap
+import os
+import time
+from contextlib import suppress
+from typing import Any
+
+AGENT_FOLDER = os.path.dirname(os.path.dirname(__file__))
+
+
+class Recorder:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        with open(os.path.join(folder, "watch.json"), encoding="utf-8") as file:
+            self.orders: dict[str, Any] = json.load(file)
+        self._root = self.orders["root"] + os.sep
+        self._installed = tuple(folder + os.sep for folder in self.orders["installed"])
+        self._relative: dict[str, str | None] = {}
+        with open(os.path.join(folder, "turn"), "r+b") as shared:
+            self._turn = memoryview(mmap.mmap(shared.fileno(), 4)).cast("I")
+        self.begin()
+
+    def begin(self) -> None:
+        """Start the records of a new process."""
+        self.process = f"{os.getpid()}-{time.monotonic_ns()}"
+
+    @property
+    def turn(self) -> int:
+        """The number of the running test, which all processes share; 0 during collection."""
+        return self._turn[0]
+
+    @turn.setter
+    def turn(self, number: int) -> None:
+        self._turn[0] = number
+
+    def file(self, suffix: str) -> str:
+        return os.path.join(self.folder, "records", f"{self.process}.{suffix}")
+
+    def emit(self, kind: str, **fields: Any) -> None:
+        event = {"kind": kind, "turn": self.turn, "time": time.monotonic(), **fields}
+        self.append("events", _dumps(event))
+
+    def append(self, suffix: str, line: str) -> None:
+        # No descriptor is kept: daemons close them all, and the number would be another file's.
+        with suppress(OSError):
+            descriptor = _open(self.file(suffix), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            try:
+                _write(descriptor, f"{line}\n".encode(errors="replace"))
+            finally:
+                _close(descriptor)
+
+    def relative(self, filename: str) -> str | None:
+        """A file's path from the repository's root; None if it is not the repository's."""
+        if filename not in self._relative:
+            path = os.path.abspath(filename)
+            inside = path.startswith(self._root) and not path.startswith(self._installed)
+            # Generated code has names such as `<string>`, and compiled modules relative ones.
+            real = inside and (os.path.isabs(filename) or os.path.isfile(path))
+            self._relative[filename] = path[len(self._root) :] if real else None
+        return self._relative[filename]
+
+
+# Taken now, because tests replace them with mocks.
+_open, _write, _close = os.open, os.write, os.close
+_dumps = json.JSONEncoder(ensure_ascii=False).encode

@@ -1,0 +1,91 @@
+"""The main process of a run: pytest, or a snippet."""
+
+from __future__ import annotations
+
+import json
+import os
+import resource
+import sys
+from typing import Any
+
+from . import raised, watch
+from .seeding import SEEDERS, seed_generators
+from .selection import path_of
+
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def main() -> None:
+    sys.exit(run())
+
+
+def run() -> int:
+    watching = watch.start()
+    watching.is_descendant = False
+    recorder = watching.recorder
+    with open(os.path.join(recorder.folder, "session.json"), encoding="utf-8") as file:
+        orders = json.load(file)
+    recorder.emit("session")
+    known = set(sys.modules)
+    seed_generators(orders["seed"], watching)
+    status = _evaluate(orders["code"], watching) if "code" in orders else _test(orders, watching)
+    watching.tracer.flush()
+    files = {name: _file_of(name) for name in list(sys.modules) if name not in known}
+    for name, file_name in files.items():
+        watching.note_file(name, file_name)  # pytest can load a test without the import system.
+    recorder.emit(
+        "finished",
+        status=status,
+        installed=[name for name, file_name in files.items() if "site-packages" in file_name],
+        generators=[name for name in SEEDERS if name in sys.modules],
+        memory=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT,
+        gpu_memory=_peak_gpu_memory(),
+    )
+    return status
+
+
+def _test(orders: dict[str, Any], watching: watch.Watch) -> int:
+    import pytest
+
+    from . import addopts
+    from .plugin import Reporter
+
+    root = watching.recorder.orders["root"]
+    files = dict.fromkeys(os.path.join(root, path_of(test)) for test in orders["tests"])
+    args = [*orders["args"], *addopts.ARGS, *map(os.path.normpath, files)]
+    reporter = Reporter(watching, orders["tests"], orders["done"])
+    plugins = [addopts.Addopts(watching.recorder, len(args), orders["fail_fast"]), reporter]
+    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *args]
+    try:
+        return int(pytest.main(args, plugins))
+    except (Exception, pytest.skip.Exception) as error:  # A plugin failed to load.
+        reporter.collection_failed(".", error)
+        return int(pytest.ExitCode.INTERNAL_ERROR)
+
+
+def _evaluate(code: str, watching: watch.Watch) -> int:
+    names: dict[str, Any] = {"__name__": "snippet"}
+    try:
+        exec(compile(code, "<snippet>", "exec", dont_inherit=True), names)
+        watching.recorder.emit("evaluation", value=json.loads(json.dumps(names.get("result"))))
+    except BaseException as error:
+        text = f"{type(error).__name__}: {raised.message_of(error)}"
+        watching.recorder.emit("evaluation", error=text)
+    return 0
+
+
+def _file_of(name: str) -> str:
+    try:  # Plain attribute access would wake a lazy module.
+        file = object.__getattribute__(sys.modules.get(name), "__dict__").get("__file__")
+    except AttributeError:
+        file = None
+    return file if isinstance(file, str) else "<none>"
+
+
+def _peak_gpu_memory() -> int:
+    try:
+        cuda = sys.modules["torch"].cuda
+        devices = range(cuda.device_count()) if cuda.is_initialized() else ()
+        return sum(int(cuda.max_memory_reserved(device)) for device in devices)
+    except Exception:  # No torch, a fake one, or a broken device.
+        return 0

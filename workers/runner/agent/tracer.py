@@ -1,0 +1,111 @@
+"""Records the repository's executed lines and caught exceptions, and fires the probes."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections import Counter
+from types import CodeType, FrameType
+from typing import Any, Callable
+
+from . import raised
+from .probes import Probe
+from .record import Recorder
+
+Trace = Callable[[FrameType, str, Any], Any]
+
+_CONTROL_FLOW = (StopIteration, StopAsyncIteration, GeneratorExit, SystemExit)
+_MOST_EXCEPTIONS, _MOST_FROM_A_LINE = 60, 3
+
+
+class Tracer:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        orders = recorder.orders
+        self.probes = [Probe(n, order, recorder) for n, order in enumerate(orders["probes"])]
+        self._traces_lines: bool = orders["trace"]
+        self._only = frozenset(orders["trace_paths"])
+        self._turn = -1
+        self._seen: dict[str, set[int]] = {}
+        self._exceptions: Counter[tuple[CodeType, int]] = Counter()
+        self._by_code: dict[tuple[str, CodeType], Trace | None] = {}
+        self._on_call = self._dispatcher()
+
+    def install(self) -> None:
+        """Also called before each test, as a recursion error or a debugger switches it off."""
+        if self._traces_lines or self.probes:
+            threading.settrace(self._on_call)
+            sys.settrace(self._on_call)
+
+    def flush(self) -> None:
+        for probe in self.probes:
+            probe.flush()
+
+    def _dispatcher(self) -> Trace:
+        ignored: set[str] = set()
+
+        def on_call(frame: FrameType, event: str, arg: Any) -> Any:
+            # Every call in the process passes here, so those outside cost one look-up.
+            filename = frame.f_code.co_filename
+            if filename in ignored:
+                return None
+            path = self._recorder.relative(filename)
+            if path is None or not self._is_wanted(path):
+                ignored.add(filename)
+                return None
+            return self._enter(frame, path)
+
+        return on_call
+
+    def _records(self, path: str) -> bool:
+        return self._traces_lines and (not self._only or path in self._only)
+
+    def _is_wanted(self, path: str) -> bool:
+        return self._records(path) or any(probe.path == path for probe in self.probes)
+
+    def _enter(self, frame: FrameType, path: str) -> Any:
+        if self._recorder.turn != self._turn:
+            self._turn = self._recorder.turn
+            self._exceptions.clear()
+            for lines in self._seen.values():
+                lines.clear()
+        key = (path, frame.f_code)
+        if key not in self._by_code:
+            self._by_code[key] = self._local_trace(path, frame.f_code)
+        trace = self._by_code[key]
+        return trace and trace(frame, "call", None)
+
+    def _local_trace(self, path: str, code: CodeType) -> Trace | None:
+        probes = [probe for probe in self.probes if probe.path == path and probe.belongs_to(code)]
+        records = self._records(path)
+        seen = self._seen.setdefault(path, set())
+
+        def trace(frame: FrameType, event: str, arg: Any) -> Trace:
+            line = frame.f_lineno
+            if records and event == "line" and line not in seen:
+                seen.add(line)
+                self._recorder.append("lines", f"{self._recorder.turn} {line} {path}")
+            elif records and event == "exception":
+                self._on_exception(frame, arg[1], arg[2])
+            for probe in probes:
+                if probe.when == event and (event != "line" or probe.line == line):
+                    probe.fire(frame, arg)
+            return trace
+
+        return trace if records or probes else None
+
+    def _on_exception(self, frame: FrameType, error: BaseException, traceback: Any) -> None:
+        """Record an exception in the first recorded frame that it reaches."""
+        place = (frame.f_code, frame.f_lineno)
+        if (
+            isinstance(error, (*_CONTROL_FLOW, RecursionError))
+            or self._exceptions[place] >= _MOST_FROM_A_LINE
+            or len(self._exceptions) >= _MOST_EXCEPTIONS
+        ):
+            return
+        below = list(raised.places(traceback))[1:]
+        paths = (self._recorder.relative(inner.f_code.co_filename) for inner, _ in below)
+        if not any(path and self._records(path) for path in paths):
+            self._exceptions[place] += 1
+            stack = [*raised.callers(frame), *below]
+            self._recorder.emit("exception", raised=raised.describe(error, stack, self._recorder))

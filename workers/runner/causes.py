@@ -1,0 +1,145 @@
+"""Follows a failure from what pytest saw down into the process where it began."""
+
+import os
+from collections.abc import Sequence
+
+from fixers.problem import Failure, Phase, Raised
+from workers.runner import printed
+from workers.runner.records import Event, Records
+from workers.runner.signature import signature
+
+# Mistakes in the code at hand, which no child's death brings about.
+_OWN_FAULTS = frozenset({"NameError", "UnboundLocalError", "ImportError", "SyntaxError"})
+# What the survivors raise once another process has died.
+_ECHOES = frozenset({"ConnectionError", "EOFError", "BrokenBarrierError", "DistError"})
+_TEXT_CARRIERS = frozenset({"RemoteTraceback", "_RemoteTraceback"})
+
+
+class Causes:
+    def __init__(self, records: Records, relative: printed.Relative) -> None:
+        self._records, self._relative = records, relative
+
+    def failure(
+        self, test: str, turn: int, phase: Phase, seen: Sequence[Raised], output: str
+    ) -> Failure:
+        """`seen` is the chain in pytest's own process."""
+        below = self._in_descendants(turn, seen) or self._in_text(turn, seen, output)
+        chain = (*(r for r in seen if not below or r.type not in _TEXT_CARRIERS), *below)
+        return Failure(
+            test=test,
+            phase=phase,
+            chain=chain,
+            signature=signature(chain, output),
+            swallowed=self._swallowed(turn, chain),
+            executed=self._records.executed(0, turn),
+            output=output,
+        )
+
+    def stacks(self, kind: str, message: str) -> list[Raised]:
+        """Where each process stood, from pytest's own down to the deepest in the repository."""
+        dumps = [
+            Raised(type=kind, message=message, frames=frames, process=self._label(process))
+            for process in self._records.processes
+            if not printed.fatal_signal(text := self._records.stacks.get(process, ""))
+            and (frames := printed.dumped_stack(text, self._relative))
+        ]
+        dumps.sort(key=lambda r: (bool(r.process), any(f.in_repository for f in r.frames)))
+        return dumps or [Raised(type=kind, message=message)]
+
+    def crash(self, process: str) -> Raised | None:
+        text = self._records.stacks.get(process, "")
+        if (fatal := printed.fatal_signal(text)) is None:
+            return None
+        frames = printed.dumped_stack(text, self._relative)
+        return Raised(type=fatal[0], message=fatal[1], frames=frames, process=self._label(process))
+
+    def _in_descendants(self, turn: int, seen: Sequence[Raised]) -> list[Raised]:
+        if _is_a(seen[-1], _OWN_FAULTS) and not seen[-1].process:
+            return []
+        errors = [error for error in self._errors(turn) if not self._was_expected(error, seen)]
+        if not errors:
+            return []
+        first = min(
+            errors,
+            key=lambda e: (not e["fatal"], _is_a(self._chain(e)[-1], _ECHOES), e["time"]),
+        )
+        # A child that only logged its error is still the cause of a parent that died of it.
+        logged = (e for e in errors if first["process"] in self._lineage(e["process"])[:-1])
+        first = next((e for e in logged if _is_quoted(self._chain(e), self._chain(first))), first)
+        last_words = {error["process"]: error for error in errors if error["fatal"]}
+        above = [last_words[p] for p in self._lineage(first["process"])[:-1] if p in last_words]
+        chain = [raised for error in (*above, first) for raised in self._chain(error)]
+        return [raised for raised in chain if raised.type not in _TEXT_CARRIERS]
+
+    def _errors(self, turn: int) -> list[Event]:
+        crashes = [
+            {**start, "fatal": True, "time": float("inf"), "chain": [crash.model_dump()]}
+            for start in self._records.of("process", turn)
+            if start["process"] not in self._records.sessions
+            and (crash := self.crash(start["process"]))
+        ]
+        return [*self._records.of("error", turn), *crashes]
+
+    def _was_expected(self, error: Event, seen: Sequence[Raised]) -> bool:
+        """Whether the test took this error in its stride, and then failed on something else."""
+        if _is_quoted(self._chain(error), seen):
+            return False
+        turn = error["turn"]
+        since = self._records.processes.get(error["process"], error)["time"]
+        since = since if error["time"] == float("inf") else error["time"]
+        return any(event["time"] > since for event in self._records.of("expected", turn))
+
+    def _in_text(self, turn: int, seen: Sequence[Raised], output: str) -> list[Raised]:
+        """For a child that could not be watched, such as `python -I`."""
+        texts = [seen[-1].message]
+        launched, watched = self._records.of("launch", turn), self._records.of("process", turn)
+        if len(launched) > len(watched) and not _is_a(seen[-1], _OWN_FAULTS):
+            texts.append(output)
+        for text in texts:
+            chain = printed.last_traceback(text, self._relative)
+            if any(frame.in_repository for raised in chain for frame in raised.frames):
+                return [raised.model_copy(update={"process": "output"}) for raised in chain]
+        return []
+
+    def _swallowed(self, turn: int, chain: Sequence[Raised]) -> tuple[Raised, ...]:
+        heads = {raised.process: _identity(raised) for raised in reversed(chain)}
+        events = self._records.of("exception", turn)
+        caught = (self._raised(event["raised"], event["process"]) for event in events)
+        return tuple(raised for raised in caught if _identity(raised) not in heads.values())
+
+    def _chain(self, error: Event) -> list[Raised]:
+        return [self._raised(link, error["process"]) for link in error["chain"]]
+
+    def _raised(self, fields: Event, process: str) -> Raised:
+        return Raised.model_validate({**fields, "process": self._label(process)})
+
+    def _lineage(self, process: str) -> list[str]:
+        """The processes from the first down to this one."""
+        line = [process]
+        while (
+            parent := self._records.processes.get(line[0], {}).get("parent")
+        ) and parent not in line:
+            line.insert(0, parent)
+        return line
+
+    def _label(self, process: str) -> str:
+        if process in self._records.sessions:
+            return ""
+        start = self._records.processes.get(process, {})
+        words = [word for word in start.get("argv", ())[1:] if not word.startswith("-")]
+        named = words and len(words[0].split()) == 1 and words[0] != "_repair_bot_agent"
+        program = os.path.basename(words[0]) if named else "python"
+        return program if start.get("rank") is None else f"{program}, rank {start['rank']}"
+
+
+def _is_a(raised: Raised, types: frozenset[str]) -> bool:
+    return not types.isdisjoint((raised.type, *raised.bases))
+
+
+def _is_quoted(chain: Sequence[Raised], by: Sequence[Raised]) -> bool:
+    words = chain[0].message.strip().partition("\n")[0]
+    return bool(words) and any(words in raised.message for raised in by)
+
+
+def _identity(raised: Raised) -> tuple[object, ...]:
+    return raised.type, raised.message, [(frame.path, frame.line) for frame in raised.frames[-1:]]

@@ -1,0 +1,45 @@
+"""What a repository's settings add to the sandbox, as far as the operator allows it."""
+
+import os
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from fixers.errors import BadInput
+from workers.runner.options import Grants, RunnerOptions
+
+_VARIABLE = re.compile(r"\$\{?(\w+)")
+
+
+class Openings(NamedTuple):
+    mounts: list[Path]
+    env: dict[str, str]
+    network: bool
+
+
+def openings(options: RunnerOptions, grants: Grants | None) -> Openings:
+    mounted = [m for m in options.mounts if all(n in os.environ for n in _VARIABLE.findall(m))]
+    names = [*options.pass_env, *(name for mount in mounted for name in _VARIABLE.findall(mount))]
+    env = {name: os.environ[name] for name in names if name in os.environ}
+    for name in env:
+        if name.upper().startswith("REPAIR_BOT_"):
+            raise BadInput(f"{name} is the bot's own and is never passed: take it out of [runner].")
+        if grants and not any(fnmatchcase(name, pattern) for pattern in grants.variables):
+            raise _refusal(f"the variable {name}", "variables")
+    mounts = []
+    for mount in mounted:
+        path = Path(os.path.abspath(os.path.expanduser(os.path.expandvars(mount))))
+        if grants and not any(path.resolve().is_relative_to(g.resolve()) for g in grants.mounts):
+            raise _refusal(f"the folder {mount}", "mounts")
+        mounts.append(path)
+    if options.network and grants and not grants.network:
+        raise _refusal("the network", "network")
+    return Openings(mounts, env, options.network)
+
+
+def _refusal(what: str, setting: str) -> BadInput:
+    return BadInput(
+        f"The repository's settings ask for {what}, which this machine does not grant: "
+        f"allow it in the machine's `grants.{setting}`, or take it out of [runner]."
+    )

@@ -1,0 +1,86 @@
+"""Finds the repository's interpreter, and installs the agent for it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from fixers.errors import BadInput
+from fixers.frozen import Frozen
+
+AGENT = "_repair_bot_agent"
+_DESCRIBE_SECONDS = 120
+
+
+class Interpreter(Frozen):
+    executable: Path
+    version: str
+    prefixes: tuple[Path, ...]
+    stdlib: Path
+    path: tuple[Path, ...]
+    editable: tuple[Path, ...]
+    """The source folders of editable installs."""
+    user_base: Path | None
+    has_pytest: bool
+    packages: dict[str, str]
+    """Versions by name, in lower case with underscores."""
+    cuda: str | None
+    """The version that torch was built for."""
+
+    def versions(self, *names: str) -> dict[str, str]:
+        found = {name: self.packages.get(name.lower().replace("-", "_")) for name in names}
+        return {"Python": self.version, **{name: v for name, v in found.items() if v}}
+
+
+def find_python(named: str | None, checkout: Path | None) -> str:
+    """The one that was named, else the active environment's, the checkout's, or the bot's own."""
+    if named:
+        found = shutil.which(os.path.expanduser(named))
+        if found is None:
+            raise BadInput(f"There is no interpreter {named}: name the repository's with --python.")
+        return os.path.abspath(found)
+    environments = [
+        os.environ.get("VIRTUAL_ENV"),
+        *(checkout / name for name in (".venv", "venv") if checkout),
+        os.environ.get("CONDA_PREFIX"),
+    ]
+    candidates = (Path(folder, "bin/python") for folder in environments if folder)
+    return str(next((python for python in candidates if python.exists()), _default_python()))
+
+
+def install_agent(folder: Path) -> None:
+    """Under a name of its own, so that a repository's `workers` or `bot` package is not hidden."""
+    source = Path(__file__).with_name("agent")
+    shutil.copytree(source, folder / AGENT, ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / AGENT / "sitecustomize.py").rename(folder / "sitecustomize.py")
+
+
+def describe(python: str, agent: Path) -> Interpreter:
+    inherited = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE", "PYENV_VERSION", "PYENV_ROOT")
+    env = {name: os.environ[name] for name in inherited if name in os.environ}
+    try:
+        done = subprocess.run(
+            [python, "-m", AGENT, "describe"],
+            cwd=agent,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_DESCRIBE_SECONDS,
+        )
+        interpreter = Interpreter.model_validate_json(done.stdout.strip().rpartition(b"\n")[2])
+    except (OSError, subprocess.TimeoutExpired, ValidationError):
+        raise BadInput(
+            f"{python} does not run as Python 3.9 or later: name the repository's with --python."
+        ) from None
+    if not interpreter.has_pytest:
+        raise BadInput(f"{python} has no pytest: install it there, or name another with --python.")
+    return interpreter
+
+
+def _default_python() -> str:
+    from importlib.util import find_spec
+
+    return sys.executable if find_spec("pytest") else shutil.which("python3") or sys.executable

@@ -1,0 +1,133 @@
+"""Turns what one pytest process left behind into results."""
+
+import os
+import signal
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from fixers.lab import Observation, Probe, Result
+from fixers.problem import Phase, Raised
+from workers.runner.agent.selection import enclosing, scope_of
+from workers.runner.causes import Causes
+from workers.runner.launcher import Exit
+from workers.runner.records import Event
+
+_LIMITS = {
+    "memory": "resident memory",
+    "processes": "processes",
+    "written": "written bytes",
+    "output": "output",
+}
+
+
+class Outcome:
+    def __init__(
+        self, exit: Exit, asked: Sequence[str], root: Path, installed: Sequence[Path]
+    ) -> None:
+        self.exit, self.records = exit, exit.records
+        self._root, self._installed = root, installed
+        self._causes = Causes(self.records, self._relative)
+        self._asked = set(asked)
+        self._above_asked = {id for test in asked for id in enclosing(test)}
+        self.collected = [test for e in self.records.of("collected")[:1] for test in e["tests"]]
+        self.poisoners = {event["test"] for event in self.records.of("poisoned")}
+        """Tests after which CUDA was unusable."""
+        self.warm = bool(self.records.of("forked"))
+        self.obstacle: str | None = None
+        own_peaks = (event["memory"] for event in self.records.of("finished"))
+        self.peak_memory = max([exit.ending.peak_memory, *own_peaks])
+        self.interrupted = self._interrupted()
+        """The result of the test or file that the process never came back from."""
+
+    def results(self) -> list[Result]:
+        """Under a launcher each rank reports every test, and one that fails speaks for all."""
+        uncollected = (e for e in self.records.of("uncollected") if self._concerns(e["test"]))
+        found = [self._result(event) for event in (*uncollected, *self.records.of("result"))]
+        merged: dict[str, Result] = {}
+        for result in (*found, *filter(None, [self.interrupted])):
+            if result.test not in merged or (result.failure and not merged[result.test].failure):
+                merged[result.test] = result
+        return list(merged.values())
+
+    def observations(self, probes: Sequence[Probe]) -> list[Observation]:
+        tests = {event["turn"]: event["test"] for event in self.records.of("started")}
+        groups = defaultdict(list)
+        for event in self.records.of("observation"):
+            groups[event["turn"], event["probe"]].append(event)
+        kept = (e for (_, probe), group in groups.items() for e in group[-probes[probe].limit :])
+        return [
+            Observation(
+                probe=event["probe"],
+                test=tests.get(event["turn"], ""),
+                value=event.get("value"),
+                error=event.get("error"),
+                stack=event["stack"],
+            )
+            for event in sorted(kept, key=lambda event: event["time"])
+        ]
+
+    def _concerns(self, collector: str) -> bool:
+        scope = scope_of(collector)
+        inside = not self._asked.isdisjoint(enclosing(scope))
+        # pytest loads some `conftest.py` files before it looks at what was asked for.
+        return not self._asked or inside or scope in self._above_asked or not self.collected
+
+    def _result(self, event: Event) -> Result:
+        failure = None
+        if fields := event.get("failure"):
+            seen = [Raised.model_validate(link) for link in fields["chain"]]
+            failure = self._causes.failure(
+                event["test"], event["turn"], fields["phase"], seen, fields["output"]
+            )
+        return Result(
+            test=event["test"],
+            status=event["status"],
+            seconds=event.get("seconds", 0),
+            failure=failure,
+            reason=event.get("reason", ""),
+            executed=self.records.executed(event["turn"]),
+        )
+
+    def _interrupted(self) -> Result | None:
+        records = self.records
+        ended = {(event["process"], event["test"]) for event in records.of("result")}
+        open_tests = [e for e in records.of("started") if (e["process"], e["test"]) not in ended]
+        if open_tests:
+            test, turn = open_tests[0]["test"], open_tests[0]["turn"]
+        elif records.sessions and not (records.of("collected") or records.of("finished")):
+            test, turn = next((e["test"] for e in reversed(records.of("collecting"))), "."), 0
+        else:
+            return None
+        phase, chain = self._last_moment()
+        failure = self._causes.failure(test, turn, phase, chain, self.exit.output)
+        began = open_tests[0]["time"] - records.of("process")[0]["time"] if open_tests else 0
+        return Result(
+            test=test,
+            status="failed",
+            seconds=max(0, self.exit.seconds - began),
+            failure=failure,
+            executed=records.executed(turn),
+        )
+
+    def _last_moment(self) -> tuple[Phase, list[Raised]]:
+        status, exceeded, _ = self.exit.ending
+        if exceeded == "time":
+            return "timeout", self._causes.stacks("Timeout", "the run passed its time limit")
+        if exceeded:
+            message = f"the run passed its limit on {_LIMITS[exceeded]}"
+            return "crash", [Raised(type="LimitExceeded", message=message)]
+        if crash := next(filter(None, map(self._causes.crash, self.records.sessions)), None):
+            return "crash", [crash]
+        if status and -status in set(signal.Signals):
+            message = signal.strsignal(-status) or ""
+            return "crash", [Raised(type=signal.Signals(-status).name, message=message)]
+        return "crash", [
+            Raised(type="Exit", message=f"pytest's process ended with status {status}")
+        ]
+
+    def _relative(self, filename: str) -> str | None:
+        path = Path(os.path.normpath(filename))
+        if not path.is_relative_to(self._root) or any(map(path.is_relative_to, self._installed)):
+            return None
+        return path.relative_to(self._root).as_posix()

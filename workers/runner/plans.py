@@ -1,0 +1,100 @@
+"""Splits a trial's tests by the settings that apply to them, and writes their commands."""
+
+import posixpath
+import shlex
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from fixers.errors import BadInput
+from workers.runner.agent.seeding import SEEDERS
+from workers.runner.agent.selection import enclosing, path_of
+from workers.runner.options import PathOptions, RunnerOptions
+from workers.runner.seeds import hash_seed
+from workers.runner.trial import Trial
+
+_MOST_IDS_SHOWN = 20
+
+
+class Plan(NamedTuple):
+    """Tests that one pytest process can run together."""
+
+    tests: tuple[str, ...]
+    cwd: str
+    args: tuple[str, ...]
+    env: dict[str, str]
+    launcher: tuple[str, ...]
+    gpus: int | None
+    nodes: int
+    timeout: float
+    done: tuple[str, ...] = ()
+    """Tests, files and folders to leave out."""
+
+
+def clean_id(test: str) -> str:
+    if test.startswith("-"):
+        raise BadInput(f"{test!r} is not a test id: an id cannot start with `-`.")
+    path, separator, names = test.partition("::")
+    return posixpath.normpath(path) + separator + names
+
+
+def plans_for(trial: Trial, tests: Sequence[str], options: RunnerOptions) -> list[Plan]:
+    """One plan for each stretch of `tests` that shares its settings."""
+    rules = {clean_id(rule.path): rule for rule in options.paths}
+
+    def rule_for(test: str) -> str:
+        return next((id for id in enclosing(test) if id in rules), ".")
+
+    plans = []
+    for path, stretch in groupby(tests, rule_for) if tests else [(".", ())]:
+        plan = _plan(trial, tuple(stretch), rules.get(path, PathOptions(path=".")), options)
+        # A folder can hold tests with settings of their own.
+        asked = set(plan.tests)
+        inner = [id for id in rules if id not in asked and not asked.isdisjoint(enclosing(id))]
+        plans.append(plan._replace(done=tuple(inner)))
+        for id in inner:
+            deeper = tuple(other for other in inner if other != id and id in enclosing(other))
+            plans.append(_plan(trial, (id,), rules[id], options)._replace(done=deeper))
+    return plans
+
+
+def _plan(trial: Trial, tests: tuple[str, ...], rule: PathOptions, options: RunnerOptions) -> Plan:
+    limit = rule.timeout or options.timeout
+    return Plan(
+        tests=tests,
+        cwd=posixpath.normpath(rule.cwd),
+        args=(*rule.args, *trial.args),
+        env={**options.env, **rule.env, **trial.env},
+        launcher=rule.launcher,
+        gpus=next((n for n in (trial.gpus, rule.gpus, options.gpus) if n is not None), None),
+        nodes=rule.nodes,
+        timeout=limit if trial.timeout is None else min(limit, trial.timeout),
+    )
+
+
+def command(plan: Plan, roots: Sequence[str]) -> str:
+    """Plain pytest, for a person to paste in the repository's root."""
+    return _shell_line(plan, roots, {}, ["-m", "pytest"])
+
+
+def replay(plan: Plan, roots: Sequence[str], seed: int, generators: Sequence[str]) -> str:
+    """The same under a run's seed, which plain pytest has no option for."""
+    seeders = {"random": "seed", **{name: SEEDERS[name] for name in SEEDERS if name in generators}}
+    calls = "".join(f"{name}.{function}({seed}); " for name, function in seeders.items())
+    code = f"import {', '.join(seeders)}, pytest; {calls}raise SystemExit(pytest.main())"
+    return _shell_line(plan, roots, {"PYTHONHASHSEED": str(hash_seed(seed))}, ["-c", code])
+
+
+def _shell_line(plan: Plan, roots: Sequence[str], env: dict[str, str], start: list[str]) -> str:
+    def from_cwd(id: str) -> str:
+        path, separator, names = id.partition("::")
+        return posixpath.relpath(f"/{path}", f"/{plan.cwd}") + separator + names
+
+    tests = plan.tests
+    if len(tests) > _MOST_IDS_SHOWN:
+        tests = tuple(dict.fromkeys(map(path_of, tests)))
+    pythonpath = ":".join(map(from_cwd, roots))
+    variables = {**env, **({} if pythonpath == "." else {"PYTHONPATH": pythonpath}), **plan.env}
+    words = [*plan.launcher, "python", *start, *plan.args, *map(from_cwd, tests)]
+    line = " ".join([*(f"{k}={shlex.quote(v)}" for k, v in variables.items()), shlex.join(words)])
+    return line if plan.cwd == "." else f"(cd {shlex.quote(plan.cwd)} && {line})"

@@ -1,0 +1,138 @@
+"""Makes one `Run` of a trial, out of as many pytest processes as it takes."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from fixers.lab import Result
+from fixers.problem import Lines
+from workers.runner import plans
+from workers.runner.agent.selection import enclosing, path_of, scope_of
+from workers.runner.options import RunnerOptions
+from workers.runner.outcome import Outcome
+from workers.runner.plans import Plan
+from workers.runner.sessions import Session, Subject
+from workers.runner.trees import folders_of
+from workers.runner.trial import Run, Trial
+
+_USAGE_ERROR = 4
+
+
+class Declined(Exception):
+    """The tests cannot run here. The message says why, and the way out."""
+
+
+class RunMaker:
+    def __init__(
+        self,
+        execute: Callable[[Session], Outcome],
+        subject: Subject,
+        trial: Trial,
+        seed: int,
+        options: RunnerOptions,
+    ) -> None:
+        self._execute, self._subject, self._trial, self._seed = execute, subject, trial, seed
+        self._outcomes: list[Outcome] = []
+        self._results: list[Result] = []
+        present = {".", *subject.listing, *folders_of(subject.listing)}
+        tests = [id for id in map(plans.clean_id, trial.tests) if path_of(id) in present]
+        # pytest reads no ids as "all of them".
+        self._plans = plans.plans_for(trial, tests, options) if tests or not trial.tests else []
+
+    def make(self) -> Run:
+        obstacle = self._subject.obstacle
+        try:
+            for plan in () if obstacle else self._plans:
+                self._follow(plan)
+        except Declined as reason:
+            obstacle = str(reason)
+        return self._run(obstacle or next(filter(None, (o.obstacle for o in self._outcomes)), None))
+
+    def _follow(self, plan: Plan | None) -> None:
+        """Carry out a plan, in a new process after each test that takes its process down."""
+        while plan and not (self._trial.fail_fast and any(r.failure for r in self._results)):
+            started = time.monotonic()
+            outcome = self._session(plan)
+            results = outcome.results()
+            _check_usage(outcome, results)
+            self._outcomes.append(outcome)
+            left = plan.timeout - (time.monotonic() - started)
+            self._results += [self._located(result, outcome, plan) for result in results]
+            plan = _rest(plan, outcome, results, left)
+
+    def _session(self, plan: Plan) -> Outcome:
+        return self._execute(Session(self._subject, self._trial, plan, self._seed))
+
+    def _located(self, result: Result, outcome: Outcome, plan: Plan) -> Result:
+        """CUDA reports a kernel's fault at some later call, unless every launch is waited for."""
+        if result.test not in outcome.poisoners or "CUDA_LAUNCH_BLOCKING" in plan.env:
+            return result
+        env = {**plan.env, "CUDA_LAUNCH_BLOCKING": "1"}
+        again = self._session(plan._replace(tests=(result.test,), env=env))
+        return next((r for r in again.results() if r.test in again.poisoners), result)
+
+    def _run(self, obstacle: str | None) -> Run:
+        outcomes, roots = self._outcomes, self._subject.roots
+        collected = dict.fromkeys(test for outcome in outcomes for test in outcome.collected)
+        finished = [event for outcome in outcomes for event in outcome.records.of("finished")]
+        generators = [name for event in finished for name in event["generators"]]
+        imported = {event["path"] for o in outcomes for event in o.records.of("import")}
+        return Run(
+            results=tuple(self._results),
+            observations=tuple(
+                seen for o in outcomes for seen in o.observations(self._trial.probes)
+            ),
+            seed=self._seed,
+            cold=not any(outcome.warm for outcome in outcomes),
+            seconds=sum(outcome.exit.seconds for outcome in outcomes),
+            collected=tuple(collected),
+            unmatched=() if obstacle and not outcomes else tuple(self._unmatched(list(collected))),
+            executed=_merged([outcome.records.executed() for outcome in outcomes]),
+            imported=tuple(sorted(imported)),
+            obstacle=obstacle,
+            timed_out=any(outcome.exit.ending.exceeded == "time" for outcome in outcomes),
+            peak_memory=max((outcome.peak_memory for outcome in outcomes), default=0),
+            peak_gpu_memory=max((event["gpu_memory"] for event in finished), default=0),
+            command="; ".join(plans.command(plan, roots) for plan in self._plans),
+            replay="; ".join(plans.replay(p, roots, self._seed, generators) for p in self._plans),
+            output=outcomes[-1].exit.output if outcomes else "",
+        )
+
+    def _unmatched(self, collected: Sequence[str]) -> Iterator[str]:
+        answered = {scope_of(result.test) for result in self._results}
+        matched = {id for test in (*collected, *answered) for id in enclosing(test)}
+        planned = {test for plan in self._plans for test in plan.tests}
+        for test in self._trial.tests:
+            id = plans.clean_id(test)
+            if id not in planned or (id not in matched and answered.isdisjoint(enclosing(id))):
+                yield test
+
+
+def _rest(plan: Plan, outcome: Outcome, results: Sequence[Result], left: float) -> Plan | None:
+    """What a process that ended early left undone."""
+    ended_early = outcome.interrupted or outcome.poisoners or not outcome.collected
+    done = {*plan.done, *(scope_of(result.test) for result in results)}
+    if left <= 0 or not ended_early or done == set(plan.done):
+        return None
+    wanted = outcome.collected or plan.tests
+    tests = tuple(test for test in wanted if done.isdisjoint(enclosing(test)))
+    return plan._replace(tests=tests, done=tuple(done), timeout=left) if tests else None
+
+
+def _check_usage(outcome: Outcome, results: Sequence[Result]) -> None:
+    if results or outcome.collected or outcome.exit.ending.exceeded:
+        return
+    lines = [line.strip() for line in outcome.exit.output.splitlines() if line.strip()]
+    errors = [line for line in lines if "error" in line.lower() and "usage:" not in line]
+    reason = (errors or lines or ["it printed nothing"])[-1].rpartition("error: ")[2]
+    if outcome.exit.ending.status == _USAGE_ERROR:
+        raise Declined(f"pytest refused to start ({reason}): mend its arguments or settings.")
+    if not outcome.records.of("collected"):
+        raise Declined(f"pytest did not get to the tests ({reason}): check the runner's settings.")
+
+
+def _merged(parts: Sequence[Lines]) -> Lines:
+    merged = defaultdict(set)
+    for path, lines in (item for part in parts for item in part.items()):
+        merged[path].update(lines)
+    return {path: tuple(sorted(lines)) for path, lines in merged.items()}

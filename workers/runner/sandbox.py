@@ -1,0 +1,215 @@
+"""Decides what a run can see, and builds the commands that wall it in."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fixers.errors import BadInput
+from workers.runner.gpus import Gpu
+from workers.runner.grants import Openings
+from workers.runner.interpreter import Interpreter
+from workers.runner.options import Level, Limits, MachineOptions
+
+_BUBBLEWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1")
+_UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
+_TRIES: dict[Level, tuple[str, ...]] = {
+    "bubblewrap": (
+        *_BUBBLEWRAP,
+        "--ro-bind",
+        "/",
+        "/",
+        "--proc",
+        "/proc",
+        "--size",
+        "4096",
+        "--tmpfs",
+        "/dev",
+        "true",
+    ),
+    "unshare": (*_UNSHARE, "--net", "--pid", "--fork", "--mount-proc", "true"),
+}
+_SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /sys /nix/store"
+# The rest of /etc is left out: it holds keys, passwords and the service's own settings.
+_ETC = (
+    "alternatives ld.so.cache ld.so.conf ld.so.conf.d passwd group nsswitch.conf hosts localtime "
+    "timezone os-release mime.types protocols services fonts ssl/certs ssl/openssl.cnf "
+    "pki/tls/certs pki/ca-trust ca-certificates openmpi pmix* libibverbs.d OpenCL python3*"
+)
+_GPU_CONTROLS = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
+_INSIDE = Path("/run/repair-bot")
+_TMP = Path("/tmp")
+
+
+@cache
+def best_level() -> Level:
+    return next((level for level in _TRIES if _works(level)), "none")
+
+
+def choose_level(machine: MachineOptions, untrusted: bool) -> Level:
+    level = machine.sandbox or best_level()
+    if level not in ("none", best_level()) and not _works(level):
+        raise BadInput(f"The {level} sandbox does not work here: install it, or unset `sandbox`.")
+    if untrusted and level != "bubblewrap" and not machine.allow_unsandboxed:
+        raise BadInput(
+            "Unmerged code runs only under bubblewrap, which this runner lacks: "
+            "install it, or set `allow_unsandboxed`."
+        )
+    return level
+
+
+def _works(level: Level) -> bool:
+    command = _TRIES[level]
+    found = shutil.which(command[0]) is not None
+    return found and subprocess.run(command, capture_output=True).returncode == 0
+
+
+class Cell(NamedTuple):
+    """What belongs to one run."""
+
+    tree: Path
+    folder: Path
+    """Holds `trial` for orders and records, and `tmp`."""
+    gpus: Sequence[Gpu]
+
+
+class View(NamedTuple):
+    """Where a run finds things."""
+
+    root: Path
+    agent: Path
+    trial: Path
+    tmp: Path
+    caches: Path
+
+
+class Sandbox:
+    def __init__(
+        self,
+        level: Level,
+        scratch: Path,
+        checkout: Path | None,
+        interpreter: Interpreter,
+        openings: Openings,
+        limits: Limits,
+    ) -> None:
+        self.level, self.openings = level, openings
+        self._scratch, self._limits = scratch, limits
+        # At the checkout's own path, an editable install imports the scratch tree.
+        self.root = checkout or (_INSIDE if level == "bubblewrap" else scratch) / "repository"
+        self._readable = _readable(interpreter, openings, self.root)
+        self.installed = [path for path in self._readable if path.is_relative_to(self.root)]
+        """Folders inside the checkout that are not the repository's, such as a `.venv`."""
+        for name in ("caches", "repository"):
+            (scratch / name).mkdir()
+
+    def view(self, cell: Cell) -> View:
+        if self.level == "bubblewrap":
+            return View(self.root, _INSIDE / "agent", _INSIDE / "trial", _TMP, _INSIDE / "caches")
+        root = cell.tree if self.level == "none" else self.root
+        agent, caches = self._scratch / "agent", self._scratch / "caches"
+        return View(root, agent, cell.folder / "trial", cell.folder / "tmp", caches)
+
+    def command(self, cell: Cell, forks: bool = False) -> list[str]:
+        """What goes before a program to run it in `cell`. One that `forks` can confine its own."""
+        if self.level != "bubblewrap":
+            return list(_UNSHARE) if self.level == "unshare" else []
+        words: list[str | Path] = [*_BUBBLEWRAP, "--hostname", "localhost", "--cap-drop", "ALL"]
+        if forks:
+            for capability in ("SYS_ADMIN", "NET_ADMIN", "SETPCAP"):
+                words += ["--cap-add", f"CAP_{capability}"]
+            words += ["--bind", self._scratch, _INSIDE / "scratch"]
+        if self.openings.network:
+            words += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
+        words += [*_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
+        words += ["--size", str(int(self._limits.shared_memory)), "--tmpfs", "/dev/shm"]
+        for device in [*_GPU_CONTROLS, *map(_node, cell.gpus)] if cell.gpus else []:
+            words += ["--dev-bind-try", device, device]
+        words += ["--ro-bind", self._scratch / "agent", _INSIDE / "agent"]
+        words += ["--bind", self._scratch / "caches", _INSIDE / "caches"]
+        for source, target in self._binds(cell):
+            words += ["--ro-bind" if source == target else "--bind", source, target]
+        words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"]
+        return list(map(str, words))
+
+    def confinement(self, cell: Cell, server: Cell | None = None) -> dict[str, Any] | None:
+        """What the agent must do itself: under `unshare`, and in a fork of `server`."""
+        if self.level == "none" or (self.level == "bubblewrap" and server is None):
+            return None
+        binds = [(cell.tree, self.root), *((path, path) for path in self.installed)]
+        hidden = []
+        if self.level == "bubblewrap" and server:
+            hidden = [_INSIDE / "scratch"]
+            binds = [
+                (
+                    source if source == target else hidden[0] / source.relative_to(self._scratch),
+                    target,
+                )
+                for source, target in self._binds(cell)
+                if source != target or target.is_relative_to(_TMP) or target in self.installed
+            ]
+            binds += [(Path(os.devnull), _node(gpu)) for gpu in server.gpus if gpu not in cell.gpus]
+        return {
+            "binds": [list(map(str, bind)) for bind in binds],
+            "hidden": list(map(str, hidden)),
+            "network": self.openings.network,
+            "shared_memory": int(self._limits.shared_memory),
+        }
+
+    def _binds(self, cell: Cell) -> list[tuple[Path, Path]]:
+        """Sources and targets, outer ones first. What keeps its own path is read-only."""
+        view = self.view(cell)
+        own = [(cell.folder / "tmp", view.tmp), (cell.folder / "trial", view.trial)]
+        binds = [*own, (cell.tree, view.root), *((path, path) for path in self._readable)]
+        return sorted(binds, key=lambda bind: len(bind[1].parts))
+
+
+def _node(gpu: Gpu) -> Path:
+    return Path(f"/dev/nvidia{gpu.minor}")
+
+
+@cache
+def _system_mounts() -> list[str]:
+    words = []
+    for path in _SYSTEM.split():
+        if os.path.islink(path):
+            words += ["--symlink", os.readlink(path), path]
+        elif os.path.exists(path):
+            words += ["--ro-bind", path, path]
+    for file in (file for pattern in _ETC.split() for file in Path("/etc").glob(pattern)):
+        words += ["--ro-bind-try", str(file), str(file)]
+    return words
+
+
+def _readable(interpreter: Interpreter, openings: Openings, root: Path) -> list[Path]:
+    """The interpreter with all that it imports, native libraries, and the settings' mounts."""
+    libraries = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    sources = [*interpreter.path, *interpreter.editable]
+    implied = [
+        *interpreter.prefixes,
+        *(link.parent for link in _links(interpreter.executable)),
+        *(path for path in sources if not path.resolve().is_relative_to(root)),
+        *(path for path in sources if path.name == "site-packages"),
+        *(Path(folder) for folder in (*libraries, os.environ.get("CUDA_HOME", "")) if folder),
+    ]
+    too_wide = {root, _TMP, Path.home(), *Path.home().parents}
+    wanted = [*(path for path in implied if path not in too_wide), *openings.mounts]
+    system = [Path(path) for path in _SYSTEM.split()]
+    paths = {form for p in wanted if p.is_absolute() and p.exists() for form in (p, p.resolve())}
+    kept: list[Path] = []
+    for path in sorted(paths - {root}):
+        covers = (outer for outer in (*system, *kept) if path.is_relative_to(outer))
+        # The tree hides what an outer mount shows beneath it.
+        if not any(c.is_relative_to(root) or not path.is_relative_to(root) for c in covers):
+            kept.append(path)
+    return kept
+
+
+def _links(file: Path) -> list[Path]:
+    """`file`, and each step from there to the real one."""
+    if not file.is_symlink():
+        return [file]
+    return [file, *_links(Path(os.path.normpath(file.parent / file.readlink())))]

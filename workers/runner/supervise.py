@@ -1,0 +1,168 @@
+"""Follows one run through its keeper, and stops it when it passes a limit."""
+
+import json
+import signal
+import socket
+import struct
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from workers.host import Cancelled
+from workers.runner.folders import size_of
+from workers.runner.options import Limits
+
+_POLL_SECONDS = 0.1
+_STACK_SECONDS = 0.5
+_KEEPER_SECONDS = 20
+_CREDENTIALS = struct.Struct("3i")
+
+
+class NotStarted(OSError):
+    """The keeper could not set the run up."""
+
+
+class Ending(NamedTuple):
+    status: int | None
+    """Negative for a signal; None if the run was stopped."""
+    exceeded: str | None
+    """The limit that stopped it: `time`, or a field of `Limits`."""
+    peak_memory: int
+
+
+def open_line() -> tuple[socket.socket, socket.socket]:
+    """The runner's and the keeper's ends of a line."""
+    ours, theirs = socket.socketpair()
+    if sys.platform == "linux":  # The kernel then tells the keeper's pid as it is here.
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    return ours, theirs
+
+
+class Supervisor:
+    def __init__(
+        self, line: socket.socket, limits: Limits, is_cancelled: Callable[[], bool]
+    ) -> None:
+        self._line, self._limits, self._is_cancelled = line, limits, is_cancelled
+        self._memory = limits.memory or psutil.virtual_memory().total * 0.8
+        self._said: dict[str, Any] = {}
+        self._unread = b""
+        self._keeper: psutil.Process | None = None
+        self._peak_memory = 0
+        self._next_weighing = 0.0
+
+    def follow(
+        self, orders: Mapping[str, Any], timeout: float, output: Path, folders: Sequence[Path]
+    ) -> Ending:
+        """Give the keeper its orders and wait. On return, no process of the run is left."""
+        try:
+            with suppress(ConnectionError):
+                self._line.sendall(json.dumps(orders).encode() + b"\n")
+            self._line.settimeout(_POLL_SECONDS)
+            exceeded = self._watch(timeout, output, folders)
+            if exceeded == "time":
+                self._ask_for_stacks()
+        finally:
+            self._hang_up()
+        if "pid" not in self._said or "error" in self._said:
+            raise NotStarted(self._said.get("error", "its keeper did not start"))
+        status = None if exceeded else self._said.get("status", -signal.SIGKILL)
+        return Ending(status, exceeded, self._peak_memory)
+
+    def _watch(self, timeout: float, output: Path, folders: Sequence[Path]) -> str | None:
+        started, allowance = time.monotonic(), None
+        while self._listen() and "status" not in self._said:
+            if self._is_cancelled():
+                raise Cancelled
+            now = time.monotonic()
+            if "pid" in self._said and allowance is None:
+                # Time spent waiting for a server's imports is not the run's.
+                started, allowance = now, timeout
+                self._next_weighing = now + 1
+            elif allowance is not None and now - started > allowance:
+                return "time"
+            elif exceeded := self._over_limit(output, folders):
+                return exceeded
+        return None
+
+    def _listen(self) -> bool:
+        """Take in what the keeper says. False once it is gone."""
+        try:
+            data, extras, _, _ = self._line.recvmsg(4096, socket.CMSG_SPACE(_CREDENTIALS.size))
+        except TimeoutError:
+            return True
+        except ConnectionError:
+            return False
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for fields in map(json.loads, lines):
+            self._said |= fields
+            if "pid" in fields:
+                pid = _CREDENTIALS.unpack(extras[0][2])[0] if extras else fields["pid"]
+                with suppress(psutil.Error):
+                    keeper = psutil.Process(pid)
+                    self._keeper = keeper if psutil.Process() in keeper.parents() else None
+        return bool(data)
+
+    def _processes(self) -> list[psutil.Process]:
+        with suppress(psutil.Error):
+            return self._keeper.children(recursive=True) if self._keeper else []
+        return []
+
+    def _over_limit(self, output: Path, folders: Sequence[Path]) -> str | None:
+        processes = self._processes()
+        if len(processes) > self._limits.processes:
+            return "processes"
+        memory = _total(processes, lambda process: process.memory_info().rss)
+        if memory > self._memory:  # Forks share pages; telling whose they are is slow.
+            memory = _total(processes, _own_memory)
+        self._peak_memory = max(self._peak_memory, memory)
+        if memory > self._memory:
+            return "memory"
+        with suppress(OSError):
+            if output.lstat().st_size > self._limits.output:
+                return "output"
+        if self._keeper and (now := time.monotonic()) > self._next_weighing:
+            written = sum(map(size_of, folders))
+            self._next_weighing = now + max(1, 20 * (time.monotonic() - now))
+            if written > self._limits.written:
+                return "written"
+        return None
+
+    def _ask_for_stacks(self) -> None:
+        for process in self._processes():
+            with suppress(psutil.Error):
+                process.send_signal(signal.SIGURG)
+        time.sleep(_STACK_SECONDS)
+
+    def _hang_up(self) -> None:
+        # Where a keeper cannot adopt orphans, only this list reaches those in other sessions.
+        strays = [] if "status" in self._said else self._processes()
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+        deadline = time.monotonic() + _KEEPER_SECONDS
+        waits = "pid" in self._said
+        while waits and "status" not in self._said and time.monotonic() < deadline:
+            waits = self._listen()
+        if self._keeper and "status" not in self._said:
+            strays.append(self._keeper)
+        for process in strays:
+            with suppress(psutil.Error):
+                process.kill()
+        self._line.close()
+
+
+def _own_memory(process: psutil.Process) -> int:
+    memory = process.memory_full_info()
+    return int(getattr(memory, "pss", memory.uss))
+
+
+def _total(processes: Sequence[psutil.Process], measure: Callable[[psutil.Process], int]) -> int:
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += measure(process)
+    return total

@@ -1,0 +1,42 @@
+"""The environment of a run. It starts empty, so no secret of the worker's can be in it."""
+
+import os
+from collections.abc import Sequence
+
+from workers.runner.gpus import Gpu
+from workers.runner.interpreter import Interpreter
+from workers.runner.sandbox import View
+
+_INHERITED = ("LD_LIBRARY_PATH", "CUDA_HOME", "TZ", "OMP_NUM_THREADS")
+_JIT_CACHES = {
+    "TRITON_CACHE_DIR": "triton",
+    "TORCHINDUCTOR_CACHE_DIR": "inductor",
+    "TORCH_EXTENSIONS_DIR": "torch-extensions",
+    "CUDA_CACHE_PATH": "cuda",
+}
+# Open MPI refuses root, and more ranks than cores, unless it is told.
+_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
+
+def base_variables(interpreter: Interpreter, view: View, gpus: Sequence[Gpu]) -> dict[str, str]:
+    path = [str(interpreter.executable.parent), os.environ.get("PATH", os.defpath)]
+    user_base = {"PYTHONUSERBASE": str(interpreter.user_base)} if interpreter.user_base else {}
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **{name: str(view.caches / folder) for name, folder in _JIT_CACHES.items()},
+        **_MPI,
+        **user_base,
+        "PATH": os.pathsep.join(path),
+        "HOME": str(view.tmp / "home"),
+        "TMPDIR": str(view.tmp),
+        "USER": "repair-bot",
+        "LANG": "C.UTF-8",
+        "PYTHONPATH": str(view.agent),
+        "GIT_CEILING_DIRECTORIES": str(view.root.parent),
+        "CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in gpus),
+    }
