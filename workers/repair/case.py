@@ -1,0 +1,107 @@
+"""What one repair has found so far, and the report that is made of it."""
+
+from dataclasses import dataclass, field
+
+from fixers.problem import Failure, Remark
+from fixers.proposal import Exhibit, Kind
+from fixers.source import is_test_path
+from workers.repair.gate import Passed
+from workers.repair.goal import Goal
+from workers.repair.report import Check, Outcome, Report, Suspect
+from workers.repair.search import Search
+from workers.repair.stop import Stop
+from workers.repair.wording import count
+from workers.repair.workbench import Workbench
+
+_MOST_REJECTIONS = 40
+_MOST_SUSPECTS = 5
+_ALWAYS_DOUBTFUL = {
+    Kind.REVERT: "This undoes part of a commit, whose author may have meant the change.",
+    Kind.GUESS: "This is a guess, and passing tests are weak evidence for one.",
+    Kind.MODEL: "A language model wrote this patch.",
+}
+
+
+@dataclass
+class Case:
+    bench: Workbench
+    search: Search
+    tests: tuple[str, ...] = ()
+    remark: Remark | None = None
+    goal: Goal | None = None
+    reproduced: Check | None = None
+    passed: Passed | None = None
+    ending: Stop | None = None
+    measurements: list[Exhibit] = field(default_factory=list)
+    command: str = ""
+
+    def stop(self, ending: Stop) -> None:
+        self.ending = ending
+        self.goal = ending.goal or self.goal
+        self.tests = ending.tests or self.tests
+        self.command = ending.command
+
+    def report(self) -> Report:
+        bench, passed = self.bench, self.passed
+        goal = passed.goal if passed else self.goal
+        failure = goal.failure if goal else self.ending.failure if self.ending else None
+        outcome, summary = self._conclusion()
+        repeated = self.reproduced.runs[-1].command if self.reproduced else ""
+        return Report(
+            outcome=outcome,
+            summary=summary,
+            base=bench.base,
+            tests=tuple(t for t in goal.tests if t not in goal.excused) if goal else self.tests,
+            failure=failure,
+            remark=self.remark,
+            patch=passed.patch if passed else None,
+            checks=(*filter(None, [self.reproduced]), *(passed.checks if passed else ())),
+            doubts=tuple(dict.fromkeys(self._doubts(passed))) if passed else (),
+            rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],
+            culprit=self.search.culprit,
+            suspects=self._suspects(failure) if failure else (),
+            waivers=passed.waivers if passed else (),
+            measurements=tuple(self.measurements),
+            notes=tuple(dict.fromkeys(bench.notes)),
+            command=self.command or repeated,
+            environment=bench.runner.environment,
+            timings=bench.budget.timings,
+        )
+
+    def _conclusion(self) -> tuple[Outcome, str]:
+        if self.passed:
+            return Outcome.FIXED, "The patch passed every check."
+        if self.ending:
+            return self.ending.outcome, self.ending.summary
+        if self.goal and self.goal.predecessors:
+            return Outcome.FLAKY, "The test passes alone, and fails after other tests."
+        tried = sum(bool(rejection.diff) for rejection in self.search.rejected)
+        subject = "The failure is reproduced" if self.goal else "The code is left as it is"
+        if tried:
+            return (
+                Outcome.NO_FIX,
+                f"{subject}: of {count(tried, 'proposal')}, none passed the gate.",
+            )
+        return Outcome.NO_FIX, f"{subject}: no fixer has a patch for it."
+
+    def _doubts(self, passed: Passed) -> list[str]:
+        doubts = [doubt for step in passed.draft.steps for doubt in step.doubts]
+        if not doubts:
+            doubts = [text for kind, text in _ALWAYS_DOUBTFUL.items() if kind in passed.draft.kinds]
+        doubts += [doubt for check in passed.checks for doubt in check.doubts]
+        wanted, environment = self.bench.request.project.gpu, self.bench.runner.environment
+        if wanted and not self.bench.runs_on(wanted):
+            doubts.append(
+                f"This is not verified on {wanted}: the tests ran on {environment.device}."
+            )
+        return doubts
+
+    def _suspects(self, failure: Failure) -> tuple[Suspect, ...]:
+        """The traceback's lines, product code first."""
+        source = self.bench.source
+        places = dict.fromkeys((f.path, f.line) for f in failure.frames if f.path in source)
+        ordered = sorted(places, key=lambda place: is_test_path(place[0]))[:_MOST_SUSPECTS]
+        return tuple(
+            Suspect(path=path, line=line, code="".join(source[path].lines[line - 1 : line]).strip())
+            for path, line in ordered
+        )

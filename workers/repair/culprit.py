@@ -1,0 +1,140 @@
+"""Finds the commit that brought a failure in, by running today's test on older commits."""
+
+from pathlib import PurePosixPath
+
+from fixers.lab import Culprit
+from fixers.source import is_test_path
+from workers.git import Change
+from workers.repair import history
+from workers.repair.bisection import Bisection, State
+from workers.repair.budget import OutOfTime
+from workers.repair.goal import Goal
+from workers.repair.likeness import file_of, same_failure
+from workers.repair.wording import count
+from workers.repair.workbench import Workbench
+from workers.runner.trial import Run, Trial
+
+_ABSENCE = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError")
+
+
+def find_culprit(goal: Goal, bench: Workbench) -> Culprit | None:
+    """The culprit; or None, with a note that says why."""
+    found = _search(goal.focused_on(goal.failure), bench)
+    if isinstance(found, str):
+        bench.notes.append(f"No culprit is named: {found}.")
+        return None
+    return found
+
+
+def on_commit(commit: str, goal: Goal, bench: Workbench, **fields: object) -> Trial:
+    """The goal's tests on an older commit, with today's test files carried back."""
+    files = {file_of(test) for test in (*goal.selection, *goal.failing)}
+    folders = {folder for file in files for folder in PurePosixPath(file).parents}
+    files |= {str(folder / name) for folder in folders for name in ("conftest.py", "__init__.py")}
+    files |= {*goal.failure.executed, *(frame.path for frame in goal.failure.frames)}
+    carried = [path for path in sorted(files) if path in bench.source and is_test_path(path)]
+    if bench.waivers.file and not bench.waivers.lifted:
+        carried.append(bench.waivers.file.path)
+    changes = [Change(path=path, content=bench.source.read(path)) for path in carried]
+    return bench.attempt(goal, changes, commit=commit, **fields)
+
+
+def _search(goal: Goal, bench: Workbench) -> Culprit | str:
+    repository = bench.repository
+    if repository.text("rev-parse", "--is-shallow-repository") == "true":
+        return "this is a shallow clone (`git fetch --unshallow` gives it its history)"
+    if goal.is_slow and not bench.options.bisect_slow_tests:
+        return "the test is slow, and `bisect_slow_tests` is not set"
+    commits = repository.text("rev-list", "--first-parent", bench.base).split()
+    bisection = Bisection(len(commits), _suspects(goal, commits, bench))
+    runs: dict[int, Run] = {}
+    try:
+        while (at := bisection.next()) is not None:
+            (runs[at],) = bench.run_all(
+                [on_commit(commits[at], goal, bench)], despite_obstacles=True
+            )
+            bisection.states[at] = _state(runs[at], goal)
+        return _conclude(bisection, commits, runs, goal, bench)
+    except OutOfTime:
+        return f"the search ran out of time{_range(bisection, commits)}"
+
+
+def _suspects(goal: Goal, commits: list[str], bench: Workbench) -> list[int]:
+    """The commits that last changed the lines in the traceback, then the files that ran."""
+    if len(commits) < 3:
+        return []
+    frames = [frame for frame in goal.failure.frames if not is_test_path(frame.path)][:3]
+    found = [
+        commit
+        for frame in frames
+        for commit in history.line_history(
+            bench.repository, bench.base, frame.path, frame.line, frame.line
+        )[:1]
+    ]
+    if ran := [path for path in goal.failure.executed if not is_test_path(path)]:
+        found += history.file_history(bench.repository, bench.base, ran[:200])[:2]
+    numbers = {id: at for at, id in enumerate(commits[:-1])}
+    return [numbers[commit.id] for commit in found if commit.id in numbers]
+
+
+def _state(run: Run, goal: Goal) -> State:
+    if run.obstacle:
+        return "skip"
+    if any(same_failure(failure, goal.failure) for failure in goal.failures(run)):
+        return "bad"
+    if goal.shortfall(run) is None:
+        return "good"
+    # The failure was at collection, and here the tests are collected and some pass.
+    collected = all(failure.phase != "collect" for failure in run.failures)
+    passes = any(result.status == "passed" for result in run.results)
+    return "good" if goal.failure.phase == "collect" and collected and passes else "skip"
+
+
+def _conclude(
+    bisection: Bisection, commits: list[str], runs: dict[int, Run], goal: Goal, bench: Workbench
+) -> Culprit | str:
+    bad = bisection.bad
+    if bad == len(commits) - 1:
+        return "the failure is as old as the first commit"
+    commit, parent = commits[bad : bad + 2]
+    tested = count(len(runs), "older commit")
+    if bisection.good == bad + 1:
+        seeds = () if goal.is_slow else (1, 2)
+        again = bench.run_all([on_commit(parent, goal, bench, seeds=seeds)], despite_obstacles=True)
+        if any(_state(run, goal) != "good" for run in again):
+            return f"the test does not pass every time on `{parent[:10]}`"
+        evidence = f"Today's test fails on this commit and passes on its parent ({tested} run)."
+        return history.describe(bench.repository, commit, evidence)
+    if bad + 1 in runs and _arrived_together(commit, parent, runs[bad + 1], goal, bench):
+        evidence = "The test and the code that it fails in arrived in this commit, and fail there."
+        return history.describe(bench.repository, commit, evidence)
+    return f"the test cannot run on the commits before `{commit[:10]}`{_range(bisection, commits)}"
+
+
+def _arrived_together(commit: str, parent: str, before: Run, goal: Goal, bench: Workbench) -> bool:
+    """Whether the parent cannot run the test because `commit` brought both it and its code."""
+    if not any(failure.cause.type in _ABSENCE for failure in before.failures):
+        return False
+    repository, failure = bench.repository, goal.failure
+    status = repository.text(
+        "diff-tree", "-r", "-z", "-M", "--name-only", "--diff-filter=AM", parent, commit
+    )
+    written = set(status.split("\0"))
+    in_traceback = [frame.path for frame in failure.frames if not is_test_path(frame.path)]
+    code = in_traceback or [path for path in failure.executed if not is_test_path(path)]
+    test = next((test for test in (failure.test, *goal.tests) if "::" in test), None)
+    if test is None:
+        files = {file_of(test) for test in goal.tests}
+        is_new = any(path in written and repository.read(parent, path) is None for path in files)
+    else:
+        name = test.partition("[")[0].rpartition("::")[2]
+        was_there = name.encode() in (repository.read(parent, file_of(test)) or b"")
+        is_there = name.encode() in (repository.read(commit, file_of(test)) or b"")
+        is_new = file_of(test) in written and is_there and not was_there
+    return is_new and not written.isdisjoint(code)
+
+
+def _range(bisection: Bisection, commits: list[str]) -> str:
+    if bisection.good is None:
+        return ""
+    return f", and it lies in `{commits[bisection.good][:10]}..{commits[bisection.bad][:10]}`"

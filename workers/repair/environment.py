@@ -1,0 +1,115 @@
+"""Tells a failure of this machine from a failure of the code."""
+
+import ast
+import re
+from pathlib import PurePosixPath
+
+from fixers.problem import Failure
+from fixers.source import Source, is_test_path
+from workers.repair.wording import quoted
+
+_GPU = "Run it on a machine with the GPUs and drivers that the test needs."
+_FILES = "Provide it on this machine, or mount it in the runner's settings."
+_VARIABLE = "Set the variable in the runner's settings."
+_NETWORK = "Tests run with no network, unless the runner's settings allow it."
+_INSTALL = "Install it for the repository's interpreter, or name another with --python."
+_ABSENT = r"(not (be )?(exist|found|available|set)|n't exist|missing|no such|cannot find|unset)"
+_ASSET = r"\b(model|checkpoint|weights|dataset)s?[ _-](dir|directory|folder|path|root|file)"
+
+_MESSAGES = {
+    r"no cuda gpus|not compiled with cuda|no nvidia driver|driver version is insufficient"
+    r"|cuda (is )?(not |un)available|no cuda-capable|invalid device ordinal|no kernel image"
+    r"|(needs?|requires?) (at least )?(\d+|an?|one|two|four|eight) (cuda )?gpus?": _GPU,
+    r"cannot open shared object file|^fixture '\w+' not found|command not found": _INSTALL,
+    r"network is unreachable|name or service not known|failure in name resolution"
+    r"|could(n't| not) connect to 'https?://": _NETWORK,
+    rf"environment variable.*{_ABSENT}|{_ABSENT}.*environment variable": _VARIABLE,
+    rf"{_ASSET}.*{_ABSENT}|{_ABSENT}.*{_ASSET}": _FILES,
+}
+# What a check asks about, where that is the machine and not the program's state.
+_QUESTIONS = {
+    r"cuda\.(is_available|device_count|get_device_capability)\(": _GPU,
+    r"\b(exists|is_?dir|is_?file|which)\(": _FILES,
+    r"\b(environ|getenv)\b": _VARIABLE,
+}
+_TEMPORARY = re.compile(r"pytest-of-|/tmp|/var/folders/")
+
+
+def missing_module(failure: Failure) -> str | None:
+    """The top-level module that cannot be found. A missing submodule is drift instead."""
+    found = re.match(r"No module named '(\w+)'", failure.cause.message)
+    return found[1] if found and failure.cause.type == "ModuleNotFoundError" else None
+
+
+def environment_fault(failure: Failure, source: Source) -> str | None:
+    """What this machine lacks and the way out, or None if the code is at fault."""
+    if module := missing_module(failure):
+        return f"The module `{module}` cannot be imported. {_way_to_import(module, source)}"
+    way_out = _from_message(failure) or _from_file(failure, source) or _from_check(failure, source)
+    if way_out is None:
+        return None
+    return f"The test needs something that is not here: {quoted(failure.headline)}. {way_out}"
+
+
+def _way_to_import(module: str, source: Source) -> str:
+    for path in source.paths:
+        root, found, _ = path.partition(f"/{module}/__init__.py")
+        if found:
+            return f"It is in `{root}`: pass `--pythonpath {root}`."
+    return _INSTALL
+
+
+def _from_message(failure: Failure) -> str | None:
+    cause = failure.cause
+    if (
+        cause.type == "KeyError"
+        and cause.frames
+        and re.search(r"\bos(\.py|>)$", cause.frames[-1].path)
+    ):
+        return _VARIABLE
+    if cause.type == "FixtureLookupError":
+        return _INSTALL
+    if _is_expectation(failure):
+        return None
+    message = cause.message[:2000]
+    return next((way for p, way in _MESSAGES.items() if re.search(p, message, re.I)), None)
+
+
+def _from_file(failure: Failure, source: Source) -> str | None:
+    """A file that the test did not make, and that the repository does not hold elsewhere."""
+    message = failure.cause.message
+    if failure.cause.type not in ("FileNotFoundError", "NotADirectoryError"):
+        return None
+    named = re.search(r"'([^']+)'$", message)
+    name = PurePosixPath(named[1]).name if named else None
+    tracked = any(PurePosixPath(path).name == name for path in source.paths)
+    return None if tracked or _is_made_by_test(failure) else _FILES
+
+
+def _from_check(failure: Failure, source: Source) -> str | None:
+    frame = next(iter(failure.frames), None)
+    if not frame or frame.path not in source or _is_expectation(failure):
+        return None
+    file = source[frame.path]
+    statement = file.statement_at(frame.line)
+    check = file.parents.get(statement) if isinstance(statement, ast.Raise) else statement
+    is_check = isinstance(statement, ast.Raise) or failure.cause.type == "AssertionError"
+    if not (is_check and isinstance(check, ast.Assert | ast.If)) or _is_made_by_test(failure):
+        return None
+    asked = file.code(check.test)
+    return next((way for p, way in _QUESTIONS.items() if re.search(p, asked)), None)
+
+
+def _is_expectation(failure: Failure) -> bool:
+    """Whether a test's own comparison failed: its message only quotes the compared values."""
+    in_test = any(is_test_path(frame.path) for frame in failure.frames[:1])
+    compares = re.match(r"assert |.* != |Regex pattern", failure.cause.message)
+    asks_for_gpu = "cuda" in failure.cause.message.partition("\n")[2]
+    return in_test and failure.phase == "call" and bool(compares) and not asks_for_gpu
+
+
+def _is_made_by_test(failure: Failure) -> bool:
+    """Whether the missing path lies in a temporary folder that the test was given."""
+    return bool(_TEMPORARY.search(failure.cause.message)) and any(
+        name.startswith(("tmp", "temp")) for frame in failure.frames for name in frame.locals
+    )

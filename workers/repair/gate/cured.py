@@ -1,0 +1,60 @@
+"""The patch cures the failure, and nothing else does; or for a remark, a proof stands in."""
+
+from workers.repair.draft import Draft
+from workers.repair.goal import Goal
+from workers.repair.likeness import recurrence
+from workers.repair.report import Check
+from workers.repair.stop import Rejected, Stop
+from workers.repair.wording import count, listing
+from workers.repair.workbench import Workbench, record
+from workers.runner.seeds import fresh_seeds
+
+# The search ran under seed 0 and the reproduction under 0 to 2, so these runs are new evidence.
+_FIRST_SEED = 3
+_SHARE_FOR_REPEATS = 1 / 200
+
+
+def cured(draft: Draft, goal: Goal, bench: Workbench) -> Check:
+    repeats = (
+        1 if goal.is_slow else bench.repeats(goal, _SHARE_FOR_REPEATS, 3, bench.options.max_repeats)
+    )
+    (cold,) = fresh_seeds(1)
+    # A fresh seed costs a whole interpreter, so the runs without the patch share the warm ones.
+    seeds = range(_FIRST_SEED, _FIRST_SEED + repeats)
+    trials = [
+        bench.attempt(goal, changes, seeds=(cold if changes and seed == _FIRST_SEED else seed,))
+        for seed in seeds
+        for changes in (draft.changes, ())
+    ]
+    runs = bench.run_all(trials)
+    patched, unpatched = runs[::2], runs[1::2]
+
+    failed = sum(recurrence(goal.failure, run) is not None for run in unpatched)
+    if failed < repeats:
+        raise Stop.flaky(goal, failed, repeats, unpatched[0].command)
+    for run in patched:
+        if shortfall := goal.shortfall(run):
+            where = "in a cold interpreter" if run.cold else f"under seed {run.seed}"
+            raise Rejected(f"With the patch, {where}, {shortfall}.")
+
+    summary = (
+        f"Passed {count(repeats, 'time')} of {repeats} with the patch, once of them in a cold "
+        f"interpreter, and failed {failed} of {repeats} without it, interleaved under varied seeds."
+    )
+    if goal.is_slow:
+        summary = "Passed once with the patch and failed once more without it: the test is slow."
+    left = sorted(goal.excused)
+    return Check(
+        name="cured",
+        passed=True,
+        summary=summary,
+        runs=tuple(record(run, patched=at % 2 == 0) for at, run in enumerate(runs)),
+        doubts=(f"Still failing, for another reason: {listing(left)}.",) if left else (),
+    )
+
+
+def proved(draft: Draft) -> Check:
+    proofs = [step.proof for step in draft.steps if step.proof]
+    if len(proofs) < len(draft.steps):
+        raise Rejected("No test fails, and nothing proves that the change is safe.")
+    return Check(name="proved", passed=True, summary=" ".join(proofs))

@@ -1,0 +1,147 @@
+"""Every related test that passed still passes, in the same order, and none vanishes."""
+
+from dataclasses import dataclass
+
+from fixers.problem import Failure
+from fixers.proposal import Kind
+from workers.git import Change
+from workers.repair.draft import Draft
+from workers.repair.goal import Goal
+from workers.repair.likeness import file_of, recurrence, same_failure
+from workers.repair.related import Related, Suite
+from workers.repair.report import Check
+from workers.repair.stop import Rejected
+from workers.repair.wording import count, listing, quoted
+from workers.repair.workbench import Workbench, record
+from workers.runner.trial import Run
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The related tests, without and with some changes."""
+
+    changes: tuple[Change, ...]
+    suite: Suite
+    before: Run | None = None
+    after: Run | None = None
+
+    @classmethod
+    def of(
+        cls, draft: Draft, changes: tuple[Change, ...], goal: Goal | None, related: Related
+    ) -> "Comparison":
+        # Tracing is slow, and only needed for edits that the failing tests need not execute.
+        trace = goal is None or any(edit.role == "companion" for edit in draft.edits)
+        paths = draft.paths if trace else ()
+        return cls(changes, *related.compare(draft.paths, changes, trace=trace, trace_paths=paths))
+
+    @property
+    def uncovered(self) -> list[Failure]:
+        """Failures that the changes brought to light: of tests that did not pass, nor fail so."""
+        if not (self.before and self.after):
+            return []
+        before, passed = self.before, _passed(self.before)
+        return [
+            f for f in self.after.failures if f.test not in passed and not recurrence(f, before)
+        ]
+
+
+def unbroken(comparison: Comparison, draft: Draft, goal: Goal | None, bench: Workbench) -> Check:
+    suite, before, after = comparison.suite, comparison.before, comparison.after
+    doubts = []
+    if suite.left_out:
+        doubts.append(f"Related tests did not fit the time budget: {listing(suite.left_out)}.")
+    if not (before and after):
+        summary = "No related test was run."
+        return Check(
+            name="unbroken", passed=True, summary=summary, doubts=tuple(doubts) or (summary,)
+        )
+
+    if unsteady := _confirm_losses(comparison, before, after, bench):
+        doubts.append(f"These related tests pass only some of the time: {listing(unsteady)}.")
+    own = set(goal.failing) if goal else set()
+    if not _passed(after).keys() - own:
+        doubts.append("No other test passes, so none shows that the patch breaks nothing.")
+    if goal and (alike := [f.test for f in after.failures if same_failure(f, goal.failure)]):
+        text = f"The same failure remains in {listing(alike)}."
+        if not draft.kinds.isdisjoint({Kind.GUESS, Kind.MODEL}):
+            raise Rejected(text)
+        doubts.append(text)
+    return Check(
+        name="unbroken",
+        passed=True,
+        summary=_summary(suite, before, after, len(unsteady)),
+        runs=(record(before, patched=False), record(after, patched=True)),
+        doubts=tuple(doubts),
+        notes=_notes(comparison, after),
+    )
+
+
+def _passed(run: Run) -> dict[str, None]:
+    return dict.fromkeys(result.test for result in run.results if result.status == "passed")
+
+
+def _lost(before: Run, after: Run) -> list[str]:
+    still = _passed(after)
+    return [test for test in _passed(before) if test not in still]
+
+
+def _reordered(before: Run, after: Run) -> bool:
+    first, second = _passed(before), _passed(after)
+    return [test for test in first if test in second] != [test for test in second if test in first]
+
+
+def _confirm_losses(comparison: Comparison, before: Run, after: Run, bench: Workbench) -> list[str]:
+    """Reject the patch for a loss that shows twice, and return those that showed only once."""
+    lost = _lost(before, after)
+    if not lost and not _reordered(before, after):
+        return []
+    suite = comparison.suite
+    # A few of the lost tests usually settle it; a break that depends on order needs them all.
+    few = [{"tests": tuple(lost[:3])}] if lost else []
+    for selection in (*few, {"tests": suite.tests, "args": suite.args}):
+        limit = 30 + 10 * before.seconds
+        trials = [
+            bench.trial(changes, timeout=limit, take=1, **selection)
+            for changes in ((), comparison.changes)
+        ]
+        without, patched = bench.run_all(trials)
+        if broken := [test for test in _lost(without, patched) if test in lost]:
+            result = next((r for r in patched.results if r.test == broken[0]), None)
+            how = "no longer runs" if result is None else f"is now {result.status}"
+            if result and result.failure:
+                how = f"now fails with {quoted(result.failure.headline)}"
+            raise Rejected(f"It breaks a test that passed: `{broken[0]}` {how}.")
+    if _reordered(before, after) and _reordered(without, patched):
+        raise Rejected("It changes the order in which the related tests run.")
+    # An id that holds an address or a time differs in every run, patch or no patch.
+    return [test for test in lost if test in without.collected]
+
+
+def _summary(suite: Suite, before: Run, after: Run, unsteady: int) -> str:
+    passed, now = _passed(before), _passed(after)
+    files = count(len({file_of(result.test) for result in after.results}), "file")
+    held = "none of them is broken" if unsteady else "all of them still pass"
+    summary = f"In {suite.name} ({files}), {count(len(passed), 'test')} passed before, and {held}"
+    if not passed:
+        summary = f"In {suite.name} ({files}), no test passed before"
+    gained = len(now.keys() - passed.keys())
+    return (
+        f"{summary}; {gained} more now {'passes' if gained == 1 else 'pass'}."
+        if gained
+        else f"{summary}."
+    )
+
+
+def _notes(comparison: Comparison, after: Run) -> tuple[str, ...]:
+    uncovered = {failure.test: failure for failure in comparison.uncovered}
+    old = [failure.test for failure in after.failures if failure.test not in uncovered]
+    notes = []
+    if uncovered:
+        first = next(iter(uncovered.values())).headline
+        notes.append(
+            f"These did not pass before, and now get as far as another failure, such as "
+            f"{quoted(first)}: {listing(uncovered, 10)}."
+        )
+    if old:
+        notes.append(f"Failing with and without the patch: {listing(old, 10)}.")
+    return tuple(notes)

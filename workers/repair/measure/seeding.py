@@ -1,0 +1,90 @@
+"""Seeds a flaky test, where settings ask for it. That hides the failure, so it is a draft."""
+
+import ast
+
+from fixers.proposal import Edit, Kind, Proposal
+from fixers.source import Source
+from fixers.syntax.names import Function
+from workers.repair.draft import Draft
+from workers.repair.gate import Passed
+from workers.repair.goal import Goal
+from workers.repair.likeness import file_of
+from workers.repair.measure.flakiness import Rate
+from workers.repair.report import Check, Rejection
+from workers.repair.search import Search
+from workers.repair.stop import Rejected
+from workers.repair.workbench import record
+
+_SEEDERS = {
+    "torch": "torch.manual_seed({seed})",
+    "numpy": "numpy.random.seed({seed})",
+    "random": "random.seed({seed})",
+}
+
+
+def seeded(goal: Goal, rate: Rate, search: Search) -> Passed | None:
+    bench = search.bench
+    ran = bench.run(bench.attempt(goal)).imported
+    used = [
+        name
+        for name in _SEEDERS
+        if any(f"import {name}".encode() in bench.source.read(p) for p in ran if p in bench.source)
+    ]
+    # Where a failing seed does not fail again, the generators are not the cause.
+    for module, seed in [(m, s) for m in used for s in rate.passing[:3]] if rate.command else ():
+        edits = _seeding(goal.failure.test, module, seed, bench.source)
+        if not edits:
+            return None
+        draft = Draft(bench.source).then(_proposal(goal, rate, module, edits))
+        runs = bench.run_all(
+            [bench.attempt(goal, draft.changes, seeds=(*rate.failing, *rate.passing))]
+        )
+        if any(map(goal.shortfall, runs)):
+            continue
+        summary = (
+            f"Passed {len(runs)} of {len(runs)} runs with the seed; without it, {rate.text} failed."
+        )
+        cure = Check(
+            name="cured",
+            passed=True,
+            summary=summary,
+            runs=tuple(record(run, patched=True) for run in runs),
+        )
+        try:
+            return search.gate.judge(draft, goal, cure)
+        except Rejected as why:
+            search.rejected.append(Rejection(fixer="seed", why=str(why), diff=draft.diff))
+    return None
+
+
+def _seeding(test: str, module: str, seed: int, source: Source) -> list[Edit]:
+    """Edits that seed one generator at the top of the test function."""
+    file, name = source[file_of(test)], test.partition("[")[0].rpartition("::")[2]
+    functions = [node for node in file.parents if isinstance(node, Function) and node.name == name]
+    if len(functions) != 1:
+        return []
+    (function,) = functions
+    first = function.body[bool(ast.get_docstring(function)) and len(function.body) > 1]
+    aliases = [
+        alias.asname or module
+        for statement in getattr(file.tree, "body", ())
+        if isinstance(statement, ast.Import)
+        for alias in statement.names
+        if alias.name == module
+    ]
+    call = _SEEDERS[module].format(seed=seed).replace(module, next(iter(aliases), module), 1)
+    lines = [call] if aliases else [f"import {module}", call]
+    text = "".join(f"{file.indent(first.lineno)}{line}\n" for line in lines)
+    return [file.replace_lines(first.lineno, first.lineno - 1, text)]
+
+
+def _proposal(goal: Goal, rate: Rate, module: str, edits: list[Edit]) -> Proposal:
+    return Proposal(
+        fixer="seed",
+        kind=Kind.SEED,
+        title="Seed a flaky test",
+        root_cause=f"`{goal.failure.test}` depends on the unseeded generator of `{module}`.",
+        fix="Seed that generator at the start of the test.",
+        edits=tuple(edits),
+        doubts=(f"The seed hides a failure that shows in {rate.text}.",),
+    )

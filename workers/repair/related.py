@@ -1,0 +1,92 @@
+"""Chooses the tests that a patch must not break, and runs them on the base once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from workers.git import Change
+from workers.repair.import_graph import ImportGraph
+from workers.repair.likeness import file_of
+from workers.repair.workbench import Workbench
+from workers.runner.trial import Run, Trial
+
+# What a test file and a test cost at the least, to judge a suite without collecting it.
+_SECONDS_A_FILE = 0.02
+_SECONDS_A_TEST = 0.004
+_SHARE_FOR_WHOLE_SUITE = 0.1
+_IMPORTERS = "the tests that import the changed files"
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    """How the pull request calls it."""
+    tests: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Related test files that did not fit the budget."""
+
+
+class Related:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._limit = bench.budget.total / 4
+
+    @cached_property
+    def graph(self) -> ImportGraph:
+        return ImportGraph(self._bench.source)
+
+    def trial(self, suite: Suite, changes: Sequence[Change] = (), **fields: Any) -> Trial:
+        return self._bench.trial(changes, tests=suite.tests, args=suite.args, **fields)
+
+    def compare(
+        self, paths: Sequence[str], changes: Sequence[Change], **fields: Any
+    ) -> tuple[Suite, Run | None, Run | None]:
+        """The widest suite that fits, and its runs without and with `changes` if it has tests."""
+        suite = self._widest(paths)
+        while suite.tests or suite.name != _IMPORTERS:
+            # The required tests are never cut short: only the budget ends them.
+            limit = None if self._bench.options.required else self._limit
+            trials = [
+                self.trial(suite, timeout=limit),
+                self.trial(suite, changes, timeout=limit, **fields),
+            ]
+            before, after = self._bench.run_all(trials)
+            # Where the base runs to its end, a time-out of a test that passed is the patch's.
+            slow = before if before.timed_out else after
+            passed = {result.test for result in before.results if result.status == "passed"}
+            hangs = any(f.phase == "timeout" and f.test in passed for f in slow.failures)
+            if not slow.timed_out or (hangs and before.seconds < self._limit / 4) or not limit:
+                return suite, before, after
+            suite = self._narrower(suite, slow, paths)
+        return suite, None, None
+
+    def _widest(self, paths: Sequence[str]) -> Suite:
+        options = self._bench.options
+        if options.required:
+            return Suite("the required tests", tests=options.required)
+        if options.suite:
+            return Suite("the given suite", args=options.suite)
+        counts = self.graph.tests_in.values()
+        least = len(counts) * _SECONDS_A_FILE + sum(counts) * _SECONDS_A_TEST
+        if least <= _SHARE_FOR_WHOLE_SUITE * self._bench.budget.total:
+            return Suite("the whole suite")
+        return Suite(_IMPORTERS, tuple(self.graph.tests_reaching(paths)))
+
+    def _narrower(self, suite: Suite, slow: Run, paths: Sequence[str]) -> Suite:
+        """After a time-out: the files that import the change, then those of them that finished."""
+        if not suite.tests:
+            collected = {file_of(test) for test in slow.collected}
+            nearest = [
+                p for p in self.graph.tests_reaching(paths) if p in collected or not collected
+            ]
+            if len(nearest) < len(collected):
+                return Suite(_IMPORTERS, tuple(nearest))
+            suite = Suite(suite.name, tests=tuple(nearest))
+        stuck = {file_of(failure.test) for failure in slow.failures if failure.phase == "timeout"}
+        finished = {file_of(result.test) for result in slow.results} - stuck
+        room = min(max(len(finished), 1), len(suite.tests) - 1)
+        kept = [path for path in suite.tests if path not in stuck][:room]
+        left_out = (*suite.left_out, *(path for path in suite.tests if path not in kept))
+        return Suite(_IMPORTERS, tuple(kept), left_out=left_out)

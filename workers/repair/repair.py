@@ -1,0 +1,77 @@
+"""The whole repair: reproduce, find the culprit, search, prove, report."""
+
+
+from fixers.errors import BadInput
+from fixers.problem import Problem
+from workers.host import Host
+from workers.repair.budget import Budget, OutOfTime
+from workers.repair.carry import carried
+from workers.repair.case import Case
+from workers.repair.choice import best_patch
+from workers.repair.culprit import find_culprit
+from workers.repair.environment import environment_fault
+from workers.repair.measure import measure
+from workers.repair.report import Outcome, RepairRequest, Report
+from workers.repair.reproduce import named_tests, reproduce
+from workers.repair.search import Search
+from workers.repair.stop import Stop
+from workers.repair.workbench import Obstacle, Workbench
+from workers.runner.runner import Runner
+
+
+def repair(request: RepairRequest, host: Host | None = None) -> Report:
+    """Raises `BadInput` for a request that names nothing to repair, and `Cancelled`."""
+    host = host or Host()
+    with Runner(request.project, host) as runner:
+        bench = Workbench(request, runner, host, Budget(request.options.budget))
+        case = Case(bench, Search(bench))
+        try:
+            _work_on(case)
+        except Stop as stop:
+            case.stop(stop)
+        except Obstacle as obstacle:
+            case.stop(Stop(Outcome.ENVIRONMENT, str(obstacle)))
+        except OutOfTime:
+            spent = f"The budget of {bench.budget.total:.0f} s ran out before a patch was proved."
+            case.stop(Stop(Outcome.NO_FIX, f"{spent} A larger `--budget` lets the search go on."))
+        if not (case.passed or request.patch or request.reproduce_only):
+            measure(case)
+        return case.report()
+
+
+def _work_on(case: Case) -> None:
+    bench, search, request = case.bench, case.search, case.bench.request
+    with bench.stage("reproduce", "Reproducing the failure"):
+        problem = _problem(case)
+    if request.reproduce_only:
+        raise Stop(Outcome.NO_FIX, "The failure was reproduced; no repair was asked for.")
+    if case.goal:
+        with bench.stage("culprit", "Looking for the commit that brought it in", share=0.35):
+            search.culprit = find_culprit(case.goal, bench)
+    with bench.stage("search", "Looking for a patch"):
+        if request.patch:
+            case.passed = carried(request.patch, case.goal, search)
+        else:
+            case.passed = best_patch(problem, case.goal, search)
+    if (
+        case.goal
+        and not case.passed
+        and (lack := environment_fault(case.goal.failure, bench.source))
+    ):
+        raise Stop(Outcome.ENVIRONMENT, lack)
+
+
+def _problem(case: Case) -> Problem:
+    bench, remark = case.bench, case.bench.request.remark
+    if tests := named_tests(bench):
+        case.tests = tuple(tests)
+        case.goal, case.reproduced = reproduce(tests, bench)
+        return case.goal.failure
+    from fixers.dead_check.locate import points_at_code
+
+    if remark is None or not points_at_code(remark, bench.source):
+        raise BadInput(
+            "The ticket leads to no test and no place in the code: name a test id, or a path:line."
+        )
+    case.remark = remark
+    return remark

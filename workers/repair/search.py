@@ -1,0 +1,204 @@
+"""The bounded, best-first walk from a problem to the patches that pass the gate."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from fixers.fixer import Fixer
+from fixers.lab import Culprit
+from fixers.problem import Failure, Problem
+from fixers.proposal import Kind, Proposal
+from workers.host import Cancelled
+from workers.repair.budget import OutOfTime
+from workers.repair.draft import Draft
+from workers.repair.gate import Gate, Passed
+from workers.repair.gate.tidy import polished, require_compiling
+from workers.repair.gate.unbroken import Comparison
+from workers.repair.goal import Goal
+from workers.repair.lab import Laboratory
+from workers.repair.likeness import place, recurrence
+from workers.repair.progress import is_excusable, is_setback, landmark
+from workers.repair.related import Related
+from workers.repair.report import Rejection
+from workers.repair.rivals import is_settled, outranks
+from workers.repair.stop import Rejected
+from workers.repair.wording import quoted
+from workers.repair.workbench import Obstacle, Workbench
+
+_MOST_STEPS = 24
+_MOST_NODES = 80
+_MOST_PROPOSALS = 300
+_MOST_UNCOVERED = 8
+# A rule explains its step. A guess that only moves the failure explains nothing.
+_MAY_BE_STEPS = {Kind.PATTERN, Kind.DRIFT}
+
+
+@dataclass(frozen=True)
+class Node:
+    """A draft, and the problem that it leaves."""
+
+    draft: Draft
+    problem: Problem
+    goal: Goal | None
+    passed_by: frozenset[Hashable] = frozenset()
+    is_sideline: bool = False
+    """Mends a failure that the real patch uncovered, so it does not face the gate by itself."""
+
+
+@dataclass
+class Search:
+    bench: Workbench
+    culprit: Culprit | None = None
+    rejected: list[Rejection] = field(default_factory=list)
+    found: list[Passed] = field(default_factory=list)
+    _tried: set[Hashable] = field(default_factory=set)
+    _nodes: int = 0
+
+    def __post_init__(self) -> None:
+        self.related = Related(self.bench)
+        self.gate = Gate(self.bench, self.related)
+
+    def run(self, fixers: Sequence[Fixer], problem: Problem, goal: Goal | None) -> list[Passed]:
+        """The patches of these fixers, all of one rank, that pass the gate."""
+        self.found = []
+        draft = Draft(self.bench.source)
+        start = frozenset([landmark(goal.failure, draft)] if goal else [])
+        self._expand(Node(draft, problem, goal, start), fixers)
+        return self.found
+
+    def _expand(self, node: Node, fixers: Sequence[Fixer]) -> list[Draft]:
+        """The drafts below `node` that reach the goal."""
+        self._nodes += 1
+        if len(node.draft.steps) >= _MOST_STEPS or self._nodes > _MOST_NODES:
+            return []
+        reached: list[Draft] = []
+        for fixer in fixers:
+            focus = node.goal
+            if focus and isinstance(node.problem, Failure):
+                focus = focus.focused_on(node.problem)
+            lab = Laboratory(self.bench, self.related, node.draft, focus, self.culprit)
+            own: list[Draft] = []
+            for proposal in self._proposals(fixer, node, lab):
+                if own and proposal.fallback:
+                    break
+                own += self._try(proposal, node, fixers, lab)
+                if (node.is_sideline and own) or is_settled(self.found):
+                    return [*reached, *own]
+            reached += own
+        return reached
+
+    def _proposals(self, fixer: Fixer, node: Node, lab: Laboratory) -> Iterator[Proposal]:
+        try:
+            offers = fixer.propose(node.problem, node.draft.source, lab)
+            for _, proposal in zip(range(_MOST_PROPOSALS), offers, strict=False):
+                yield proposal.model_copy(update={"fixer": fixer.name, "kind": fixer.kind})
+        except (OutOfTime, Obstacle, Cancelled, OSError):
+            raise
+        except Exception as error:
+            lab.decline(f"The fixer crashed: {quoted(f'{type(error).__name__}: {error}')}.")
+        finally:
+            if not node.is_sideline:
+                self.rejected += [Rejection(fixer=fixer.name, why=why) for why in lab.declined]
+
+    def _try(
+        self, proposal: Proposal, node: Node, fixers: Sequence[Fixer], lab: Laboratory
+    ) -> list[Draft]:
+        self.bench.budget.check()
+        draft = node.draft
+        try:
+            draft = _applied(proposal, node.draft)
+            if (draft.changes, node.is_sideline) in self._tried:
+                lab.rejected.append("The same patch was tried before.")
+                return [found.draft for found in self.found if found.draft.changes == draft.changes]
+            self._tried.add((draft.changes, node.is_sideline))
+            if any(outranks(found.draft, draft) for found in self.found):
+                return []
+            require_compiling(draft)
+            self.gate.policy(draft, node.goal)
+            self.bench.host.announce("search", f"Trying {proposal.fixer}: {proposal.title}")
+            return self._follow(replace(node, draft=draft), fixers)
+        except Rejected as why:
+            lab.rejected.append(str(why))
+            if not node.is_sideline:
+                rejection = Rejection(
+                    fixer=proposal.fixer, why=str(why), title=proposal.title, diff=draft.diff
+                )
+                self.rejected.append(rejection)
+            return []
+
+    def _follow(self, node: Node, fixers: Sequence[Fixer]) -> list[Draft]:
+        """Run a new draft; then finish it, or go on from the failure that it leaves."""
+        draft, goal, bench = node.draft, node.goal, self.bench
+        if goal is None or not isinstance(node.problem, Failure):
+            return self._finish(node, fixers)
+        run = bench.run(bench.attempt(goal, draft.changes))
+        shortfall = goal.shortfall(run)
+        if shortfall is None:
+            return self._finish(node, fixers)
+        failure = next(iter(goal.failures(run)), None)
+        if failure is None or landmark(failure, draft) in node.passed_by:
+            raise Rejected(f"With it, {shortfall}.")
+        may_go_on = draft.kinds <= _MAY_BE_STEPS and not is_setback(node.problem, failure)
+        if not may_go_on and failure.test in goal.failing.keys() - goal.optional:
+            raise Rejected(f"With it, {shortfall}.")
+
+        traced = bench.run(bench.attempt(goal, draft.changes, trace=True))
+        failure = recurrence(failure, traced) or failure
+        onward = replace(
+            node, problem=failure, passed_by=node.passed_by | {landmark(failure, draft)}
+        )
+        if may_go_on and (reached := self._expand(onward, fixers)):
+            return reached
+        alike = [other for other in goal.failures(run) if place(other) == place(failure)]
+        if not all(is_excusable(other, goal, draft, traced) for other in alike):
+            raise Rejected(f"It moves the failure, and no fixer mends the next one: {shortfall}.")
+        return self._follow(replace(onward, goal=goal.excusing([f.test for f in alike])), fixers)
+
+    def _finish(self, node: Node, fixers: Sequence[Fixer]) -> list[Draft]:
+        if node.is_sideline:
+            return [node.draft]
+        self.bench.host.announce("verify", f"Proving: {node.draft.steps[0].title}")
+        draft = self.gate.finished(node.draft, node.goal)
+        wider = self._with_uncovered_mended(draft, node.goal, fixers)
+        passed = None
+        if wider is not draft:
+            with suppress(Rejected):
+                passed = self.gate.judge(polished(wider, self.bench), node.goal)
+        self.found.append(passed or self.gate.judge(draft, node.goal))
+        return [draft]
+
+    def _with_uncovered_mended(
+        self, draft: Draft, goal: Goal | None, fixers: Sequence[Fixer]
+    ) -> Draft:
+        """Also mend the drift that the patch brings to light in related tests, as companions."""
+        drifters = [fixer for fixer in fixers if fixer.kind == Kind.DRIFT]
+        if not goal or goal.is_slow or Kind.DRIFT not in draft.kinds:
+            return draft
+        bench, seen = self.bench, set[str]()
+        with suppress(OutOfTime), bench.budget.stage("uncovered", share=0.4):
+            for _ in range(_MOST_UNCOVERED):
+                uncovered = Comparison.of(draft, draft.changes, goal, self.related).uncovered
+                failure = next((f for f in uncovered if f.signature not in seen), None)
+                if failure is None:
+                    break
+                seen.add(failure.signature)
+                aside = Goal(
+                    failure, (failure.test,), goal.seconds, failing={failure.test: failure}
+                )
+                traced = bench.run(bench.attempt(aside, draft.changes, trace=True))
+                problem = recurrence(failure, traced) or failure
+                node = Node(draft, problem, aside, frozenset([landmark(failure, draft)]), True)
+                for mended in self._expand(node, drifters)[:1]:
+                    own = set(range(len(draft.steps)))
+                    draft = mended.demoted(p for p in mended.pieces if p.steps.isdisjoint(own))
+        return draft
+
+
+def _applied(proposal: Proposal, draft: Draft) -> Draft:
+    try:
+        extended = draft.then(proposal)
+    except ValueError as error:
+        raise Rejected(f"Its edits cannot be applied: {error}.") from None
+    if extended.changes == draft.changes:
+        raise Rejected("It changes nothing.")
+    return extended

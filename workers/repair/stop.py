@@ -1,0 +1,33 @@
+"""The two ways in which work on a repair is cut short."""
+
+from dataclasses import dataclass
+
+from fixers.problem import Failure
+from workers.repair.goal import Goal
+from workers.repair.report import Outcome
+from workers.repair.wording import quoted
+
+
+class Rejected(Exception):
+    """One patch is turned down. The message says why, to a maintainer and to its fixer."""
+
+
+@dataclass
+class Stop(Exception):
+    """The whole repair ends, with no patch."""
+
+    outcome: Outcome
+    summary: str
+    tests: tuple[str, ...] = ()
+    failure: Failure | None = None
+    command: str = ""
+    goal: Goal | None = None
+    """Set where there is a failure to measure."""
+
+    @classmethod
+    def flaky(cls, goal: Goal, failed: int, runs: int, command: str) -> "Stop":
+        summary = (
+            f"`{goal.failure.test}` failed with {quoted(goal.failure.headline)} in {failed} of "
+            f"{runs} runs, so a passing run would prove no patch."
+        )
+        return cls(Outcome.FLAKY, summary, goal.tests, goal.failure, command, goal)
