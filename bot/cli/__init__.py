@@ -3,6 +3,7 @@
 They import heavy parts inside their functions, so that `--help` is instant.
 """
 
+import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -26,8 +27,13 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    # A test id or a path may hold what the terminal's encoding lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build()(prog_name="repair-bot")
     except BadInput as error:
-        print(f"repair-bot: {error}", file=sys.stderr)
+        from bot.review.markdown import printable
+
+        print("repair-bot:", *printable(error).splitlines(), file=sys.stderr)
         sys.exit(2)

@@ -25,7 +25,7 @@ Python = Annotated[
     typer.Option(
         "--python",
         metavar="EXE",
-        help="The repository's interpreter. By default its .venv, or else the active one.",
+        help="The repository's interpreter. By default the active one, or else its .venv.",
     ),
 ]
 PythonPath = Annotated[

@@ -11,6 +11,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from bot.review.markdown import printable
+from bot.settings.service import load_settings
 from workers.host import Cancelled, Host, Stage
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -19,8 +20,9 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def local_host() -> Iterator[Host]:
     """After a signal, the work clears up and the program exits with the shell's status for it."""
+    settings = load_settings()
     with _stop_on_signal() as cancelled, _progress() as announce:
-        yield Host(announce=announce, cancelled=cancelled)
+        yield Host(settings.machine, settings.model, announce, cancelled)
 
 
 @contextmanager

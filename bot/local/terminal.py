@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from bot.review.markdown import printable
 
@@ -18,6 +18,21 @@ def print_fields(fields: Mapping[str, object]) -> None:
         values = value if isinstance(value, list) else [value]
         lines = [line for item in values if item for line in printable(item).split("\n")]
         print(name.ljust(width) + f"\n{' ' * width}".join(lines or ["-"]))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Into a pipe, each row stays on one line."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable("" if cell is None else cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as captured:
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
 
 
 def print_markdown(document: str) -> None:

@@ -1,6 +1,7 @@
 """A repository's settings: `.repair-bot.toml` and its templates, as a commit has them."""
 
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any
 
 from bot.review.options import PullRequestOptions
@@ -50,12 +51,15 @@ def parse_settings(data: bytes | None) -> RepositorySettings:
     return validate(RepositorySettings, _merged(preset, own), FILE)
 
 
-def _preset(name: str) -> dict[str, Any]:
+def presets() -> dict[str, Traversable]:
     folder = files(__package__) / "presets"
-    presets = {path.name.removesuffix(".toml"): path for path in folder.iterdir()}
-    path = presets.get(name.lower().replace("-", "_"))
+    return {path.name.removesuffix(".toml"): path for path in folder.iterdir()}
+
+
+def _preset(name: str) -> dict[str, Any]:
+    path = presets().get(name.lower().replace("-", "_"))
     if path is None:
-        raise BadInput(f"{FILE}: there is no preset {name!r}. {suggestion(name, presets)}")
+        raise BadInput(f"{FILE}: there is no preset {name!r}. {suggestion(name, presets())}")
     return read_toml(path.read_bytes(), path.name)
 
 

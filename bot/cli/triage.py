@@ -1,0 +1,49 @@
+"""`repair-bot triage`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli import options
+
+app = typer.Typer()
+
+
+@app.command()
+def triage(
+    reports: Annotated[
+        list[str],
+        typer.Argument(metavar="REPORT...", help="JUnit files, logs, or folders of them; or -."),
+    ],
+    repo: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The checkout with the waivers; by default this one."),
+    ] = None,
+    bug: Annotated[
+        str | None, typer.Option(metavar="ID", help="The bug that the waiver lines cite.")
+    ] = None,
+    gpu: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="The GPU type, in place of the reports'.")
+    ] = None,
+    queue: Annotated[
+        bool, typer.Option("--queue", help="Queue a repair of each new cause's fastest test.")
+    ] = False,
+    python: options.Python = None,
+    as_json: options.Json = False,
+) -> None:
+    """Group a CI run's failures by cause. It runs no test."""
+    from bot.local.terminal import print_json, print_markdown
+    from bot.local.triage import LocalTriage
+
+    local = LocalTriage(repo, python, needs_checkout=queue)
+    digest = local.digest(reports, bug, gpu)
+    text = digest.markdown(local.checkout.settings.templates if local.checkout else None)
+    jobs = local.queue(digest) if queue else []
+    if as_json:
+        fields = digest.model_dump(mode="json", exclude={"groups": {"__all__": {"ticket"}}})
+        print_json(fields | {"digest": text, "jobs": jobs})
+        return
+    print_markdown(text)
+    for number, job in enumerate(jobs, 1):
+        print(f"Queued job {job} for cause {number}.")

@@ -1,0 +1,1 @@
+"""Gets a repository and a machine ready for the bot."""

@@ -1,0 +1,170 @@
+"""Checks all that the bot needs, and says how to mend what is missing."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from bot.local.checkout import Checkout
+from bot.settings.repository import FILE, parse_settings
+from bot.settings.service import ServiceSettings, load_settings
+from fixers.errors import BadInput
+from fixers.registry import describe, installed
+from workers.host import Host
+from workers.runner import gpus
+from workers.runner.runner import Runner
+from workers.runner.sandbox import choose_level
+from workers.runner.trial import Project
+
+State = Literal["ok", "warning", "failed", "skipped"]
+Seen = tuple[State, str]
+_OLDEST_GIT = (2, 31)
+
+
+class Finding(NamedTuple):
+    check: str
+    state: State
+    text: str
+
+
+class _Unmet(Exception):
+    """A check stands on one that has failed."""
+
+
+class Doctor:
+    """Each check returns what it saw, or raises `BadInput`."""
+
+    def __init__(self, repo: Path, python: str | None) -> None:
+        self._repo, self._python = repo, python
+
+    def findings(self) -> Iterator[Finding]:
+        checks: dict[str, Callable[[], Seen]] = {
+            "git": self._git,
+            "service settings": self._service_settings,
+            "repository": self._repository,
+            "interpreter": self._interpreter,
+            "sandbox": self._sandbox,
+            "GPUs": self._gpus,
+            "fixers": self._fixers,
+            "broker": self._broker,
+            "job store": self._store,
+            "forge": self._forge,
+        }
+        for name, check in checks.items():
+            try:
+                yield Finding(name, *check())
+            except BadInput as error:
+                yield Finding(name, "failed", str(error))
+            except _Unmet as error:
+                yield Finding(name, "skipped", f"Mend {error} first.")
+
+    @cached_property
+    def _settings(self) -> ServiceSettings:
+        try:
+            return load_settings()
+        except BadInput:
+            raise _Unmet("the service settings") from None
+
+    def _git(self) -> Seen:
+        if not shutil.which("git"):
+            raise BadInput("git is not installed: install it with your package manager.")
+        version = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+            raise BadInput(f"{version.strip()} is too old: install 2.31 or later.")
+        return "ok", version.strip()
+
+    def _service_settings(self) -> Seen:
+        return "ok", f"Data is kept in {load_settings().home}."
+
+    def _repository(self) -> Seen:
+        if not shutil.which("git"):
+            raise _Unmet("git")
+        checkout = Checkout.open(self._repo)
+        repository, file = checkout.repository, checkout.repository.path / FILE
+        committed = repository.read(checkout.head, FILE)
+        if file.is_file() and parse_settings(file.read_bytes()) != parse_settings(committed):
+            return "warning", f"{FILE} is read from HEAD, which lacks your changes: commit them."
+        if repository.text("rev-parse", "--is-shallow-repository") == "true":
+            return "warning", "A shallow clone hides culprits: run `git fetch --unshallow`."
+        settings = FILE if committed is not None else "no settings (`repair-bot init` writes some)"
+        return "ok", f"{repository.path}, with {settings}."
+
+    def _interpreter(self) -> Seen:
+        try:
+            checkout = Checkout.open(self._repo)
+        except BadInput:
+            raise _Unmet("the repository") from None
+        path, options = str(checkout.repository.path), checkout.settings.runner
+        project = Project(repo=path, python=self._python, options=options)
+        with Runner(project, Host(machine=self._settings.machine)) as runner:
+            ran = runner.evaluate(checkout.head, (), "import sys, pytest; result = sys.executable")
+            versions = ", ".join(map(" ".join, runner.environment.versions.items()))
+        if ran.error:
+            raise BadInput(f"It cannot import pytest in the sandbox: {ran.error} Try --python.")
+        return "ok", f"{ran.value}: {versions}."
+
+    def _sandbox(self) -> Seen:
+        level = choose_level(self._settings.machine, untrusted=False)
+        if level == "bubblewrap":
+            return "ok", "bubblewrap."
+        return "warning", (
+            f"Only `{level}`, so tests can write outside their tree, and pull requests are not "
+            "run: install bubblewrap, and allow user namespaces."
+        )
+
+    def _gpus(self) -> Seen:
+        if found := gpus.discover(self._settings.machine):
+            return "ok", f"{', '.join(gpu.type for gpu in found)}; driver {found[0].driver}."
+        if Path("/dev/nvidiactl").exists():
+            return "warning", (
+                "There is a driver, but no GPU to use: see what `nvidia-smi` says, "
+                "and check CUDA_VISIBLE_DEVICES."
+            )
+        return "ok", "None, so tests run on the CPU."
+
+    def _fixers(self) -> Seen:
+        fixers = [describe(entry) for entry in installed()]
+        if not fixers:
+            raise BadInput("None is registered: install repair-bot with pip.")
+        for fixer in fixers:
+            if fixer["error"]:
+                why = f"{fixer['name']} does not load ({fixer['error']})"
+                return "warning", f"{why}: install {fixer['package']} again, or remove it."
+        return "ok", f"{len(fixers)} are installed."
+
+    def _broker(self) -> Seen:
+        from kombu.exceptions import OperationalError
+
+        try:
+            self._settings.open_broker().check()
+        except (OperationalError, OSError) as error:
+            way = "start Redis, or mend REPAIR_BOT_BROKER_URL"
+            way = way if self._settings.broker_url else "set REPAIR_BOT_HOME to a writable folder"
+            raise BadInput(f"It cannot be reached ({error}): {way}.") from None
+        return "ok", "Redis answers." if self._settings.broker_url else "Files, on this machine."
+
+    def _store(self) -> Seen:
+        from sqlalchemy.exc import DBAPIError
+
+        try:
+            with self._settings.open_store().reading() as reader:
+                runners = len(reader.workers())
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise BadInput(f"{cause}: start it, or mend REPAIR_BOT_DATABASE_URL.") from None
+        if not runners and self._settings.forge.repositories:
+            return "warning", "No runner is alive: start `repair-bot worker`."
+        return "ok", f"It answers. Live runners: {runners}."
+
+    def _forge(self) -> Seen:
+        from bot.forge.rights import problems
+
+        forge = self._settings.forge
+        if not forge.repositories:
+            return "skipped", "None is set. The service needs REPAIR_BOT_FORGE_REPOSITORIES."
+        if found := problems(forge):
+            raise BadInput(" ".join(found))
+        return "ok", f"The token has its rights on {', '.join(forge.repositories)}."

@@ -1,0 +1,62 @@
+"""Writes a repository's first settings: what its files show, and the rest as comments."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel
+
+from bot.settings.reference import Setting, as_toml, settings_of
+from bot.settings.repository import RepositorySettings, presets
+from fixers.source import Source, is_test_path
+from fixers.waivers.file import WaiverFile
+from fixers.waivers.options import WaiverOptions
+
+_HEADER = """\
+# Settings for repair-bot, which reads them from the base branch: commit this file.
+# A line that is commented out shows the default, where there is one.
+"""
+
+
+def findings(source: Source) -> dict[str, object]:
+    """Values by dotted name."""
+    paths = [PurePosixPath(path) for path in source.paths if path.endswith(".py")]
+    packages = {path.parent for path in paths if path.name == "__init__.py"}
+    if preset := next((name for name in presets() if PurePosixPath(name) in packages), None):
+        return {"preset": preset}
+    outermost = (folder for folder in packages if packages.isdisjoint(folder.parents))
+    roots = {str(folder.parent) for folder in outermost if not is_test_path(f"{folder}/a")}
+    tests = (path for path in paths if path.name.startswith("test_") and len(path.parts) > 1)
+    waivers = WaiverFile.find(source, WaiverOptions())
+    found = {
+        "runner.pythonpath": sorted(
+            root for root in roots if root in (".", "src", "lib", "python")
+        ),
+        "repair.suite": sorted({path.parts[0] for path in tests}),
+        "waivers.file": waivers and waivers.path,
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def settings_text(found: dict[str, object]) -> str:
+    lines = [_HEADER]
+    for setting in settings_of(RepositorySettings):
+        if isinstance(setting.default, BaseModel):
+            lines.append(f"\n[{setting.name}]")
+            for inner in settings_of(type(setting.default)):
+                lines += _lines(inner, found.get(f"{setting.name}.{inner.name}"))
+        else:
+            lines += _lines(setting, found.get(setting.name))
+    return "\n".join(lines) + "\n"
+
+
+def _lines(setting: Setting, found: object) -> Iterator[str]:
+    # Tables of their own have no one-line form; the manual shows them.
+    if isinstance(setting.default, dict) or "[[" in setting.meaning:
+        return
+    yield from textwrap.wrap(setting.meaning, 100, initial_indent="## ", subsequent_indent="## ")
+    if found:
+        yield f"{setting.name} = {as_toml(found)}"
+    else:
+        default = "" if setting.default is None else as_toml(setting.default)
+        yield f"# {setting.name} = {default}".rstrip()

@@ -1,0 +1,52 @@
+"""What a repository's waivers say of a CI run's failures."""
+
+from workers.retest.platforms import is_platform_of
+
+from bot.waivers.new_lines import new_line
+from fixers.errors import BadInput
+from fixers.source import Source
+from fixers.waivers.file import NAME, WaiverFile
+from fixers.waivers.inventory import Inventory
+from fixers.waivers.options import WaiverOptions
+
+
+class Waivers:
+    """With no `source`, nothing is waived. New lines cite `bug`, or else name the error."""
+
+    def __init__(
+        self,
+        source: Source | None = None,
+        options: WaiverOptions | None = None,
+        bug: str | None = None,
+    ) -> None:
+        options = options if source and options else WaiverOptions()
+        self._inventory = Inventory(source or Source.of({}), options, marks=False)
+        self._file = self._inventory.file or WaiverFile(NAME, b"", source)
+        self._bug, self._bug_url = bug, options.bug_url
+
+    def covers(self, test: str, gpu: str | None) -> bool:
+        """A line with `-k` or `-m` does not count: only pytest knows what it covers."""
+        return any(
+            waiver.applies_to(gpu, is_platform_of) and not self._inventory.is_partial(waiver)
+            for waiver in self._inventory.covering(self._from_root(test))
+        )
+
+    def line(self, test: str, gpu: str | None, error_type: str) -> str:
+        try:
+            return new_line(
+                self._file, self._from_root(test), gpu, self._bug or "", self._reason(error_type)
+            )
+        except BadInput:
+            return f"# No waiver line can name {test}"
+
+    def _reason(self, error_type: str) -> str | None:
+        """None leaves it to the file's own way of citing a bug."""
+        if not self._bug:
+            return f"fails with {error_type}"
+        if "://" in self._bug:
+            return self._bug
+        return self._bug_url and self._bug_url.replace("{id}", self._bug)
+
+    def _from_root(self, test: str) -> str:
+        """CI often runs pytest in a test folder, and reports ids from there."""
+        return self._file.roots.resolve(test) or test
