@@ -12,6 +12,7 @@ from fixers.source import Source, is_test_path
 from fixers.waivers.file import WaiverFile
 from fixers.waivers.options import WaiverOptions
 
+_USUAL_ROOTS = {"src", "lib", "python"}
 _HEADER = """\
 # Settings for repair-bot, which reads them from the base branch: commit this file.
 # A line that is commented out shows the default, where there is one.
@@ -29,9 +30,7 @@ def findings(source: Source) -> dict[str, object]:
     tests = (path for path in paths if path.name.startswith("test_") and len(path.parts) > 1)
     waivers = WaiverFile.find(source, WaiverOptions())
     found = {
-        "runner.pythonpath": sorted(
-            root for root in roots if root in (".", "src", "lib", "python")
-        ),
+        "runner.pythonpath": sorted({".", *roots & _USUAL_ROOTS}),
         "repair.suite": sorted({path.parts[0] for path in tests}),
         "waivers.file": waivers and waivers.path,
     }
