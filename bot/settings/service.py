@@ -17,9 +17,10 @@ from bot.forge.options import ForgeOptions
 from bot.service.options import IntakeOptions
 from bot.settings.validation import read_toml, respelt, validate
 from fixers.errors import BadInput
+from workers.host import Host
 from workers.model_options import ModelOptions
 from workers.queue.options import QueueOptions
-from workers.runner.options import MachineOptions
+from workers.runner.options import Grants, MachineOptions
 
 if TYPE_CHECKING:
     from workers.queue.broker import Broker
@@ -72,25 +73,31 @@ class ServiceSettings(QueueOptions):
     @property
     def secrets(self) -> list[str]:
         """What must never show in a log."""
-        known = (self.webhook_secret, self.api_token, self.dashboard_password, self.model.api_key)
+        own = (self.webhook_secret, self.api_token, self.dashboard_password)
+        known = (*own, self.model.api_key, self.machine.read_token)
         return [secret.get_secret_value() for secret in known if secret]
+
+    def host(self) -> Host:
+        """What a worker lends its jobs. Their settings open the sandbox only as far as granted."""
+        grants, cache = self.machine.grants or Grants(), self.machine.cache or self.home / "cache"
+        return Host(self.machine.model_copy(update={"grants": grants, "cache": cache}), self.model)
 
     def open_broker(self) -> "Broker":
         from workers.queue.broker import Broker
 
         url = self.broker_url.get_secret_value() if self.broker_url else None
-        return Broker(url, self.home / "messages")
-
-    def open_store(self, broker: "Broker | None" = None) -> "Store":
-        from workers.queue.store import Store
-
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            broker = broker or self.open_broker()
+            return Broker(url, self.home / "messages")
         except OSError as error:
             raise BadInput(
                 f"cannot write in {self.home}: {error.strerror}. Set {PREFIX}HOME to a folder."
             ) from None
+
+    def open_store(self, broker: "Broker | None" = None) -> "Store":
+        from workers.queue.store import Store
+
+        broker = broker or self.open_broker()
         url = self.database_url or SecretStr(f"sqlite:///{self.home / 'jobs.db'}")
         return Store(url.get_secret_value(), self, broker.ring)
 

@@ -6,7 +6,7 @@ from queue import Empty
 from typing import Any
 
 import structlog
-from celery import Celery
+from celery import Celery, signals
 from kombu import Queue
 from kombu.exceptions import ChannelError
 from kombu.transport import filesystem
@@ -16,6 +16,12 @@ log = structlog.get_logger()
 RUN_TASK = "repair_bot.run"
 TICK_TASK = "repair_bot.tick"
 _PATIENCE_SECONDS = 2
+_PAUSE_SECONDS = 0.2
+
+
+@signals.setup_logging.connect
+def _leave_logging_alone(**_signal: object) -> None:
+    """With any receiver of this signal, Celery keeps the program's own log settings."""
 
 
 class _Channel(filesystem.Channel):
@@ -29,6 +35,10 @@ class _Channel(filesystem.Channel):
 class FileTransport(filesystem.Transport):
     Channel = _Channel
 
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        """Celery acknowledges messages and notices signals only between these calls."""
+        super().drain_events(connection, timeout=_PAUSE_SECONDS)
+
 
 class Broker:
     def __init__(self, url: str | None, folder: Path) -> None:
@@ -41,6 +51,7 @@ class Broker:
             # A busy worker holds no message that an idle one could take.
             task_acks_late=True,
             worker_prefetch_multiplier=1,
+            worker_timer_precision=_PAUSE_SECONDS,
             worker_enable_remote_control=False,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             broker_connection_retry_on_startup=True,
@@ -79,8 +90,8 @@ def _on_files(folder: Path) -> dict[str, Any]:
     folder.mkdir(parents=True, exist_ok=True)
     folders = dict.fromkeys(("data_folder_in", "data_folder_out", "control_folder"), str(folder))
     return {
-        "broker_read_url": "filesystem://",
-        "broker_write_url": "filesystem://",
+        "broker_read_url": "filesystem://localhost",
+        "broker_write_url": "filesystem://localhost",
         "broker_transport": f"{__name__}:{FileTransport.__name__}",
         "broker_transport_options": {**folders, "polling_interval": 0.05},
     }

@@ -78,6 +78,8 @@ class Job(Order):
     """The result in a word. None until the job is done."""
     fixer: str | None
     """The fixers of the job's patch, for statistics."""
+    product: str | None
+    """What the job made: the `pull_request` of its result, or else its `branch`."""
     error: str | None
     """Why the job failed or was cancelled, in a sentence fit for the ticket."""
     news: str | None

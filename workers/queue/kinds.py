@@ -1,10 +1,15 @@
 """The two kinds of job that a runner does: how to order each, and its handler."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from workers.queue.job import CPU_QUEUE, NewJob
-from workers.repair.report import RepairRequest
-from workers.runner.trial import RunRequest
+from workers.queue.handler import Done, Handlers, Work
+from workers.queue.job import CPU_QUEUE, Json, NewJob
+from workers.repair.report import RepairRequest, Report
+from workers.runner.gpus import Gpu, normalise
+from workers.runner.plans import clean_id, plans_for
+from workers.runner.trial import Project, RunRequest, Trial
 
 REPAIR = "repair"
 RUN_TESTS = "run_tests"
@@ -12,15 +17,48 @@ RUN_TESTS = "run_tests"
 
 def repair_job(request: RepairRequest, **fields: Any) -> NewJob:
     """Its result is a `Report`. `fields` are those of `NewJob`."""
-    place = _place(request.project.gpu, 1)
+    place = _place(request.project, Trial(commit=request.commit, tests=request.tests))
     return NewJob(kind=REPAIR, request=request.model_dump(mode="json"), **place | fields)
 
 
 def run_tests_job(request: RunRequest, **fields: Any) -> NewJob:
     """Its result is a `Runs`. It waits for its GPU type: a run elsewhere would prove nothing."""
-    place = _place(request.project.gpu, request.gpus or 1) | {"without_runner": "wait"}
+    place = _place(request.project, request) | {"without_runner": "wait"}
     return NewJob(kind=RUN_TESTS, request=request.model_dump(mode="json"), **place | fields)
 
 
-def _place(gpu: str | None, count: int) -> dict[str, Any]:
-    return {"queue": gpu, "gpus": count} if gpu else {"queue": CPU_QUEUE}
+def _place(project: Project, trial: Trial) -> dict[str, Any]:
+    gpu = normalise(project.gpu or "")
+    if gpu.lower() in ("", CPU_QUEUE):
+        return {"queue": CPU_QUEUE}
+    plans = plans_for(trial, [clean_id(test) for test in trial.tests], project.options)
+    return {"queue": gpu, "gpus": max(plan.gpus or 1 for plan in plans)}
+
+
+def runner_queues(gpus: Sequence[Gpu], aliases: Mapping[str, str]) -> dict[str, int]:
+    """Every name that these GPUs answer to, with how many do."""
+    counts = Counter(name for gpu in gpus for name in (gpu.type, gpu.capability))
+    known_as = {normalise(alias): counts[normalise(alias, aliases)] for alias in aliases}
+    return {name: count for name, count in (known_as | counts).items() if count} | {CPU_QUEUE: 0}
+
+
+def report_done(report: Report, result: Json) -> Done:
+    fixers = ", ".join(report.patch.fixers) if report.patch else None
+    return Done(result, report.outcome.value, fixers)
+
+
+def _repair(work: Work) -> Done:
+    from workers.repair.repair import repair
+
+    report = repair(RepairRequest.model_validate(work.job.request), work.host)
+    return report_done(report, report.model_dump(mode="json"))
+
+
+def _run_tests(work: Work) -> Done:
+    from workers.runner.runner import run_tests
+
+    runs = run_tests(RunRequest.model_validate(work.job.request), work.host)
+    return Done(runs.model_dump(mode="json"))
+
+
+RUNNER_HANDLERS: Handlers = {REPAIR: _repair, RUN_TESTS: _run_tests}

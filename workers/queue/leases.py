@@ -38,7 +38,9 @@ def claim(tx: Transaction, worker: Worker) -> Job | None:
         deadline=tx.now + (job.run_seconds or tx.options.run_seconds),
     )
     tx.tell(job.id, f"Running on {job.queue}.")
-    return tx.job(job.id)
+    # A job that names no GPU still uses one where its runner has any, and is charged for it.
+    gpus = job.gpus or int(any(worker.queues.values()))
+    return tx.job(job.id).model_copy(update={"gpus": gpus})
 
 
 def renew(tx: Transaction, job: Job) -> bool:
@@ -56,8 +58,11 @@ def finish(tx: Transaction, job: Job, answer: Done | Wait) -> None:
     if isinstance(answer, Wait):
         tx.park(job, answer.children, answer.seconds)
     else:
-        summary = {"result": answer.result, "outcome": answer.outcome, "fixer": answer.fixer}
-        tx.end(job.id, State.DONE, None, **summary)
+        result = answer.result or {}
+        product = result.get("pull_request") or result.get("branch")
+        summary = {"outcome": answer.outcome, "fixer": answer.fixer}
+        summary["product"] = str(product) if product else None
+        tx.end(job.id, State.DONE, None, result=answer.result, **summary)
         for new in answer.then:
             tx.submit(new, after_id=job.id)
     if answer.write:

@@ -2,22 +2,24 @@
 
 import fcntl
 import os
-import shutil
-import stat
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from workers.runner.folders import remove
+
 _PREFIX = "repair-bot-worker-"
 _SWEEP_SECONDS = 5
 
 
 @contextmanager
-def own_scratch() -> Iterator[None]:
+def own_scratch(root: Path | None) -> Iterator[None]:
     """Makes a locked folder the home of this process's temporary files, and of its children's."""
-    unlocked = Path(tempfile.mkdtemp(prefix=""))
+    if root:
+        root.mkdir(parents=True, exist_ok=True)
+    unlocked = Path(tempfile.mkdtemp(prefix="", dir=root)).absolute()
     lock = os.open(unlocked, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     # Only now does it get the name that other workers look for.
@@ -30,7 +32,7 @@ def own_scratch() -> Iterator[None]:
     finally:
         over.set()
         tempfile.tempdir = os.environ["TMPDIR"] = str(folder.parent)
-        _remove(folder)
+        remove(folder)
         os.close(lock)
 
 
@@ -48,16 +50,6 @@ def _remove_abandoned(root: Path) -> None:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if os.fstat(lock).st_uid == os.geteuid():
-                    _remove(folder)
+                    remove(folder)
             finally:
                 os.close(lock)
-
-
-def _remove(folder: Path) -> None:
-    # Tests and overlays leave folders that even their owner may not enter.
-    for parent, names, _files in os.walk(folder):
-        for inner in (Path(parent, name) for name in names):
-            with suppress(OSError):
-                if not inner.is_symlink():
-                    inner.chmod(stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)

@@ -54,6 +54,7 @@ jobs = Table(
     Column("after_id", Integer, index=True),
     Column("outcome", Text),
     Column("fixer", Prose),
+    Column("product", Prose),
     Column("error", Prose),
     Column("news", Prose),
     Column("worker", Prose),

@@ -125,7 +125,9 @@ class Transaction(Reader):
         job = self.job(job_id)
         if job.state in LIVE:
             raise BadInput(f"Job {job_id} is still {job.state}: cancel it first, or let it end.")
-        cleared = dict.fromkeys(("result", "outcome", "fixer", "error", "news", "ended_at"))
+        cleared = dict.fromkeys(
+            ("result", "outcome", "fixer", "product", "error", "news", "ended_at")
+        )
         cleared |= dict.fromkeys(("due_at", "deadline"))
         self.change(job_id, state=State.RUNNING, retries=0, kills=0, **cleared)
         for child in self.children(job_id):

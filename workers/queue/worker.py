@@ -3,10 +3,13 @@
 import os
 import secrets
 import socket
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 
 import structlog
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from workers.host import Host
 from workers.queue.beat import submit_periodic
@@ -31,7 +34,9 @@ def run_worker(
     """On SIGTERM or Ctrl-C it kills its tests and hands its jobs back. Gives the exit status."""
     # In containers, host name and process id alone repeat.
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-    shift = Shift(Worker(name=name, queues=dict(queues), slots=slots), store, handlers, host)
+    # Scratch copies go where temporary files do, which is this worker's own folder.
+    lent = replace(host, machine=host.machine.model_copy(update={"scratch": None}))
+    shift = Shift(Worker(name=name, queues=dict(queues), slots=slots), store, handlers, lent)
 
     @broker.app.task(name=RUN_TASK, shared=False)
     def run(job_id: int) -> None:
@@ -44,12 +49,14 @@ def run_worker(
     def stop(**_signal: object) -> None:
         shift.stopping = True
 
+    # Celery's warning about root advises an option that this program does not have.
+    warnings.simplefilter("ignore", SecurityWarning)
     signals.worker_shutting_down.connect(stop)
     broker.app.conf.task_queues = [route(queue) for queue in queues]
     celery = broker.app.Worker(
         hostname=name,
-        # On files, the thread pool acknowledges a message up to 2 s late.
-        pool_cls="solo" if slots == 1 else "threads",
+        # The work is in child processes, and a prefork child may not have all kinds of those.
+        pool_cls="threads",
         concurrency=slots,
         quiet=True,
         redirect_stdouts=False,
@@ -57,7 +64,7 @@ def run_worker(
         without_heartbeat=True,
         without_mingle=True,
     )
-    with own_scratch(), shift:
+    with own_scratch(host.machine.scratch), shift:
         log.info("worker ready", worker=name, queues=list(queues), slots=slots)
         celery.start()
     log.info("worker stopped", worker=name)

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("after_id", sa.Integer(), nullable=True),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("fixer", sa.Text(), nullable=True),
+        sa.Column("product", sa.Text(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("news", sa.Text(), nullable=True),
         sa.Column("worker", sa.Text(), nullable=True),

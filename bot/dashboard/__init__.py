@@ -1,0 +1,1 @@
+"""The web pages that show jobs, runners and results."""

@@ -1,0 +1,73 @@
+"""Shows jobs at the terminal, as text or JSON."""
+
+from datetime import datetime
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bot.local.terminal import print_fields, print_json, print_markdown
+from bot.review.markdown import printable
+from workers.queue.job import Job, State
+from workers.queue.listing import Brief, newest
+from workers.queue.store import Store
+from workers.queue.tables import jobs
+
+_TABLE_ROWS = 50
+_FIELDS = (
+    *("id", "kind", "state", "outcome", "title", "link", "queue", "fixer", "news", "error"),
+    *("product", "worker", "gpu_seconds", "created_at", "started_at", "ended_at"),
+)
+
+
+def show_submitted(store: Store, job: Job, as_json: bool) -> None:
+    if as_json:
+        print_json(_fields(job))
+        return
+    print(f"Job {job.id} is {job.state}. Follow it with `repair-bot jobs show {job.id}`.")
+    with store.reading() as reader:
+        if not reader.workers():
+            print("No worker is alive: start one with `repair-bot worker`.")
+        elif job.news:
+            print(printable(job.news))
+
+
+def show_list(store: Store, everything: bool, limit: int | None, as_json: bool) -> None:
+    """Oldest first, so that the newest stands next to the prompt."""
+    conditions = [] if everything else [jobs.c.asked]
+    limit = limit or (None if as_json else _TABLE_ROWS)
+    with store.reading() as reader:
+        found = newest(reader, *conditions, limit=limit)[::-1]
+    if as_json:
+        print_json([_fields(job) for job in found])
+    elif found:
+        table = Table("Job", "State", "Outcome", "Title", "Details", box=None, pad_edge=False)
+        for job in found:
+            details = job.product if job.state == State.DONE else job.error or job.news
+            cells = (job.id, job.state, job.outcome, job.title or job.kind, details)
+            table.add_row(*(Text(printable(cell or "")) for cell in cells))
+        console = Console()
+        console.width = console.width if console.is_terminal else 240
+        console.print(table)
+    else:
+        print("There are no jobs. Queue one with `repair-bot submit`.")
+
+
+def show_job(store: Store, job_id: int, as_json: bool) -> None:
+    with store.reading() as reader:
+        job, events = reader.job(job_id), reader.events(job_id)
+    result = job.result or {}
+    if as_json:
+        timeline = [event.model_dump(exclude={"id"}) for event in events]
+        print_json(_fields(job) | {"events": timeline, "result": job.result})
+        return
+    if "body" in result:
+        print_markdown(result["body"])
+    facts = {"Job": job.id, "Title": job.title, "State": job.state, "Outcome": job.outcome}
+    facts |= {"Result": job.product}
+    lines = [f"{datetime.fromtimestamp(e.at):%H:%M:%S}  {e.stage:10}{e.text}" for e in events]
+    print_fields({name: value for name, value in facts.items() if value} | {"Timeline": lines})
+
+
+def _fields(job: Job | Brief) -> dict[str, object]:
+    return {name: getattr(job, name) for name in _FIELDS}
