@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
+from typing import NamedTuple
 
 from fixers.errors import BadInput
 from fixers.source import SourceFile
@@ -19,34 +20,44 @@ _CODE_VERSIONS = 30
 _BLAME = re.compile(r"^(?:([0-9a-f]{40,64}) \d+ (\d+) (\d+)|author-time (\d+))$", re.MULTILINE)
 
 
-def ages(
-    repository: Repository, commit: str | None, waivers: Iterable[Waiver], now: float
-) -> dict[Waiver, int]:
-    """Days since each line was written, in `commit` or else in the work tree, where git knows."""
-    days = {}
+class Origin(NamedTuple):
+    """The commit that wrote a line."""
+
+    commit: str
+    time: int
+
+    def age_days(self, now: float) -> int:
+        return max(0, int(now - self.time) // DAY)
+
+
+def origins(
+    repository: Repository, commit: str | None, waivers: Iterable[Waiver]
+) -> dict[Waiver, Origin]:
+    """Of the lines that git knows, as they stand in `commit` or else in the work tree."""
+    found: dict[Waiver, Origin] = {}
     for path, of_file in groupby(waivers, key=lambda waiver: waiver.path):
-        written = _written(repository, commit, path)
-        days |= {w: max(0, int(now - written[w.line]) // DAY) for w in of_file if w.line in written}
-    return days
+        by_line = _blame(repository, commit, path)
+        found |= {waiver: by_line[waiver.line] for waiver in of_file if waiver.line in by_line}
+    return found
 
 
-def _written(repository: Repository, commit: str | None, path: str) -> dict[int, int]:
+def _blame(repository: Repository, commit: str | None, path: str) -> dict[int, Origin]:
     # Changing the line ends or the spaces of a file does not make its waivers young.
-    blame = ["blame", "--incremental", "-w", "--no-textconv", *filter(None, [commit]), "--", path]
+    options = ("--incremental", "-w", "--no-textconv")
     try:
-        output = repository.text(*blame)
+        output = repository.text("blame", *options, *filter(None, [commit]), "--", path)
     except GitError:
         return {}
-    authors: dict[int, str] = {}
-    times: dict[str, int] = {}
+    writers: dict[int, str] = {}
+    known: dict[str, Origin] = {}
     latest = ""
-    for author, first, count, time in _BLAME.findall(output):
-        if author:
-            latest = author
-            authors |= dict.fromkeys(range(int(first), int(first) + int(count)), author)
+    for writer, first, count, time in _BLAME.findall(output):
+        if writer:
+            latest = writer
+            writers |= dict.fromkeys(range(int(first), int(first) + int(count)), writer)
         else:
-            times[latest] = int(time)
-    return {line: times[author] for line, author in authors.items()}
+            known[latest] = Origin(latest, int(time))
+    return {line: known[writer] for line, writer in writers.items()}
 
 
 def relapses(

@@ -18,6 +18,8 @@ class SweepOptions(Frozen):
     """Multiplies the passes for a test that was given back and then waived again."""
     marks: bool = True
     """Also retest `skip` and `xfail` marks whose reason cites a bug."""
+    remove_vanished: bool = False
+    """Also remove a waiver whose test no longer exists."""
     every_hours: NonNegativeFloat = 24
     """Time between the service's sweeps; 0 for none."""
     gpu_minutes: PositiveFloat = 120

@@ -1,6 +1,7 @@
 """All the waivers of one tree: the lines of its waiver file and the marks in its code."""
 
-from collections.abc import Collection, Iterable
+import ast
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from fixers.proposal import Edit
@@ -31,6 +32,21 @@ class Inventory:
         lines = self.file.covering(node_id) if self.file else []
         marks = self._marks_by_path.get(node_id.partition("::")[0], ())
         return [*lines, *(waiver for waiver in marks if holds(waiver.test, node_id))]
+
+    def overlapping(self, waiver: Waiver) -> list[Waiver]:
+        """The other waivers, on any platform, of all of this one's tests or of some."""
+        tests = self.selection(waiver).tests
+        wider = (other for test in tests for other in self.covering(test))
+        narrower = (o for o, inner in self._tests if any(holds(test, inner) for test in tests))
+        return [other for other in dict.fromkeys([*wider, *narrower]) if other != waiver]
+
+    def defines(self, node_id: str) -> bool:
+        """Whether the test's function is written in its file: pytest may only be deselecting it."""
+        path, *names = node_id.partition("[")[0].split("::")
+        scope: ast.AST | None = self.source[path].tree if path in self.source else None
+        for name in names:
+            scope = next((node for node in _definitions(scope) if node.name == name), None)
+        return scope is not None
 
     def is_partial(self, waiver: Waiver) -> bool:
         """Whether only pytest can tell which of the tests under its ids the waiver covers."""
@@ -64,8 +80,23 @@ class Inventory:
         return files
 
     @cached_property
+    def _tests(self) -> list[tuple[Waiver, str]]:
+        active = (waiver for waiver in self.waivers if waiver.switches_off)
+        return [(waiver, test) for waiver in active for test in self.selection(waiver).tests]
+
+    @cached_property
     def _marks_by_path(self) -> dict[str, list[Waiver]]:
         index: dict[str, list[Waiver]] = {}
         for waiver in self.marks:
             index.setdefault(waiver.path, []).append(waiver)
         return index
+
+
+def _definitions(
+    scope: ast.AST | None,
+) -> Iterator[ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef]:
+    for node in ast.iter_child_nodes(scope) if scope else ():
+        if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            yield node
+        else:
+            yield from _definitions(node)

@@ -10,5 +10,3 @@ class WaiverOptions(Frozen):
     """The folders that ids start from, tried in order. By default, found from the tracked paths."""
     exact: tuple[str, ...] = ()
     """Folders in which a waiver covers only the very id, and no whole function, class or file."""
-    bug_url: str | None = None
-    """How a new line cites a bug, with `{id}` in it. By default, as the other lines do."""

@@ -1,0 +1,83 @@
+"""`waivers clean` and `add`, with their tests run on this machine."""
+
+from collections import Counter
+from pathlib import Path
+
+from bot.local.checkout import Checkout
+from bot.tickets.ticket import Ticket
+from bot.waivers.addition import Addition, waiver_file
+from bot.waivers.choice import Choice
+from bot.waivers.plan import Machines
+from bot.waivers.removal import Removal
+from bot.waivers.sweep import Sweep
+from bot.waivers.work_tree import find_file
+from fixers.errors import BadInput
+from workers.host import Host
+from workers.retest.platforms import is_platform_of
+from workers.retest.retest import retest
+from workers.runner.gpus import discover
+from workers.runner.runner import Runner
+from workers.runner.trial import Project
+
+SECONDS_FOR_EACH = 20
+"""Unless a budget is given, each waiver adds this much to the repair's."""
+
+
+def sweep_of(checkout: Checkout, file: Path | None, marks: bool = True) -> Sweep:
+    root, settings = checkout.repository.path, checkout.settings
+    if file:
+        path = find_file(file, root)
+        if not path.is_relative_to(root):
+            raise BadInput(f"{file} is not in {root}: name its checkout with --repo.")
+        waivers = settings.waivers.model_copy(update={"file": path.relative_to(root).as_posix()})
+        settings = settings.model_copy(update={"waivers": waivers})
+    options = settings.sweep.model_copy(update={"marks": settings.sweep.marks and marks})
+    return Sweep(checkout.repository, checkout.head, settings.model_copy(update={"sweep": options}))
+
+
+def clean(
+    sweep: Sweep,
+    checkout: Checkout,
+    choice: Choice,
+    gpu: str | None,
+    budget: float | None,
+    host: Host,
+) -> Removal:
+    """With `gpu`, only this machine's GPUs of that type are used."""
+    if not sweep.inventory.waivers:
+        waiver_file(sweep)
+    waivers = list(filter(choice.takes, sweep.inventory.waivers))
+    plan = sweep.plan(waivers, _machines(host, gpu))
+    total = budget or sweep.settings.repair.budget + SECONDS_FOR_EACH * len(waivers)
+    requests = [
+        sweep.request(project_of(checkout, type), candidates, total / len(plan.candidates))
+        for type, candidates in plan.candidates.items()
+    ]
+    answers = [(request, retest(request, host)) for request in requests]
+    return Removal(sweep, sweep.judge(waivers, plan, answers))
+
+
+def add(sweep: Sweep, checkout: Checkout, ticket: Ticket, host: Host) -> Addition:
+    from workers.repair.repair import repair
+
+    waiver_file(sweep)
+    only = {"reproduce_only": True, "waivers": sweep.settings.waivers}
+    request = checkout.request(ticket).model_copy(update=only)
+    addition = Addition(sweep, repair(request, host), ticket)
+    answers = []
+    if questions := addition.questions():
+        with Runner(request.project, host) as runner:
+            answers = runner.run_all(questions)
+    addition.decide(answers)
+    return addition
+
+
+def _machines(host: Host, gpu: str | None) -> Machines:
+    types = (found.type for found in discover(host.machine))
+    counts = Counter(type for type in types if gpu is None or is_platform_of(gpu, type))
+    return dict([(None, 0), *counts.items()])
+
+
+def project_of(checkout: Checkout, gpu: str | None) -> Project:
+    repo, options = str(checkout.repository.path), checkout.settings.runner
+    return Project(repo=repo, python=checkout.python, gpu=gpu, options=options)

@@ -1,0 +1,110 @@
+"""Decides where each waiver must be retested, and how often."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bot.stages.stage import Stage, StageTest
+from bot.waivers.options import SweepOptions
+from fixers.waivers.inventory import Inventory
+from fixers.waivers.roots import holds
+from fixers.waivers.waiver import Waiver
+from workers.retest.platforms import is_platform_of
+from workers.retest.request import Candidate
+
+Machines = Mapping[str | None, int]
+"""The GPUs that a runner of each type has. None is a runner without any."""
+
+
+class Need(NamedTuple):
+    platform: str | None
+    """As written; None for any machine."""
+    gpus: int | None = None
+    minutes: float | None = None
+
+    def __str__(self) -> str:
+        name = self.platform or ("GPU" if self.gpus else "some machine")
+        return f"{self.gpus} x {name}" if self.gpus and self.gpus > 1 else name
+
+
+@dataclass
+class Plan:
+    candidates: dict[str | None, list[Candidate]] = field(default_factory=dict)
+    """By GPU type."""
+    lacking: dict[Waiver, list[str]] = field(default_factory=dict)
+    """The machines for want of which a waiver is not run at all."""
+
+
+def plan_retests(
+    waivers: Sequence[Waiver],
+    inventory: Inventory,
+    stages: Sequence[Stage],
+    machines: Machines,
+    relapsed: Collection[Waiver],
+    options: SweepOptions,
+) -> Plan:
+    plan = Plan()
+    for waiver in waivers:
+        tests = inventory.selection(waiver).tests
+        if not tests or not waiver.switches_off:
+            continue
+        places = {need: _fitting(need, machines) for need in needs_of(waiver, tests, stages)}
+        if lacking := [str(need) for need, fitting in places.items() if not fitting]:
+            plan.lacking[waiver] = lacking
+            continue
+        factor = options.relapse_factor if waiver in relapsed else 1
+        for need, fitting in places.items():
+            minutes = waiver.minutes or need.minutes
+            candidate = Candidate(
+                waiver=waiver,
+                passes=options.passes * factor,
+                slow_passes=min(options.passes, options.slow_passes) * factor,
+                gpus=need.gpus,
+                timeout=minutes and 60 * minutes,
+            )
+            plan.candidates.setdefault(fitting[0], []).append(candidate)
+    return plan
+
+
+def needs_of(waiver: Waiver, tests: Sequence[str], stages: Sequence[Stage]) -> list[Need]:
+    """The platform that the line names, or else every GPU type that a stage lists it for."""
+    listings = list(_listings(tests, stages))
+    if platform := waiver.platform:
+        there = [
+            (stage, test)
+            for stage, test in listings
+            if any(is_platform_of(gpu, platform) for gpu in stage.gpu_types)
+        ]
+        return [_need(platform, there or listings)]
+    types = dict.fromkeys(gpu.upper() for stage, _ in listings for gpu in stage.gpu_types)
+    return [
+        _need(gpu, [(s, test) for s, test in listings if gpu in map(str.upper, s.gpu_types)])
+        for gpu in types
+    ] or [_need(None, listings)]
+
+
+def _listings(tests: Sequence[str], stages: Sequence[Stage]) -> Iterator[tuple[Stage, StageTest]]:
+    for stage in stages:
+        for entry in stage.tests:
+            if any(holds(a, b) or holds(b, a) for a in tests for b in entry.selection.tests):
+                yield stage, entry
+
+
+def _need(platform: str | None, listings: Sequence[tuple[Stage, StageTest]]) -> Need:
+    """Each listed test needs its smallest stage's GPUs, and the waiver the most of those."""
+    counts: dict[str, list[int]] = {}
+    for stage, test in listings:
+        counts.setdefault(test.text, []).append(stage.gpus or 0)
+    gpus = max(map(min, counts.values()), default=0)
+    minutes = max((test.minutes for _, test in listings if test.minutes), default=None)
+    return Need(platform, gpus or None, minutes)
+
+
+def _fitting(need: Need, machines: Machines) -> list[str | None]:
+    """GPU types first: a test that may run anywhere is likely to skip itself without a GPU."""
+    return [
+        gpu
+        for gpu in sorted(machines, key=lambda gpu: (gpu is None, gpu))
+        if machines[gpu] >= (need.gpus or 0)
+        and (need.platform is None or (gpu is not None and is_platform_of(need.platform, gpu)))
+    ]

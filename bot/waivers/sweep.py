@@ -1,0 +1,84 @@
+"""One sweep of one commit's waivers: what to retest, and what the answers mean.
+
+`waivers clean` and the service differ only in where the retests run.
+"""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from bot.commits import commit_tree
+from bot.settings.repository import RepositorySettings
+from bot.stages.catalog import read_stages
+from bot.waivers.history import Origin, origins, relapses
+from bot.waivers.plan import Machines, Plan, plan_retests
+from bot.waivers.rulings import Ruling, reason_not_to_run, rule
+from fixers.waivers.inventory import Inventory
+from fixers.waivers.waiver import Waiver
+from workers.git import Repository, changes_of
+from workers.retest.request import Candidate, RetestRequest, Retests, Tally
+from workers.runner.trial import Project
+from workers.snapshot import source_at
+
+
+class Sweep:
+    def __init__(self, repository: Repository, commit: str, settings: RepositorySettings) -> None:
+        self.repository, self.commit, self.settings = repository, commit, settings
+        source = source_at(repository, commit)
+        self.inventory = Inventory(source, settings.waivers, settings.sweep.marks)
+
+    @cached_property
+    def origins(self) -> dict[Waiver, Origin]:
+        return origins(self.repository, self.commit, self.inventory.waivers)
+
+    def age_days(self, waiver: Waiver) -> int | None:
+        return self.origins[waiver].age_days(time.time()) if waiver in self.origins else None
+
+    def plan(self, waivers: Sequence[Waiver], machines: Machines) -> Plan:
+        settings = self.settings
+        stages = read_stages(self.inventory.source, settings.stages, settings.waivers.roots)
+        return plan_retests(
+            waivers, self.inventory, stages, machines, self._relapsed, settings.sweep
+        )
+
+    def request(
+        self, project: Project, candidates: Sequence[Candidate], budget: float
+    ) -> RetestRequest:
+        return RetestRequest(
+            project=project,
+            commit=self.commit,
+            options=self.settings.waivers,
+            marks=self.settings.sweep.marks,
+            candidates=tuple(candidates),
+            slow_seconds=self.settings.sweep.slow_seconds,
+            budget=budget,
+        )
+
+    def judge(
+        self,
+        waivers: Sequence[Waiver],
+        plan: Plan,
+        answers: Iterable[tuple[RetestRequest, Retests]],
+    ) -> list[Ruling]:
+        """`answers` must hold a tally for every candidate of the plan."""
+        tallies: dict[Waiver, list[Tally]] = {}
+        for request, answer in answers:
+            for candidate, tally in zip(request.candidates, answer.tallies, strict=True):
+                tallies.setdefault(candidate.waiver, []).append(tally)
+        return [self._rule(waiver, plan, tallies.get(waiver, ())) for waiver in waivers]
+
+    def commit_of(self, files: Mapping[str, bytes], message: str) -> str:
+        """A new commit on top of this one."""
+        tree = self.repository.write_tree(self.commit, changes_of(files))
+        author = self.settings.pull_request.author
+        return commit_tree(self.repository, tree, self.commit, message, author)
+
+    def _rule(self, waiver: Waiver, plan: Plan, tallies: Sequence[Tally]) -> Ruling:
+        if reason := reason_not_to_run(waiver, plan.lacking.get(waiver, ())):
+            return Ruling(waiver=waiver, commit=self.commit, finding=reason)
+        relapsed = waiver in self._relapsed
+        return rule(waiver, self.commit, self.inventory, tallies, relapsed, self.settings.sweep)
+
+    @cached_property
+    def _relapsed(self) -> set[Waiver]:
+        return relapses(self.repository, self.commit, self.inventory, self.inventory.waivers)

@@ -1,0 +1,58 @@
+import pytest
+
+from bot.stages.catalog import read_stages
+from bot.stages.options import StagesOptions
+from bot.waivers.options import SweepOptions
+from bot.waivers.plan import plan_retests
+from fixers.source import Source
+from fixers.waivers.inventory import Inventory
+from fixers.waivers.options import WaiverOptions
+from workers.retest.platforms import is_variant_of
+
+STAGES = {
+    "one": {"gpu": "*h100*", "gpus": 1, "tests": ["t.py::both", "t.py::small"]},
+    "eight": {"gpu": "*h100*", "gpus": 8, "tests": ["t.py::small", "t.py::large"]},
+    "other": {"gpu": "*b200*", "tests": ["t.py::both TIMEOUT (90)"]},
+}
+FLEET = {None: 0, "H100": 2, "GB200": 4, "B200": 1}
+
+
+def plan(line, machines=FLEET):
+    source = Source.of({"t.py": "", "waives.txt": f"{line} SKIP"})
+    inventory = Inventory(source, WaiverOptions())
+    stages = read_stages(source, StagesOptions(named=STAGES))
+    return plan_retests(inventory.waivers, inventory, stages, machines, (), SweepOptions())
+
+
+@pytest.mark.parametrize(
+    ("line", "places"),
+    [
+        ("t.py::both", {"H100": (1, None), "B200": (None, 5400)}),
+        ("full:NVIDIA_B200/t.py::both", {"B200": (None, 5400)}),
+        ("full:sm90/t.py::unlisted", {"H100": (None, None)}),
+        ("t.py::small", {"H100": (1, None)}),
+        ("t.py::unlisted", {"B200": (None, None)}),
+    ],
+)
+def test_a_waiver_runs_on_its_platform_or_on_all_that_list_it(line, places):
+    assert {gpu: (c.gpus, c.timeout) for gpu, (c,) in plan(line).candidates.items()} == places
+
+
+@pytest.mark.parametrize(
+    ("line", "machines", "lacking"),
+    [
+        ("t.py::both", {"H100": 1, "GB200": 4}, ["B200"]),
+        ("t.py::large", FLEET, ["8 x H100"]),
+        ("t.py", FLEET, ["8 x H100"]),
+        ("t.py::unlisted", {}, ["some machine"]),
+    ],
+)
+def test_nothing_runs_if_one_platform_has_no_runner(line, machines, lacking):
+    found = plan(line, machines)
+    assert (found.candidates, list(found.lacking.values())) == ({}, [lacking])
+
+
+def test_another_board_of_the_same_type_will_not_do():
+    assert is_variant_of("H100_PCIe", "NVIDIA H100 PCIe")
+    assert is_variant_of("H100", "NVIDIA H100 PCIe")
+    assert not is_variant_of("H20-3e", "NVIDIA H20")

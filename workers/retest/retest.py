@@ -1,0 +1,131 @@
+"""Retests waivers within a budget.
+
+Every run is one waiver's tests in a process of their own. In a shared process a neighbour that
+seeds torch, or fills a cache, would make a broken test look healthy.
+"""
+
+import time
+from collections import deque
+
+from fixers.waivers.inventory import Inventory
+from workers.git import changes_of
+from workers.host import Host
+from workers.repair.wording import count
+from workers.retest.company import check_company
+from workers.retest.platforms import is_variant_of
+from workers.retest.request import Candidate, RetestRequest, Retests
+from workers.retest.series import Series
+from workers.runner.runner import Runner
+from workers.runner.seeds import fresh_seeds
+from workers.runner.trial import Run, Trial
+from workers.snapshot import source_at
+
+_WAVE_SECONDS = 300
+"""Waivers are finished a wave at a time, so that the budget does not end with all half done."""
+
+
+def retest(request: RetestRequest, host: Host) -> Retests:
+    with Runner(request.project, host) as runner:
+        return _Retest(request, runner, host).run()
+
+
+class _Retest:
+    def __init__(self, request: RetestRequest, runner: Runner, host: Host) -> None:
+        self.request, self.runner, self.host = request, runner, host
+        self.deadline = time.monotonic() + request.budget
+        source = source_at(runner.repository, request.commit)
+        self.inventory = Inventory(source, request.options, request.marks)
+        self.lifted = self.inventory.lifted()
+
+    @property
+    def left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def run(self) -> Retests:
+        everything = [self._series(candidate) for candidate in self.request.candidates]
+        waiting = deque(series for series in everything if series.owed)
+        while waiting and self.left > 0:
+            self._finish(self._scout(waiting))
+        environment = self.runner.environment
+        gpu = environment.gpu
+        if passing := [series for series in everything if series.finding == "passes"]:
+            self.host.announce("verify", "Running what passed beside the other tests of its file.")
+            lifted = Trial(commit=self.request.commit, changes=changes_of(self.lifted))
+            check_company(passing, self.inventory, lifted, gpu, self._run_one)
+        tallies = tuple(series.tally(environment.device) for series in everything)
+        return Retests(tallies=tallies)
+
+    def _series(self, candidate: Candidate) -> Series:
+        selection = self.inventory.selection(candidate.waiver)
+        trial = Trial(
+            commit=self.request.commit,
+            changes=changes_of(self.lifted | self.inventory.tagged(candidate.waiver)),
+            tests=selection.tests,
+            args=selection.args,
+            gpus=candidate.gpus,
+            timeout=candidate.timeout,
+        )
+        series = Series(candidate, trial, self.request.slow_seconds)
+        platform, device = candidate.waiver.platform, self.runner.environment.device
+        if platform and not is_variant_of(platform, device):
+            series.obstacle = f"That is another board than {platform}."
+        return series
+
+    def _scout(self, waiting: deque[Series]) -> list[Series]:
+        """Make first runs, until the runs that those call for fill a wave."""
+        wave: list[Series] = []
+        while waiting and self._cost(wave) < min(_WAVE_SECONDS, self.left / 2):
+            batch = [waiting.popleft() for _ in range(min(len(waiting), self.runner.slots))]
+            self._advance(batch)
+            wave += batch
+        return wave
+
+    def _finish(self, wave: list[Series]) -> None:
+        """Go on with those that fit the budget. One seed serves all in turn, as it starts warm."""
+        fitting: list[Series] = []
+        for series in wave:
+            if self._cost([series]) > self.request.budget:
+                series.too_slow = True
+            elif self._cost([*fitting, series]) <= self.left:
+                fitting.append(series)
+        while self.left > 0 and (due := [series for series in fitting if series.owed]):
+            self.host.announce("run", f"Run {len(due[0].runs) + 1} of {count(len(due), 'waiver')}.")
+            size = 8 * self.runner.slots
+            for start in range(0, len(due), size):
+                self._advance(due[start : start + size])
+
+    def _cost(self, wave: list[Series]) -> float:
+        longest = max((series.owed * series.pace for series in wave), default=0)
+        return max(longest, sum(series.owed * series.pace for series in wave) / self.runner.slots)
+
+    def _advance(self, batch: list[Series]) -> None:
+        """One more run of each. All sweeps use the same seeds, lest a flaky test get lucky."""
+        if (left := self.left) <= 0:
+            return
+        # A longer run could not be repeated often enough, and a hang must leave time for others.
+        shares = [self.request.budget / series.candidate.slow_passes for series in batch]
+        trials = [
+            _limited(series.trial, min(left, share), number=len(series.runs) + 1)
+            for series, share in zip(batch, shares, strict=True)
+        ]
+        for series, share, trial, run in zip(batch, shares, trials, self._run(trials), strict=True):
+            own_limit = series.trial.timeout or self.request.project.options.timeout
+            if not run.timed_out or own_limit <= (trial.timeout or 0):
+                series.runs.append(run)
+            elif share <= left:
+                series.too_slow = True
+
+    def _run_one(self, trial: Trial) -> Run | None:
+        """None if there is no time for it."""
+        if self.left <= 0:
+            return None
+        (run,) = self._run([_limited(trial, self.left, number=1)])
+        return None if run.timed_out or run.obstacle else run
+
+    def _run(self, trials: list[Trial]) -> list[Run]:
+        return [answer.runs[0] for answer in self.runner.run_all(trials)]
+
+
+def _limited(trial: Trial, seconds: float, number: int) -> Trial:
+    timeout = min(trial.timeout or seconds, seconds)
+    return trial.model_copy(update={"timeout": timeout, "seeds": fresh_seeds(number)[-1:]})

@@ -1,0 +1,100 @@
+"""The runs of one waiver so far: how many more it needs, and what they add up to."""
+
+from dataclasses import dataclass, field
+
+from workers.repair.wording import quoted
+from workers.retest.request import Candidate, Finding, Tally
+from workers.runner.trial import Run, Trial
+
+QUICK_SECONDS = 30
+"""A longer test is not run again once it has failed, only to learn how often it does."""
+_RUNS_FOR_A_RATE = 10
+
+
+def has_passed(run: Run) -> bool:
+    """Skipped, expected to fail, or collected and never reached, is not passed."""
+    reached = {result.test for result in run.results}
+    return run.passed and reached >= set(run.collected) and not (run.timed_out or run.obstacle)
+
+
+@dataclass
+class Series:
+    candidate: Candidate
+    trial: Trial
+    slow_seconds: float
+    runs: list[Run] = field(default_factory=list)
+    obstacle: str | None = None
+    too_slow: bool = False
+    clash: str | None = None
+    beside: int = 0
+
+    @property
+    def pace(self) -> float:
+        """Seconds that the next run should take."""
+        return min((run.seconds for run in self.runs), default=0)
+
+    @property
+    def is_slow(self) -> bool:
+        return self.pace > self.slow_seconds
+
+    @property
+    def owed(self) -> int:
+        """The runs still to make."""
+        wanted = self.candidate.slow_passes if self.is_slow else self.candidate.passes
+        finding = self._finding_so_far()
+        if finding in ("fails", "flaky") and self.pace <= QUICK_SECONDS:
+            wanted = min(wanted, _RUNS_FOR_A_RATE)
+        elif finding != "passes":
+            wanted = 0
+        return 0 if self.too_slow else max(0, wanted - len(self.runs))
+
+    @property
+    def finding(self) -> Finding:
+        finding = self._finding_so_far()
+        if finding != "passes":
+            return finding
+        if self.too_slow:
+            return "too_slow"
+        if self.owed:
+            return "untried"
+        return "clashes" if self.clash else "passes"
+
+    def tally(self, platform: str) -> Tally:
+        bad = [run for run in self.runs if not has_passed(run)]
+        telling = min(bad, key=lambda run: (not run.obstacle, not run.failures), default=None)
+        return Tally(
+            finding=self.finding,
+            platform=platform,
+            runs=len(self.runs),
+            passed=len(self.runs) - len(bad),
+            seconds=sum(run.seconds for run in self.runs),
+            slow=self.is_slow,
+            detail=_detail(telling) if telling else self.obstacle or self.clash or "",
+            failing=tuple(failure.test for failure in telling.failures[:20]) if telling else (),
+            beside=self.beside,
+        )
+
+    def _finding_so_far(self) -> Finding:
+        bad = [run for run in self.runs if not has_passed(run)]
+        if self.obstacle or any(run.obstacle for run in bad):
+            return "blocked"
+        if not bad:
+            return "passes"
+        if any(run.failures or run.timed_out for run in bad):
+            return "fails" if len(bad) == len(self.runs) else "flaky"
+        is_gone = all(set(run.unmatched) == set(self.trial.tests) for run in self.runs)
+        return "vanished" if is_gone and not self.trial.args else "skipped"
+
+
+def _detail(run: Run) -> str:
+    if run.obstacle:
+        return run.obstacle
+    if run.failures:
+        failure = run.failures[0]
+        error = quoted(failure.headline)
+        return f"{error}, as its file is imported" if failure.phase == "collect" else error
+    if run.timed_out:
+        return "it timed out"
+    if not run.results:
+        return "pytest selects no test"
+    return next((quoted(result.reason) for result in run.results if result.reason), "")
