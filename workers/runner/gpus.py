@@ -78,6 +78,14 @@ def discover(machine: MachineOptions) -> list[Gpu]:
     return [gpu for gpu in found if str(gpu.index) in names or gpu.uuid.startswith(uuids)]
 
 
+def of_one_type(machine: MachineOptions, wanted: str | None) -> list[Gpu]:
+    """The GPUs for one job: of the type that it names, or failing that, of the first type."""
+    found = discover(machine)
+    name = normalise(wanted or "", machine.gpu_aliases)
+    fitting = [gpu for gpu in found if name in (gpu.type, gpu.capability)] or found
+    return [gpu for gpu in fitting if gpu.type == fitting[0].type]
+
+
 def used_memory(gpu: Gpu) -> int | None:
     """Bytes in use on the device, by any process; None if it no longer answers."""
     with _nvml() as nvml:

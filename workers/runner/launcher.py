@@ -29,6 +29,8 @@ _LEAST_FREE_BYTES = 4 * 2**20
 
 class Server(Protocol):
     cell: Cell
+    preload: dict[str, list[str]]
+    """What to import before the fork, and the repository's own names, which never are."""
 
     def fork(self, line: socket.socket) -> None:
         """Have a new keeper answer on `line`."""
@@ -62,7 +64,7 @@ class Launcher:
         is_cancelled: Callable[[], bool],
     ) -> None:
         self.sandbox, self.interpreter = sandbox, interpreter
-        self._scratch, self._limits, self._is_cancelled = scratch, limits, is_cancelled
+        self.scratch, self._limits, self._is_cancelled = scratch, limits, is_cancelled
         self._numbers = count()
         # bubblewrap dies with the *thread* that started it, so one thread starts them all.
         self._parent = ThreadPoolExecutor(1, "sandbox-parent")
@@ -72,7 +74,7 @@ class Launcher:
 
     @contextmanager
     def cell(self, tree: Path, gpus: Sequence[Gpu]) -> Iterator[Cell]:
-        folder = self._scratch / f"run-{next(self._numbers)}"
+        folder = self.scratch / f"run-{next(self._numbers)}"
         try:
             for name in ("trial/records", "tmp/home"):
                 (folder / name).mkdir(parents=True)
@@ -115,18 +117,19 @@ class Launcher:
             "env": {**self.variables(cell), **launch.env},
             "output": str(view.trial / "output"),
             "largest_file": int(self._limits.written),
-            "confine": self.sandbox.confinement(cell, server and server.cell),
+            "confine": self.sandbox.confinement(cell, server.cell if server else None),
+            "preload": server.preload if server else None,
         }
         started = time.monotonic()
         try:
             ending = self._follow(cell, orders, launch.timeout, server)
         except NotStarted as error:
             log = tail_of(cell.folder / "log", 500).strip()
-            raise NotStarted(f"The sandbox did not start: {log or error}") from None
+            raise NotStarted(error if server else f"The sandbox failed: {log or error}") from None
         finally:
             # Whatever a run says on a full disk, it says nothing about the code.
-            if shutil.disk_usage(self._scratch).free < _LEAST_FREE_BYTES:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._scratch.parent))
+            if shutil.disk_usage(self.scratch).free < _LEAST_FREE_BYTES:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch.parent))
         output = tail_of(trial / "output", _OUTPUT_TAIL)
         return Exit(ending, Records(trial / "records"), output, time.monotonic() - started)
 
@@ -142,7 +145,7 @@ class Launcher:
                 else:
                     keeper = self.spawn(cell, "keeper", theirs, {})
             supervisor = Supervisor(ours, self._limits, self._is_cancelled)
-            folders = (cell.folder, cell.tree, self._scratch / "caches")
+            folders = (cell.folder, cell.tree, self.scratch / "caches")
             return supervisor.follow(orders, timeout, cell.folder / "trial/output", folders)
         finally:
             ours.close()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from fixers.source import is_test_path
 
@@ -23,6 +23,13 @@ def import_roots(paths: Collection[str], configured: Sequence[str]) -> list[str]
     return [".", *sorted(folder for folder in folders if f"{folder}/__init__.py" not in paths)]
 
 
+def editable_roots(search_path: Sequence[Path], checkout: Path | None) -> list[str]:
+    """The folders of the checkout that the interpreter's `.pth` files name."""
+    folders = (path.resolve() for path in search_path if not path.name.endswith("-packages"))
+    inside = (folder for folder in folders if checkout and folder.is_relative_to(checkout))
+    return [f.relative_to(checkout or f).as_posix() for f in inside if "/lib/python3" not in str(f)]
+
+
 def own_names(paths: Collection[str], roots: Sequence[str]) -> dict[str, str]:
     """The repository's top-level modules and packages, each with the folder that holds it."""
     names = {}
@@ -38,3 +45,10 @@ def own_names(paths: Collection[str], roots: Sequence[str]) -> dict[str, str]:
         if (folder in roots or (is_top and "/" not in folder)) and not is_test_path(path):
             names[module.name] = folder
     return {name: folder for name, folder in names.items() if name not in sys.stdlib_module_names}
+
+
+def importable(paths: Collection[str]) -> frozenset[str]:
+    """The modules and packages that are inside no package."""
+    modules = (p.removesuffix(".py").removesuffix("/__init__") for p in paths if p.endswith(".py"))
+    halves = (module.rpartition("/") for module in modules)
+    return frozenset(name for folder, _, name in halves if f"{folder}/__init__.py" not in paths)

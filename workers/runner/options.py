@@ -119,8 +119,6 @@ class MachineOptions(Frozen):
     """More names for GPU types, such as `{ dgx-a = "A100" }`."""
     trials_per_gpu: PositiveInt = 1
     """How many trials of one job may share its GPUs."""
-    scratch: Path | None = None
-    """Where scratch copies go; by default the system's temporary folder."""
     cache: Path | None = None
     """Where mirrors and builds are kept; by default the user's cache folder."""
     cache_limit: ByteSize = ByteSize(50 * 2**30)

@@ -4,9 +4,10 @@ import os
 import signal
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
-from fixers.lab import Observation, Probe, Result
+from fixers.lab import Evaluation, Observation, Probe, Result
 from fixers.problem import Phase, Raised
 from workers.runner.agent.selection import enclosing, scope_of
 from workers.runner.causes import Causes
@@ -40,6 +41,7 @@ class Outcome:
         self.interrupted = self._interrupted()
         """The result of the test or file that the process never came back from."""
 
+    @cached_property
     def results(self) -> list[Result]:
         """Under a launcher each rank reports every test, and one that fails speaks for all."""
         uncollected = (e for e in self.records.of("uncollected") if self._concerns(e["test"]))
@@ -66,6 +68,13 @@ class Outcome:
             )
             for event in sorted(kept, key=lambda event: event["time"])
         ]
+
+    def evaluation(self) -> Evaluation:
+        for event in self.records.of("evaluation"):
+            error = event.get("error") or self.obstacle
+            return Evaluation(value=event.get("value"), error=error, output=self.exit.output)
+        cause = self._last_moment()[1][-1]
+        return Evaluation(error=f"{cause.type}: {cause.message}", output=self.exit.output)
 
     def _concerns(self, collector: str) -> bool:
         scope = scope_of(collector)

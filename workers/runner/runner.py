@@ -6,96 +6,176 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from fixers.lab import Evaluation
 from workers.git import Change
 from workers.host import Cancelled, Host
-from workers.runner import interpreter, plans
+from workers.runner import gpus, interpreter, layout, plans
+from workers.runner.builds import Builds
+from workers.runner.executor import Executor
 from workers.runner.folders import remove
 from workers.runner.grants import openings
 from workers.runner.launcher import Launcher
+from workers.runner.lease import Lease
+from workers.runner.ledger import Ledger, verdict
+from workers.runner.obstacles import Declined
 from workers.runner.origin import Origin
-from workers.runner.outcome import Outcome
 from workers.runner.runs import RunMaker
 from workers.runner.sandbox import Sandbox, choose_level
-from workers.runner.sessions import Session, Subject, run_session
+from workers.runner.sessions import Session
+from workers.runner.subjects import Subjects
 from workers.runner.trees import Trees
 from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
+from workers.runner.warm import ForkServers
+
+_SNIPPET_SECONDS = 300
 
 
 def run_tests(request: RunRequest, host: Host | None = None) -> Runs:
+    # For a single run, a fork server would only add to the time.
+    trial = request.model_copy(update={"cold": request.cold or len(request.seeds) == 1})
     with Runner(request.project, host or Host()) as runner:
-        return runner.run(request)
+        return runner.run(trial)
 
 
 class Runner:
+    """A context manager that leaves no process or scratch folder. Threads may share it."""
+
     def __init__(self, project: Project, host: Host) -> None:
         self._project, self._host = project, host
-        self.slots = host.machine.slots or os.cpu_count() or 1
         self._closing = threading.Event()
+        self.slots = host.machine.slots or _cores()
 
     def __enter__(self) -> Self:
-        project, machine = self._project, self._host.machine
         with ExitStack() as stack:
-            self._origin = Origin(project.repo, machine, stack)
+            self._origin = Origin(self._project.repo, self._host.machine, stack)
             self.repository = self._origin.repository
-            scratch = Path(tempfile.mkdtemp(prefix="repair-bot-")).resolve()
-            stack.callback(remove, scratch)
-            interpreter.install_agent(scratch / "agent")
-            python = interpreter.find_python(
-                project.python or machine.python, self._origin.checkout
-            )
-            facts = interpreter.describe(python, scratch / "agent")
-            level = choose_level(machine, project.untrusted)
-            opened = openings(project.options, machine.grants)
-            sandbox = Sandbox(level, scratch, self._origin.checkout, facts, opened, machine.limits)
-            self._launcher = Launcher(scratch, sandbox, facts, machine.limits, self._is_cancelled)
-            stack.callback(self._launcher.close)
-            self._trees = Trees(scratch / "trees")
+            self._equip(self._open_launcher(stack), stack)
             self._pool = ThreadPoolExecutor(self.slots, "trial")
             stack.callback(self._pool.shutdown, cancel_futures=True)
             stack.callback(self._closing.set)
-            self.environment = Environment(
-                sandbox=level, device="CPU", versions=facts.versions("pytest", "torch")
-            )
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    @property
+    def environment(self) -> Environment:
+        return self._environment.model_copy(update={"notes": tuple(self._executor.notes)})
+
     def run(self, trial: Trial) -> Runs:
         return self.run_all([trial])[0]
 
     def run_all(self, trials: Sequence[Trial]) -> list[Runs]:
-        futures = [[self._pool.submit(self._run, t, seed) for seed in t.seeds] for t in trials]
-        runs = [tuple(future.result() for future in row) for row in futures]
-        return [Runs(runs=row, environment=self.environment) for row in runs]
+        """Runs start in the order given, up to `slots` at a time."""
+        pinned = [self._pinned(trial) for trial in trials]
+        rows = self._run_each(pinned)
+        if any(map(self._forks_mislead, pinned)):
+            self._executor.go_cold("a fork and a new interpreter disagreed under one seed")
+            rows = self._run_each(pinned)
+        return [Runs(runs=row, environment=self.environment) for row in rows]
 
     def evaluate(self, commit: str, changes: Sequence[Change], code: str) -> Evaluation:
-        trial = Trial(commit=commit, changes=tuple(changes))
-        plan = plans.plans_for(trial, (), self._project.options)[0]
-        outcome = self._execute(Session(self._subject(trial), trial, plan, 0, code))
-        said = next(iter(outcome.records.of("evaluation")), {"error": "The process died."})
-        return Evaluation(
-            value=said.get("value"), error=said.get("error"), output=outcome.exit.output
+        """Run a snippet that can import the repository. It leaves its answer in `result`."""
+        trial = Trial(commit=commit, changes=tuple(changes), timeout=_SNIPPET_SECONDS)
+        return self._pool.submit(self._evaluate, self._pinned(trial), code).result()
+
+    def _open_launcher(self, stack: ExitStack) -> Launcher:
+        project, machine, checkout = self._project, self._host.machine, self._origin.checkout
+        python = interpreter.find_python(project.python or machine.python, checkout)
+        level = choose_level(machine, project.untrusted)
+        opened = openings(project.options, machine.grants)
+        scratch = Path(tempfile.mkdtemp(prefix="repair-bot-")).resolve()
+        stack.callback(remove, scratch)
+        interpreter.install_agent(scratch / "agent")
+        facts = interpreter.describe(python, scratch / "agent")
+        sandbox = Sandbox(level, scratch, checkout, facts, opened, machine.limits)
+        launcher = Launcher(scratch, sandbox, facts, machine.limits, self._is_cancelled)
+        stack.callback(launcher.close)
+        return launcher
+
+    def _equip(self, launcher: Launcher, stack: ExitStack) -> None:
+        project, host, options = self._project, self._host, self._project.options
+        devices = gpus.of_one_type(host.machine, project.gpu)
+        announce = partial(host.announce, "prepare")
+        lease = Lease(devices, host.machine.trials_per_gpu, announce, self._is_cancelled)
+        stack.callback(lease.release_if_idle)
+        servers = ForkServers(launcher, devices, self.slots)
+        stack.callback(servers.close)
+        trees = Trees(launcher.scratch / "trees")
+        builds = Builds(project, host, launcher, trees, stack, lease.release_if_idle)
+        editable = layout.editable_roots(launcher.interpreter.path, self._origin.checkout)
+        self._subjects = Subjects(self._origin, options, editable, builds.outputs)
+        default_gpus = min(1, len(devices))
+        self._executor = Executor(
+            launcher, trees, servers if options.warm else None, lease, default_gpus
+        )
+        self._environment = _describe(
+            launcher, devices if options.gpus != 0 else (), options.versions
+        )
+        self._ledger = Ledger(
+            host.journal, project.model_dump_json() + self._environment.model_dump_json()
         )
 
     def _is_cancelled(self) -> bool:
         return self._closing.is_set() or self._host.cancelled.is_set()
 
-    def _subject(self, trial: Trial) -> Subject:
-        tracked = self._origin.listing(self._origin.resolve(trial.commit), trial.changes)
-        return Subject.of(tracked, {}, self._project.options.pythonpath)
-
-    def _run(self, trial: Trial, seed: int) -> Run:
+    def _pinned(self, trial: Trial) -> Trial:
         if self._is_cancelled():
             raise Cancelled
-        return RunMaker(
-            self._execute, self._subject(trial), trial, seed, self._project.options
-        ).make()
+        for test in trial.tests:
+            plans.clean_id(test)
+        return trial.model_copy(update={"commit": self._origin.resolve(trial.commit)})
 
-    def _execute(self, session: Session) -> Outcome:
-        return run_session(session, self._launcher, self._trees, (), None)
+    def _run_each(self, trials: Sequence[Trial]) -> list[tuple[Run, ...]]:
+        futures = [
+            [self._pool.submit(self._run, t, seed, self._ledger.key(t, seed)) for seed in t.seeds]
+            for t in trials
+        ]
+        return [tuple(future.result() for future in row) for row in futures]
+
+    def _run(self, trial: Trial, seed: int, key: str) -> Run:
+        if self._is_cancelled():
+            raise Cancelled
+        if run := self._ledger.recall(key):
+            return run
+        subject = self._subjects.get(trial.commit, trial.changes)
+        run = RunMaker(self._executor.execute, subject, trial, seed, self._project.options).make()
+        self._ledger.keep(key, trial, run)
+        return run
+
+    def _forks_mislead(self, trial: Trial) -> bool:
+        if (disputed := self._ledger.disputed_seed(trial)) is None:
+            return False
+        seed, warm_verdict = disputed
+        cold = trial.model_copy(update={"cold": True, "seeds": (seed,)})
+        return verdict(self._run_each([cold])[0][0]) != warm_verdict
+
+    def _evaluate(self, trial: Trial, code: str) -> Evaluation:
+        subject = self._subjects.get(trial.commit, trial.changes)
+        plan = plans.plans_for(trial, (), self._project.options)[0]._replace(launcher=())
+        if subject.obstacle:
+            return Evaluation(error=subject.obstacle)
+        try:
+            return self._executor.execute(Session(subject, trial, plan, 0, code)).evaluation()
+        except Declined as reason:
+            return Evaluation(error=str(reason))
+
+
+def _cores() -> int:
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return len(usable) or os.cpu_count() or 1
+
+
+def _describe(launcher: Launcher, devices: Sequence[gpus.Gpu], more: Sequence[str]) -> Environment:
+    facts, level = launcher.interpreter, launcher.sandbox.level
+    versions = facts.versions("pytest", "torch", *more)
+    if not devices:
+        return Environment(sandbox=level, device="CPU", versions=versions)
+    gpu = devices[0]
+    versions |= {"driver": gpu.driver, **({"CUDA": facts.cuda} if facts.cuda else {})}
+    return Environment(sandbox=level, device=gpu.name, gpu=gpu.type, versions=versions)

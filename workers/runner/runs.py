@@ -8,18 +8,15 @@ from fixers.lab import Result
 from fixers.problem import Lines
 from workers.runner import plans
 from workers.runner.agent.selection import enclosing, path_of, scope_of
+from workers.runner.obstacles import Declined
 from workers.runner.options import RunnerOptions
 from workers.runner.outcome import Outcome
 from workers.runner.plans import Plan
-from workers.runner.sessions import Session, Subject
-from workers.runner.trees import folders_of
+from workers.runner.sessions import Session
+from workers.runner.subjects import Subject
 from workers.runner.trial import Run, Trial
 
 _USAGE_ERROR = 4
-
-
-class Declined(Exception):
-    """The tests cannot run here. The message says why, and the way out."""
 
 
 class RunMaker:
@@ -34,8 +31,7 @@ class RunMaker:
         self._execute, self._subject, self._trial, self._seed = execute, subject, trial, seed
         self._outcomes: list[Outcome] = []
         self._results: list[Result] = []
-        present = {".", *subject.listing, *folders_of(subject.listing)}
-        tests = [id for id in map(plans.clean_id, trial.tests) if path_of(id) in present]
+        tests = [id for id in map(plans.clean_id, trial.tests) if path_of(id) in subject.paths]
         # pytest reads no ids as "all of them".
         self._plans = plans.plans_for(trial, tests, options) if tests or not trial.tests else []
 
@@ -53,7 +49,7 @@ class RunMaker:
         while plan and not (self._trial.fail_fast and any(r.failure for r in self._results)):
             started = time.monotonic()
             outcome = self._session(plan)
-            results = outcome.results()
+            results = outcome.results
             _check_usage(outcome, results)
             self._outcomes.append(outcome)
             left = plan.timeout - (time.monotonic() - started)
@@ -69,7 +65,7 @@ class RunMaker:
             return result
         env = {**plan.env, "CUDA_LAUNCH_BLOCKING": "1"}
         again = self._session(plan._replace(tests=(result.test,), env=env))
-        return next((r for r in again.results() if r.test in again.poisoners), result)
+        return next((r for r in again.results if r.test in again.poisoners), result)
 
     def _run(self, obstacle: str | None) -> Run:
         outcomes, roots = self._outcomes, self._subject.roots
@@ -132,7 +128,7 @@ def _check_usage(outcome: Outcome, results: Sequence[Result]) -> None:
 
 
 def _merged(parts: Sequence[Lines]) -> Lines:
-    merged = defaultdict(set)
+    merged: dict[str, set[int]] = defaultdict(set)
     for path, lines in (item for part in parts for item in part.items()):
         merged[path].update(lines)
     return {path: tuple(sorted(lines)) for path, lines in merged.items()}

@@ -96,7 +96,7 @@ class Sandbox:
         openings: Openings,
         limits: Limits,
     ) -> None:
-        self.level, self.openings = level, openings
+        self.level, self.openings, self.checkout = level, openings, checkout
         self._scratch, self._limits = scratch, limits
         # At the checkout's own path, an editable install imports the scratch tree.
         self.root = checkout or (_INSIDE if level == "bubblewrap" else scratch) / "repository"
@@ -126,7 +126,7 @@ class Sandbox:
             words += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
         words += [*_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
         words += ["--size", str(int(self._limits.shared_memory)), "--tmpfs", "/dev/shm"]
-        for device in [*_GPU_CONTROLS, *map(_node, cell.gpus)] if cell.gpus else []:
+        for device in [*_GPU_CONTROLS, *(str(_node(g)) for g in cell.gpus)] if cell.gpus else []:
             words += ["--dev-bind-try", device, device]
         words += ["--ro-bind", self._scratch / "agent", _INSIDE / "agent"]
         words += ["--bind", self._scratch / "caches", _INSIDE / "caches"]

@@ -1,7 +1,7 @@
 """What a seed stands for.
 
 Each seed gives `random`, NumPy and torch a state of their own. A hash seed costs an interpreter,
-so the seeds below `FIRST_FRESH` take turns on two, and each later one has its own and runs cold.
+so the seeds below `FIRST_FRESH` take turns on two, and each later one has its own.
 """
 
 FIRST_FRESH = 1000

@@ -1,10 +1,9 @@
 """Runs the agent's session, pytest or a snippet, once on a tree."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from workers.runner import layout
 from workers.runner.agent import TRIAL_VARIABLE
 from workers.runner.gpus import Gpu
 from workers.runner.interpreter import AGENT
@@ -12,25 +11,9 @@ from workers.runner.launcher import Launch, Launcher, Server
 from workers.runner.outcome import Outcome
 from workers.runner.plans import Plan
 from workers.runner.seeds import hash_seed
-from workers.runner.trees import Listing, Trees
+from workers.runner.subjects import SETUP_PACKAGES, Subject
+from workers.runner.trees import Trees
 from workers.runner.trial import Trial
-
-SETUP_PACKAGES = ".repair-bot-packages"
-"""The folder of the tree that `pip install` writes to in a `setup` command."""
-
-
-class Subject(NamedTuple):
-    """The code under trial."""
-
-    listing: Listing
-    roots: Sequence[str]
-    own_names: Mapping[str, str]
-    obstacle: str | None = None
-
-    @classmethod
-    def of(cls, tracked: Listing, built: Listing, pythonpath: Sequence[str]) -> "Subject":
-        roots = layout.import_roots(tracked, pythonpath)
-        return cls({**built, **tracked}, roots, layout.own_names(tracked, roots))
 
 
 class Session(NamedTuple):
@@ -64,6 +47,7 @@ def run_session(
             "root": str(view.root),
             "installed": list(map(str, installed)),
             "own_names": list(subject.own_names),
+            "unscratched": [f"{sandbox.checkout}/"] if sandbox.checkout else [],
             "trace": trial.trace,
             "trace_paths": trial.trace_paths,
             "probes": [probe.model_dump() for probe in trial.probes],

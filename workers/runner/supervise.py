@@ -20,6 +20,7 @@ from workers.runner.options import Limits
 _POLL_SECONDS = 0.1
 _STACK_SECONDS = 0.5
 _KEEPER_SECONDS = 20
+_START_SECONDS = 900
 _CREDENTIALS = struct.Struct("3i")
 
 
@@ -69,7 +70,7 @@ class Supervisor:
         finally:
             self._hang_up()
         if "pid" not in self._said or "error" in self._said:
-            raise NotStarted(self._said.get("error", "its keeper did not start"))
+            raise NotStarted(self._said.get("error", "the process that starts runs is gone"))
         status = None if exceeded else self._said.get("status", -signal.SIGKILL)
         return Ending(status, exceeded, self._peak_memory)
 
@@ -85,6 +86,8 @@ class Supervisor:
                 self._next_weighing = now + 1
             elif allowance is not None and now - started > allowance:
                 return "time"
+            elif allowance is None and now - started > _START_SECONDS:
+                break
             elif exceeded := self._over_limit(output, folders):
                 return exceeded
         return None

@@ -75,7 +75,7 @@ class Tree:
         missing = [path for path in listing if path not in intact and path not in folders]
         for at in range(0, len(missing), _BLOBS_AT_ONCE):
             batch = {path: listing[path] for path in missing[at : at + _BLOBS_AT_ONCE]}
-            for path, content in _contents(batch):
+            for path, content in contents(batch):
                 self._write(path, batch[path], content)
 
     def changed_files(self) -> list[str]:
@@ -144,7 +144,7 @@ def folders_of(listing: Listing) -> set[str]:
     return folders
 
 
-def _contents(batch: Listing) -> Iterator[tuple[str, bytes | Path]]:
+def contents(batch: Listing) -> Iterator[tuple[str, bytes | Path]]:
     stored = defaultdict(list)
     for path, item in batch.items():
         if isinstance(item.source, Repository):

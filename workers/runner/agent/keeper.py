@@ -21,36 +21,41 @@ Orders = dict[str, Any]
 
 
 def main(descriptor: str) -> None:
-    keep(socket.socket(fileno=int(descriptor)), execute)
+    line = socket.socket(fileno=int(descriptor))
+    keep(line, receive(line), execute)
+
+
+def receive(line: socket.socket) -> Orders:
+    with line.makefile("rb") as incoming:
+        orders: Orders = json.loads(incoming.readline())
+    return orders
 
 
 def execute(orders: Orders) -> NoReturn:
     os.execvpe(orders["argv"][0], orders["argv"], orders["env"])
 
 
-def keep(line: socket.socket, work: Callable[[Orders], NoReturn]) -> NoReturn:
+def keep(line: socket.socket, orders: Orders, work: Callable[[Orders], NoReturn]) -> NoReturn:
     try:
-        with line.makefile("rb") as incoming:
-            orders = json.loads(incoming.readline())
         if orders["confine"]:
             confine.enter(orders["confine"])
         confine.adopt_orphans()
         confine.set_inspectable(False)
-        _say(line, pid=os.getpid())
+        say(line, pid=os.getpid())
         child = os.fork()
-    except (OSError, ValueError) as error:
-        _say(line, error=str(error))
+    except OSError as error:
+        say(line, error=str(error))
         os._exit(1)
     if child == 0:
         line.close()
         _become_the_run(orders, work)
     status = _wait(child, line)
     _end_descendants(child)
-    _say(line, status=status)
+    say(line, status=status)
     os._exit(0)
 
 
-def _say(line: socket.socket, **fields: object) -> None:
+def say(line: socket.socket, **fields: object) -> None:
     with suppress(OSError):
         line.sendall(json.dumps(fields).encode() + b"\n")
 

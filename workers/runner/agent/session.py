@@ -16,10 +16,10 @@ _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def main() -> None:
-    sys.exit(run())
+    sys.exit(run([]))
 
 
-def run() -> int:
+def run(plugins: list[object]) -> int:
     watching = watch.start()
     watching.is_descendant = False
     recorder = watching.recorder
@@ -28,7 +28,10 @@ def run() -> int:
     recorder.emit("session")
     known = set(sys.modules)
     seed_generators(orders["seed"], watching)
-    status = _evaluate(orders["code"], watching) if "code" in orders else _test(orders, watching)
+    if "code" in orders:
+        status = _evaluate(orders["code"], watching)
+    else:
+        status = _test(orders, watching, plugins)
     watching.tracer.flush()
     files = {name: _file_of(name) for name in list(sys.modules) if name not in known}
     for name, file_name in files.items():
@@ -36,7 +39,7 @@ def run() -> int:
     recorder.emit(
         "finished",
         status=status,
-        installed=[name for name, file_name in files.items() if "site-packages" in file_name],
+        installed=[name for name, file_name in files.items() if "-packages/" in file_name],
         generators=[name for name in SEEDERS if name in sys.modules],
         memory=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT,
         gpu_memory=_peak_gpu_memory(),
@@ -44,7 +47,7 @@ def run() -> int:
     return status
 
 
-def _test(orders: dict[str, Any], watching: watch.Watch) -> int:
+def _test(orders: dict[str, Any], watching: watch.Watch, plugins: list[object]) -> int:
     import pytest
 
     from . import addopts
@@ -54,7 +57,11 @@ def _test(orders: dict[str, Any], watching: watch.Watch) -> int:
     files = dict.fromkeys(os.path.join(root, path_of(test)) for test in orders["tests"])
     args = [*orders["args"], *addopts.ARGS, *map(os.path.normpath, files)]
     reporter = Reporter(watching, orders["tests"], orders["done"])
-    plugins = [addopts.Addopts(watching.recorder, len(args), orders["fail_fast"]), reporter]
+    plugins = [
+        *plugins,
+        addopts.Addopts(watching.recorder, len(args), orders["fail_fast"]),
+        reporter,
+    ]
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *args]
     try:
         return int(pytest.main(args, plugins))

@@ -56,6 +56,7 @@ class Watch:
         """False in pytest's own process, whose errors the plugin reports."""
         self.on_import: list[Callable[[ModuleSpec], None]] = [self._note_import]
         self._own_names = frozenset(recorder.orders["own_names"])
+        self._checkout = tuple(recorder.orders["unscratched"])
         self._errors = 0
         self._introduce()
         self._watch_errors()
@@ -72,7 +73,7 @@ class Watch:
     def note_file(self, name: str, file: str) -> None:
         if path := self.recorder.relative(file):
             self.recorder.emit("import", path=path)
-        elif name in self._own_names:
+        elif name in self._own_names or file.startswith(self._checkout):
             self.recorder.emit("foreign", name=name, path=file)
 
     def _introduce(self) -> None:

@@ -1,0 +1,81 @@
+"""Gives each session its GPUs and a warm or cold start, and keeps what a reader should know."""
+
+import shlex
+from collections.abc import Sequence
+
+from workers.runner import obstacles
+from workers.runner.gpus import Gpu
+from workers.runner.launcher import Launcher
+from workers.runner.lease import Lease
+from workers.runner.obstacles import Declined
+from workers.runner.outcome import Outcome
+from workers.runner.sessions import Session, run_session
+from workers.runner.supervise import NotStarted
+from workers.runner.trees import Trees
+from workers.runner.warm import ForkServers
+
+# The interpreter reads these as it starts, and a server's start sees no tree.
+_START_VARIABLES = ("PYTHONPATH", "PYTHONSTARTUP", "LD_PRELOAD", "LD_LIBRARY_PATH")
+
+
+class Executor:
+    def __init__(
+        self,
+        launcher: Launcher,
+        trees: Trees,
+        servers: ForkServers | None,
+        lease: Lease,
+        default_gpus: int,
+    ) -> None:
+        self._launcher, self._trees, self._servers = launcher, trees, servers
+        self._lease, self._default_gpus = lease, default_gpus
+        self.notes: dict[str, None] = {}
+
+    def go_cold(self, reason: str) -> None:
+        if self._servers:
+            self.notes[f"Trials ran in new interpreters, not warm forks: {reason}."] = None
+        self._servers = None
+
+    def execute(self, session: Session) -> Outcome:
+        plan = session.plan
+        if plan.nodes > 1:
+            raise Declined(
+                f"The tests need {plan.nodes} machines, and a runner is one: run them in CI."
+            )
+        with self._lease.using(self._default_gpus if plan.gpus is None else plan.gpus) as gpus:
+            outcome = self._warm(session, gpus) or run_session(
+                session, self._launcher, self._trees, gpus, None
+            )
+            outcome.obstacle = self._obstacle(session, outcome, gpus)
+        for event in outcome.records.of("dropped"):
+            options = shlex.join(event["options"])
+            self.notes[f"Left out of `addopts`, as no plugin in use takes it: `{options}`."] = None
+        return outcome
+
+    def _warm(self, session: Session, gpus: Sequence[Gpu]) -> Outcome | None:
+        servers, plan = self._servers, session.plan
+        needs_start = plan.launcher or any(name in plan.env for name in _START_VARIABLES)
+        if servers is None or session.trial.cold or needs_start:
+            return None
+        try:
+            with servers.serving(session) as server:
+                outcome = run_session(session, self._launcher, self._trees, gpus, server)
+        except NotStarted as reason:
+            self.go_cold(str(reason))
+            return None
+        for event in outcome.records.of("unsafe"):
+            self.go_cold(event["reason"])
+            return None
+        servers.learn(session, outcome.records)
+        return outcome
+
+    def _obstacle(self, session: Session, outcome: Outcome, gpus: Sequence[Gpu]) -> str | None:
+        launcher = self._launcher
+        chains = (result.failure.chain for result in outcome.results if result.failure)
+        messages = dict.fromkeys(raised.message for chain in chains for raised in chain)
+        return obstacles.installed_copy(
+            outcome.records,
+            session.subject.own_names,
+            launcher.interpreter,
+            launcher.sandbox.checkout,
+        ) or obstacles.gpu_fault(messages, gpus)

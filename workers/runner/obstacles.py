@@ -1,0 +1,79 @@
+"""Tells a fault of the machine or the installation from a fault of the code."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import ByteSize, TypeAdapter
+
+from workers.runner.gpus import Gpu, used_memory
+from workers.runner.interpreter import Interpreter
+from workers.runner.records import Records
+
+_GPU_FAULTS = {
+    r"driver version is insufficient|Driver/library version mismatch|unsupported display driver"
+    r"|NVIDIA driver on your system is too old|forward compatibility was attempted": (
+        "The GPU driver does not match the CUDA libraries ({}): update the driver, or reboot."
+    ),
+    r"GPU is lost|fallen off the bus|uncorrectable (ECC|NVLink) error|busy or unavailable": (
+        "The GPU was lost ({}): check the machine with `nvidia-smi`, and run again."
+    ),
+    r"No CUDA GPUs are available|Found no NVIDIA driver|no CUDA-capable device is detected"
+    r"|Torch not compiled with CUDA enabled|no kernel image is available": (
+        "The test needs a GPU that this interpreter cannot use ({}): run it where there is one."
+    ),
+}
+_OUT_OF_MEMORY = re.compile(r"CUDA (error: )?out of memory|CUBLAS_STATUS_ALLOC_FAILED")
+_SHORTFALL = re.compile(r"Tried to allocate ([\d.]+ \w+)\..* of which ([\d.]+ \w+) is free", re.S)
+_IDLE_BYTES = 256 * 2**20
+"""No more than this is in use on a GPU that nobody holds."""
+
+
+class Declined(Exception):
+    """The tests cannot run here. The message says why, and the way out."""
+
+
+def installed_copy(
+    records: Records, own_names: Mapping[str, str], interpreter: Interpreter, checkout: Path | None
+) -> str | None:
+    """Whether some process took the repository's code from anywhere but the scratch tree."""
+    installed = [path for path in interpreter.path if path.name.endswith("-packages")]
+    sources = [*interpreter.path, *interpreter.editable, *filter(None, [checkout])]
+    for event in records.of("foreign"):
+        name, file = event["name"], Path(event["path"])
+        is_own = name in own_names or not any(map(file.is_relative_to, installed))
+        if is_own and any(map(file.is_relative_to, sources)):
+            return (
+                f"`{name}` was imported from `{file}`, and not from the code under test: pass "
+                f"`--pythonpath {own_names.get(name, 'FOLDER')}`, or uninstall that copy."
+            )
+    return None
+
+
+def gpu_fault(messages: Iterable[str], gpus: Sequence[Gpu]) -> str | None:
+    """Ask once the run's processes are gone: what is still in use then is somebody else's."""
+    for message in messages:
+        for pattern, advice in _GPU_FAULTS.items():
+            if found := re.search(pattern, message):
+                return advice.format(found[0])
+        for gpu in gpus if "CUDA" in message or _OUT_OF_MEMORY.search(message) else ():
+            held = used_memory(gpu)
+            if held is None:
+                return f"GPU {gpu.index} no longer answers: check the machine with `nvidia-smi`."
+            if _OUT_OF_MEMORY.search(message) and held > max(_IDLE_BYTES, _shortfall(message)):
+                return (
+                    f"The GPU ran out of memory while another process held {held / 2**30:.1f} GiB "
+                    f"of GPU {gpu.index}: stop that process, and run again."
+                )
+    return None
+
+
+def _shortfall(message: str) -> int:
+    """How much more would have had to be free."""
+    found = _SHORTFALL.search(message)
+    if found is None:
+        return 0
+    wanted, free = (
+        TypeAdapter(ByteSize).validate_python(s.replace("bytes", "B")) for s in found.groups()
+    )
+    return wanted - free

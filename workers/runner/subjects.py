@@ -1,0 +1,94 @@
+"""Puts together the tree that a trial runs on: tracked files, changes and built files."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from fixers.errors import BadInput
+from workers.git import Change
+from workers.runner import built, layout
+from workers.runner.obstacles import Declined
+from workers.runner.options import RunnerOptions
+from workers.runner.origin import Origin
+from workers.runner.trees import Listing, folders_of
+
+SETUP_PACKAGES = ".repair-bot-packages"
+"""The folder of the tree that `pip install` writes to in a `setup` command."""
+
+
+class Subject(NamedTuple):
+    """The code under trial."""
+
+    listing: Listing
+    paths: frozenset[str]
+    """Its files and folders."""
+    roots: Sequence[str]
+    own_names: Mapping[str, str]
+    importable: frozenset[str]
+    """Every top-level name that could come from this tree, given some `sys.path`."""
+    obstacle: str | None
+
+
+class Subjects:
+    def __init__(
+        self,
+        origin: Origin,
+        options: RunnerOptions,
+        editable_roots: Sequence[str],
+        build: Callable[[Listing], Listing],
+    ) -> None:
+        self._origin, self._options, self._build = origin, options, build
+        self._editable_roots = editable_roots
+        self._lock = threading.Lock()
+        self._cached = lru_cache(maxsize=6)(self._assemble)
+
+    def get(self, commit: str, changes: tuple[Change, ...]) -> Subject:
+        with self._lock:
+            return self._cached(commit, changes)
+
+    def _assemble(self, commit: str, changes: tuple[Change, ...]) -> Subject:
+        tracked = self._origin.listing(commit, changes)
+        roots = layout.import_roots(tracked, self._options.pythonpath)
+        roots += [root for root in self._editable_roots if root not in roots]
+        outputs: Listing = {}
+        obstacle = None
+        try:
+            outputs = self._build(tracked) if self._options.setup else self._carried_to(tracked)
+        except Declined as reason:
+            obstacle = str(reason)
+        listing = {**_fitting(outputs, tracked), **tracked}
+        paths = frozenset({".", *listing, *folders_of(listing)})
+        own_names, importable = layout.own_names(tracked, roots), layout.importable(listing)
+        return Subject(listing, paths, roots, own_names, importable, obstacle)
+
+    @cached_property
+    def _head(self) -> Listing:
+        try:
+            return self._origin.listing(self._origin.resolve("HEAD"))
+        except BadInput:
+            return {}
+
+    @cached_property
+    def _carried(self) -> Listing:
+        checkout = self._origin.checkout
+        return built.carried(checkout, self._head, self._options.carry) if checkout else {}
+
+    def _carried_to(self, tracked: Listing) -> Listing:
+        compiled = next(filter(built.is_compiled, self._carried), None)
+        sources = self._options.native_sources
+        if compiled and built.matching(tracked, sources) != built.matching(self._head, sources):
+            raise Declined(
+                f"`{compiled}` was built from other native sources than this commit's: "
+                "set `runner.setup` to a command that builds it."
+            )
+        return self._carried
+
+
+def _fitting(outputs: Listing, tracked: Listing) -> Listing:
+    """The outputs that neither replace a tracked folder nor lie beneath a tracked file or link."""
+    folders = folders_of(tracked) if outputs else set()
+    blocked = tuple(f"{path}/" for path in folders_of(outputs) - folders if path in tracked)
+    return {
+        p: item for p, item in outputs.items() if p not in folders and not p.startswith(blocked)
+    }

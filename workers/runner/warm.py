@@ -1,0 +1,115 @@
+"""The fork servers of one job: one for each hash seed and set of variables."""
+
+import json
+import socket
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+from workers.runner import dependencies
+from workers.runner.gpus import Gpu
+from workers.runner.launcher import Launcher, reap
+from workers.runner.records import Records
+from workers.runner.seeds import FIRST_FRESH, WARM_HASH_SEEDS, hash_seed
+from workers.runner.sessions import Session
+
+_MOST_IDLE = 3
+_WORTH_LEARNING = 50
+"""A run that still had to import this many installed modules teaches the servers."""
+
+_Key = tuple[tuple[str, str], ...]
+
+
+class ForkServer:
+    def __init__(self, launcher: Launcher, gpus: Sequence[Gpu], env: Mapping[str, str]) -> None:
+        self.preload: dict[str, list[str]] = {}
+        self.users = 0
+        with ExitStack() as stack:
+            self.cell = stack.enter_context(launcher.cell(launcher.scratch / "repository", gpus))
+            self._control, theirs = socket.socketpair()
+            stack.enter_context(self._control)
+            with theirs:
+                self._process = launcher.spawn(self.cell, "server", theirs, env)
+            self._stack = stack.pop_all()
+
+    def fork(self, line: socket.socket) -> None:
+        with suppress(ConnectionError):  # If it is gone, the line stays silent and says so.
+            socket.send_fds(self._control, [b"!"], [line.fileno()])
+
+    def warm_up(self) -> None:
+        """Have it import `preload` now, with no run waiting for that."""
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.sendall(json.dumps({"preload": self.preload}).encode() + b"\n")
+            self.fork(theirs)
+
+    def close(self) -> None:
+        self._control.close()
+        reap(self._process, patience=0.2)
+        self._stack.close()
+
+
+class ForkServers:
+    def __init__(self, launcher: Launcher, gpus: Sequence[Gpu], slots: int) -> None:
+        self._launcher, self._gpus, self._slots = launcher, gpus, slots
+        self._servers: dict[_Key, ForkServer] = {}
+        self._modules: dict[str, None] = {}
+        self._scanned: set[object] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def serving(self, session: Session) -> Iterator[ForkServer]:
+        with self._lock:
+            is_first = not self._servers
+            self._scan(session)
+            server = self._server(session, hash_seed(session.seed))
+            server.users += 1
+            # Repeats will want the other hash seed, and a core is free to import it meanwhile.
+            if is_first and self._modules and self._slots > 1 and session.seed < FIRST_FRESH:
+                for other in set(WARM_HASH_SEEDS) - {hash_seed(session.seed)}:
+                    self._server(session, other).warm_up()
+            for idle in [key for key, s in self._servers.items() if not s.users][:-_MOST_IDLE]:
+                self._servers.pop(idle).close()
+        try:
+            yield server
+        finally:
+            with self._lock:
+                server.users -= 1
+
+    def learn(self, session: Session, records: Records) -> None:
+        """Take in what a run imported that the source did not show."""
+        names = [name for event in records.of("finished") for name in event["installed"]]
+        if len(names) >= _WORTH_LEARNING:
+            # Such as `torch._dynamo`, which no test names, and so none can forget to import.
+            private = [name for name in names if name.count(".") == name.count("._") == 1]
+            with self._lock:
+                self._add(session, [*(name for name in names if "." not in name), *private])
+
+    def close(self) -> None:
+        with self._lock:
+            while self._servers:
+                self._servers.popitem()[1].close()
+
+    def _scan(self, session: Session) -> None:
+        subject, key = session.subject, session.code or session.plan.tests
+        if key in self._scanned:
+            return
+        if session.code is None:
+            names = dependencies.of_tests(subject, session.plan.tests)
+        else:
+            names = dependencies.of_snippet(subject, session.code)
+        # A submodule that other tests load would hide a missing import from the first ones.
+        self._add(session, [name.partition(".")[0] for name in names] if self._scanned else names)
+        self._scanned.add(key)
+
+    def _add(self, session: Session, names: Sequence[str]) -> None:
+        installed = (name for name in names if dependencies.is_installed(session.subject, name))
+        self._modules |= dict.fromkeys(installed)
+
+    def _server(self, session: Session, seed: int) -> ForkServer:
+        env = {**session.plan.env, "PYTHONHASHSEED": str(seed)}
+        key = tuple(sorted(env.items()))
+        server = self._servers.pop(key, None) or ForkServer(self._launcher, self._gpus, env)
+        self._servers[key] = server  # Last in the order of use.
+        server.preload = {"modules": list(self._modules), "own": list(session.subject.own_names)}
+        return server
