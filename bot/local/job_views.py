@@ -2,11 +2,7 @@
 
 from datetime import datetime
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from bot.local.terminal import print_fields, print_json, print_markdown
+from bot.local.terminal import print_fields, print_json, print_markdown, print_table
 from bot.review.markdown import printable
 from workers.queue.job import Job, State
 from workers.queue.listing import Brief, newest
@@ -41,14 +37,7 @@ def show_list(store: Store, everything: bool, limit: int | None, as_json: bool) 
     if as_json:
         print_json([_fields(job) for job in found])
     elif found:
-        table = Table("Job", "State", "Outcome", "Title", "Details", box=None, pad_edge=False)
-        for job in found:
-            details = job.product if job.state == State.DONE else job.error or job.news
-            cells = (job.id, job.state, job.outcome, job.title or job.kind, details)
-            table.add_row(*(Text(printable(cell or "")) for cell in cells))
-        console = Console()
-        console.width = console.width if console.is_terminal else 240
-        console.print(table)
+        print_table(("Job", "State", "Outcome", "Title", "Details"), map(_row, found))
     else:
         print("There are no jobs. Queue one with `repair-bot submit`.")
 
@@ -71,3 +60,8 @@ def show_job(store: Store, job_id: int, as_json: bool) -> None:
 
 def _fields(job: Job | Brief) -> dict[str, object]:
     return {name: getattr(job, name) for name in _FIELDS}
+
+
+def _row(job: Brief) -> tuple[object, ...]:
+    details = job.product if job.state == State.DONE else job.error or job.news
+    return job.id, job.state, job.outcome, job.title or job.kind, details
