@@ -5,6 +5,7 @@ import re
 
 from fixers.proposal import Edit, Role
 from fixers.source import SourceFile
+from fixers.syntax.classes import decorators
 from fixers.syntax.commas import append_item, remove_item
 from fixers.syntax.names import Function
 
@@ -77,3 +78,41 @@ def string_like(file: SourceFile, model: ast.AST | None, text: str) -> str:
     quote = "'" if isinstance(model, ast.expr) and file.code(model).endswith("'") else '"'
     plain = repr(text)[1:-1]
     return repr(text) if "'" in plain or '"' in plain else quote + plain + quote
+
+
+def takes_self(file: SourceFile, function: Function | ast.Lambda) -> bool:
+    """Whether a call through an instance fills the first parameter."""
+    if isinstance(function, ast.Lambda) or "staticmethod" in decorators(function):
+        return False
+    return isinstance(file.parents.get(function), ast.ClassDef)
+
+
+def positional(file: SourceFile, function: Function | ast.Lambda) -> list[str]:
+    """The parameters that a caller can fill by position."""
+    names = [arg.arg for arg in (*function.args.posonlyargs, *function.args.args)]
+    return names[takes_self(file, function) :]
+
+
+def unfilled(file: SourceFile, function: Function | ast.Lambda, call: ast.Call) -> list[str]:
+    """The parameters that a call does not pass, optional ones included."""
+    passed = {*positional(file, function)[: len(call.args)], *(k.arg for k in call.keywords)}
+    names = list(parameters(function))[takes_self(file, function) :]
+    return [name for name in names if name not in passed]
+
+
+def unpacks(call: ast.Call) -> bool:
+    """Whether `*` or `**` hides some of the arguments."""
+    starred = any(isinstance(item, ast.Starred) for item in call.args)
+    return starred or any(item.arg is None for item in call.keywords)
+
+
+def accepts(file: SourceFile, function: Function, call: ast.Call) -> bool:
+    """Whether the call's arguments can fit the function."""
+    if unpacks(call):
+        return True
+    defaults = parameters(function)
+    return (
+        (bool(function.args.vararg) or len(call.args) <= len(positional(file, function)))
+        and (bool(function.args.kwarg) or all(item.arg in defaults for item in call.keywords))
+        and all(defaults[name] for name in unfilled(file, function, call))
+    )

@@ -1,11 +1,13 @@
 """The repository's classes: their bases, subclasses and members."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fixers.problem import Value
 from fixers.source import Source, SourceFile
-from fixers.syntax.names import Definition, Function, bindings, last_name, resolve
+from fixers.syntax.names import Definition, Function, bindings, find, last_name, resolve
 
 
 class Class(NamedTuple):
@@ -94,3 +96,39 @@ def is_super(node: ast.AST) -> bool:
 def is_self(node: ast.AST) -> bool:
     """Whether an expression is the instance or its class, as a method spells them."""
     return ast.unparse(node) in {"self", "cls", "type(self)", "self.__class__"}
+
+
+def class_of(source: Source, value: Value) -> Class | None:
+    """The repository's class of a run-time value, or the class that the value itself is."""
+    if itself := re.fullmatch(r"<class '([\w.]+)'>", value.text):
+        return as_class(find(source, itself[1]))
+    if value.defined_in is None or value.defined_in not in source:
+        return None
+    name = value.type.rpartition(".")[2]
+    return next((cls for cls in classes_in(source[value.defined_in]) if cls.name == name), None)
+
+
+def is_abstract(function: Function) -> bool:
+    """Whether subclasses must supply the method: it is marked so, or only raises."""
+    marked = any(name.startswith("abstract") for name in decorators(function))
+    return marked or [type(statement) for statement in statements(function)] == [ast.Raise]
+
+
+def statements(function: Function) -> list[ast.stmt]:
+    """A function's body without its docstring."""
+    return function.body[ast.get_docstring(function) is not None :]
+
+
+def reached(source: Source, cls: Class, start: Function) -> list[Function]:
+    """A method, then the methods that it uses through `self`, directly or not."""
+    found = [start]
+    for function in found:
+        for use in self_uses(function):
+            used = member(source, cls, use.attr)
+            if used and isinstance(used.node, Function) and used.node not in found:
+                found.append(used.node)
+    return found
+
+
+def self_uses(scope: ast.AST) -> Iterator[ast.Attribute]:
+    return (n for n in ast.walk(scope) if isinstance(n, ast.Attribute) and is_self(n.value))

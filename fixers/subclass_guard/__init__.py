@@ -1,0 +1,1 @@
+"""Renames methods that a base class forbids, or no longer calls."""

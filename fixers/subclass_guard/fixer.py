@@ -1,0 +1,51 @@
+"""Chooses between a forbidden override and one that lags behind a rename."""
+
+from collections.abc import Iterator
+
+from fixers.lab import Lab
+from fixers.problem import Failure, Problem
+from fixers.proposal import Kind, Proposal
+from fixers.source import Source, is_test_path
+from fixers.subclass_guard import forbidden, lagging
+from fixers.subclass_guard.refusal import read_refusal
+from fixers.syntax.declining import Decline
+
+
+class SubclassGuard:
+    """Moves a forbidden override to the hook that its base class calls.
+
+    A base class may forbid an override in `__init_subclass__`, in a metaclass, in a decorator or
+    at construction. The hook's name comes from the base's wrapper, its abstract methods, sibling
+    classes and the error message. The definition is renamed, with the `super()` calls that would
+    now recurse, in every offending subclass and mixin. Nothing else of that name changes.
+
+    It also mends the reverse: a subclass that still defines an abstract method under its former
+    name. That name has ceased to exist, so the subclass's own uses of it follow.
+
+    It declines when a class defines both names, when a subclass would shadow the moved method,
+    when a mixin also serves classes outside the hierarchy, and when the hook takes other arguments.
+    """
+
+    name = "subclass-guard"
+    kind = Kind.PATTERN
+
+    def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
+        if not isinstance(problem, Failure):
+            return
+        try:
+            for proposal in renames(problem, source, lab, self.name):
+                # A class in a test is a fake, which only a drift fixer may touch.
+                if not any(is_test_path(edit.path) for edit in proposal.edits):
+                    yield proposal
+        except Decline as reason:
+            lab.decline(str(reason))
+
+
+def renames(failure: Failure, source: Source, lab: Lab, fixer: str) -> list[Proposal]:
+    """The renames that would make a base class accept its subclass."""
+    refusal = read_refusal(failure, source)
+    if refusal is None:
+        return []
+    return forbidden.proposals(refusal, source, lab, fixer) or lagging.proposals(
+        refusal, source, lab, fixer
+    )

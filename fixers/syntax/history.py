@@ -1,0 +1,114 @@
+"""Reads from a file's history what became of a name."""
+
+import ast
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from fixers.lab import Commit, Lab
+from fixers.source import SourceFile
+from fixers.syntax.classes import self_uses
+from fixers.syntax.names import Function, bindings
+
+_MOST_COMMITS = 25
+_ALIKE = 0.6
+
+
+class Revision(NamedTuple):
+    """One module, class or function on both sides of a commit."""
+
+    commit: Commit
+    before: ast.AST
+    after: ast.AST
+
+    @property
+    def label(self) -> str:
+        return f"commit {self.commit.id[:8]}"
+
+    @property
+    def added(self) -> list[str]:
+        before = declared(self.before)
+        return [name for name in declared(self.after) if name not in before]
+
+    @property
+    def removed(self) -> list[str]:
+        after = declared(self.after)
+        return [name for name in declared(self.before) if name not in after]
+
+    def successor(self, old: str) -> str | None:
+        """The name that the commit put in the place of `old`, if one clearly is."""
+        if old not in self.removed:
+            return None
+        was = _outline(self.before, old)
+        scores = sorted(
+            (SequenceMatcher(None, was, _outline(self.after, new), False).ratio(), new)
+            for new in self.added
+        )
+        if not scores or scores[-1][0] < _ALIKE:
+            return None
+        tied = [new for score, new in scores if score == scores[-1][0]]
+        if len(tied) == 1:
+            return tied[0]
+        # Twins, such as two abstract methods, keep their order.
+        twins = [name for name in self.removed if _outline(self.before, name) == was]
+        in_order = [name for name in self.added if name in tied]
+        return in_order[twins.index(old)] if len(twins) == len(tied) else None
+
+
+def declared(scope: ast.AST) -> dict[str, ast.AST]:
+    """What a scope offers its users: parameters, definitions, and attributes set on `self`."""
+    found = {name: nodes[0] for name, nodes in bindings(scope).items()}
+    if isinstance(scope, Function):
+        return {name: node for name, node in found.items() if isinstance(node, ast.arg)}
+    if isinstance(scope, ast.ClassDef):
+        stored = (use for use in self_uses(scope) if isinstance(use.ctx, ast.Store))
+        return {use.attr: use for use in stored} | found
+    return found
+
+
+def _outline(scope: ast.AST, name: str) -> list[str]:
+    """The tokens that define and use a name, with the name itself left out."""
+    node = declared(scope)[name]
+    mention = re.compile(rf"\b{re.escape(name)}\b")
+    if isinstance(node, Function | ast.ClassDef):
+        text = ast.unparse(node)
+    else:
+        text = "\n".join(filter(mention.search, ast.unparse(scope).splitlines()))
+    return re.findall(r"\w+|\S", mention.sub("_", text))
+
+
+def scope_path(file: SourceFile, node: ast.AST) -> list[str]:
+    """The names of the classes and functions down to `node`, itself included."""
+    around = [node, *file.ancestors(node)][::-1]
+    return [scope.name for scope in around if isinstance(scope, Function | ast.ClassDef)]
+
+
+def scope_at(file: SourceFile, path: list[str]) -> ast.AST | None:
+    scope: ast.AST | None = file.tree
+    for name in path:
+        scope = bindings(scope).get(name, [None])[-1] if scope else None
+    return scope if isinstance(scope, ast.Module | ast.ClassDef | Function) else None
+
+
+def version(lab: Lab, commit: str | None, path: str) -> SourceFile | None:
+    text = lab.text_at(commit, path) if commit else None
+    if text is None:
+        return None
+    # The text is decoded already, so an encoding declaration no longer applies to it.
+    file = SourceFile(path, b"")
+    file.text = text
+    return file
+
+
+def revisions(lab: Lab, file: SourceFile, scope: ast.AST) -> Iterator[Revision]:
+    """The commits that changed a module, class or function: the culprit, then newest first."""
+    culprit, path = lab.culprit(), scope_path(file, scope)
+    commits = [culprit.commit] if culprit and file.path in culprit.paths else []
+    first, last = getattr(scope, "lineno", 1), getattr(scope, "end_lineno", len(file.lines))
+    commits += lab.history(file.path, first, last)[:_MOST_COMMITS] if last else []
+    for commit in {commit.id: commit for commit in commits}.values():
+        sides = (version(lab, side, file.path) for side in (commit.parent, commit.id))
+        before, after = (side and scope_at(side, path) for side in sides)
+        if before and after:
+            yield Revision(commit, before, after)
