@@ -49,7 +49,8 @@ class Lag:
         return sorted(lagging, key=lambda cls: cls != first)
 
     def edits(self) -> list[Edit]:
-        classes, edits = self.classes, []
+        classes = self.classes
+        edits: list[Edit] = []
         for cls in classes:
             edits += rename_member(cls, self.old, self.new, "companion" if edits else "cure")
         for file in self.source.mentioning(self.old):

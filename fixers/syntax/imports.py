@@ -2,11 +2,20 @@
 
 import ast
 import sys
+from itertools import takewhile
 
 from fixers.proposal import Edit, Role
-from fixers.source import SourceFile
+from fixers.source import Source, SourceFile
 from fixers.syntax.commas import append_item, remove_item
-from fixers.syntax.names import bindings, bindings_at, imported_name
+from fixers.syntax.names import (
+    bindings,
+    bindings_at,
+    find,
+    imported_name,
+    module_file,
+    module_name,
+    resolve_at,
+)
 
 Import = ast.Import | ast.ImportFrom
 
@@ -140,3 +149,31 @@ def is_used(file: SourceFile, name: str) -> bool:
         or (isinstance(node, ast.Constant) and node.value == name)
         for node in file.parents
     )
+
+
+def reference(
+    source: Source, file: SourceFile, at: ast.AST, module: str, name: str
+) -> tuple[str, list[Edit]] | None:
+    """How to write `module`'s `name` at a node, with any import needed; None if that is taken."""
+    head = name.partition(".")[0]
+    home = module_file(source, module, file.path)
+    if module == "builtins" or home is file:
+        return name, []
+    if spelt := spelling(file, at, f"{module}.{name}"):
+        return spelt, []
+    if bindings_at(file, at, head):
+        meant = resolve_at(source, file, at, head)
+        return (name, []) if meant and meant == find(source, f"{module}.{head}") else None
+    return name, add_import(file, module_spelling(source, file, home) if home else module, head)
+
+
+def module_spelling(source: Source, file: SourceFile, module: SourceFile) -> str:
+    """A module's name for a `from` import: relative, where the file's own imports are."""
+    target, own = (module_name(source, f.path).split(".") for f in (module, file))
+    package = own if file.path.endswith("__init__.py") else own[:-1]
+    shared = len(
+        list(takewhile(lambda pair: pair[0] == pair[1], zip(package, target, strict=False)))
+    )
+    if shared and any(isinstance(node, ast.ImportFrom) and node.level for node in file.parents):
+        return "." * (len(package) - shared + 1) + ".".join(target[shared:])
+    return ".".join(target)

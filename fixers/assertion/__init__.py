@@ -1,0 +1,1 @@
+"""Widens a check that rejects a legitimate state."""

@@ -1,0 +1,50 @@
+"""Widens a bound to include its edge."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from fixers.assertion.clauses import Clause, edges
+from fixers.assertion.option import Option, Scene
+from fixers.assertion.state import at_edge, single
+from fixers.syntax.declining import Decline
+from fixers.syntax.names import last_name
+
+_INCLUDING: dict[type, str] = {ast.Lt: "<=", ast.Gt: ">="}
+_EXCLUDING: dict[type, str] = {ast.LtE: "<", ast.GtE: ">"}
+_NEVER_NEGATIVE = {"abs", "count", "dim", "len", "nelement", "numel", "size"}
+_OPERATOR = re.compile(r"(?:#[^\n]*|[^<>#])*([<>]=?)")
+
+
+def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
+    assert isinstance(clause.node, ast.Compare)
+    file, truths = scene.check.file, scene.state.truths
+    # A chain that must hold fails at its false links; one that must not needs any link broken.
+    links = [link for link in edges(clause.node) if truths[single(*link)] != clause.wanted]
+    operators = _INCLUDING if clause.wanted else _EXCLUDING
+    for left, op, right in links if len(links) == 1 or not clause.wanted else ():
+        edge = at_edge(left, right)
+        written = _OPERATOR.match(file.text, file.span(left)[1])
+        if not (truths[edge] and type(op) in operators and written):
+            continue
+        is_less = isinstance(op, ast.Lt | ast.LtE) == clause.wanted
+        small, large = (left, right) if is_less else (right, left)
+        if ast.unparse(small) == "0" and _is_never_negative(large):
+            raise Decline(
+                f"`{ast.unparse(large)}` is never negative: with its edge included, the bound at "
+                f"{scene.check.place} would be always true."
+            )
+        yield Option(
+            clause,
+            (file.edit(*written.span(1), operators[type(op)]),),
+            edge,
+            frozenset({edge}),
+            (left, right),
+            still_rejects=f"`{single(small, ast.Gt(), large)}`",
+        )
+
+
+def _is_never_negative(node: ast.expr) -> bool:
+    if isinstance(node, ast.Subscript):
+        return last_name(node.value) == "shape"
+    return isinstance(node, ast.Call) and last_name(node) in _NEVER_NEGATIVE

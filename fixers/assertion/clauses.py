@@ -1,0 +1,127 @@
+"""Takes a condition apart into clauses, each of which tests one subject."""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from fixers.assertion.checks import Check
+from fixers.syntax.names import Definition, bindings_at, dotted, last_name
+
+Form = Literal["member", "equal", "type", "predicate", "bound", "other"]
+_NEGATIVE = ast.NotIn | ast.NotEq | ast.IsNot
+
+
+@dataclass(frozen=True)
+class Clause:
+    node: ast.expr
+    wanted: bool
+    form: Form
+    subject: ast.expr | None = None
+    allowed: ast.expr | None = None
+    """What the subject is compared with."""
+
+    @property
+    def code(self) -> str:
+        return ast.unparse(self.node)
+
+    @property
+    def about(self) -> str:
+        return ast.unparse(self.subject) if self.subject else ""
+
+    @property
+    def denies(self) -> bool:
+        """Whether it names what is refused, and not what is accepted."""
+        negative = isinstance(self.node, ast.Compare) and isinstance(self.node.ops[0], _NEGATIVE)
+        return negative == self.wanted
+
+
+@dataclass(frozen=True)
+class Group:
+    needs_all: bool
+    parts: tuple["Group | Clause", ...]
+    offender: tuple[str, str] | None = None
+    """For `all(...)`: its variable, and an expression for the first item that fails."""
+
+
+Part = Group | Clause
+
+
+def parse(check: Check) -> Part:
+    return _part(check, check.condition, check.wanted, expand=True)
+
+
+def _part(check: Check, node: ast.expr, wanted: bool, expand: bool) -> Part:
+    match node:
+        case ast.UnaryOp(ast.Not(), operand):
+            return _part(check, operand, not wanted, expand)
+        case ast.BoolOp(op, values):
+            parts = tuple(_part(check, value, wanted, expand) for value in values)
+            return Group(isinstance(op, ast.And) == wanted, parts)
+        case ast.Call(
+            ast.Name(name), [ast.GeneratorExp(item, [loop]) | ast.ListComp(item, [loop])]
+        ) if name == ("all" if wanted else "any") and isinstance(loop.target, ast.Name):
+            variable = loop.target.id
+            first = f"next({variable} {ast.unparse(loop)} if bool({ast.unparse(item)}) != {wanted})"
+            return Group(True, (_part(check, item, wanted, expand),), (variable, first))
+        case ast.Name(name) if expand:
+            values = [Definition(check.file, b).value for b in bindings_at(check.file, node, name)]
+            if len(values) == 1 and values[0] and _is_read_once(check, name):
+                return _part(check, values[0], wanted, expand=False)
+    return _clause(node, wanted)
+
+
+def _is_read_once(check: Check, name: str) -> bool:
+    nodes = ast.walk(check.function) if check.function else ()
+    return sum(isinstance(node, ast.Name) and node.id == name for node in nodes) == 2
+
+
+def _clause(node: ast.expr, wanted: bool) -> Clause:
+    match node:
+        case ast.Compare(left, [ast.In() | ast.NotIn()], [right]):
+            return Clause(node, wanted, "member", left, right)
+        case ast.Compare(left, [ast.Eq() | ast.NotEq() | ast.Is() | ast.IsNot()], [right]):
+            if _looks_constant(left) and not _looks_constant(right):
+                left, right = right, left
+            return Clause(node, wanted, "equal", left, right)
+        case ast.Compare():
+            return Clause(node, wanted, "bound")
+        case ast.Call(ast.Name("isinstance" | "issubclass"), [subject, types]):
+            return Clause(node, wanted, "type", subject, types)
+        case ast.Call(ast.Attribute(subject), [], []) | ast.Attribute(subject):
+            return Clause(node, wanted, "predicate", subject)
+        case ast.Call(function, [subject], []) if dotted(function):
+            return Clause(node, wanted, "predicate", subject)
+    return Clause(node, wanted, "other")
+
+
+def _looks_constant(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) or bool(dotted(node) and str(last_name(node)).isupper())
+
+
+def walk(part: Part) -> Iterator[Part]:
+    yield part
+    for inner in part.parts if isinstance(part, Group) else ():
+        yield from walk(inner)
+
+
+def clauses_of(part: Part) -> list[Clause]:
+    return [inner for inner in walk(part) if isinstance(inner, Clause)]
+
+
+def is_met(part: Part, truth: Callable[[Clause], bool | None]) -> bool:
+    if isinstance(part, Clause):
+        return truth(part) == part.wanted
+    return (all if part.needs_all else any)(is_met(inner, truth) for inner in part.parts)
+
+
+def edges(comparison: ast.Compare) -> Iterator[tuple[ast.expr, ast.cmpop, ast.expr]]:
+    """The single comparisons of a chain."""
+    lefts = [comparison.left, *comparison.comparators]
+    return zip(lefts, comparison.ops, comparison.comparators, strict=False)
+
+
+def is_pure(node: ast.expr) -> bool:
+    """Whether an expression may be written twice."""
+    effects = ast.Call | ast.NamedExpr | ast.Await | ast.Yield
+    return not any(isinstance(part, effects) for part in ast.walk(node))

@@ -1,0 +1,110 @@
+"""From a failed check to the narrowest proposals that admit its state."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from fixers.assertion import bounds, instances, members, predicates
+from fixers.assertion.checks import Check, failed_check, inside_predicate
+from fixers.assertion.clauses import Clause, Part, clauses_of, parse
+from fixers.assertion.evidence import Intent
+from fixers.assertion.option import Option, Scene
+from fixers.assertion.state import observe
+from fixers.assertion.write_up import proposals
+from fixers.lab import Lab
+from fixers.problem import Failure, Problem
+from fixers.proposal import Kind, Proposal
+from fixers.source import Source, is_test_path
+from fixers.syntax.declining import Decline
+
+_WIDENERS = {
+    "member": members.widen,
+    "equal": members.widen,
+    "predicate": predicates.widen,
+    "type": instances.widen,
+    "bound": bounds.widen,
+}
+_MOST_WAYS = 4
+
+
+class AssertionRelaxation:
+    """Widens a check in product code by the least that admits a legitimate state.
+
+    The check is an `assert`, an `if …: raise`, or a condition given to a helper that raises. The
+    fixer observes the values at the failure, finds the false clause, and adds one thing in the
+    code's own words: the narrowest sibling predicate, a member of a tuple or named set, a type or
+    dtype, or a bound's edge. A named set that also decides something else stays as it is. The
+    message is brought up to date, or the review says that it is stale.
+
+    Evidence that the state is intended is code behind the check that handles it, a condition that
+    treats it like an accepted state, an annotation or a docstring. Without evidence, or where the
+    check is newer than the test, the pull request is a draft.
+
+    It never deletes a check, makes one always true, widens one for a mock or a fake, or touches an
+    assert in a test. A raw number or string, `None` and an unrelated type need evidence. A comment
+    that refuses the state on purpose is respected.
+    """
+
+    name = "assertion"
+    kind = Kind.PATTERN
+
+    def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
+        if not isinstance(problem, Failure):
+            return
+        check = failed_check(problem, source)
+        if check is None or is_test_path(check.file.path):
+            return
+        try:
+            for way in _ways_past(check, problem, source, lab):
+                yield from proposals(way, problem, lab, self.name)
+        except Decline as reason:
+            lab.decline(str(reason))
+
+
+def _ways_past(check: Check, failure: Failure, source: Source, lab: Lab) -> list[list[Intent]]:
+    """The sets of widenings that let the state pass; those with evidence, if any has some."""
+    whole = parse(check)
+    state = observe(check, whole, failure, source, lab)
+    if state is None:
+        raise Decline(f"The values at {check.place} could not be observed.")
+    reasons: list[str] = []
+    ways = _ways(Scene(source, check, whole, state), whole, reasons)
+    if ways:
+        return ([way for way in ways if all(i.evidence for i in way)] or ways)[:_MOST_WAYS]
+    false = [clause for clause in clauses_of(whole) if not state.meets(clause)]
+    for clause in false:
+        if inner := inside_predicate(check, source, clause.node, clause.wanted):
+            return _ways_past(inner, failure, source, lab)
+    raise Decline(
+        reasons[0]
+        if reasons
+        else f"The check at {check.place} fails on `{false[0].code}`, and no one member, type, "
+        "predicate or edge would admit that state."
+    )
+
+
+def _ways(scene: Scene, part: Part, reasons: list[str]) -> list[list[Intent]]:
+    if isinstance(part, Clause):
+        try:
+            options = _WIDENERS[part.form](scene, part) if part.form in _WIDENERS else ()
+            return [[_justified(scene, option)] for option in options]
+        except Decline as reason:
+            reasons.append(str(reason))
+            return []
+    unmet = [_ways(scene, inner, reasons) for inner in part.parts if not scene.state.meets(inner)]
+    if part.needs_all:
+        return [[intent for way in ways for intent in way] for ways in product(*unmet)]
+    # Alternatives about one subject are one widening, best written at the end of their chain.
+    by_effect = {tuple(i.option.admits for i in way): way for ways in unmet for way in ways}
+    if all(isinstance(inner, Clause) for inner in part.parts):
+        return list(by_effect.values())
+    return [way for ways in unmet for way in ways]
+
+
+def _justified(scene: Scene, option: Option) -> Intent:
+    intent = Intent(scene, option)
+    start = f"The check at {scene.check.place} rejects `{option.new}`"
+    if intent.objection and not intent.handlers:
+        raise Decline(f'{start} on purpose: "{intent.objection}".')
+    if option.needs_evidence and not (intent.handlers if option.clause.denies else intent.evidence):
+        raise Decline(f"{start}. No code shows that it is intended, and {option.needs_evidence}.")
+    return intent

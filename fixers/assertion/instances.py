@@ -1,0 +1,99 @@
+"""Widens an `isinstance` test by one type."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+
+from fixers.assertion.accepted import literal_behind, members
+from fixers.assertion.clauses import Clause
+from fixers.assertion.members import other_purpose
+from fixers.assertion.option import Option, Scene
+from fixers.assertion.state import Subject
+from fixers.proposal import Edit
+from fixers.syntax.classes import ancestry, as_class
+from fixers.syntax.commas import add_member
+from fixers.syntax.declining import Decline
+from fixers.syntax.imports import reference
+from fixers.syntax.names import Definition, find, last_name, resolve
+
+_STANDS_IN_FOR = {
+    "sequence": {"deque", "list", "range", "tuple"},
+    "set": {"frozenset", "set"},
+    "mapping": {"Counter", "MappingProxyType", "OrderedDict", "defaultdict", "dict"},
+    "bytes": {"bytearray", "bytes", "memoryview"},
+    "path": {"str"},
+    "integer": {"float", "int"},
+    "real": {"float"},
+}
+"""The accepted types that a value of each family can plausibly replace."""
+_PUBLIC_NAMES = {
+    "PosixPath": ("pathlib", "Path"),
+    "WindowsPath": ("pathlib", "Path"),
+    "mappingproxy": ("types", "MappingProxyType"),
+}
+
+
+def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
+    assert clause.allowed
+    subject = scene.subject(clause)
+    if clause.denies:
+        return
+    accepted = [
+        m for other in scene.alike(clause) for m in members(scene.check, scene.source, other)
+    ]
+    if subject.family == "none":
+        text = "None"
+        edits = [scene.also(clause, f"{clause.about} is None", f"{clause.about} is not None")]
+    else:
+        text, edits = _add_type(scene, clause, subject)
+    yield Option(
+        clause,
+        tuple(edits),
+        text,
+        frozenset({text}),
+        tuple(found.node for found in accepted),
+        frozenset({"Optional"} if subject.family == "none" else ()),
+        "every other type",
+        None if _is_kindred(scene, subject, accepted) else f"`{text}` is unlike the accepted types",
+    )
+
+
+def _add_type(scene: Scene, clause: Clause, subject: Subject) -> tuple[str, list[Edit]]:
+    assert clause.allowed
+    (file, node), named = literal_behind(scene.check, scene.source, clause.allowed)
+    if named and (other_purpose(scene, clause, named) or not isinstance(node, ast.Tuple)):
+        file, node = scene.check.file, clause.allowed
+    assert isinstance(node, ast.expr)
+    module, name = _PUBLIC_NAMES.get(subject.type, (subject.module, subject.type))
+    is_nameless = module == "builtins" and not hasattr(builtins, name)
+    spelt = (
+        None if is_nameless or "<" in name else reference(scene.source, file, node, module, name)
+    )
+    if spelt is None:
+        raise Decline(
+            f"The check at {scene.check.place} rejects a `{name}`, which has no name to add."
+        )
+    text, imports = spelt
+    if isinstance(node, ast.Tuple):
+        edit = add_member(file, node, text)
+    elif isinstance(node, ast.BinOp):
+        edit = file.replace(node, f"{file.code(node)} | {text}")
+    else:
+        edit = file.replace(node, f"({file.code(node)}, {text})")
+    return text, [edit, *imports]
+
+
+def _is_kindred(scene: Scene, subject: Subject, accepted: list[Definition]) -> bool:
+    """Whether the type is of an accepted one's family, or shares a base or all methods with one."""
+    if {last_name(found.node) for found in accepted} & _STANDS_IN_FOR.get(subject.family, set()):
+        return True
+    own = as_class(find(scene.source, f"{subject.module}.{subject.type}"))
+    line = ancestry(scene.source, own) if own else []
+    offered = {name for cls in line for name in cls.members}
+    for other in filter(None, (as_class(resolve(scene.source, *found)) for found in accepted)):
+        public = {name for name in other.members if not name.startswith("_")}
+        is_parent = other != own and own in ancestry(scene.source, other)
+        shares_base = bool(set(line) & set(ancestry(scene.source, other)))
+        if not is_parent and (shares_base or (public and public <= offered)):
+            return True
+    return False

@@ -1,0 +1,215 @@
+"""Widens a membership test or an equality by one member."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from fixers.assertion.accepted import literal_behind, members
+from fixers.assertion.clauses import Clause
+from fixers.assertion.option import Option, Scene
+from fixers.assertion.state import Subject
+from fixers.proposal import Edit
+from fixers.source import SourceFile, is_test_path
+from fixers.syntax.calls import string_like
+from fixers.syntax.commas import Collection, add_member, remove_item
+from fixers.syntax.declining import Decline
+from fixers.syntax.imports import reference
+from fixers.syntax.names import (
+    Definition,
+    bindings,
+    dotted,
+    last_name,
+    module_name,
+    qualified,
+    resolve,
+)
+from fixers.syntax.words import listed, words
+
+_DOTTED = re.compile(r"[A-Za-z_][\w.]*")
+
+
+def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
+    assert clause.allowed
+    subject = scene.subject(clause)
+    if subject.family == "bool" or (subject.text == "None" and clause.denies):
+        return
+    literal, named = literal_behind(scene.check, scene.source, clause.allowed)
+    collection = (
+        literal.node if clause.form == "member" and isinstance(literal.node, Collection) else None
+    )
+    accepted = [
+        m for other in scene.alike(clause) for m in members(scene.check, scene.source, other)
+    ]
+    if clause.denies:
+        yield from _undeny(scene, clause, subject, literal if not named else None)
+        return
+    if not accepted or (clause.form == "equal" and not _is_fixed(scene, clause.allowed)):
+        return
+    other_use = named and other_purpose(scene, clause, named)
+    in_place = collection is not None and not other_use and not is_test_path(literal.file.path)
+    home = literal if in_place else Definition(scene.check.file, clause.node)
+    text, imports = spell(scene, subject, home, accepted)
+    if collection and in_place:
+        edit = add_member(literal.file, collection, text)
+    else:
+        edit = _locally(scene, clause, text)
+    admits = frozenset({label(subject, text)})
+    yield Option(
+        clause,
+        (edit, *imports),
+        text,
+        admits,
+        tuple(found.node for found in accepted),
+        frozenset({subject.text} if subject.is_literal else ()),
+        scene.remainder(subject, admits),
+        _suspicion(scene, clause, subject, text, accepted),
+        (f"`{ast.unparse(clause.allowed)}` is left as it is, since {other_use} uses it too.",)
+        if other_use
+        else (),
+    )
+
+
+def label(subject: Subject, text: str) -> str:
+    return f"{subject.type.rpartition('.')[2]}.{subject.member}" if subject.member else text
+
+
+def _is_fixed(scene: Scene, node: ast.expr) -> bool:
+    """Whether an expression is a constant. An equality of two variables has no least widening."""
+    name = dotted(node)
+    if name is None:
+        return isinstance(node, ast.Constant)
+    found = resolve(scene.source, scene.check.file, node)
+    is_global = bool(found and not found.file.function_at(getattr(found.node, "lineno", 0)))
+    return is_global or bool(qualified(scene.check.file, node)) or hasattr(builtins, name)
+
+
+def _locally(scene: Scene, clause: Clause, text: str) -> Edit:
+    file, node = scene.check.file, clause.node
+    assert isinstance(node, ast.Compare) and clause.subject and clause.allowed
+    subject, by_identity = file.code(clause.subject), isinstance(node.ops[0], ast.Is | ast.IsNot)
+    if clause.form == "equal" and len(scene.alike(clause)) == 1 and text != "None":
+        operator = "in" if clause.wanted else "not in"
+        if not isinstance(clause.subject, ast.NamedExpr | ast.BoolOp | ast.IfExp):
+            return file.replace(node, f"{subject} {operator} ({file.code(clause.allowed)}, {text})")
+    equal, unequal = ("is", "is not") if by_identity or text == "None" else ("==", "!=")
+    return scene.also(clause, f"{subject} {equal} {text}", f"{subject} {unequal} {text}")
+
+
+def other_purpose(scene: Scene, clause: Clause, named: Definition) -> str | None:
+    """Where a named set decides something other than this subject's validity."""
+    assert isinstance(named.node, ast.Assign | ast.AnnAssign)
+    name = last_name(
+        named.node.targets[0] if isinstance(named.node, ast.Assign) else named.node.target
+    )
+    for file in scene.source.mentioning(name or ""):
+        for node in () if is_test_path(file.path) else file.parents:
+            is_read = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+            if is_read and last_name(node) == name and _decides(file, node, clause):
+                return f"{file.path}:{getattr(node, 'lineno', 1)}"
+    return None
+
+
+def _decides(file: SourceFile, use: ast.AST, clause: Clause) -> bool:
+    parent = file.parents[use]
+    if parent is clause.node:
+        return False
+    return isinstance(parent, ast.Compare | ast.BinOp | ast.Starred | ast.Subscript) or (
+        last_name(parent) in ("isinstance", "issubclass")
+    )
+
+
+def spell(
+    scene: Scene, subject: Subject, at: Definition, accepted: list[Definition]
+) -> tuple[str, list[Edit]]:
+    """The value in the code's own words, with the import that this needs."""
+    owners = {
+        dotted(m.node.value)
+        for m in accepted
+        if isinstance(m.node, ast.Attribute) and m.file is at.file
+    }
+    names = [name for name in subject.names if name.rpartition(".")[0] in owners]
+    if names and (len(names) == 1 or not subject.is_literal):
+        return names[0], []
+    found: tuple[str, list[Edit]] | None = None
+    if subject.member or subject.family == "class":
+        name = ".".join(filter(None, [subject.type, subject.member]))
+        found = reference(scene.source, at.file, at.node, subject.module, name)
+    elif subject.is_literal:
+        found = _constant_for(scene, subject, at, accepted) or (_literal(subject, accepted), [])
+    elif subject.text.startswith(f"{subject.module}.") and _DOTTED.fullmatch(subject.text):
+        found = reference(scene.source, at.file, at.node, *subject.text.rsplit(".", 1))
+    if found is None:
+        raise Decline(
+            f"The check at {scene.check.place} rejects `{subject.text}`, which has no name to add."
+        )
+    return found
+
+
+def _literal(subject: Subject, accepted: list[Definition]) -> str:
+    value = ast.literal_eval(subject.text) if subject.family == "text" else None
+    if isinstance(value, str) and accepted:
+        return string_like(accepted[-1].file, accepted[-1].node, value)
+    return subject.text
+
+
+def _constant_for(
+    scene: Scene, subject: Subject, at: Definition, accepted: list[Definition]
+) -> tuple[str, list[Edit]] | None:
+    """The constant of this value that stands beside the accepted constants."""
+    for model in accepted:
+        found = resolve(scene.source, *model) if isinstance(model.node, ast.Name) else None
+        if not found:
+            continue
+        scope = found.file.parents[found.node]
+        equal = [
+            name
+            for name, (*_, node) in bindings(scope).items()
+            if (value := Definition(found.file, node).value) and ast.unparse(value) == subject.text
+            if subject.family == "text" or set(words(name)) & set(words(ast.unparse(model.node)))
+        ]
+        if len(equal) == 1:
+            module = module_name(scene.source, found.file.path)
+            return reference(scene.source, at.file, at.node, module, equal[0])
+    return None
+
+
+def _suspicion(
+    scene: Scene, clause: Clause, subject: Subject, text: str, accepted: list[Definition]
+) -> str | None:
+    if subject.text == "None":
+        return "`None` more often means a missing value than a new state"
+    if not subject.is_literal or _DOTTED.fullmatch(text):
+        return None
+    if subject.family in ("integer", "real"):
+        return f"`{text}` would be a raw magic number"
+    known = [str(m.node.value).lower() for m in accepted if isinstance(m.node, ast.Constant)]
+    value = str(ast.literal_eval(subject.text)).lower()
+    if not value.strip() or get_close_matches(value, known, cutoff=0.8):
+        return f"`{text}` looks like a misspelling of an accepted value"
+    return f"nothing but the failing call vouches for the string `{text}`"
+
+
+def _undeny(
+    scene: Scene, clause: Clause, subject: Subject, literal: Definition | None
+) -> Iterator[Option]:
+    """Take the value off a list of refused ones that holds others too."""
+    if not (literal and isinstance(literal.node, Collection) and clause.form == "member"):
+        return
+    items = literal.node.elts
+    own = [item for item in items if ast.unparse(item) in (subject.text, *subject.names)]
+    if len(own) == 1 and len(items) > 1:
+        file, text = literal.file, literal.file.code(own[0])
+        rest = [item for item in items if item is not own[0]]
+        edit = remove_item(file, items, file.span(literal.node)[0] + 1, own[0])
+        if len(rest) == 1 and isinstance(literal.node, ast.Tuple):
+            edit = file.replace(literal.node, f"({file.code(rest[0])},)")
+        yield Option(
+            clause,
+            (edit,),
+            text,
+            frozenset({label(subject, text)}),
+            still_rejects=listed(map(ast.unparse, rest)),
+            needs_evidence=f"the check refuses `{text}` by name",
+        )

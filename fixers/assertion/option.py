@@ -1,0 +1,94 @@
+"""One way to widen one clause, and what is known when choosing it."""
+
+import ast
+from dataclasses import dataclass
+
+from fixers.assertion.checks import Check
+from fixers.assertion.clauses import Clause, Part, clauses_of, is_pure
+from fixers.assertion.state import State, Subject
+from fixers.proposal import Edit
+from fixers.source import Source, is_test_path
+from fixers.syntax.declining import Decline
+from fixers.syntax.names import module_file
+from fixers.syntax.words import listed
+
+_FAKE_MODULES = ("unittest.mock.", "mock.", "types.SimpleNamespace", "_pytest.")
+
+
+@dataclass(frozen=True)
+class Option:
+    clause: Clause
+    edits: tuple[Edit, ...]
+    new: str
+    """The code for what is admitted: a member, a type, a predicate or an equality."""
+    admits: frozenset[str]
+    accepted: tuple[ast.AST, ...] = ()
+    """The members, types or predicates that the check accepted before."""
+    aliases: frozenset[str] = frozenset()
+    """Other names by which code may refer to the admitted state."""
+    still_rejects: str = "every other value"
+    needs_evidence: str | None = None
+    """Why, unless the code shows that the state is intended, it must not be admitted."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scene:
+    source: Source
+    check: Check
+    whole: Part
+    state: State
+
+    def subject(self, clause: Clause) -> Subject:
+        """The value that a clause rejected. Raises `Decline` for one that only tests make."""
+        subject = self.state.subjects.get(clause.about)
+        if subject is None:
+            raise Decline(f"`{clause.about}` could not be evaluated at {self.check.place}.")
+        home = module_file(self.source, subject.module)
+        is_mock = any(name.startswith(_FAKE_MODULES) for name in subject.lineage)
+        if is_mock or (home and is_test_path(home.path)):
+            raise Decline(
+                f"The check at {self.check.place} rejects a test's own `{subject.type}`. Product "
+                "code is not widened for a fake: give the test a real object, or a mock with a spec."
+            )
+        return subject
+
+    def alike(self, clause: Clause) -> list[Clause]:
+        """The clauses that accept states of the same subject."""
+        every = clauses_of(self.whole)
+        return [other for other in every if other.about == clause.about and not other.denies]
+
+    def also(self, clause: Clause, positive: str, negative: str) -> Edit:
+        """Let a clause pass in one more case, written for either sense of the clause."""
+        file = self.check.file
+        if clause.subject and not is_pure(clause.subject):
+            raise Decline(f"Widening {self.check.place} would evaluate `{clause.about}` twice.")
+        node, wanted = clause.node, clause.wanted
+        parent = file.parents[node]
+        outer = file.parents[parent]
+        in_chain = isinstance(outer, ast.BoolOp) and isinstance(outer.op, ast.Or) != wanted
+        if isinstance(parent, ast.UnaryOp) and in_chain:
+            node, wanted, parent = parent, not wanted, outer
+        text = f" or {positive}" if wanted else f" and {negative}"
+        binds_tighter = isinstance(parent, ast.UnaryOp) or (
+            isinstance(parent, ast.BoolOp) and isinstance(parent.op, ast.Or) != wanted
+        )
+        start, end = file.span(node)
+        is_wrapped = file.text[:start].rstrip().endswith("(") and file.text[
+            end:
+        ].lstrip().startswith(")")
+        if binds_tighter and not is_wrapped:
+            return file.replace(node, f"({file.code(node)}{text})")
+        return file.edit(end, end, text)
+
+    def remainder(self, subject: Subject, admits: frozenset[str]) -> str:
+        """What the check goes on rejecting. Raises `Decline` if that would be nothing."""
+        if not subject.peers:
+            return "every other value"
+        rest = self.state.rejected_peers(self.whole, subject) - admits
+        if not rest:
+            raise Decline(
+                f"The check at {self.check.place} rejects nothing but {listed(sorted(admits))}: "
+                "widened, it would be always true."
+            )
+        return listed(peer for peer in subject.peers if peer in rest)

@@ -1,0 +1,112 @@
+"""Words a widening for its reviewers, with the doubts that make it a draft."""
+
+import ast
+from collections.abc import Iterator
+
+from fixers.assertion import message
+from fixers.assertion.checks import Check
+from fixers.assertion.evidence import Intent, spoken
+from fixers.lab import Lab
+from fixers.problem import Failure
+from fixers.proposal import Proposal, Widening
+from fixers.source import Source, is_test_path
+from fixers.syntax.names import Function
+from fixers.syntax.words import listed, title
+
+_STALE = "The check's message is stale: it still describes the narrower condition."
+
+
+def proposals(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Iterator[Proposal]:
+    """The widening with its message updated; then without, in case a test matches the old one."""
+    plain = _proposal(way, failure, lab, fixer)
+    updates = [message.update(intent.check, intent.option) for intent in way]
+    stale = (*plain.notes, _STALE) if any(update.is_stale for update in updates) else plain.notes
+    edit = updates[0].edit if len(updates) == 1 else None
+    if edit:
+        yield plain.model_copy(
+            update={"edits": (*plain.edits, edit), "fix": f"{plain.fix} Its message says so."}
+        )
+    yield plain.model_copy(update={"notes": stale, "fallback": bool(edit)})
+
+
+def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Proposal:
+    check, source = way[0].check, way[0].scene.source
+    options = [intent.option for intent in way]
+    admits = frozenset().union(*(option.admits for option in options))
+    states = listed(sorted(admits))
+    where = check.function.name if check.function else check.file.path
+    first = options[0].new if options[0].clause.form == "bound" else spoken(options[0].new)
+    return Proposal(
+        fixer=fixer,
+        title=title(f"Accept {first} in {where}", "Widen a check that rejects a valid state"),
+        root_cause=f"The check in `{where}` ({check.place}) rejects {states}.",
+        fix=f"Widen it to admit {states}, and nothing else.",
+        edits=tuple(dict.fromkeys(edit for option in options for edit in option.edits)),
+        doubts=(*_doubts(way), *_newer_than_test(check, failure, source, lab)),
+        notes=(
+            f"Newly admitted: {states}.",
+            f"Still rejected: {'; '.join(option.still_rejects for option in options)}.",
+            *(
+                f"Evidence that `{i.option.new}` is intended: {'; '.join(i.evidence)}."
+                for i in way
+                if i.evidence
+            ),
+            *(note for option in options for note in option.notes),
+            *_twins(check, source),
+        ),
+        widening=Widening(
+            path=check.file.path,
+            first_line=check.statement.lineno,
+            last_line=max(check.line, check.condition.end_lineno or 0),
+            admits=admits,
+        ),
+    )
+
+
+def _doubts(way: list[Intent]) -> Iterator[str]:
+    for intent in way:
+        new = intent.option.new
+        if not intent.evidence:
+            yield f"Only the failing test shows that `{new}` is meant to pass {intent.check.place}."
+        if intent.objection:
+            yield f'The code handles `{new}`, but its text says otherwise: "{intent.objection}".'
+        elif intent.option.clause.denies:
+            yield f"The check refused `{new}` by name, which may have been deliberate."
+
+
+def _newer_than_test(check: Check, failure: Failure, source: Source, lab: Lab) -> Iterator[str]:
+    path = failure.test.partition("::")[0]
+    name = failure.test.partition("[")[0].rpartition("::")[2]
+    nodes = source[path].parents if path in source else ()
+    test = next((n for n in nodes if isinstance(n, Function) and n.name == name), None)
+    if test is None:
+        return
+    first = min([test.lineno, *(decorator.lineno for decorator in test.decorator_list)])
+    tested = lab.history(path, first, test.end_lineno or first)
+    checked = lab.history(check.file.path, check.condition.lineno, check.condition.end_lineno or 0)
+    if (
+        tested
+        and checked
+        and checked[0].id != tested[0].id
+        and lab.is_ancestor(tested[0].id, checked[0].id)
+    ):
+        yield (
+            f"The check is newer than the test (commit {checked[0].id[:8]}), so it may be the test "
+            "that is out of date."
+        )
+
+
+def _twins(check: Check, source: Source) -> Iterator[str]:
+    """Other places with the same condition. Each is widened only when a test fails there."""
+    code = check.file.code(check.condition)
+    places = [
+        f"{file.path}:{node.lineno}"
+        for file in source.mentioning(code)
+        if not is_test_path(file.path)
+        for node in file.parents
+        if isinstance(node, ast.Assert | ast.If) and node is not check.statement
+        if isinstance(node, ast.Assert) or isinstance(node.body[-1], ast.Raise)
+        if file.code(node.test).removeprefix("not ") == code
+    ]
+    if places:
+        yield f"The same condition is checked at {', '.join(places[:5])}."
