@@ -65,9 +65,9 @@ def _part(check: Check, node: ast.expr, wanted: bool, expand: bool) -> Part:
             first = f"next({variable} {ast.unparse(loop)} if bool({ast.unparse(item)}) != {wanted})"
             return Group(True, (_part(check, item, wanted, expand),), (variable, first))
         case ast.Name(name) if expand:
-            values = [Definition(check.file, b).value for b in bindings_at(check.file, node, name)]
-            if len(values) == 1 and values[0] and _is_read_once(check, name):
-                return _part(check, values[0], wanted, expand=False)
+            assigned = [Definition(check.file, b) for b in bindings_at(check.file, node, name)]
+            if len(assigned) == 1 and assigned[0].value and _is_read_once(check, name):
+                return _part(check, assigned[0].value, wanted, expand=False)
     return _clause(node, wanted)
 
 

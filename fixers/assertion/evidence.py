@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from fixers.assertion.option import Option, Scene
@@ -18,8 +19,8 @@ _REFUSING = re.compile(
     re.IGNORECASE,
 )
 _INCLUSIVE = re.compile(
-    r"inclusive|at most|at least|up to|(?:no|not be) (?:more|less|fewer|greater|larger|longer) than|"
-    r"exceed|non-?negative|or equal|<=|>=|the most|max(?:imum)?\b|min(?:imum)?\b",
+    r"inclusive|at most|at least|up to|(?:no|not be) (?:more|less|fewer|greater|larger|longer) than"
+    r"|exceed|non-?negative|or equal|<=|>=|the most|max(?:imum)?\b|min(?:imum)?\b",
     re.IGNORECASE,
 )
 _EXCLUSIVE = re.compile(r"exclusive|strictly|half-open|reserved|\[\w+, ?[\w.]+\)", re.IGNORECASE)
@@ -81,6 +82,16 @@ class Intent:
         if any(mentions(s, self.name) and not _REFUSING.search(s) for s in self._documentation):
             found.append("the docstring names it")
         return list(dict.fromkeys(found))[:3]
+
+    @property
+    def is_mistaken_for(self) -> str | None:
+        """The accepted value in whose unmarked last branch a new string would land."""
+        if not self.option.new.endswith(("'", '"')):
+            return None
+        accepted = [ast.unparse(node) for node in self.option.accepted]
+        as_options = (replace(self.option, new=code, aliases=frozenset()) for code in accepted)
+        unmarked = [one.new for one in as_options if not Intent(self.scene, one).handlers]
+        return unmarked[0] if len(unmarked) == 1 < len(accepted) else None
 
     @cached_property
     def objection(self) -> str | None:

@@ -40,8 +40,8 @@ class AssertionRelaxation:
     check is newer than the test, the pull request is a draft.
 
     It never deletes a check, makes one always true, widens one for a mock or a fake, or touches an
-    assert in a test. A raw number or string, `None` and an unrelated type need evidence. A comment
-    that refuses the state on purpose is respected.
+    assert in a test. A raw number, `None`, an unrelated type and a likely misspelling need
+    evidence. A comment that refuses the state on purpose is respected.
     """
 
     name = "assertion"
@@ -107,4 +107,6 @@ def _justified(scene: Scene, option: Option) -> Intent:
         raise Decline(f'{start} on purpose: "{intent.objection}".')
     if option.needs_evidence and not (intent.handlers if option.clause.denies else intent.evidence):
         raise Decline(f"{start}. No code shows that it is intended, and {option.needs_evidence}.")
+    if not intent.evidence and (other := intent.is_mistaken_for):
+        raise Decline(f"{start}, which has no code of its own and would be treated as `{other}`.")
     return intent

@@ -188,7 +188,7 @@ def _suspicion(
     value = str(ast.literal_eval(subject.text)).lower()
     if not value.strip() or get_close_matches(value, known, cutoff=0.8):
         return f"`{text}` looks like a misspelling of an accepted value"
-    return f"nothing but the failing call vouches for the string `{text}`"
+    return None
 
 
 def _undeny(

@@ -49,7 +49,7 @@ class Scene:
         if is_mock or (home and is_test_path(home.path)):
             raise Decline(
                 f"The check at {self.check.place} rejects a test's own `{subject.type}`. Product "
-                "code is not widened for a fake: give the test a real object, or a mock with a spec."
+                "code is not widened for a fake: use a real object, or a mock with a spec."
             )
         return subject
 

@@ -20,7 +20,7 @@ SUBJECTS: list[str] = []
 OWNERS: list[str] = []
 """Classes and modules that may hold a name for a value, such as `torch` or `Mode`."""
 
-FAMILIES = [
+FAMILIES: list[tuple[str, Any]] = [
     ("bool", bool),
     ("enum", enum.Enum),
     ("none", type(None)),

@@ -1,0 +1,1 @@
+"""Undoes the part of a commit that broke a test."""

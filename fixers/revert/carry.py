@@ -1,0 +1,161 @@
+"""Carries the undoing of a hunk over to today's files, whose lines may have moved or changed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from fixers.proposal import Edit
+from fixers.revert.hunks import Hunk, likeliest_pair
+from fixers.source import Source, SourceFile, is_test_path
+from fixers.syntax.history import scope_at, scope_path
+from fixers.syntax.names import Function
+from fixers.syntax.words import names_in
+
+_TOKEN = re.compile(r"\w+|\s+|.")
+
+
+class Alignment:
+    """Matches a run of lines as the culprit left them with the same run today."""
+
+    def __init__(self, then: SourceFile, old: range, now: SourceFile, new: range) -> None:
+        self.then, self.old, self.now, self.new = then, old, now, new
+
+    @cached_property
+    def lines(self) -> dict[int, int]:
+        """Today's index of each line that is still there, edited or not."""
+        ours = [line.strip() for line in self.then.lines[self.old.start : self.old.stop]]
+        theirs = [line.strip() for line in self.now.lines[self.new.start : self.new.stop]]
+        found: dict[int, int] = {}
+        for tag, i, i_end, j, j_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
+            old, new = self.old[i:i_end], self.new[j:j_end]
+            found.update(zip(old, new, strict=True) if tag == "equal" else self._pairs(old, new))
+        for i in set(self.old) - set(found):
+            text = ours[i - self.old.start]
+            if ours.count(text) == theirs.count(text) == 1:
+                found[i] = self.new[theirs.index(text)]
+        return found
+
+    def _pairs(self, old: range, new: range) -> Iterator[tuple[int, int]]:
+        if pair := likeliest_pair(self.then.lines, old, self.now.lines, new):
+            yield from self._pairs(range(old.start, pair[0]), range(new.start, pair[1]))
+            yield pair
+            yield from self._pairs(range(pair[0] + 1, old.stop), range(pair[1] + 1, new.stop))
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """The names that have since given way to others."""
+        before = names_in("".join(self.then.lines[self.old.start : self.old.stop]))
+        today = names_in("".join(self.now.lines[self.new.start : self.new.stop]))
+        found = {}
+        for i, j in self.lines.items():
+            ours, theirs = (
+                _TOKEN.findall(s.strip()) for s in (self.then.lines[i], self.now.lines[j])
+            )
+            for old, new in zip(ours, theirs, strict=True) if len(ours) == len(theirs) else ():
+                if old not in today and new not in before and (old + new).isidentifier():
+                    found[old] = new
+        return found
+
+    def renamed(self, text: str) -> str:
+        return re.sub(r"\w+", lambda name: self.renames.get(name[0], name[0]), text)
+
+    def undo(self, hunk: Hunk) -> Edit | None:
+        first = self.then.line_of(hunk.start) - 1
+        is_whole = hunk.start == self.then.offset(first + 1) and all(
+            text.endswith("\n") for text in (hunk.old, hunk.new) if text
+        )
+        if is_whole and not hunk.new:
+            return self._restore(hunk, first)
+        if first not in self.lines:
+            return None
+        whole = self._replace(hunk, first) if is_whole else None
+        is_one_line = "\n" not in hunk.old.rstrip("\n") + hunk.new.rstrip("\n")
+        return whole or (
+            self._within(hunk, first) if is_one_line and (hunk.old or not is_whole) else None
+        )
+
+    def _shifted(self, text: str, line: int) -> str:
+        """`text`, indented by as much more as `line` now is."""
+        was, now = self.then.indent(line + 1), self.now.indent(self.lines[line] + 1)
+        shared = _shared(was, now)
+        return re.sub(rf"(?m)^{was[shared:]}(?=.*\S)", now[shared:], self.renamed(text))
+
+    def _restore(self, hunk: Hunk, below: int) -> Edit | None:
+        """Put deleted lines back beside a neighbour that is still there."""
+        filled = [i for i in self.old if self.then.lines[i].strip()]
+        above = max((i for i in filled if i < below), default=-1)
+        if below in self.lines and below in filled:
+            anchor, at = below, self.lines[below]
+        elif above in self.lines:
+            anchor, at = above, min(self.lines[above] + below - above, len(self.now.lines))
+        else:
+            return None
+        return self.now.replace_lines(at + 1, at, self._shifted(hunk.old, anchor))
+
+    def _replace(self, hunk: Hunk, first: int) -> Edit | None:
+        start = self.lines[first]
+        stop = start + hunk.new.count("\n")
+        if "".join(self.now.lines[start:stop]).split() != self.renamed(hunk.new).split():
+            return None
+        return self.now.replace_lines(start + 1, stop, self._shifted(hunk.old, first))
+
+    def _within(self, hunk: Hunk, line: int) -> Edit | None:
+        """Undo a change inside a line, keeping later changes to the rest of that line."""
+        offset, text = self.then.offset(line + 1), self.then.lines[line]
+        undone = text[: hunk.start - offset] + hunk.old + text[hunk.end - offset :]
+        base, wanted = (_TOKEN.findall(self.renamed(one)) for one in (text, undone))
+        head = _shared(base, wanted)
+        tail = _shared(base[head:][::-1], wanted[head:][::-1])
+        today = _TOKEN.findall(self.now.lines[self.lines[line]])
+        for i, j, size in SequenceMatcher(None, base, today, False).get_matching_blocks():
+            if size and i <= head and len(base) - tail <= i + size:
+                start = self.now.offset(self.lines[line] + 1) + len("".join(today[: j + head - i]))
+                end = start + len("".join(base[head : len(base) - tail]))
+                return self.now.edit(start, end, "".join(wanted[head : len(wanted) - tail]))
+        return None
+
+
+class Carrier:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._alignments: dict[tuple[str, range, str, range], Alignment] = {}
+
+    def undo(self, hunk: Hunk) -> Edit | None:
+        """The edit that undoes `hunk` today; None if a later commit rewrote the same code."""
+        for old, now, new in self._homes(hunk):
+            key = (hunk.after.path, old, now.path, new)
+            alignment = self._alignments.setdefault(key, Alignment(hunk.after, old, now, new))
+            if edit := alignment.undo(hunk):
+                return edit
+        return None
+
+    def _homes(self, hunk: Hunk) -> Iterator[tuple[range, SourceFile, range]]:
+        """Where the hunk's surroundings may be now: its function, its file, then another file."""
+        then, source = hunk.after, self._source
+        line = then.line_of(hunk.start)
+        same = [source[then.path]] if then.path in source else []
+        function = then.function_at(line)
+        if function and line > function.lineno:
+            path = scope_path(then, function)
+            moved = [
+                f for f in source.mentioning(f"def {function.name}") if not is_test_path(f.path)
+            ]
+            homes = [(f, s) for f in moved if isinstance(s := scope_at(f, path), Function)]
+            homes = [home for home in homes if home[0] in same] or homes
+            if len(homes) == 1:
+                yield _lines_of(function), homes[0][0], _lines_of(homes[0][1])
+        text = then.lines[line - 1].strip() if hunk.new else ""
+        others = [f for f in source.mentioning(text) if not is_test_path(f.path)] if text else []
+        for file in same + (others if len(others) == 1 else []):
+            yield range(len(then.lines)), file, range(len(file.lines))
+
+
+def _lines_of(function: Function) -> range:
+    return range(function.lineno - 1, function.end_lineno or 0)
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    """The length of the common beginning."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((n for n, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))

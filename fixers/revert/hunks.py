@@ -1,0 +1,137 @@
+"""Splits a commit's change to one file into the smallest parts that make sense alone."""
+
+import ast
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
+
+from fixers.source import SourceFile
+
+_ALIKE = 0.5
+_MOST_PAIRS = 2500
+# Keyword arguments and the entries of a dict do not depend on their neighbours.
+_ENTRY = re.compile(r"""(?=, *(?:\w+ ?=(?!=)|["'][^"']*["'] *:))|(?=[)}]:?\n)""")
+
+
+class Hunk(NamedTuple):
+    """The commit wrote `after.text[start:end]` where `old` had stood."""
+
+    after: SourceFile
+    start: int
+    end: int
+    old: str
+
+    @property
+    def new(self) -> str:
+        return self.after.text[self.start : self.end]
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether only comments and blank lines changed."""
+        lines = (self.old + self.new).splitlines()
+        is_whole = self.start == self.after.offset(self.after.line_of(self.start))
+        return is_whole and all(line.strip()[:1] in ("", "#") for line in lines)
+
+
+def hunks(before: SourceFile, after: SourceFile) -> list[Hunk]:
+    matcher = SequenceMatcher(None, before.lines, after.lines, autojunk=False)
+    return [
+        hunk
+        for tag, i, i_end, j, j_end in matcher.get_opcodes()
+        if tag != "equal"
+        for hunk in _split(before, range(i, i_end), after, range(j, j_end))
+        if hunk.old != hunk.new
+    ]
+
+
+def _split(before: SourceFile, old: range, after: SourceFile, new: range) -> Iterator[Hunk]:
+    """Pair the two likeliest lines of a changed block, then split what lies on either side."""
+    if not old:
+        for lines in _statements(after, new):
+            yield Hunk(after, after.offset(lines.start + 1), after.offset(lines.stop + 1), "")
+    elif not new:
+        at = after.offset(new.start + 1)
+        for lines in _statements(before, old):
+            yield Hunk(after, at, at, _text(before, lines))
+    elif pair := likeliest_pair(before.lines, old, after.lines, new):
+        i, j = pair
+        yield from _split(before, range(old.start, i), after, range(new.start, j))
+        yield from _entries(before.lines[i], after, j)
+        yield from _split(before, range(i + 1, old.stop), after, range(j + 1, new.stop))
+    else:
+        span = after.offset(new.start + 1), after.offset(new.stop + 1)
+        yield Hunk(after, *span, _text(before, old))
+
+
+def likeliest_pair(
+    ours: list[str], old: range, theirs: list[str], new: range
+) -> tuple[int, int] | None:
+    """The two lines of a changed block of which one is most clearly an edit of the other."""
+    if len(old) == len(new) == 1:
+        return old[0], new[0]
+    pairs = (
+        [(i, j) for i in old for j in new]
+        if len(old) * len(new) <= _MOST_PAIRS
+        else zip(old, new, strict=False)
+    )
+    score, i, j = max(((_likeness(ours[i], theirs[j]), i, j) for i, j in pairs), default=(0, 0, 0))
+    return (i, j) if score >= _ALIKE else None
+
+
+def _likeness(one: str, other: str) -> float:
+    ours, theirs = (re.findall(r"\w+|\S", line) for line in (one, other))
+    same_role = bool(ours) and (
+        ours[:1] == theirs[:1] == ["return"] or (ours[:2] == theirs[:2] and ours[1:2] == ["="])
+    )
+    return (
+        SequenceMatcher(None, ours, theirs, autojunk=False).ratio() + _ALIKE * same_role
+        if ours
+        else 0
+    )
+
+
+def _text(file: SourceFile, lines: range) -> str:
+    return "".join(file.lines[lines.start : lines.stop])
+
+
+def _statements(file: SourceFile, lines: range) -> Iterator[range]:
+    """Cut a run of lines after each statement that lies wholly in it, and in no other that does."""
+
+    def is_inside(node: ast.AST) -> bool:
+        return (
+            isinstance(node, ast.stmt)
+            and lines.start < node.lineno <= (node.end_lineno or 0) <= lines.stop
+        )
+
+    whole = (n for n in file.parents if is_inside(n) and not any(map(is_inside, file.ancestors(n))))
+    ends = sorted({getattr(node, "end_lineno", 0) for node in whole})
+    if (
+        ends
+        and len(
+            {
+                file.indent(line + 1)
+                for line in (lines.start, *ends[:-1])
+                if file.lines[line].strip()
+            }
+        )
+        > 1
+    ):
+        ends = []
+    cuts = [lines.start, *ends[:-1], lines.stop]
+    return (range(start, stop) for start, stop in pairwise(cuts) if start < stop)
+
+
+def _entries(old: str, after: SourceFile, line: int) -> Iterator[Hunk]:
+    """The change to one line; entry by entry, if it changes several."""
+    ours, theirs = _ENTRY.split(old), _ENTRY.split(after.lines[line])
+    start = after.offset(line + 1)
+    for tag, i, i_end, j, j_end in SequenceMatcher(None, ours, theirs).get_opcodes():
+        at = start + len("".join(theirs[:j]))
+        changed = (
+            zip_longest(ours[i:i_end], theirs[j:j_end], fillvalue="") if tag != "equal" else ()
+        )
+        for was, now in changed:
+            yield Hunk(after, at, at + len(now), was)
+            at += len(now)

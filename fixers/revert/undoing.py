@@ -1,0 +1,146 @@
+"""The parts of a culprit that can be undone today, and what each needs along with it."""
+
+import ast
+import builtins
+from collections.abc import Iterable
+from functools import lru_cache
+
+from fixers.lab import Culprit, Lab
+from fixers.proposal import Edit
+from fixers.revert.carry import Carrier
+from fixers.revert.hunks import Hunk, hunks
+from fixers.source import Source, SourceFile, is_test_path
+from fixers.syntax.history import version
+from fixers.syntax.imports import is_used, remove_import
+from fixers.syntax.names import Function, bindings, bindings_at
+from fixers.syntax.words import names_in
+
+Choice = frozenset[int]
+"""Some of the parts, by position."""
+_DOCUMENTS = (".md", ".rst")
+
+
+class Undoing:
+    def __init__(self, culprit: Culprit, source: Source, lab: Lab) -> None:
+        self.source = source
+        found = [hunk for path in culprit.paths for hunk in _hunks_in(path, culprit, lab)]
+        carrier = Carrier(source)
+        carried = [(hunk, carrier.undo(hunk)) for hunk in found]
+        self.parts = [(hunk, edit) for hunk, edit in carried if edit]
+        self.code = [n for n, (hunk, _) in enumerate(self.parts) if not hunk.is_prose]
+        self.lost = sum(edit is None and not hunk.is_prose for hunk, edit in carried)
+        """How many parts later commits have rewritten."""
+
+    def edits(self, choice: Iterable[int]) -> list[Edit]:
+        return [self.parts[n][1] for n in sorted(choice)]
+
+    def files(self, choice: Choice) -> list[SourceFile] | None:
+        """The changed Python files; None if the parts do not fit together."""
+        edits = self.edits(choice)
+        try:
+            after = self.source.after(edits)
+        except ValueError:
+            return None
+        files = [after[path] for path in {edit.path for edit in edits} if path.endswith(".py")]
+        return files if all(file.tree for file in files) else None
+
+    def completed(self, choice: Choice) -> Choice | None:
+        """`choice` with the parts that it cannot do without; None if it stays broken."""
+        choice |= {n for n in self.code for m in choice if self._is_move(n, m)}
+        while (files := self.files(choice)) is not None:
+            missing = {name for f in files for name in _unbound(f) - _unbound(self.source[f.path])}
+            if not missing:
+                return choice
+            paths = {file.path for file in files}
+            needed = {
+                n
+                for n in set(self.code) - choice
+                if self.parts[n][1].path in paths
+                and missing & (names_in(self.parts[n][0].old) ^ names_in(self.parts[n][0].new))
+            }
+            if not needed:
+                return None
+            first = next((n for n in sorted(needed) if self._binds(choice | {n}, missing)), None)
+            choice |= needed if first is None else {first}
+        return None
+
+    def _binds(self, choice: Choice, names: set[str]) -> bool:
+        files = self.files(choice)
+        return files is not None and bool(names - {n for file in files for n in _unbound(file)})
+
+    def _is_move(self, one: int, other: int) -> bool:
+        """Whether two parts are the two ends of a moved statement."""
+        ours, theirs = self.parts[one][0], self.parts[other][0]
+        texts = ((ours.old, theirs.new), (ours.new, theirs.old))
+        return any(a.strip() and a.split() == b.split() for a, b in texts)
+
+    def companions(self, choice: Choice) -> list[Edit]:
+        """Undo the comment above an undone line, and drop what only the undone code used."""
+        starts = {(self.parts[n][0].after.path, self.parts[n][0].start) for n in choice}
+        extra = {
+            n
+            for n, (hunk, _) in enumerate(self.parts)
+            if hunk.is_prose and (hunk.after.path, hunk.end) in starts
+        }
+        for n in sorted(set(self.code) - choice, reverse=True):
+            if self._only_sets_unused(n, choice | extra):
+                extra.add(n)
+        edits = self.edits(extra)
+        for file in self.files(choice | extra) or ():
+            today = self.source[file.path]
+            names = bindings(today.tree).items() if today.tree else ()
+            for name, (alias, *_) in names:
+                if (
+                    isinstance(alias, ast.alias)
+                    and is_used(today, name)
+                    and not is_used(file, name)
+                ):
+                    edits += (
+                        [remove_import(today, alias)]
+                        if file.tree and name in bindings(file.tree)
+                        else []
+                    )
+        tidied = [edit.model_copy(update={"role": "companion"}) for edit in edits]
+        try:
+            self.source.patched([*self.edits(choice), *tidied])
+        except ValueError:
+            return []
+        return tidied
+
+    def _only_sets_unused(self, part: int, choice: Choice) -> bool:
+        """Whether the culprit added a local variable there that nothing reads after `choice`."""
+        hunk, edit = self.parts[part]
+        today = self.source[edit.path]
+        line = today.line_of(max(edit.end - 1, 0))
+        function = today.function_at(line)
+        match today.statement_at(line):
+            case ast.Assign([ast.Name(name)]) if function and not hunk.old:
+                return _reads_in(today, function.name, name) and any(
+                    file.path == today.path and not _reads_in(file, function.name, name)
+                    for file in self.files(choice) or ()
+                )
+        return False
+
+
+def _hunks_in(path: str, culprit: Culprit, lab: Lab) -> list[Hunk]:
+    if is_test_path(path) or path.endswith(_DOCUMENTS):
+        return []
+    before, after = version(lab, culprit.commit.parent, path), version(lab, culprit.commit.id, path)
+    return hunks(before, after) if before and after else []
+
+
+def _reads_in(file: SourceFile, function: str, name: str) -> bool:
+    scopes = (node for node in file.parents if isinstance(node, Function) and node.name == function)
+    return any(node.id == name for scope in scopes for node in _reads(scope))
+
+
+def _reads(scope: ast.AST) -> list[ast.Name]:
+    return [n for n in ast.walk(scope) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
+
+
+@lru_cache(maxsize=32)
+def _unbound(file: SourceFile) -> frozenset[str]:
+    reads = _reads(file.tree) if file.tree else []
+    return frozenset(
+        n.id for n in reads if not bindings_at(file, n, n.id) and not hasattr(builtins, n.id)
+    )
