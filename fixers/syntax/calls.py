@@ -6,7 +6,7 @@ import re
 from fixers.proposal import Edit, Role
 from fixers.source import SourceFile
 from fixers.syntax.classes import decorators
-from fixers.syntax.commas import append_item, remove_item
+from fixers.syntax.commas import append_item, extent, remove_item
 from fixers.syntax.names import Function
 
 
@@ -50,6 +50,14 @@ def add_argument(file: SourceFile, call: ast.Call, text: str, role: Role = "cure
         # A lone generator shares the call's parentheses.
         return file.replace(items[0], f"({file.code(items[0])}, {text})", role)
     return append_item(file, items, opening, text, role)
+
+
+def name_argument(
+    file: SourceFile, call: ast.Call, value: ast.expr, name: str, role: Role = "cure"
+) -> Edit:
+    """Turn a positional argument into a keyword one."""
+    start = extent(file, value, _opening(file, call))[0]
+    return file.edit(start, start, f"{name}=", role)
 
 
 def remove_argument(

@@ -12,7 +12,7 @@ _GAP = r"(?:\s|\\\n|#[^\n]*\n)*"
 _REST_OF_LINE = re.compile(r"[ \t]*(#[^\n]*)?\n")
 
 
-def _extent(file: SourceFile, item: Located, opening: int) -> tuple[int, int]:
+def extent(file: SourceFile, item: Located, opening: int) -> tuple[int, int]:
     """An item's span with its own parentheses, which lie after the offset `opening`."""
     start, end = file.span(item)
     while (before := file.text[opening:start].rstrip()).endswith("(") and (
@@ -37,7 +37,7 @@ def append_item(
     """Add an item after the last of `items`. `opening` is the offset just inside their bracket."""
     if not items:
         return file.edit(opening, opening, text, role)
-    start, end = _extent(file, items[-1], opening)
+    start, end = extent(file, items[-1], opening)
     comma = _comma_after(file, end)
     if not _starts_line(file, start) or (len(items) == 1 and not comma):
         lone_comma = comma == end + 1 and len(items) == 1
@@ -55,16 +55,16 @@ def remove_item(
     file: SourceFile, items: Sequence[Located], opening: int, item: Located, role: Role = "cure"
 ) -> Edit:
     """Remove an item and its comma; its whole line, if it has one to itself."""
-    start, end = _extent(file, item, opening)
+    start, end = extent(file, item, opening)
     comma = _comma_after(file, end)
     rest = _REST_OF_LINE.match(file.text, comma or end)
     if rest and _starts_line(file, start):
         return file.edit(file.offset(file.line_of(start)), rest.end(), "", role)
     place = items.index(item)
     if place + 1 < len(items) and comma and not rest:
-        return file.edit(start, _extent(file, items[place + 1], opening)[0], "", role)
+        return file.edit(start, extent(file, items[place + 1], opening)[0], "", role)
     if place:
-        previous = _extent(file, items[place - 1], opening)[1]
+        previous = extent(file, items[place - 1], opening)[1]
         if "#" not in file.text[previous:start]:
             return file.edit(previous, end, "", role)
     return file.edit(start, comma or end, "", role)

@@ -125,12 +125,17 @@ def remove_import(file: SourceFile, alias: ast.alias, role: Role = "companion") 
 
 
 def rewrite_import(
-    file: SourceFile, alias: ast.alias, module: str, name: str | None, role: Role = "cure"
+    file: SourceFile,
+    alias: ast.alias,
+    module: str,
+    name: str | None,
+    role: Role = "cure",
+    local: str | None = None,
 ) -> list[Edit]:
-    """Bind the same local name by `from module import name`, or with no name `import module`."""
+    """Bind `local`, by default the same name, by `from module import name` or `import module`."""
     statement = file.parents[alias]
     assert isinstance(statement, Import)
-    local, new = alias.asname or alias.name, name or module
+    local, new = local or alias.asname or alias.name, name or module
     clause = new if new == local or "." in local else f"{new} as {local}"
     if name and isinstance(statement, ast.ImportFrom) and _module(statement) == module:
         return [file.replace(alias, clause, role)]

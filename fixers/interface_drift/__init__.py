@@ -1,0 +1,1 @@
+"""Carries a change of interface over to the code that lags behind it."""

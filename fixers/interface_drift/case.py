@@ -1,0 +1,113 @@
+"""One failure, with what every kind of drift needs to know about it."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from fixers.lab import Lab
+from fixers.problem import Failure
+from fixers.proposal import Edit, Proposal, Role
+from fixers.source import Source, SourceFile, is_test_path
+from fixers.syntax.history import Revision, scope_at, scope_path, version
+from fixers.syntax.names import Definition, Function, last_name
+from fixers.syntax.words import title
+
+NAME = "interface-drift"
+
+
+@dataclass(frozen=True)
+class Case:
+    failure: Failure
+    source: Source
+    lab: Lab
+
+    @cached_property
+    def suspects(self) -> list[Definition]:
+        """The nodes on the lines of the traceback, nearest to the cause first."""
+        found = []
+        for frame in self.failure.frames:
+            if frame.path in self.source:
+                file = self.source[frame.path]
+                found += [
+                    Definition(file, node) for node in file.parents if _spans(node, frame.line)
+                ]
+        return found
+
+    @cached_property
+    def test_files(self) -> list[SourceFile]:
+        """The failing test's file, and the other test code that it ran."""
+        frames = (frame.path for frame in self.failure.frames)
+        paths = dict.fromkeys(
+            [self.failure.test.partition("::")[0], *frames, *self.failure.executed]
+        )
+        return [self.source[p] for p in paths if p in self.source and is_test_path(p)]
+
+    @cached_property
+    def changes(self) -> list[tuple[Definition, Revision]]:
+        """The modules, classes and functions of product code whose interface the culprit changed."""
+        culprit, found = self.lab.culprit(), []
+        if culprit is None:
+            return []
+        for path in culprit.paths:
+            if path not in self.source or is_test_path(path) or not path.endswith(".py"):
+                continue
+            file = self.source[path]
+            sides = [
+                version(self.lab, side, path) for side in (culprit.commit.parent, culprit.commit.id)
+            ]
+            for scope in (file.tree, *file.parents):
+                if isinstance(scope, ast.Module | ast.ClassDef | Function):
+                    before, after = (
+                        side and scope_at(side, scope_path(file, scope)) for side in sides
+                    )
+                    if before and after:
+                        found.append(
+                            (Definition(file, scope), Revision(culprit.commit, before, after))
+                        )
+        return found
+
+    def ran(self, file: SourceFile, node: ast.AST) -> bool:
+        statement = next(
+            (n for n in (node, *file.ancestors(node)) if isinstance(n, ast.stmt)), None
+        )
+        lines = (getattr(node, "lineno", 0), statement.lineno if statement else 0)
+        return not set(lines).isdisjoint(self.failure.executed.get(file.path, ()))
+
+    def role(self, file: SourceFile, node: ast.AST) -> Role:
+        is_cure = self.ran(file, node) or Definition(file, node) in self.suspects
+        return "cure" if is_cure else "companion"
+
+    def product(self, *words: str) -> Iterator[SourceFile]:
+        return (file for file in self.source.mentioning(*words) if not is_test_path(file.path))
+
+
+def _spans(node: ast.AST, line: int) -> bool:
+    if not isinstance(node, ast.expr | ast.Import | ast.ImportFrom):
+        return False
+    return node.lineno <= line <= (node.end_lineno or 0)
+
+
+def expects_error(file: SourceFile, node: ast.AST) -> bool:
+    """Whether a test wants this code to fail, as one that uses an old name on purpose does."""
+    items = (item for n in file.ancestors(node) if isinstance(n, ast.With) for item in n.items)
+    return any("raises" in (last_name(item.context_expr) or "").lower() for item in items)
+
+
+def proposal(
+    summary: str, root_cause: str, fix: str, edits: Iterable[Edit], doubts: Iterable[str] = ()
+) -> Iterator[Proposal]:
+    """The proposal, if the failing test runs any of its edits."""
+    unique = tuple({(e.path, e.start, e.end, e.text): e for e in edits}.values())
+    if any(edit.role == "cure" for edit in unique):
+        in_tests = any(is_test_path(edit.path) for edit in unique)
+        yield Proposal(
+            fixer=NAME,
+            title=title(summary, "Follow a change of interface"),
+            root_cause=root_cause,
+            fix=fix,
+            edits=unique,
+            doubts=tuple(doubts),
+            notes=("Test code follows the real interface; what it asserts is unchanged.",)
+            * in_tests,
+        )

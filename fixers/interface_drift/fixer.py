@@ -1,0 +1,65 @@
+"""Tries each kind of drift in turn."""
+
+from collections.abc import Iterator
+
+from fixers.interface_drift import attributes, callers, definitions, modules, overrides, stand_ins
+from fixers.interface_drift.case import NAME, Case
+from fixers.lab import Lab
+from fixers.problem import Failure, Problem
+from fixers.proposal import Kind, Proposal
+from fixers.source import Source, is_test_path
+from fixers.subclass_guard.fixer import renames
+from fixers.syntax.declining import Decline
+
+
+class InterfaceDrift:
+    """Carries a change of interface over to the callers, subclasses and fakes that lag behind it.
+
+    It reads the change from history, or from the real definition where there is none: a renamed or
+    moved module, function, attribute or parameter; a new, removed, reordered or keyword-only
+    parameter; an attribute that `__init__` now sets. It updates calls, imports, overrides, `patch`
+    targets, stub classes, `SimpleNamespace`, mocks, and objects made with `__new__`. A fake gets
+    the real class's own default. A rename that no history shows makes the pull request a draft.
+
+    What a test asserts stays as it is, and product code gains no fallback for a fake's sake. It
+    declines when the meaning changed with the name (another unit, the opposite sense), when
+    dropping an argument would change what a call does, and when the real class has no default.
+    """
+
+    name = NAME
+    kind = Kind.DRIFT
+
+    def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
+        if not isinstance(problem, Failure):
+            return
+        case, offered, reasons = Case(problem, source, lab), False, []
+        for kind in _KINDS:
+            try:
+                found = list(kind(case))
+            except Decline as reason:
+                reasons.append(str(reason))
+                continue
+            yield from (one.model_copy(update={"fallback": offered}) for one in found)
+            offered = offered or bool(found)
+        if reasons and not offered:
+            lab.decline(reasons[0])
+
+
+def _guarded_fakes(case: Case) -> Iterator[Proposal]:
+    """A test's own subclass that its base class refuses. Product code is `subclass-guard`'s."""
+    try:
+        found = renames(case.failure, case.source, case.lab, NAME)
+    except Decline:
+        return
+    yield from (one for one in found if any(is_test_path(edit.path) for edit in one.edits))
+
+
+_KINDS = (
+    _guarded_fakes,
+    modules.proposals,
+    definitions.proposals,
+    overrides.proposals,
+    callers.proposals,
+    attributes.proposals,
+    stand_ins.proposals,
+)

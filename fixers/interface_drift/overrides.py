@@ -1,0 +1,208 @@
+"""Brings the signature of an override or a fake function up to date with the real one."""
+
+import ast
+from collections.abc import Iterator
+
+from fixers.interface_drift.case import Case, proposal
+from fixers.interface_drift.mismatch import failed_call
+from fixers.proposal import Edit, Proposal, Role
+from fixers.source import SourceFile, is_test_path
+from fixers.syntax.calls import (
+    accepts,
+    add_argument,
+    parameters,
+    positional,
+    rename,
+    takes_self,
+    unpacks,
+)
+from fixers.syntax.classes import ancestry, class_around, is_super, subclasses
+from fixers.syntax.commas import append_item
+from fixers.syntax.names import Definition, Function, bindings_at, last_name, resolve
+from fixers.syntax.words import listed
+
+Callable = Function | ast.Lambda
+
+
+def proposals(case: Case) -> Iterator[Proposal]:
+    mismatch = failed_call(case)
+    if mismatch is None:
+        return
+    lagging, (file, call) = mismatch
+    real = _real(case, lagging, file, call)
+    if real is None:
+        return
+    assert isinstance(real.node, Function)
+    name, owner = real.node.name, class_around(*real)
+    family = subclasses(case.source, owner) if owner and not is_test_path(lagging.file.path) else []
+    siblings = [
+        Definition(cls.file, m) for cls in family if (m := cls.method(name)) and name != "__init__"
+    ]
+    edits, ignoring = [], []
+    for one in dict.fromkeys([lagging, *siblings]):
+        assert isinstance(one.node, Callable)
+        if one == lagging or not (
+            isinstance(one.node, Function) and accepts(one.file, one.node, call)
+        ):
+            role: Role = "cure" if one == lagging else "companion"
+            changes, ignored = _align(one.file, one.node, real.file, real.node, call, role)
+            edits += changes
+            ignoring += (
+                [(one.place, ignored)] if ignored and not is_test_path(one.file.path) else []
+            )
+    what = "fake" if is_test_path(lagging.file.path) else "override"
+    yield from proposal(
+        f"Give the {what} of {name} the real parameters",
+        f"The {what} of `{name}` at {lagging.place} lacks parameters that the real one has.",
+        "Give it the real names and defaults.",
+        edits,
+        [
+            f"The override at {place} now accepts {listed(names)}, but ignores it."
+            for place, names in ignoring
+        ],
+    )
+
+
+def _real(case: Case, lagging: Definition, file: SourceFile, call: ast.Call) -> Definition | None:
+    """The function that `lagging` stands in for, if the call fits that one."""
+    if not isinstance(lagging.node, Callable):
+        return None
+    name, owner = getattr(lagging.node, "name", ""), class_around(*lagging)
+    parents = ancestry(case.source, owner)[1:] if owner and name != "__init__" else []
+    found = [Definition(cls.file, method) for cls in parents if (method := cls.method(name))]
+    if is_test_path(lagging.file.path):
+        found += filter(None, [resolve(case.source, file, call.func)])
+        found += [
+            Definition(home, node)
+            for home in case.product(f"def {last_name(call)}(")
+            for node in home.parents
+            if isinstance(node, Function) and node.name == last_name(call)
+        ]
+    fitting = (
+        one for one in found if isinstance(one.node, Function) and accepts(one.file, one.node, call)
+    )
+    return next((one for one in fitting if not is_test_path(one.file.path)), None)
+
+
+def _align(
+    file: SourceFile,
+    lagging: Callable,
+    home: SourceFile,
+    real: Function,
+    call: ast.Call,
+    role: Role,
+) -> tuple[list[Edit], list[str]]:
+    """The edits, and the new parameters that nothing reads."""
+    ours, theirs = positional(file, lagging), positional(home, real)
+    if (
+        takes_self(home, real)
+        and not takes_self(file, lagging)
+        and ours[:1] in (["self"], ["_self"])
+    ):
+        ours = ours[1:]
+    own, wanted = parameters(lagging), parameters(real)
+    keywords = [item.arg for item in call.keywords if item.arg and item.arg not in own]
+    renamed = {
+        old: new
+        for old, new in zip(ours, theirs, strict=False)
+        if new in keywords and old not in wanted
+    }
+    strays = [a.arg for a in lagging.args.kwonlyargs if a.arg not in wanted]
+    if len(strays) == len(keywords) == 1:
+        renamed = {strays[0]: keywords[0]}
+    edits = [
+        edit for old, new in renamed.items() for edit in _rename(file, lagging, old, new, role)
+    ]
+    passed = theirs[: len(call.args)]
+    extra = [] if lagging.args.vararg else [name for name in passed if name not in ours]
+    extra = extra if len(extra) == len(passed) - len(ours) else passed[len(ours) :]
+    added = [
+        *extra,
+        *(name for name in keywords if name not in renamed.values() and name in wanted),
+    ]
+    if added and not _is_free(lagging, added):
+        return [], []
+    edits += _add(
+        file,
+        lagging,
+        {name: _default(home, wanted[name]) for name in added},
+        theirs if extra else [],
+        role,
+    )
+    ups = [
+        node
+        for node in ast.walk(lagging)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+        if is_super(node.func.value) and node.func.attr == real.name and not unpacks(node)
+    ]
+    forwarded = ", ".join(f"{name}={name}" for name in added)
+    edits += [add_argument(file, up, forwarded, "companion") for up in ups if added]
+    stale = (k for up in ups for k in up.keywords if k.arg in renamed)
+    edits += [rename(file, item, renamed[item.arg or ""], "companion") for item in stale]
+    return edits, [] if ups else added
+
+
+def _is_free(function: Callable, names: list[str]) -> bool:
+    return not any(isinstance(node, ast.Name) and node.id in names for node in ast.walk(function))
+
+
+def _default(home: SourceFile, default: ast.expr | None) -> str | None:
+    """The real default, if it means the same in any file."""
+    if default is None:
+        return None
+    return "None" if any(isinstance(n, ast.Name) for n in ast.walk(default)) else home.code(default)
+
+
+def _rename(file: SourceFile, function: Callable, old: str, new: str, role: Role) -> list[Edit]:
+    parameter = next(n for n in ast.walk(function.args) if isinstance(n, ast.arg) and n.arg == old)
+    uses = (n for n in ast.walk(function) if isinstance(n, ast.Name) and n.id == old)
+    own = [use for use in uses if parameter in bindings_at(file, use, old)]
+    if not _is_free(function, [new]):
+        return []
+    return [
+        rename(file, parameter, new, role),
+        *(rename(file, use, new, "companion") for use in own),
+    ]
+
+
+def _add(
+    file: SourceFile, function: Callable, added: dict[str, str | None], order: list[str], role: Role
+) -> list[Edit]:
+    """Add parameters: positional ones where the real `order` has them, the others at the end."""
+    args, edits, last = function.args, [], []
+    own = {arg.arg: arg for arg in (*args.posonlyargs, *args.args)}
+    is_optional = bool(args.defaults)
+    for name, default in added.items():
+        later = (
+            [own[other] for other in order[order.index(name) :] if other in own]
+            if name in order
+            else []
+        )
+        if later:
+            start = file.span(later[0])[0]
+            keeps_default = default and parameters(function)[later[0].arg]
+            edits.append(
+                file.edit(
+                    start, start, f"{name}={default}, " if keeps_default else f"{name}, ", role
+                )
+            )
+        else:
+            is_optional = is_optional or default is not None
+            last.append(f"{name}={default}" if is_optional else name)
+    if last:
+        ends = [*own.values(), *args.defaults]
+        if not order:
+            ends += filter(None, [args.vararg, *args.kwonlyargs, *args.kw_defaults])
+        edits.append(_append(file, function, ends, ", ".join(last), role))
+    return edits
+
+
+def _append(
+    file: SourceFile, function: Callable, items: list[ast.arg | ast.expr], text: str, role: Role
+) -> Edit:
+    start = file.span(function)[0]
+    if isinstance(function, ast.Lambda):
+        opening, text = start + len("lambda"), text if items else f" {text}"
+    else:
+        opening = file.text.index("(", start) + 1
+    return append_item(file, sorted(items, key=file.span), opening, text, role)

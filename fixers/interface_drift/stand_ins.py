@@ -1,0 +1,155 @@
+"""Brings a fake up to date with the class that it stands in for."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from fixers.interface_drift.case import Case, proposal
+from fixers.interface_drift.defaults import default_for
+from fixers.interface_drift.fakes import Fake, fakes_in, skips_init
+from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
+from fixers.proposal import Edit, Proposal, Role
+from fixers.source import is_test_path
+from fixers.syntax.calls import rename
+from fixers.syntax.classes import Class, ancestry, as_class, classes_in, classes_named, self_uses
+from fixers.syntax.history import declared
+from fixers.syntax.names import Definition, Function, last_name
+from fixers.syntax.words import likeness
+
+_MISSING = re.compile(r"(\w+)'? object has no attribute '(\w+)'")
+
+
+def proposals(case: Case) -> Iterator[Proposal]:
+    fakes = [fake for file in case.test_files for fake in fakes_in(case.source, file)]
+    used = [fake for fake in fakes if case.ran(fake.file, fake.node)]
+    if missing := _MISSING.search(case.failure.cause.message):
+        kind, name = missing.groups()
+        subclasses = [cls for cls in classes_named(case.source, kind) if skips_init(cls)]
+        used += [
+            f
+            for cls in subclasses
+            for f in fakes_in(case.source, cls.file)
+            if f.node is cls.node and f not in used
+        ]
+        reals = [c for f in case.product(name) for c in classes_in(f) if name in declared(c.node)]
+        yield from _update(case, [fake for fake in used if fake.type == kind], reals, name)
+        return
+    # A mock answers for any attribute, so a new one fails somewhere else, or not at all.
+    mocks = [fake for fake in used if fake.type == "Mock"]
+    for owner, revision in case.changes if mocks else ():
+        if real := as_class(owner):
+            for name in revision.added:
+                if name in declared(real.node) and not real.method(name) and _is_read(case, name):
+                    yield from _update(case, mocks, [real], name)
+
+
+def _is_read(case: Case, name: str) -> bool:
+    uses = ((f, n) for f in case.product(name) for n in f.parents if isinstance(n, ast.Attribute))
+    return any(use.attr == name and case.ran(file, use) for file, use in uses)
+
+
+def _update(case: Case, fakes: list[Fake], reals: list[Class], name: str) -> Iterator[Proposal]:
+    pairs = [(fake, real) for fake in fakes for real in reals if name not in fake.attributes]
+    scores = [_resemblance(case, fake, real, name) for fake, real in pairs]
+    best = [pair for pair, score in zip(pairs, scores, strict=True) if 0 < score == max(scores)]
+    for real in dict.fromkeys(real for _, real in best):
+        own = [fake for fake, other in best if other == real]
+        edits, change = [], _former_name(case, own[0], real, name)
+        for fake in own:
+            edits += _edits(case, fake, real, name, change, "cure")
+        for fake in _others(case, own, real, name):
+            edits += _edits(case, fake, real, name, change, "companion")
+        what = "fake" if is_test_path(own[0].file.path) else f"subclass `{own[0].type}`"
+        place = Definition(own[0].file, own[0].node).place
+        yield from proposal(
+            f"Give the {what.replace('`', '')} of {real.name} its {name}",
+            f"{change.cause if change else f'`{real.name}` has `{name}`'}, but the {what} at {place} lacks `{name}`.",
+            f"Rename it in the {what}."
+            if change
+            else f"Give the {what} `{name}`, with the real class's own default.",
+            edits,
+            change.doubts if change else (),
+        )
+
+
+def _offered(case: Case, real: Class) -> set[str]:
+    return {name for cls in ancestry(case.source, real) for name in declared(cls.node)}
+
+
+def _resemblance(case: Case, fake: Fake, real: Class, name: str) -> float:
+    """How surely `fake` stands in for `real`; 0 if it does not."""
+    if fake.model:
+        return 100.0 * (real in ancestry(case.source, fake.model))
+    shared = len(fake.attributes.keys() & _offered(case, real))
+    holders = {
+        last_name(n.value) or ""
+        for _, n in case.suspects
+        if isinstance(n, ast.Attribute) and n.attr == name
+    }
+    function = fake.file.function_at(fake.node.lineno)
+    called = [fake.holder or "", fake.type, function.name if function else ""]
+    is_named = any(likeness(one, other) >= 0.6 for one in called for other in (real.name, *holders))
+    is_meant = any(likeness(holder, real.name) >= 0.6 for holder in holders)
+    is_alone = len(fake.attributes) <= 1 and is_meant
+    return shared + is_named + 0.5 * is_meant if shared or is_named or is_alone else 0
+
+
+def _former_name(case: Case, fake: Fake, real: Class, name: str) -> Rename | None:
+    owner = Definition(*real)
+    strays = sorted(fake.attributes.keys() - _offered(case, real))
+    for old in strays:
+        revision = removal(case, owner, old)
+        if revision and revision.successor(old) == name:
+            return renamed_in(owner, revision, old)
+    if any(name in revision.added for changed, revision in case.changes if changed == owner):
+        return None
+    guesses = [guess for old in strays if (guess := guessed(owner, old, [name]))]
+    return guesses[0] if len(guesses) == 1 else None
+
+
+def _edits(
+    case: Case, fake: Fake, real: Class, name: str, change: Rename | None, role: Role
+) -> list[Edit]:
+    if change is None:
+        value, imports = default_for(case.source, real, name, fake)
+        edit = fake.give(name, value, role)
+        return [edit, *imports] if edit else []
+    node = fake.attributes.get(change.old)
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        node = node.targets[0] if isinstance(node, ast.Assign) else node.target
+    if node is None or node not in fake.file.parents:
+        return []
+    own = (use for use in self_uses(fake.node) if use.attr == change.old and use is not node)
+    return [
+        rename(fake.file, node, name, role),
+        *(rename(fake.file, use, name, "companion") for use in own),
+    ]
+
+
+def _others(case: Case, own: list[Fake], real: Class, name: str) -> list[Fake]:
+    """Further fakes of the same class, in the tests that fail in the same way."""
+    shared = own[0].attributes.keys() & _offered(case, real)
+    files = (f for f in case.source.mentioning(*shared or [real.name]) if is_test_path(f.path))
+    candidates = [
+        fake
+        for file in files
+        for fake in fakes_in(case.source, file)
+        if fake not in own and name not in fake.attributes and _resemblance(case, fake, real, name)
+    ]
+    if not candidates:
+        return []
+    findings = case.lab.trial(tests=sorted({fake.file.path for fake in candidates}))
+    alike = [
+        f.test
+        for f in findings.failures
+        if f"attribute '{name}'" in f.cause.message or f.signature == case.failure.signature
+    ]
+    return [fake for fake in candidates if any(_serves(fake, test) for test in alike)]
+
+
+def _serves(fake: Fake, test: str) -> bool:
+    path, name = test.partition("::")[0], test.partition("[")[0].rpartition("::")[2]
+    around = [n.name for n in fake.file.ancestors(fake.node) if isinstance(n, Function)]
+    return path == fake.file.path and (
+        name in around or not any(n.startswith("test") for n in around)
+    )

@@ -1,0 +1,105 @@
+"""Finds what became of a name: from history, or else from the definitions as they are."""
+
+import ast
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fixers.interface_drift.case import Case
+from fixers.syntax.calls import parameters
+from fixers.syntax.declining import Decline
+from fixers.syntax.history import Revision, declared, revisions
+from fixers.syntax.names import Definition, Function, last_name
+from fixers.syntax.words import likeness, words
+
+_ALIKE = 0.6
+_UNITS = [
+    {"ns", "us", "ms", "millis", "milliseconds", "s", "sec", "secs", "seconds", "minutes", "hours"},
+    {"bits", "bytes", "kb", "kib", "mb", "mib", "gb", "gib", "tokens", "blocks", "chars"},
+    {"percent", "pct", "fraction", "ratio"},
+    {"min", "max"},
+    {"enable", "disable"},
+    {"enabled", "disabled"},
+    {"include", "exclude"},
+    {"keep", "drop", "skip"},
+    {"allow", "deny"},
+]
+
+
+class Rename(NamedTuple):
+    owner: Definition
+    """The module, class or function that offered the name."""
+    old: str
+    new: str
+    revision: Revision | None = None
+
+    @property
+    def cause(self) -> str:
+        where = getattr(self.owner.node, "name", self.owner.file.path)
+        if self.revision:
+            return f"`{self.old}` of `{where}` became `{self.new}` in {self.revision.label}"
+        return f"`{where}` has `{self.new}`, and no `{self.old}`"
+
+    @property
+    def doubts(self) -> list[str]:
+        guess = (
+            f"No history shows that `{self.old}` became `{self.new}`; the definitions suggest it."
+        )
+        return [] if self.revision else [guess]
+
+
+def removal(case: Case, owner: Definition, old: str) -> Revision | None:
+    """The commit that took `old` out of a module, class or function."""
+    return next((r for r in revisions(case.lab, *owner) if old in r.removed), None)
+
+
+def renamed_in(owner: Definition, revision: Revision, old: str) -> Rename | None:
+    """The rename, unless the meaning changed along with the name."""
+    new = revision.successor(old)
+    if new is None or new not in declared(owner.node):
+        return None
+    if is_converted(old, new) or _treatment(revision.before, old) != _treatment(
+        revision.after, new
+    ):
+        raise Decline(
+            f"In {revision.label}, `{old}` gave way to `{new}`, which seems to mean something "
+            "else. Its users need their values converted, not just a new name."
+        )
+    return Rename(owner, old, new, revision)
+
+
+def guessed(owner: Definition, old: str, candidates: Iterable[str]) -> Rename | None:
+    """The one candidate that is clearly most like `old`."""
+    scores = sorted(((likeness(old, new), new) for new in set(candidates)), reverse=True)
+    (best, new), (second, _) = [*scores, (0, ""), (0, "")][:2]
+    if best < _ALIKE or best - second < 0.1 or is_converted(old, new):
+        return None
+    return Rename(owner, old, new)
+
+
+def is_converted(old: str, new: str) -> bool:
+    ours, theirs = set(words(old)) - set(words(new)), set(words(new)) - set(words(old))
+    return any(ours & unit and theirs & unit for unit in _UNITS) or bool(
+        {"no", "not"} & (ours | theirs)
+    )
+
+
+def _treatment(scope: ast.AST, name: str) -> set[str]:
+    """A value's default, and the scalings and negations applied to it."""
+    definition = declared(scope)[name]
+    if isinstance(definition, Function | ast.ClassDef):
+        return set()
+    default = parameters(scope).get(name) if isinstance(scope, Function) else None
+    found = (
+        {repr(default.value)}
+        if isinstance(default, ast.Constant) and isinstance(default.value, bool)
+        else set()
+    )
+    for node in ast.walk(scope):
+        match node:
+            case ast.UnaryOp(ast.Not(), operand) if last_name(operand) == name:
+                found.add("not")
+            case ast.BinOp(left, op, ast.Constant(factor)) | ast.BinOp(
+                ast.Constant(factor), op, left
+            ):
+                found |= {f"{type(op).__name__} {factor!r}"} if last_name(left) == name else set()
+    return found
