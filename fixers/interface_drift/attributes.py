@@ -69,9 +69,9 @@ def _from_error(case: Case) -> Rename | None:
     ]
     if any(old in declared(cls.node) for cls in line):
         return None
-    for cls in line:
-        if revision := removal(case, cls, old):
-            return renamed_in(cls, revision, old)
+    for older in line:
+        if revision := removal(case, older, old):
+            return renamed_in(older, revision, old)
     owners = {name: cls for cls in line for name in declared(cls.node)}
     guess = guessed(line[0], old, owners) if line else None
     return guess and guess._replace(owner=owners[guess.new])

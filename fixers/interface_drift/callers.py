@@ -110,7 +110,7 @@ def _fitted(callee: Definition, earlier: Function, call: ast.Call) -> bool:
 
 @dataclass
 class Change:
-    """The difference between a function's parameters and those that its callers were written for."""
+    """How a function's parameters differ from those that its callers were written for."""
 
     case: Case
     callee: Definition
@@ -168,7 +168,7 @@ class Change:
             self.was
         ):
             raise Decline(
-                f"The call of `{self.function.name}` at {file.path}:{call.lineno} passes more than it takes."
+                f"{file.path}:{call.lineno} passes `{self.function.name}` more than it takes."
             )
         place, by_name = 0, False
         for old, value in zip(self.was, call.args, strict=False):
@@ -231,7 +231,7 @@ class Change:
             change = None if dropped.passed else Rename(self.callee, old, free[0])
         if not change:
             raise Decline(
-                f"`{self.function.name}` has no parameter `{old}`, and nothing shows which took its place."
+                f"`{self.function.name}` has no `{old}`, and nothing shows what replaced it."
             )
         self.doubts += change.doubts
         return change.new

@@ -45,7 +45,7 @@ class Case:
 
     @cached_property
     def changes(self) -> list[tuple[Definition, Revision]]:
-        """The modules, classes and functions of product code whose interface the culprit changed."""
+        """Each module, class and function of the culprit's product files, on both its sides."""
         culprit, found = self.lab.culprit(), []
         if culprit is None:
             return []

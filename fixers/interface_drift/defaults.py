@@ -39,8 +39,8 @@ def default_for(source: Source, real: Class, name: str, fake: Fake) -> tuple[str
 
 
 def _written(real: Class, name: str) -> ast.expr | None:
-    for method in filter(None, map(real.method, ("__init__", "__post_init__"))):
-        for use in self_uses(method):
+    for init in filter(None, map(real.method, ("__init__", "__post_init__"))):
+        for use in self_uses(init):
             if use.attr == name and isinstance(use.ctx, ast.Store):
                 return Definition(real.file, real.file.parents[use]).value
     if method := real.method(name):

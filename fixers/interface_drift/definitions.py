@@ -117,8 +117,10 @@ def _uses(case: Case, file: SourceFile, owner: Definition, change: Rename) -> It
         if (is_attribute or is_bare) and is_local:
             yield rename(file, node, change.new, case.role(file, node))
         elif isinstance(node, ast.expr) and (is_attribute or is_bare):
-            if spelt := reference(source, file, node, module, change.new):
-                yield from (file.replace(node, spelt[0], case.role(file, node)), *spelt[1])
+            spelt = reference(source, file, node, module, change.new)
+            yield from (
+                (file.replace(node, spelt[0], case.role(file, node)), *spelt[1]) if spelt else ()
+            )
     for target in targets(source, file, old):
         if target.owner == owner and (is_local or target.prefix):
             prefix = None if is_local else f"{module}."

@@ -13,8 +13,8 @@ from fixers.syntax.names import Definition, Function, last_name, qualified, reso
 
 Call = tuple[SourceFile, ast.Call]
 _MISMATCH = re.compile(
-    r"([\w.<>]+)\(\) (?:got an unexpected keyword argument '(\w+)'|got multiple values|missing \d+ required"
-    r"|takes (?:\d+|from \d+ to \d+) positional)"
+    r"([\w.<>]+)\(\) (?:got an unexpected keyword argument '(\w+)'|got multiple values"
+    r"|missing \d+ required|takes (?:\d+|from \d+ to \d+) positional)"
 )
 
 

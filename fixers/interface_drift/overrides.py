@@ -190,7 +190,7 @@ def _add(
             is_optional = is_optional or default is not None
             last.append(f"{name}={default}" if is_optional else name)
     if last:
-        ends = [*own.values(), *args.defaults]
+        ends: list[ast.arg | ast.expr] = [*own.values(), *args.defaults]
         if not order:
             ends += filter(None, [args.vararg, *args.kwonlyargs, *args.kw_defaults])
         edits.append(_append(file, function, ends, ", ".join(last), role))

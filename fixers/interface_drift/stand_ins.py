@@ -61,9 +61,10 @@ def _update(case: Case, fakes: list[Fake], reals: list[Class], name: str) -> Ite
             edits += _edits(case, fake, real, name, change, "companion")
         what = "fake" if is_test_path(own[0].file.path) else f"subclass `{own[0].type}`"
         place = Definition(own[0].file, own[0].node).place
+        cause = change.cause if change else f"`{real.name}` has `{name}`"
         yield from proposal(
             f"Give the {what.replace('`', '')} of {real.name} its {name}",
-            f"{change.cause if change else f'`{real.name}` has `{name}`'}, but the {what} at {place} lacks `{name}`.",
+            f"{cause}, but the {what} at {place} lacks `{name}`.",
             f"Rename it in the {what}."
             if change
             else f"Give the {what} `{name}`, with the real class's own default.",

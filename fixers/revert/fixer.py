@@ -70,14 +70,14 @@ class Revert:
         return Proposal(
             fixer=self.name,
             title=title(f"Undo the change that {short} made to {where}", f"Undo part of {short}"),
-            root_cause=f'Commit {short} ("{commit.subject}") changed {places}, which broke the test.',
+            root_cause=f'Commit {short} ("{commit.subject}") broke {places}.',
             fix="Undo that part of the commit, and keep the rest."
             if kept
             else "Undo the commit's change to product code.",
             edits=(*edits, *undoing.companions(choice)),
             doubts=(f"This undoes a change that the author of commit {short} may have meant.",),
             notes=(
-                f"Parts of the commit's product code undone: {len(choice)} of {len(choice) + kept}.",
+                f"It undoes {len(choice)} of the commit's {len(choice) + kept} parts outside tests.",
             ),
             fallback=is_fallback,
         )
