@@ -68,7 +68,7 @@ def respelt(
 
 
 def _respelt_value(annotation: Any, value: Any, name: str, prefix: str) -> Any:
-    model = _model_in(annotation)
+    model = model_in(annotation)
     if model and isinstance(value, list):
         return [_respelt_value(model, item, name, prefix) for item in value]
     if not model or not isinstance(value, Mapping):
@@ -78,14 +78,14 @@ def _respelt_value(annotation: Any, value: Any, name: str, prefix: str) -> Any:
     return respelt(model, value, name, prefix)
 
 
-def _model_in(annotation: Any) -> type[BaseModel] | None:
+def model_in(annotation: Any) -> type[BaseModel] | None:
     if get_origin(annotation) is None and isinstance(annotation, type):
         return annotation if issubclass(annotation, BaseModel) else None
-    return next(filter(None, map(_model_in, get_args(annotation))), None)
+    return next(filter(None, map(model_in, get_args(annotation))), None)
 
 
 def _other_table(model: type[BaseModel], key: str) -> str | None:
     for table, field in model.model_fields.items():
-        if (inner := _model_in(field.annotation)) and key in inner.model_fields:
+        if (inner := model_in(field.annotation)) and key in inner.model_fields:
             return f"Did you mean {key} under [{table}]?"
     return None
