@@ -27,7 +27,7 @@ class LocalTriage:
         if self.checkout is None:
             return triage(runs, Waivers(bug=bug), gpu=gpu)
         source = source_at(self.checkout.repository, self.checkout.head)
-        waivers = Waivers(source, self.checkout.settings.waivers, bug)
+        waivers = Waivers(source, self.checkout.settings, bug)
         return triage(runs, waivers, self._open_work(self.checkout), gpu)
 
     def queue(self, digest: Digest) -> list[int]:

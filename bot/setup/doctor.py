@@ -68,6 +68,11 @@ class Doctor:
         except BadInput:
             raise _Unmet("the service settings") from None
 
+    def _checkout(self) -> Checkout:
+        if not shutil.which("git"):
+            raise _Unmet("git")
+        return Checkout.open(self._repo)
+
     def _git(self) -> Seen:
         if not shutil.which("git"):
             raise BadInput("git is not installed: install it with your package manager.")
@@ -80,9 +85,7 @@ class Doctor:
         return "ok", f"Data is kept in {load_settings().home}."
 
     def _repository(self) -> Seen:
-        if not shutil.which("git"):
-            raise _Unmet("git")
-        checkout = Checkout.open(self._repo)
+        checkout = self._checkout()
         repository, file = checkout.repository, checkout.repository.path / FILE
         committed = repository.read(checkout.head, FILE)
         if file.is_file() and parse_settings(file.read_bytes()) != parse_settings(committed):
@@ -94,7 +97,7 @@ class Doctor:
 
     def _interpreter(self) -> Seen:
         try:
-            checkout = Checkout.open(self._repo)
+            checkout = self._checkout()
         except BadInput:
             raise _Unmet("the repository") from None
         path, options = str(checkout.repository.path), checkout.settings.runner

@@ -1,13 +1,12 @@
 """What a repository's waivers say of a CI run's failures."""
 
-from workers.retest.platforms import is_platform_of
-
+from bot.settings.repository import RepositorySettings
 from bot.waivers.new_lines import new_line
 from fixers.errors import BadInput
 from fixers.source import Source
 from fixers.waivers.file import NAME, WaiverFile
 from fixers.waivers.inventory import Inventory
-from fixers.waivers.options import WaiverOptions
+from workers.retest.platforms import is_platform_of
 
 
 class Waivers:
@@ -16,13 +15,13 @@ class Waivers:
     def __init__(
         self,
         source: Source | None = None,
-        options: WaiverOptions | None = None,
+        settings: RepositorySettings | None = None,
         bug: str | None = None,
     ) -> None:
-        options = options if source and options else WaiverOptions()
-        self._inventory = Inventory(source or Source.of({}), options, marks=False)
+        settings = settings or RepositorySettings()
+        self._inventory = Inventory(source or Source.of({}), settings.waivers, marks=False)
         self._file = self._inventory.file or WaiverFile(NAME, b"", source)
-        self._bug, self._bug_url = bug, options.bug_url
+        self._bug, self._bug_url = bug, settings.pull_request.bug_url
 
     def covers(self, test: str, gpu: str | None) -> bool:
         """A line with `-k` or `-m` does not count: only pytest knows what it covers."""

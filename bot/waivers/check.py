@@ -3,8 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from workers.repair.wording import listing
-
 from bot.local.checkout import Checkout
 from bot.local.session import local_host
 from bot.waivers.local import project_of
@@ -13,6 +11,7 @@ from fixers.errors import BadInput
 from fixers.waivers.file import NAME, WaiverFile
 from fixers.waivers.inventory import Inventory
 from workers.git import changes_of
+from workers.repair.wording import listing
 from workers.retest.platforms import is_platform_of
 from workers.runner.runner import run_tests
 from workers.runner.trial import Run, RunRequest, Runs

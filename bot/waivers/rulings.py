@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from workers.repair.wording import listing
-
 from bot.review.markdown import count
 from bot.waivers.options import SweepOptions
 from fixers.frozen import Frozen
 from fixers.waivers.inventory import Inventory
 from fixers.waivers.waiver import Waiver
+from workers.repair.wording import listing
 from workers.retest.request import Finding, Tally
 
 _WHY: dict[Finding, str] = {

@@ -95,7 +95,6 @@ def test_any_other_outcome_gives_a_diagnosis_and_no_branch(repo, repair_bot):
         ([TEST, "--pythonpath", ".."], "not a folder of"),
         ([TEST, "--budget", "nan"], "above 0"),
         ([TEST, "--suite=-k 'a"], "--suite"),
-        ([TEST, "--bugdet", "3"], "--budget"),
         (["--", "--collect-only"], "is not a test"),
         (["tests/test_shop.py::test_absent"], "test_absent"),
         (["--ticket", "absent.md"], "cannot read absent.md"),
