@@ -1,6 +1,6 @@
 """`repair-bot worker` and `repair-bot beat`."""
 
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -16,14 +16,19 @@ def worker(
         int | None,
         typer.Option(min=1, max=256, help="Jobs at once: one, or one for each GPU, unless set."),
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check that a worker on this host is alive.")
+    ] = False,
 ) -> None:
     """Run queued jobs until stopped. On SIGTERM or Ctrl-C, hand the current ones back."""
     from bot.logs import configure_logs
     from bot.settings.service import load_settings
     from workers.queue.job import FORGE_QUEUE
-    from workers.queue.worker import run_worker
+    from workers.queue.worker import is_alive_here, run_worker
 
     settings = load_settings()
+    if check:
+        _report(is_alive_here(settings.open_store()), "No worker on this host is alive.")
     configure_logs(settings.log_level, settings.secrets)
     host = settings.host()
     if forge:
@@ -43,7 +48,11 @@ def worker(
 
 
 @app.command()
-def beat() -> None:
+def beat(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check that the broker is in reach.")
+    ] = False,
+) -> None:
     """Queue the periodic jobs: polls of the forge and of trackers, and waiver sweeps."""
     from bot.logs import configure_logs
     from bot.service.table import schedules
@@ -51,5 +60,12 @@ def beat() -> None:
     from workers.queue.beat import run_beat
 
     settings = load_settings()
+    if check:
+        _report(settings.open_broker().answers(), "The broker is out of reach.")
     configure_logs(settings.log_level, settings.secrets)
     run_beat(settings.open_broker(), schedules(settings))
+
+
+def _report(is_healthy: bool, fault: str) -> NoReturn:
+    print("Healthy." if is_healthy else fault)
+    raise typer.Exit(0 if is_healthy else 1)

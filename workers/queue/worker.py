@@ -69,3 +69,10 @@ def run_worker(
         celery.start()
     log.info("worker stopped", worker=name)
     return celery.exitcode or 0
+
+
+def is_alive_here(store: Store) -> bool:
+    """Whether a worker on this host keeps up its heartbeat."""
+    with store.reading() as reader:
+        hosts = [worker.name.rsplit("-", 2)[0] for worker in reader.workers()]
+    return socket.gethostname() in hosts
