@@ -28,7 +28,7 @@ def submit(
 ) -> None:
     """Queue what `fix` would do, for a `worker` to take."""
     from bot.local.checkout import Checkout
-    from bot.local.job import submit_ticket
+    from bot.local.job import checkout_job
     from bot.local.job_views import show_submitted
     from bot.settings.service import load_settings
 
@@ -36,7 +36,7 @@ def submit(
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
     asked = checkout.ticket(tests, ticket)
     store = settings.open_store()
-    show_submitted(store, submit_ticket(store, settings, asked, checkout, gpu), as_json)
+    show_submitted(store, store.submit(checkout_job(settings, asked, checkout, gpu)), as_json)
 
 
 @jobs_app.callback(invoke_without_command=True)

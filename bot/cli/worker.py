@@ -28,7 +28,9 @@ def worker(
 
     settings = load_settings()
     if check:
-        _report(is_alive_here(settings.open_store()), "No worker on this host is alive.")
+        _report(
+            None if is_alive_here(settings.open_store()) else "No worker on this host is alive."
+        )
     configure_logs(settings.log_level, settings.secrets)
     host = settings.host()
     if forge:
@@ -54,6 +56,8 @@ def beat(
     ] = False,
 ) -> None:
     """Queue the periodic jobs: polls of the forge and of trackers, and waiver sweeps."""
+    from kombu.exceptions import OperationalError
+
     from bot.logs import configure_logs
     from bot.service.table import schedules
     from bot.settings.service import load_settings
@@ -61,11 +65,15 @@ def beat(
 
     settings = load_settings()
     if check:
-        _report(settings.open_broker().answers(), "The broker is out of reach.")
+        try:
+            settings.open_broker().check()
+        except OperationalError as error:
+            _report(f"The broker is out of reach: {error}")
+        _report(None)
     configure_logs(settings.log_level, settings.secrets)
     run_beat(settings.open_broker(), schedules(settings))
 
 
-def _report(is_healthy: bool, fault: str) -> NoReturn:
-    print("Healthy." if is_healthy else fault)
-    raise typer.Exit(0 if is_healthy else 1)
+def _report(fault: str | None) -> NoReturn:
+    print(fault or "Healthy.")
+    raise typer.Exit(1 if fault else 0)

@@ -10,17 +10,16 @@ from bot.tickets.ticket import Ticket
 from workers.git import Repository
 from workers.host import Cancelled
 from workers.queue.handler import Done, Work
-from workers.queue.job import Job
+from workers.queue.job import NewJob
 from workers.queue.kinds import repair_job, report_done
-from workers.queue.store import Store
 from workers.repair.report import RepairRequest
 
 FIX = "fix"
 
 
-def submit_ticket(
-    store: Store, settings: ServiceSettings, ticket: Ticket, checkout: Checkout, gpu: str | None
-) -> Job:
+def checkout_job(
+    settings: ServiceSettings, ticket: Ticket, checkout: Checkout, gpu: str | None = None
+) -> NewJob:
     # Like `fix`, one machine runs a ticket whatever GPU it names.
     is_alone = gpu is None and settings.broker_url is None
     job = repair_job(
@@ -35,7 +34,7 @@ def submit_ticket(
         asked=True,
         without_runner="elsewhere" if is_alone else None,
     )
-    return store.submit(job.model_copy(update={"kind": FIX}))
+    return job.model_copy(update={"kind": FIX})
 
 
 def handle_fix(work: Work) -> Done:

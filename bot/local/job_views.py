@@ -18,7 +18,7 @@ _FIELDS = (
 
 def show_submitted(store: Store, job: Job, as_json: bool) -> None:
     if as_json:
-        print_json(_fields(job))
+        print_json(job_fields(job))
         return
     print(f"Job {job.id} is {job.state}. Follow it with `repair-bot jobs show {job.id}`.")
     with store.reading() as reader:
@@ -35,7 +35,7 @@ def show_list(store: Store, everything: bool, limit: int | None, as_json: bool) 
     with store.reading() as reader:
         found = newest(reader, *conditions, limit=limit)[::-1]
     if as_json:
-        print_json([_fields(job) for job in found])
+        print_json([job_fields(job) for job in found])
     elif found:
         print_table(("Job", "State", "Outcome", "Title", "Details"), map(_row, found))
     else:
@@ -48,7 +48,7 @@ def show_job(store: Store, job_id: int, as_json: bool) -> None:
     result = job.result or {}
     if as_json:
         timeline = [event.model_dump(exclude={"id"}) for event in events]
-        print_json(_fields(job) | {"events": timeline, "result": job.result})
+        print_json(job_fields(job) | {"events": timeline, "result": job.result})
         return
     if "body" in result:
         print_markdown(result["body"])
@@ -58,7 +58,7 @@ def show_job(store: Store, job_id: int, as_json: bool) -> None:
     print_fields({name: value for name, value in facts.items() if value} | {"Timeline": lines})
 
 
-def _fields(job: Job | Brief) -> dict[str, object]:
+def job_fields(job: Job | Brief) -> dict[str, object]:
     return {name: getattr(job, name) for name in _FIELDS}
 
 

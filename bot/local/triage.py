@@ -31,11 +31,11 @@ class LocalTriage:
         return triage(runs, waivers, self._open_work(self.checkout), gpu)
 
     def queue(self, digest: Digest) -> list[int]:
-        from bot.local.job import submit_ticket
+        from bot.local.job import checkout_job
 
         assert self.checkout
         store, tickets = self._settings.open_store(), (group.ticket for group in digest.remaining)
-        return [submit_ticket(store, self._settings, t, self.checkout, None).id for t in tickets]
+        return [store.submit(checkout_job(self._settings, t, self.checkout)).id for t in tickets]
 
     def _open_work(self, checkout: Checkout) -> list[OpenWork]:
         if not (self._settings.database_url or self._settings.home.joinpath("jobs.db").exists()):

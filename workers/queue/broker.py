@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 from celery import Celery, signals
 from kombu import Queue
-from kombu.exceptions import ChannelError, OperationalError
+from kombu.exceptions import ChannelError
 from kombu.transport import filesystem
 
 log = structlog.get_logger()
@@ -69,11 +69,10 @@ class Broker:
         except Exception as error:
             log.warning("cannot reach the broker", job=job_id, error=str(error))
 
-    def answers(self) -> bool:
-        with suppress(OperationalError), self.app.connection_for_write() as connection:
+    def check(self) -> None:
+        """Raises `kombu.exceptions.OperationalError` if the broker is out of reach."""
+        with self.app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
-            return True
-        return False
 
 
 def route(queue: str) -> Queue:
