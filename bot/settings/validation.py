@@ -18,7 +18,7 @@ _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u00a0", "''\"\" ")
 def read_toml(data: bytes, name: str) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise BadInput(f"{name} is over 1 MB, which no settings need: is it the right file?")
-    text = decode(data, name).text
+    text = decode(data, name).text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         try:
             return tomllib.loads(text)

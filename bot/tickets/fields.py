@@ -29,7 +29,7 @@ _NAMES = {
     "line": ("line", "originalline"),
     "quote": ("quote",),
 }
-_WRAPPERS = ("fields", "issue", "ticket", "bug", "data")
+_WRAPPERS = ("fields", "issue", "ticket", "bug", "data", "failure", "environment", "metadata")
 
 
 class _Fields:
@@ -46,6 +46,15 @@ class _Fields:
         names = (name for meaning in meanings for name in _NAMES[meaning])
         return [text for name in names for text in _texts(self._values.get(name))]
 
+    def others(self) -> list[str]:
+        """The values under unknown names that seem to name a test."""
+        known = {name for names in _NAMES.values() for name in names}
+        values = (value for name, value in self._values.items() if name not in known)
+        texts = (
+            text for value in values if isinstance(value, str | list) for text in _texts(value)
+        )
+        return [text for text in texts if ".py::" in text or "pytest " in text]
+
     def first(self, meaning: str) -> str:
         return next(iter(self.all(meaning)), "").strip()
 
@@ -53,7 +62,8 @@ class _Fields:
 def ticket_from_fields(record: Mapping[str, object]) -> Ticket:
     """What the fields state, and for the rest, what their text says."""
     fields = _Fields(record)
-    read = ticket_from_text("\n\n".join(fields.all("text", "trace")), fields.first("title"))
+    text = "\n\n".join([*fields.all("text", "trace"), *fields.others()])
+    read = ticket_from_text(text, fields.first("title"))
     url, gpu = fields.first("url"), fields.first("gpu")
     stated = {
         "id": _bug_id(fields.first("id")),
@@ -111,5 +121,5 @@ def _texts(value: object, depth: int = 12) -> Iterator[str]:
         for item in value:
             yield from _texts(item, depth - 1)
     elif depth and isinstance(value, Mapping):
-        for name in ("text", "body", "content", "name", "value"):
+        for name in ("text", "body", "content", "name", "value", "nodeid", "test"):
             yield from _texts(value.get(name), depth - 1)

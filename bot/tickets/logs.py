@@ -24,7 +24,7 @@ _TYPOGRAPHY = {
     **dict.fromkeys("\u2018\u2019", "'"),
     **dict.fromkeys("\u201c\u201d", '"'),
     **dict.fromkeys("\u00a0\u202f", " "),
-    **dict.fromkeys("\u200b\ufeff", ""),
+    **dict.fromkeys("\0\u200b\ufeff", ""),
     "\u2026": "...",
 }
 

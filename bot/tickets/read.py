@@ -18,6 +18,8 @@ __all__ = ["is_xml", "load", "load_ticket", "read_ticket", "text_of", "ticket_fr
 _XML = re.compile(
     r"\s*(?:<!--.{0,2000}?-->\s*)?<(?:\?xml|!DOCTYPE testsuite|testsuite)", re.I | re.S
 )
+# What comes along when JSON or XML is copied out of a chat or an export.
+_WRAPPING = re.compile(r"\A\s*(?:```(?:json|xml)?\s*|//.*\n\s*){1,20}(?=[{<\[])", re.IGNORECASE)
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*["\u201c}]')
 
 
@@ -53,7 +55,12 @@ def text_of(data: bytes, name: str) -> str:
     text = decode(data, name).text
     if not text or text.isspace():
         raise BadInput(f"{name} is empty: it should name a failing test or a place in the code.")
-    return text
+    return _unwrapped(text)
+
+
+def _unwrapped(text: str) -> str:
+    wrapping = _WRAPPING.match(text)
+    return text[wrapping.end() :].rstrip().removesuffix("```") if wrapping else text
 
 
 def is_xml(text: str) -> bool:
@@ -70,6 +77,8 @@ def _from_json(text: str, name: str) -> Ticket:
             # A log whose first line is a JSON record.
             return ticket_from_text(text)
         cause = "curly quotes" if text[error.pos : error.pos + 1] == "\u201c" else error.msg
+        if text[: error.pos].rstrip().endswith(",") and text[error.pos : error.pos + 1] in "]}":
+            cause = "nothing follows the last comma"
         raise BadInput(f"{name} is not valid JSON: line {error.lineno}: {cause}.") from None
     except ValueError:
         raise BadInput(f"{name} holds a number that is too long to read.") from None

@@ -50,7 +50,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text, save):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "is not text"),
         (bytes(range(256)) * 4, "is not text"),
         (b"\0" * 64, "is not text"),
-        (b'{"title": "a",\n}', "not valid JSON: line"),
+        (b'{"title": "a",\n}', "not valid JSON: line .*comma"),
         ("{\u201ctitle\u201d: 1}".encode(), "curly quotes"),
         (b'[{"title": "a"}, {"title": "b"}]', "holds 2 tickets"),
         (b'{"a":' * 100_000, "nests too deeply"),
@@ -89,6 +89,23 @@ def test_a_trackers_nested_rich_text_is_read():
     body = {"content": [{"content": [{"text": "tests/test_a.py::test_b fails"}]}]}
     ticket = ticket_from_fields({"id": 1, "Key": "A-2", "fields": {"Description": body}})
     assert (ticket.id, ticket.tests) == ("A-2", ("tests/test_a.py::test_b",))
+
+
+@pytest.mark.parametrize("text", [f"```json\n{JSON}\n```\n", f"// exported today\n{JSON}"])
+def test_json_that_was_copied_with_its_wrapping(text):
+    assert read_ticket(text.encode()) == read_ticket(JSON.encode())
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"how_to_see_it": "pytest a.py::test_b"},
+        {"failure": {"test": "a.py::test_b"}},
+        {"tests": [{"nodeid": "a.py::test_b", "outcome": "failed"}]},
+    ],
+)
+def test_a_test_is_found_under_other_names(record):
+    assert ticket_from_fields(record).tests == ("a.py::test_b",)
 
 
 def test_fields_outweigh_the_text():
