@@ -1,0 +1,1 @@
+"""Removes a check that cannot fire."""

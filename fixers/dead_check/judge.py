@@ -1,0 +1,100 @@
+"""Decides which of the checks that a remark may mean is dead, and proposes its removal."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fixers.dead_check import wording
+from fixers.dead_check.checks import Check
+from fixers.dead_check.locate import Suspect
+from fixers.dead_check.observe import Observed, observe, relations
+from fixers.dead_check.prove import Proof, Prover, Relation, Unproved
+from fixers.dead_check.removal import removal
+from fixers.lab import Lab
+from fixers.proposal import Proposal
+from fixers.source import Source
+
+_MOST_SUSPECTS = 6
+_TIE = 0.3
+
+
+class Finding(NamedTuple):
+    suspect: Suspect
+    proof: Proof
+    relation: Relation | None = None
+
+
+def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iterator[Proposal]:
+    prover, best = Prover(source), suspects[0]
+    close = [s for s in suspects[:_MOST_SUSPECTS] if s is best or s.wording >= best.wording / 2]
+    answers = [(suspect, prover.prove(suspect.check)) for suspect in close]
+    found = [Finding(s, proof) for s, proof in answers if isinstance(proof, Proof)]
+    found = [finding for finding in found if _is_meant(finding, best)] or [
+        finding
+        for suspect in close
+        for relation, proof in relations(suspect.check, prover)
+        if _is_meant(finding := Finding(suspect, proof, relation), best)
+    ]
+    if not found:
+        # Of two checks that read alike, a reviewer means the later one.
+        tied = [pair for pair in answers if pair[0].score >= best.score - _TIE]
+        suspect, answer = max(tied, key=lambda pair: pair[0].check.lines[0])
+        lab.decline(_stays(suspect.check, answer.why if isinstance(answer, Unproved) else ""))
+        return
+    first = found[0]
+    check = first.suspect.check
+    for rival in (f.suspect for f in found if f.suspect.check != check):
+        if rival.score >= first.suspect.score - _TIE:
+            lab.decline(f"The ticket fits {check.place} and {rival.check.place} alike: give the line.")
+            return
+    observed = observe(check, first.relation, source, lab) if first.relation else None
+    if isinstance(observed, Unproved):
+        lab.decline(_stays(check, observed.why))
+    elif proposal := _proposal(fixer, source, check, first.proof, observed):
+        yield proposal
+    else:
+        lab.decline(_stays(check, "it cannot fire, but its layout needs an edit by hand"))
+
+
+def _is_meant(finding: Finding, best: Suspect) -> bool:
+    """A remark also cites the earlier check, which may fit its words or a drifted line better."""
+    suspect = finding.suspect
+    if suspect.score >= best.score - _TIE:
+        return True
+    cited = best.check.function is suspect.check.function and any(
+        line in best.check.lines for line in finding.proof.grounds
+    )
+    return cited and suspect.wording >= 1
+
+
+def _stays(check: Check, why: str) -> str:
+    return f"`{check.header}` at {check.place} stays: {why}."
+
+
+def _proposal(fixer: str, source: Source, check: Check, proof: Proof, observed: Observed | None) -> Proposal | None:
+    edits = removal(source, check, wording.comment(check, proof, observed))
+    if not edits:
+        return None
+    name, grounds = check.function.name, wording.grounds(check, proof)
+    doubts, notes = list(proof.doubts), wording.neighbours(check)
+    shown = ""
+    if observed:
+        given = f"`{observed.relation}`"
+        grounds = f"{grounds} and {given}" if proof.grounds else given
+        shown = f"{wording.evidence(observed)} "
+        doubts.append(f"{given} was observed, not proved: a caller that breaks it gets no error now.")
+        notes += [
+            f"No test reaches the call at {site.place}; it gets the arguments as an observed one does."
+            for site in observed.unreached
+        ]
+    title = f"Remove a dead check from {name}"
+    tidied = ", and drop what only it used" if len(edits) > 1 else ""
+    return Proposal(
+        fixer=fixer,
+        title=title if len(title) <= 70 else "Remove a dead check",
+        root_cause=f"`{check.header}` at {check.place} cannot fire, given {grounds}.",
+        fix=f"Replace the check in `{name}` with a comment that says why none is needed{tidied}.",
+        edits=tuple(edits),
+        proof=f"{shown}z3 finds no way for the check to fire, given {grounds}. {wording.ASSUMPTIONS}",
+        doubts=tuple(doubts),
+        notes=tuple(notes),
+    )

@@ -1,0 +1,105 @@
+"""Rests a removal on a relation between arguments that held in every call that the tests made."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import permutations
+from typing import NamedTuple
+
+from fixers.dead_check.call_sites import Site, sites_of
+from fixers.dead_check.checks import Check
+from fixers.dead_check.prove import Proof, Prover, Relation, Unproved
+from fixers.lab import Lab, Observation, Probe
+from fixers.source import Source, is_test_path
+from fixers.syntax.calls import parameters
+from fixers.syntax.names import bindings, own_nodes
+from fixers.syntax.values import probe_code
+
+_MEASURE = re.compile(
+    r"len\((\w+)\)|(\w+)\.(?:shape(?:\[[-\d:]+\])?|size\(-?\d*\)|numel\(\)|dim\(\)|ndim|dtype|device)"
+)
+
+
+class Observed(NamedTuple):
+    relation: Relation
+    calls: int
+    tests: int
+    reached: list[Site]
+    unreached: list[Site]
+
+
+def relations(check: Check, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
+    """The relations between two arguments that would make the check dead."""
+    passed = {name for name in parameters(check.function) if _is_as_passed(check, name)}
+    measures: dict[str, tuple[str, ast.expr]] = {}
+    for node in own_nodes(check.function):
+        if isinstance(node, ast.Call | ast.Attribute | ast.Subscript) and node.lineno <= check.lines[-1]:
+            match = _MEASURE.fullmatch(ast.unparse(node))
+            if match and (name := match[1] or match[2]) in passed - {"self"}:
+                measures.setdefault(match[0], (name, node))
+    # The narrowest measure first: equal leading dimensions ask less than equal shapes.
+    ordered = [measures[text] for text in sorted(measures, key=lambda text: text.endswith("shape"))]
+    for (one, first), (other, second) in permutations(ordered, 2):
+        alike = ast.unparse(first).replace(one, "", 1) == ast.unparse(second).replace(other, "", 1)
+        lengths = all(re.search(r"^len|[\[(]0[\])]$", ast.unparse(m)) for m in (first, second))
+        if one != other and (alike or lengths) and (first.lineno, first.col_offset) < (second.lineno, second.col_offset):
+            relation = Relation(first, second, (one, other))
+            if isinstance(proof := prover.prove(check, relation), Proof):
+                yield relation, proof
+
+
+def _is_as_passed(check: Check, name: str) -> bool:
+    """Whether a parameter still holds the caller's argument at the check."""
+    loops = [n for n in check.file.ancestors(check.node) if isinstance(n, ast.For | ast.While)]
+    end = (loops[-1].end_lineno if loops else check.node.lineno) or 0
+    return all(getattr(node, "lineno", 0) > end for node in bindings(check.function)[name][1:])
+
+
+def observe(check: Check, relation: Relation, source: Source, lab: Lab) -> Observed | Unproved:
+    if expecting := _test_expecting(check, source):
+        return Unproved(f"{expecting} expects its error")
+    tests = lab.related_tests([check.file.path])
+    expressions = [ast.unparse(relation.first), ast.unparse(relation.second)]
+    codes = (probe_code(__package__, "relation", EXPRESSIONS=expressions, EQUAL=equal) for equal in (True, False))
+    probes = [Probe(path=check.file.path, line=check.node.test.lineno, code=code) for code in codes]
+    seen = lab.trial(tests=tests, probes=probes).observations if tests else ()
+    for unequal in (each for each in seen if each.probe == 1 and not each.error):
+        return Unproved(f"`{relation}` does not hold in {unequal.test}: the values are {unequal.value}")
+    equal = [each for each in seen if each.probe == 0 and not each.error]
+    sites = sites_of(source, check.file, check.function, relation.arguments)
+    reached = [site for site in sites if any(_passes(each, site) for each in equal)]
+    if not reached:
+        return Unproved(f"it rests on `{relation}`, and no test reaches it through a caller in product code")
+    unreached = [site for site in sites if site not in reached and not site.absent]
+    if why := _objection(relation, [site for site in reached if not site.absent], unreached):
+        return Unproved(why)
+    return Observed(relation, len(equal), len({each.test for each in equal}), reached, unreached)
+
+
+def _passes(observation: Observation, site: Site) -> bool:
+    return any(site.is_at(frame.path, frame.line) for frame in observation.stack[:-1])
+
+
+def _objection(relation: Relation, reached: list[Site], unreached: list[Site]) -> str | None:
+    both = " and ".join(f"`{name}`" for name in relation.arguments)
+    known = [site.origin for site in reached if site.origin]
+    for site in reached + unreached:
+        if site.origin is None:
+            return f"it rests on `{relation}`, and {site.place} does not show where {both} come from"
+        if not site.origin.related:
+            return f"it rests on `{relation}`, but {site.place} gets {both} from unrelated sources"
+        if not any(o.recipe == site.origin.recipe and site.origin.makers <= o.makers for o in known):
+            return f"it rests on `{relation}`, but {site.place}, which no test reaches, gets {both} in another way"
+    return None
+
+
+def _test_expecting(check: Check, source: Source) -> str | None:
+    """A test that matches this error's words alone, even one that cannot run here."""
+    for file in source.mentioning("match=", "Regex"):
+        calls = (n for n in file.parents if isinstance(n, ast.Call)) if is_test_path(file.path) else ()
+        for call in (call for call in calls if "raises" in ast.unparse(call.func).lower()):
+            values = [*call.args, *(word.value for word in call.keywords)]
+            for text in (v.value for v in values if isinstance(v, ast.Constant)):
+                if isinstance(text, str) and text in check.message and check.file.text.count(text) == 1:
+                    return f"{file.path}:{call.lineno}"
+    return None

@@ -1,0 +1,143 @@
+"""The edits that take a check out, with a comment in its place and nothing left unused."""
+
+import ast
+import textwrap
+
+from fixers.dead_check.checks import Check
+from fixers.dead_check.variables import is_number
+from fixers.proposal import Edit
+from fixers.source import Source, SourceFile
+from fixers.syntax.imports import remove_import
+from fixers.syntax.names import Function, bindings_at, dotted
+
+_COMMENT_WIDTH = 79
+
+
+def removal(source: Source, check: Check, why: str) -> list[Edit] | None:
+    """None where the check shares its lines with other code, or the result would not parse."""
+    file = check.file
+    cure = _without(check, why)
+    if cure is None or source.after(cure)[file.path].tree is None:
+        return None
+    gone = {node for part in check.parts for node in ast.walk(part)}
+    return cure + _orphans(source, check, gone)
+
+
+def _comment(file: SourceFile, line: int, why: str) -> str:
+    start = f"{file.indent(line)}# "
+    lines = textwrap.wrap(why, _COMMENT_WIDTH, initial_indent=start, subsequent_indent=start)
+    return "\n".join(lines) + "\n"
+
+
+def _is_elif(file: SourceFile, node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and file.code(node).startswith("elif")
+
+
+def _starts_line(file: SourceFile, node: ast.stmt) -> bool:
+    return node.col_offset == len(file.indent(node.lineno))
+
+
+def _without(check: Check, why: str) -> list[Edit] | None:
+    file, node = check.file, check.node
+    first, last = node.lineno, node.end_lineno or 0
+    rest_of_line = file.text[file.span(node)[1] : file.offset(last + 1)].partition("#")[0]
+    if not _starts_line(file, node) or rest_of_line.strip():
+        return None
+    comment = _comment(file, first, why)
+    if isinstance(node, ast.Assert) or not node.orelse:
+        parent = file.parents[node]
+        blocks = (getattr(parent, field, None) for field in ("body", "orelse", "finalbody"))
+        if [node] in blocks and not _is_elif(file, node):
+            return _without_wrapper(check, parent, why)
+        return [file.replace_lines(first, last, comment)]
+    if not check.fires_when:
+        return _keeping(file, node, node.body, (node.test.end_lineno or 0) + 1, comment)
+    following = node.orelse[0]
+    if _is_elif(file, following):
+        start = file.span(following)[0] + (0 if _is_elif(file, node) else len("el"))
+        return [file.edit(file.offset(first), start, comment + file.indent(first))]
+    between = range(check.lines[-1] + 1, following.lineno + 1)
+    header = next(n for n in between if file.lines[n - 1].lstrip().startswith("else"))
+    return _keeping(file, node, node.orelse, header + 1, comment)
+
+
+def _without_wrapper(check: Check, parent: ast.AST, why: str) -> list[Edit]:
+    """The check is its block's only statement: an `if` that only leads to it goes too."""
+    file, node = check.file, check.node
+    if isinstance(parent, ast.If) and not parent.orelse and not _is_elif(file, parent):
+        plain = not any(isinstance(n, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for n in ast.walk(parent.test))
+        if plain:
+            return _without(check._replace(node=parent, refusal=(node,)), why) or []
+    text = f"{_comment(file, node.lineno, why)}{file.indent(node.lineno)}pass\n"
+    return [file.replace_lines(node.lineno, node.end_lineno or 0, text)]
+
+
+def _keeping(file: SourceFile, node: ast.If, block: list[ast.stmt], start: int, comment: str) -> list[Edit] | None:
+    """Replace an `if` with the one branch that can run, whose lines begin at `start`."""
+    texts = (n for s in block for n in ast.walk(s) if isinstance(n, ast.Constant | ast.JoinedStr))
+    if not _starts_line(file, block[0]) or any(n.lineno != n.end_lineno for n in texts):
+        return None
+    lines = file.lines[min(start, block[0].lineno) - 1 : block[-1].end_lineno]
+    outer, inner = file.indent(node.lineno), file.indent(block[0].lineno)
+    if _is_elif(file, node):
+        lines = [f"{outer}else:\n", textwrap.indent(textwrap.dedent(comment), inner), *lines]
+    else:
+        lines = [comment, *(line.replace(inner, outer, 1) if line.startswith(inner) else line for line in lines)]
+    return [file.replace_lines(node.lineno, node.end_lineno or 0, "".join(lines))]
+
+
+def _is_inert(value: ast.expr) -> bool:
+    """Whether dropping the expression can change nothing but an error that it might raise."""
+    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
+    reading = all(dotted(c.func) in ("len", "type", "str", "repr") or (isinstance(c.func, ast.Attribute) and c.func.attr in ("size", "format", "join") and (isinstance(c.func.value, ast.Constant) or all(map(is_number, c.args)))) for c in calls)
+    binding = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
+    return reading and not any(isinstance(node, binding) for node in ast.walk(value))
+
+
+def _orphans(source: Source, check: Check, gone: set[ast.AST]) -> list[Edit]:
+    """Remove the variables and imports that only the code in `gone` read."""
+    file, edits = check.file, []
+    pending = sorted((n for n in gone if isinstance(n, ast.Name)), key=lambda n: (n.lineno, n.col_offset))
+    while pending:
+        name = pending.pop()
+        bound = bindings_at(file, name, name.id)
+        if len(bound) != 1 or bound[0] in gone:
+            continue
+        scope = next(n for n in file.ancestors(bound[0]) if isinstance(n, Function | ast.Module))
+        own = set(ast.walk(bound[0]))
+        readers = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name.id)
+        if not set(readers) <= gone | own or not (edit := _unbind(source, file, scope, bound[0], name.id)):
+            continue
+        edits.append(edit)
+        gone |= own
+        pending += [node for node in ast.walk(bound[0]) if isinstance(node, ast.Name)]
+    return edits
+
+
+def _unbind(source: Source, file: SourceFile, scope: ast.AST, bound: ast.AST, name: str) -> Edit | None:
+    is_global = isinstance(scope, ast.Module)
+    if is_global and _is_exported(source, file, name):
+        return None
+    if isinstance(bound, ast.alias):
+        return remove_import(file, bound)
+    if not isinstance(bound, ast.Assign | ast.AnnAssign) or not bound.value or (is_global and not name.startswith("_")):
+        return None
+    lines = "".join(file.lines[bound.lineno - 1 : bound.end_lineno])
+    alone = not lines.replace(file.code(bound), "").partition("#")[0].strip()
+    siblings = getattr(file.parents[bound], "body", [])
+    if not alone or bound not in siblings[:-1] or not _is_inert(bound.value) or len(getattr(bound, "targets", [0])) > 1:
+        return None
+    return file.replace_lines(bound.lineno, bound.end_lineno or 0, "", "companion")
+
+
+def _is_exported(source: Source, file: SourceFile, name: str) -> bool:
+    """Whether other code may reach the name through this module."""
+    *_, module = file.path.removesuffix(".py").split("/")
+    if module == "__init__" or any(isinstance(n, ast.Constant) and n.value == name for n in file.parents):
+        return True
+    for other in source.mentioning(name):
+        imports = (node for node in other.parents if isinstance(node, ast.ImportFrom))
+        taken = any((n.module or "").rpartition(".")[2] == module and {name, "*"} & {a.name for a in n.names} for n in imports)
+        if other.path != file.path and (taken or f"{module}.{name}" in other.text):
+            return True
+    return False

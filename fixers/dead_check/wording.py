@@ -1,0 +1,62 @@
+"""Says why a check is dead, and which checks stay."""
+
+import ast
+
+from fixers.dead_check.checks import Check, checks_of
+from fixers.dead_check.observe import Observed
+from fixers.dead_check.prove import Proof
+from fixers.dead_check.variables import variables_of
+
+ASSUMPTIONS = (
+    "The proof covers NaN and `python -O`. It assumes that operators and attributes behave as those "
+    "of built-in types, that what is compared with a number is a number, and that no other thread "
+    "changes the values."
+)
+
+
+def grounds(check: Check, proof: Proof) -> str:
+    shown = (f"line {n} (`{check.file.lines[n - 1].strip().rstrip(':')}`)" for n in proof.grounds)
+    return " and ".join(shown) or "the form of its condition"
+
+
+def subject(check: Check) -> str:
+    """The variable that the check is mainly about."""
+    local = variables_of(check.file, check.function).local
+    nodes = [n for n in ast.walk(check.node.test) if isinstance(n, ast.Name) and n.id in local]
+    if not nodes:
+        return "this"
+    first: ast.AST = min(nodes, key=lambda node: (node.lineno, node.col_offset))
+    return f"`{ast.unparse(check.file.parents[first] if ast.unparse(first) == 'self' else first)}`"
+
+
+def comment(check: Check, proof: Proof, observed: Observed | None) -> str:
+    if observed:
+        first, second = observed.relation.arguments
+        measure = ast.unparse(observed.relation.second)
+        what = next((w for w in ("dtype", "device") if measure.endswith(w)), "size")
+        return f"Callers pass `{second}` with the {what} of `{first}`, so it needs no check of its own."
+    if not check.fires_when and check.refusal:
+        return f"The code above leaves {subject(check)} no other possibility."
+    statements = [check.file.statement_at(line) for line in proof.grounds]
+    tested = any(isinstance(statement, ast.If | ast.Assert) for statement in statements)
+    assigned = any(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in statements)
+    by = "assignment" if assigned else "check" if tested else "code"
+    return f"The {by} above already vouches for {subject(check)}."
+
+
+def neighbours(check: Check) -> list[str]:
+    """A note for each check of the function that stays."""
+    others = [other for other in checks_of(check.file, check.function) if other != check]
+    return [
+        f"Stays: `{other.header}` on line {other.lines[0]}"
+        + (f', which guards against "{other.message}".' if other.raises and other.message else ".")
+        for other in others
+    ] or [f"`{check.function.name}` has no other check."]
+
+
+def evidence(observed: Observed) -> str:
+    callers = ", ".join(site.place for site in observed.reached)
+    return (
+        f"`{observed.relation}` held in every call that the tests made "
+        f"({observed.calls} recorded, in {observed.tests} test{'s' * (observed.tests != 1)}), from {callers}."
+    )
