@@ -14,7 +14,9 @@ app = typer.Typer()
 
 @app.command()
 def scan(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Python files or folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Python files or folders.")
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False,
 ) -> None:
     """List the checks that provably cannot fire. Reads the code, and never runs or changes it."""
@@ -23,10 +25,18 @@ def scan(
 
     found, count = [], 0
     for root, files in _by_root(paths).items():
-        around = {f for top in {root / f.relative_to(root).parts[0] for f in files} for f in _python_files(top)}
+        around = {
+            f
+            for top in {root / f.relative_to(root).parts[0] for f in files}
+            for f in _python_files(top)
+        }
         names = {file.relative_to(root).as_posix(): file for file in sorted(around | set(files))}
         source = Source(names, {name: _read(file) for name, file in names.items()}.__getitem__)
-        wanted = [name for name, file in names.items() if file in files and (files[file] or not is_test_path(name))]
+        wanted = [
+            name
+            for name, file in names.items()
+            if file in files and (files[file] or not is_test_path(name))
+        ]
         for name in wanted:
             if source[name].tree is None:
                 typer.echo(f"{_shown(names[name])}: skipped, as it does not parse", err=True)
@@ -34,7 +44,11 @@ def scan(
         for place in dead_places(source, wanted):
             found.append(place.model_dump() | {"path": _shown(names[place.path])})
             if not as_json:
-                typer.echo("{path}:{line}: `{check}` in {function} cannot fire, given {why}".format(**found[-1]))
+                typer.echo(
+                    "{path}:{line}: `{check}` in {function} cannot fire, given {why}".format(
+                        **found[-1]
+                    )
+                )
     if as_json:
         typer.echo(json.dumps(found, indent=2))
     else:
@@ -64,7 +78,9 @@ def _python_files(path: Path) -> list[Path]:
         return [path] if path.suffix == ".py" else []
     found = []
     for folder, folders, names in os.walk(path):
-        folders[:] = [n for n in folders if n[0] != "." and not Path(folder, n, "pyvenv.cfg").exists()]
+        folders[:] = [
+            n for n in folders if n[0] != "." and not Path(folder, n, "pyvenv.cfg").exists()
+        ]
         found += [Path(folder, name) for name in names if name.endswith(".py")]
     return [file for file in found if file.is_file()]
 

@@ -38,7 +38,9 @@ class Site(NamedTuple):
         return path == self.file.path and self.node.lineno <= line <= (self.node.end_lineno or 0)
 
 
-def sites_of(source: Source, file: SourceFile, function: Function, names: tuple[str, str], depth: int = 0) -> list[Site]:
+def sites_of(
+    source: Source, file: SourceFile, function: Function, names: tuple[str, str], depth: int = 0
+) -> list[Site]:
     """The uses in product code. A caller that only passes both on stands for its own callers."""
     cls = class_around(file, function)
     called = {cls.name if cls and function.name == "__init__" else function.name}
@@ -50,13 +52,17 @@ def sites_of(source: Source, file: SourceFile, function: Function, names: tuple[
         for node in other.parents:
             if not isinstance(node, ast.Name | ast.Attribute) or not isinstance(node.ctx, ast.Load):
                 continue
-            if last_name(node) in called | renamed and _may_mean(source, other, node, function, cls is not None):
+            if last_name(node) in called | renamed and _may_mean(
+                source, other, node, function, cls is not None
+            ):
                 bound = bool(cls) and "staticmethod" not in decorators(function)
                 found += _site(source, other, node, function, names, bound, depth)
     return found
 
 
-def _may_mean(source: Source, file: SourceFile, node: ast.expr, function: Function, is_method: bool) -> bool:
+def _may_mean(
+    source: Source, file: SourceFile, node: ast.expr, function: Function, is_method: bool
+) -> bool:
     found = resolve(source, file, node)
     if function.name == "__init__":
         parent = file.parents[node]
@@ -64,7 +70,15 @@ def _may_mean(source: Source, file: SourceFile, node: ast.expr, function: Functi
     return found.node is function if found else is_method and isinstance(node, ast.Attribute)
 
 
-def _site(source: Source, file: SourceFile, node: ast.expr, function: Function, names: tuple[str, str], bound: bool, depth: int) -> list[Site]:
+def _site(
+    source: Source,
+    file: SourceFile,
+    node: ast.expr,
+    function: Function,
+    names: tuple[str, str],
+    bound: bool,
+    depth: int,
+) -> list[Site]:
     call = file.parents[node]
     if not isinstance(call, ast.Call) or call.func is not node:
         return [Site(file, node, None)]
@@ -82,7 +96,9 @@ def _site(source: Source, file: SourceFile, node: ast.expr, function: Function, 
     traced = [tracer.trace(value, call) for value in (first, second)]
     passed = tuple(dotted(value) or "" for value in traced)
     if caller and passed[0] != passed[1] and set(passed) <= set(parameters(caller)):
-        outer = sites_of(source, file, caller, (passed[0], passed[1]), depth + 1) if depth < 2 else []
+        outer = (
+            sites_of(source, file, caller, (passed[0], passed[1]), depth + 1) if depth < 2 else []
+        )
         return outer or [Site(file, call, None)]
     return [Site(file, call, tracer.origin(traced))]
 
@@ -96,7 +112,9 @@ class _Tracer:
         self._nodes = list(own_nodes(caller or file.tree or ast.Pass()))
         self._makers: set[str] = set()
 
-    def trace(self, value: ast.expr, before: ast.expr | ast.stmt, steps: int = _MOST_STEPS) -> ast.expr:
+    def trace(
+        self, value: ast.expr, before: ast.expr | ast.stmt, steps: int = _MOST_STEPS
+    ) -> ast.expr:
         if isinstance(value, ast.Name):
             options = self._reaching(value.id, before, steps) if steps else [value]
             return options[0] if len(options) == 1 else ast.Set(options)
@@ -107,7 +125,11 @@ class _Tracer:
             elif isinstance(child, ast.expr):
                 setattr(traced, field, self.trace(child, before, steps))
             elif isinstance(child, list):
-                setattr(traced, field, [self.trace(c, before, steps) if isinstance(c, ast.expr) else c for c in child])
+                setattr(
+                    traced,
+                    field,
+                    [self.trace(c, before, steps) if isinstance(c, ast.expr) else c for c in child],
+                )
         return traced
 
     def _callee(self, called: ast.expr, before: ast.expr | ast.stmt, steps: int) -> ast.expr:
@@ -122,21 +144,37 @@ class _Tracer:
     def _reaching(self, name: str, before: ast.expr | ast.stmt, steps: int) -> list[ast.expr]:
         """The values that a name may have, back to the last assignment that always runs."""
         around = set(self._file.ancestors(before))
-        stores = [n for n in self._nodes if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store)]
+        stores = [
+            n
+            for n in self._nodes
+            if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store)
+        ]
         options: list[ast.expr] = []
         for store in reversed(stores):
             statement = next(n for n in self._file.ancestors(store) if isinstance(n, ast.stmt))
-            loops = any(isinstance(n, ast.For | ast.While) and n in around for n in self._file.ancestors(statement))
-            earlier = statement.lineno < before.lineno and (statement not in around or isinstance(statement, ast.For))
+            loops = any(
+                isinstance(n, ast.For | ast.While) and n in around
+                for n in self._file.ancestors(statement)
+            )
+            earlier = statement.lineno < before.lineno and (
+                statement not in around or isinstance(statement, ast.For)
+            )
             if earlier:
                 options.append(self._assigned(store, statement, steps - 1))
                 if self._is_certain(statement, before, around):
                     return options
-            elif loops and not any(s.lineno < before.lineno and self._file.parents[self._file.statement_at(s.lineno) or s] is self._file.parents[statement] for s in stores):
+            elif loops and not any(
+                s.lineno < before.lineno
+                and self._file.parents[self._file.statement_at(s.lineno) or s]
+                is self._file.parents[statement]
+                for s in stores
+            ):
                 options.append(ast.Constant(f"from the last round, line {store.lineno}"))
         return [*options, ast.Name(name)]
 
-    def _is_certain(self, statement: ast.stmt, before: ast.expr | ast.stmt, around: set[ast.AST]) -> bool:
+    def _is_certain(
+        self, statement: ast.stmt, before: ast.expr | ast.stmt, around: set[ast.AST]
+    ) -> bool:
         parent = self._file.parents[statement]
         blocks = (getattr(parent, field, []) for field in ("body", "orelse", "finalbody"))
         block = next(block for block in blocks if statement in block)

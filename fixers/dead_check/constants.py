@@ -5,7 +5,7 @@ import builtins
 import re
 from functools import cached_property
 
-from fixers.dead_check.effects import Effects, builtin_name
+from fixers.dead_check.effects import builtin_name, makes_instances
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.classes import Class, ancestry, as_class, class_around
 from fixers.syntax.names import (
@@ -47,7 +47,8 @@ class Constants:
         """Capitalised names that product code may rebind or change in place."""
         pattern = re.compile(
             r"\bglobal ([\w, ]+)|\.([A-Z_][A-Z0-9_]+) *(?::[^=\n]+)?[-+|*]?=(?!=)|"
-            r"\b([A-Z_][A-Z0-9_]+)(?:\.(?:add|append|extend|insert|update|remove|pop|clear|discard)\b|\[.*\] *=(?!=))"
+            r"\b([A-Z_][A-Z0-9_]+)"
+            r"(?:\.(?:add|append|extend|insert|update|remove|pop|clear|discard)\b|\[.*\] *=(?!=))"
         )
         files = (f for f in self._source.mentioning("=") if not is_test_path(f.path))
         found = (" ".join(match) for file in files for match in pattern.findall(file.text))
@@ -104,7 +105,7 @@ class Constants:
 
     def instantiated(self, file: SourceFile, call: ast.Call) -> Class | None:
         cls = as_class(resolve(self._source, file, call.func))
-        plain = cls and all(map(Effects.makes_instances, ancestry(self._source, cls)))
+        plain = cls and all(map(makes_instances, ancestry(self._source, cls)))
         return cls if plain else None
 
     def is_never_none(self, file: SourceFile, node: ast.expr | None, depth: int = 2) -> bool:

@@ -114,8 +114,9 @@ class Effects:
                 return self._call(file, node)
             case ast.Attribute(attr=name, ctx=ast.Load()) if name in self.properties:
                 return self._methods(name) if name in self._defining else Effect.UNKNOWN
-            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(
-                ctx=ast.Store() | ast.Del()
+            case (
+                ast.Attribute(ctx=ast.Store() | ast.Del())
+                | ast.Subscript(ctx=ast.Store() | ast.Del())
             ):
                 changes = not self._is_private(file, node.value)
             case ast.AugAssign(target=ast.Name() as target, value=value):
@@ -134,19 +135,33 @@ class Effects:
 
     def _call(self, file: SourceFile, call: ast.Call) -> Effect:
         if any(
-            word.arg in ("out", "inplace") or (word.arg == "key" and not isinstance(word.value, ast.Lambda))
+            word.arg in ("out", "inplace")
+            or (word.arg == "key" and not isinstance(word.value, ast.Lambda))
             for word in call.keywords
         ):
             return Effect.UNKNOWN
         if name := builtin_name(file, call.func):
             if name in _PURE_BUILTINS:
                 return Effect.PURE
-            return Effect.HARMLESS if name in ("print", "object") or _is_error(name) else Effect.UNKNOWN
+            return (
+                Effect.HARMLESS
+                if name in ("print", "object") or _is_error(name)
+                else Effect.UNKNOWN
+            )
         definition = resolve(self.source, file, call.func)
         if cls := as_class(definition):
             return self._construction(cls)
         if definition and isinstance(definition.node, Function):
-            if len(bindings_at(definition.file, definition.file.parents[definition.node], definition.node.name)) > 1:
+            if (
+                len(
+                    bindings_at(
+                        definition.file,
+                        definition.file.parents[definition.node],
+                        definition.node.name,
+                    )
+                )
+                > 1
+            ):
                 return Effect.UNKNOWN
             return self._function(definition.file, definition.node)
         if isinstance(call.func, ast.Attribute) and _is_logging(call.func):
@@ -166,7 +181,15 @@ class Effects:
         if isinstance(owner, ast.Constant):
             return Effect.PURE
         looks_up = name == "get" and call.args and not call.keywords
-        if name in _PURE_METHODS or looks_up or (name in self._defining and name not in self.properties and not _is_library_verb(name)):
+        if (
+            name in _PURE_METHODS
+            or looks_up
+            or (
+                name in self._defining
+                and name not in self.properties
+                and not _is_library_verb(name)
+            )
+        ):
             return self._methods(name)
         return Effect.UNKNOWN
 
@@ -201,7 +224,7 @@ class Effects:
         for owner in ancestry(self.source, cls):
             names = (last_name(base) for base in owner.node.bases)
             foreign = [name for name in names if name not in _PLAIN_BASES and not _is_error(name)]
-            if len(foreign) > len(bases(self.source, owner)) or not self.makes_instances(owner):
+            if len(foreign) > len(bases(self.source, owner)) or not makes_instances(owner):
                 return Effect.UNKNOWN
             for method in filter(None, map(owner.method, ("__init__", "__post_init__"))):
                 for statement in method.body:
@@ -213,18 +236,20 @@ class Effects:
         match statement:
             case (
                 ast.Assign(targets=[ast.Attribute(value=owner, attr=name)], value=value)
-                | ast.AnnAssign(target=ast.Attribute(value=owner, attr=name), value=ast.expr() as value)
+                | ast.AnnAssign(
+                    target=ast.Attribute(value=owner, attr=name), value=ast.expr() as value
+                )
             ) if dotted(owner) == "self" and name not in self.properties:
                 return self._nested(file, [value])
             case ast.Expr(ast.Call(ast.Attribute(owner, "__init__"), args, [])) if is_super(owner):
                 return self._nested(file, args)
         return self._nested(file, [statement])
 
-    @staticmethod
-    def makes_instances(cls: Class) -> bool:
-        """Whether nothing in the class's own definition can make a call give something else."""
-        plain = decorators(cls.node) <= {"dataclass", "final", "total_ordering"}
-        return plain and not cls.node.keywords and "__new__" not in cls.members
+
+def makes_instances(cls: Class) -> bool:
+    """Whether nothing in the class's own definition can make a call give something else."""
+    plain = decorators(cls.node) <= {"dataclass", "final", "total_ordering"}
+    return plain and not cls.node.keywords and "__new__" not in cls.members
 
 
 def _is_logging(method: ast.Attribute) -> bool:

@@ -44,7 +44,9 @@ def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iter
     check = first.suspect.check
     for rival in (f.suspect for f in found if f.suspect.check != check):
         if rival.score >= first.suspect.score - _TIE:
-            lab.decline(f"The ticket fits {check.place} and {rival.check.place} alike: give the line.")
+            lab.decline(
+                f"The ticket fits {check.place} and {rival.check.place} alike: give the line."
+            )
             return
     observed = observe(check, first.relation, source, lab) if first.relation else None
     if isinstance(observed, Unproved):
@@ -70,7 +72,9 @@ def _stays(check: Check, why: str) -> str:
     return f"`{check.header}` at {check.place} stays: {why}."
 
 
-def _proposal(fixer: str, source: Source, check: Check, proof: Proof, observed: Observed | None) -> Proposal | None:
+def _proposal(
+    fixer: str, source: Source, check: Check, proof: Proof, observed: Observed | None
+) -> Proposal | None:
     edits = removal(source, check, wording.comment(check, proof, observed))
     if not edits:
         return None
@@ -81,9 +85,11 @@ def _proposal(fixer: str, source: Source, check: Check, proof: Proof, observed: 
         given = f"`{observed.relation}`"
         grounds = f"{grounds} and {given}" if proof.grounds else given
         shown = f"{wording.evidence(observed)} "
-        doubts.append(f"{given} was observed, not proved: a caller that breaks it gets no error now.")
+        doubts.append(
+            f"{given} was observed, not proved: a caller that breaks it gets no error now."
+        )
         notes += [
-            f"No test reaches the call at {site.place}; it gets the arguments as an observed one does."
+            f"No test reaches {site.place}, which gets the arguments as an observed call does."
             for site in observed.unreached
         ]
     title = f"Remove a dead check from {name}"
@@ -94,7 +100,7 @@ def _proposal(fixer: str, source: Source, check: Check, proof: Proof, observed: 
         root_cause=f"`{check.header}` at {check.place} cannot fire, given {grounds}.",
         fix=f"Replace the check in `{name}` with a comment that says why none is needed{tidied}.",
         edits=tuple(edits),
-        proof=f"{shown}z3 finds no way for the check to fire, given {grounds}. {wording.ASSUMPTIONS}",
+        proof=f"{shown}z3 shows that it cannot fire, given {grounds}. {wording.ASSUMPTIONS}",
         doubts=tuple(doubts),
         notes=tuple(notes),
     )

@@ -60,7 +60,9 @@ def _text(remark: Remark) -> str:
 
 def _squeezed(code: str) -> str:
     """Code without what retyping, wrapping or formatting changes."""
-    return re.sub(r"[\s()'\"\u2018\u2019\u201c\u201d]", "", re.sub(r"(?m)^[ >+]+", "", code)).lower()
+    return re.sub(
+        r"[\s()'\"\u2018\u2019\u201c\u201d]", "", re.sub(r"(?m)^[ >+]+", "", code)
+    ).lower()
 
 
 def _places(remark: Remark, source: Source) -> dict[str, list[int]]:
@@ -111,7 +113,9 @@ def _wording(check: Check, text: str) -> float:
     named = sum(term in said or set(term.split("_")) <= said for term in terms)
     score = named + 2 * named / max(len(terms), 1)
     condition, message = _squeezed(check.condition), _squeezed(check.message)
-    if len(condition) >= 5 and re.search(rf"{re.escape(condition.removeprefix('not'))}(?!\d)", squeezed):
+    if len(condition) >= 5 and re.search(
+        rf"{re.escape(condition.removeprefix('not'))}(?!\d)", squeezed
+    ):
         score += 3
     if len(message) >= 8 and message in squeezed:
         score += 6

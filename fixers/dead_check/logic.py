@@ -70,7 +70,9 @@ def is_int(value: Term) -> Formula:
 
 def is_container(value: Term) -> Formula:
     """Whether a value that has a length is true just if it is not empty, as no array is."""
-    kinds = (is_instance(value, label) for label in ("list", "tuple", "dict", "set", "str", "bytes"))
+    kinds = (
+        is_instance(value, label) for label in ("list", "tuple", "dict", "set", "str", "bytes")
+    )
     return z3.Or(NO_ARRAYS, *kinds)
 
 
@@ -165,6 +167,7 @@ class Logic:
         return [
             z3.Implies(is_real(value), truth(value) == (rank(value) != 0)),
             z3.Implies(is_exactly(value, type(None)), z3.Not(truth(value))),
+            z3.Implies(z3.And(is_number(value), is_nan(value)), truth(value)),
             z3.Implies(is_int(value), is_whole(value)),
             z3.Implies(is_instance(value, "float"), is_number(value)),
             z3.Not(z3.And(is_number(value), is_atom(value))),
@@ -184,6 +187,8 @@ class Logic:
             found.append(is_atom(sample) == (exact in (str, bytes, type(None))))
             for label in self._lineages:
                 # A class from elsewhere may be abstract, and claim built-in values as its own.
-                if label.isidentifier() or (exact is type(None) and label.startswith(("torch.", "numpy."))):
+                if label.isidentifier() or (
+                    exact is type(None) and label.startswith(("torch.", "numpy."))
+                ):
                     found.append(is_instance(sample, label) == (label in names))
         return found

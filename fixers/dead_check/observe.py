@@ -33,7 +33,10 @@ def relations(check: Check, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
     passed = {name for name in parameters(check.function) if _is_as_passed(check, name)}
     measures: dict[str, tuple[str, ast.expr]] = {}
     for node in own_nodes(check.function):
-        if isinstance(node, ast.Call | ast.Attribute | ast.Subscript) and node.lineno <= check.lines[-1]:
+        if (
+            isinstance(node, ast.Call | ast.Attribute | ast.Subscript)
+            and node.lineno <= check.lines[-1]
+        ):
             match = _MEASURE.fullmatch(ast.unparse(node))
             if match and (name := match[1] or match[2]) in passed - {"self"}:
                 measures.setdefault(match[0], (name, node))
@@ -42,7 +45,11 @@ def relations(check: Check, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
     for (one, first), (other, second) in permutations(ordered, 2):
         alike = ast.unparse(first).replace(one, "", 1) == ast.unparse(second).replace(other, "", 1)
         lengths = all(re.search(r"^len|[\[(]0[\])]$", ast.unparse(m)) for m in (first, second))
-        if one != other and (alike or lengths) and (first.lineno, first.col_offset) < (second.lineno, second.col_offset):
+        if (
+            one != other
+            and (alike or lengths)
+            and (first.lineno, first.col_offset) < (second.lineno, second.col_offset)
+        ):
             relation = Relation(first, second, (one, other))
             if isinstance(proof := prover.prove(check, relation), Proof):
                 yield relation, proof
@@ -60,16 +67,23 @@ def observe(check: Check, relation: Relation, source: Source, lab: Lab) -> Obser
         return Unproved(f"{expecting} expects its error")
     tests = lab.related_tests([check.file.path])
     expressions = [ast.unparse(relation.first), ast.unparse(relation.second)]
-    codes = (probe_code(__package__, "relation", EXPRESSIONS=expressions, EQUAL=equal) for equal in (True, False))
+    codes = (
+        probe_code(__package__, "relation", EXPRESSIONS=expressions, EQUAL=equal)
+        for equal in (True, False)
+    )
     probes = [Probe(path=check.file.path, line=check.node.test.lineno, code=code) for code in codes]
     seen = lab.trial(tests=tests, probes=probes).observations if tests else ()
     for unequal in (each for each in seen if each.probe == 1 and not each.error):
-        return Unproved(f"`{relation}` does not hold in {unequal.test}: the values are {unequal.value}")
+        return Unproved(
+            f"`{relation}` does not hold in {unequal.test}: the values are {unequal.value}"
+        )
     equal = [each for each in seen if each.probe == 0 and not each.error]
     sites = sites_of(source, check.file, check.function, relation.arguments)
     reached = [site for site in sites if any(_passes(each, site) for each in equal)]
     if not reached:
-        return Unproved(f"it rests on `{relation}`, and no test reaches it through a caller in product code")
+        return Unproved(
+            f"it rests on `{relation}`, and no test reaches it through a caller in product code"
+        )
     unreached = [site for site in sites if site not in reached and not site.absent]
     if why := _objection(relation, [site for site in reached if not site.absent], unreached):
         return Unproved(why)
@@ -85,21 +99,32 @@ def _objection(relation: Relation, reached: list[Site], unreached: list[Site]) -
     known = [site.origin for site in reached if site.origin]
     for site in reached + unreached:
         if site.origin is None:
-            return f"it rests on `{relation}`, and {site.place} does not show where {both} come from"
+            return (
+                f"it rests on `{relation}`, and {site.place} does not show where {both} come from"
+            )
         if not site.origin.related:
             return f"it rests on `{relation}`, but {site.place} gets {both} from unrelated sources"
-        if not any(o.recipe == site.origin.recipe and site.origin.makers <= o.makers for o in known):
-            return f"it rests on `{relation}`, but {site.place}, which no test reaches, gets {both} in another way"
+        if not any(
+            o.recipe == site.origin.recipe and site.origin.makers <= o.makers for o in known
+        ):
+            how = f"gets {both} in another way than the tested callers"
+            return f"it rests on `{relation}`, but {site.place} {how}"
     return None
 
 
 def _test_expecting(check: Check, source: Source) -> str | None:
     """A test that matches this error's words alone, even one that cannot run here."""
     for file in source.mentioning("match=", "Regex"):
-        calls = (n for n in file.parents if isinstance(n, ast.Call)) if is_test_path(file.path) else ()
+        calls = (
+            (n for n in file.parents if isinstance(n, ast.Call)) if is_test_path(file.path) else ()
+        )
         for call in (call for call in calls if "raises" in ast.unparse(call.func).lower()):
             values = [*call.args, *(word.value for word in call.keywords)]
             for text in (v.value for v in values if isinstance(v, ast.Constant)):
-                if isinstance(text, str) and text in check.message and check.file.text.count(text) == 1:
+                if (
+                    isinstance(text, str)
+                    and text in check.message
+                    and check.file.text.count(text) == 1
+                ):
                     return f"{file.path}:{call.lineno}"
     return None

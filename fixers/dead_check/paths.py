@@ -18,7 +18,18 @@ from fixers.syntax.names import dotted, last_name
 _NEVER_SWALLOW = ("open", "no_grad", "inference_mode", "autocast", "lock")
 _OBSERVERS = frozenset(
     f"__{name}__"
-    for name in ("setattr", "getattr", "getattribute", "len", "bool", "contains", "getitem", "iter", "eq", "lt")
+    for name in (
+        "setattr",
+        "getattr",
+        "getattribute",
+        "len",
+        "bool",
+        "contains",
+        "getitem",
+        "iter",
+        "eq",
+        "lt",
+    )
 )
 
 
@@ -41,7 +52,11 @@ class Walk:
         for name, hint in self._terms.variables.hints.items():
             if hint == "int":
                 value = self._terms.logic.observed(self._terms.read(name, state))
-                state.assume(z3.Implies(z3.And(logic.HINTS_HOLD, logic.is_number(value)), logic.is_int(value)))
+                state.assume(
+                    z3.Implies(
+                        z3.And(logic.HINTS_HOLD, logic.is_number(value)), logic.is_int(value)
+                    )
+                )
         try:
             self._block(self._check.function.body, state)
         except Arrived as arrival:
@@ -66,7 +81,9 @@ class Walk:
                 taken = self._block(body, state.fork(holds))
                 return self._merge(taken, self._block(orelse, state.fork(z3.Not(holds))))
             case ast.Assert(test):
-                state.assume(z3.Implies(logic.ASSERTS_RUN, self._decide(test, state, logic.ASSERTS_RUN)))
+                state.assume(
+                    z3.Implies(logic.ASSERTS_RUN, self._decide(test, state, logic.ASSERTS_RUN))
+                )
             case ast.For() | ast.AsyncFor() | ast.While():
                 return self._loop(node, state)
             case ast.Try():
@@ -92,8 +109,16 @@ class Walk:
         parts = [part for node in nodes for part in ast.walk(node)]
         loops = {part.target for part in parts if isinstance(part, ast.comprehension)}
         inner = {name for loop in loops for name in ast.walk(loop)}
-        owners = [p.func.value for p in parts if isinstance(p, ast.Call) and isinstance(p.func, ast.Attribute)]
-        owners += [p.value for p in parts if isinstance(p, ast.Subscript) and not isinstance(p.ctx, ast.Load)]
+        owners = [
+            p.func.value
+            for p in parts
+            if isinstance(p, ast.Call) and isinstance(p.func, ast.Attribute)
+        ]
+        owners += [
+            p.value
+            for p in parts
+            if isinstance(p, ast.Subscript) and not isinstance(p.ctx, ast.Load)
+        ]
         changed = {dotted(owner) or "" for owner in owners} & self._terms.variables.private
         return bound_by(*(part for part in parts if part not in inner)) | changed
 
@@ -130,8 +155,15 @@ class Walk:
         if isinstance(node, ast.IfExp):
             holds = self._decide(node.test, state, z3.BoolVal(False))
             return self._either(holds, node.body, node.orelse, state)
-        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or) and self._is_simple(node.values[0]) and len(node.values) == 2:
-            return self._either(self._terms.test(node.values[0], state), node.values[0], node.values[1], state)
+        if (
+            isinstance(node, ast.BoolOp)
+            and isinstance(node.op, ast.Or)
+            and self._is_simple(node.values[0])
+            and len(node.values) == 2
+        ):
+            return self._either(
+                self._terms.test(node.values[0], state), node.values[0], node.values[1], state
+            )
         self._forget(state, node)
         return self._terms.described(node, self._terms.logic.fresh())
 
@@ -172,7 +204,11 @@ class Walk:
             target.attr not in self._terms.effects.properties
             and all(isinstance(self._file.parents[use], ast.Attribute | ast.Return) for use in uses)
             and not any(_OBSERVERS & set(owner.members) for owner in owners)
-            and not any(isinstance(getattr(bound, "value", None), ast.Call) for owner in owners for bound in owner.members.get(target.attr, ()))
+            and not any(
+                isinstance(getattr(bound, "value", None), ast.Call)
+                for owner in owners
+                for bound in owner.members.get(target.attr, ())
+            )
         )
 
     def _merge(self, first: State | None, second: State | None) -> State | None:
@@ -199,11 +235,21 @@ class Walk:
         inside = state.fork(z3.FreshBool())
         if isinstance(node, ast.While):
             inside.assume(self._decide(node.test, inside, z3.BoolVal(True)))
-        elif bounds and isinstance(node.target, ast.Name) and node.target.id in self._terms.variables.local:
+        elif (
+            bounds
+            and isinstance(node.target, ast.Name)
+            and node.target.id in self._terms.variables.local
+        ):
             index = self._terms.logic.observed(self._terms.logic.fresh(int))
             low, high = map(logic.rank, bounds)
             within = z3.FreshBool()
-            self._terms.logic.premise(node.lineno, within == z3.And(low <= logic.rank(index), logic.rank(index) < high, *map(logic.is_whole, bounds)))
+            self._terms.logic.premise(
+                node.lineno,
+                within
+                == z3.And(
+                    low <= logic.rank(index), logic.rank(index) < high, *map(logic.is_whole, bounds)
+                ),
+            )
             inside.assume(within)
             self._bind(node.target.id, index, inside)
         self._block(node.body, inside)
@@ -216,9 +262,15 @@ class Walk:
     def _range(self, node: ast.expr, state: State) -> list[Term] | None:
         if not isinstance(node, ast.Call) or builtin_name(self._file, node.func) != "range":
             return None
-        if len(node.args) > 2 or not self._is_simple(node) or any(isinstance(arg, ast.Starred) for arg in node.args):
+        if (
+            len(node.args) > 2
+            or not self._is_simple(node)
+            or any(isinstance(arg, ast.Starred) for arg in node.args)
+        ):
             return None
-        return [self._terms.logic.literal(0), *(self._terms.value(a, state) for a in node.args)][-2:]
+        return [self._terms.logic.literal(0), *(self._terms.value(a, state) for a in node.args)][
+            -2:
+        ]
 
     def _try(self, node: ast.Try, state: State) -> State | None:
         completes = z3.FreshBool()

@@ -19,7 +19,7 @@ _EFFORT = 2_000_000
 _DOUBTS = {
     logic.HINTS_HOLD: "The proof relies on an `int` annotation, which Python does not enforce.",
     logic.SIZES_ARE_WHOLE: "The proof assumes that a limit compared with a size is never NaN.",
-    logic.NO_ARRAYS: "The proof assumes a container that is false just when empty, unlike an array.",
+    logic.NO_ARRAYS: "The proof assumes a container that is false only if empty, unlike an array.",
 }
 _OBSTACLES = {
     logic.ASSERTS_RUN: "only an earlier `assert` rules it out, and `python -O` skips that",
@@ -63,7 +63,9 @@ class Prover:
         test = check.node.test
         binds = any(isinstance(node, ast.NamedExpr) for node in ast.walk(test))
         if binds or self._effects.of(check.file, test) is not Effect.PURE:
-            return Unproved("its condition may have a side effect, or give another answer each time")
+            return Unproved(
+                "its condition may have a side effect, or give another answer each time"
+            )
         terms = Terms(check.file, check.function, self._effects, self._constants)
         terms.steady = set(given.arguments) if given else set()
         state = Walk(check, terms).state_at_check()
@@ -86,8 +88,14 @@ def _decide(solver: z3.Solver, fires: Formula, premises: dict[int, Formula]) -> 
 
     known = list(premises.values())
     if not impossible(fires, *known, *_DOUBTS):
-        whys = (why for fact, why in _OBSTACLES.items() if impossible(fires, fact, *known, *_DOUBTS))
-        return Unproved(next(whys, "the code before it does not rule it out, or its values may change in between"))
+        whys = (
+            why for fact, why in _OBSTACLES.items() if impossible(fires, fact, *known, *_DOUBTS)
+        )
+        return Unproved(
+            next(
+                whys, "the code before it does not rule it out, or its values may change in between"
+            )
+        )
     if impossible(*known, *_DOUBTS):
         return Unproved("no path reaches it at all, so more than this check is dead")
     needed = [*_DOUBTS, *reversed(known)]

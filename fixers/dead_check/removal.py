@@ -65,14 +65,19 @@ def _without_wrapper(check: Check, parent: ast.AST, why: str) -> list[Edit]:
     """The check is its block's only statement: an `if` that only leads to it goes too."""
     file, node = check.file, check.node
     if isinstance(parent, ast.If) and not parent.orelse and not _is_elif(file, parent):
-        plain = not any(isinstance(n, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for n in ast.walk(parent.test))
+        plain = not any(
+            isinstance(n, ast.Call | ast.NamedExpr | ast.Await | ast.Yield)
+            for n in ast.walk(parent.test)
+        )
         if plain:
             return _without(check._replace(node=parent, refusal=(node,)), why) or []
     text = f"{_comment(file, node.lineno, why)}{file.indent(node.lineno)}pass\n"
     return [file.replace_lines(node.lineno, node.end_lineno or 0, text)]
 
 
-def _keeping(file: SourceFile, node: ast.If, block: list[ast.stmt], start: int, comment: str) -> list[Edit] | None:
+def _keeping(
+    file: SourceFile, node: ast.If, block: list[ast.stmt], start: int, comment: str
+) -> list[Edit] | None:
     """Replace an `if` with the one branch that can run, whose lines begin at `start`."""
     texts = (n for s in block for n in ast.walk(s) if isinstance(n, ast.Constant | ast.JoinedStr))
     if not _starts_line(file, block[0]) or any(n.lineno != n.end_lineno for n in texts):
@@ -82,14 +87,25 @@ def _keeping(file: SourceFile, node: ast.If, block: list[ast.stmt], start: int, 
     if _is_elif(file, node):
         lines = [f"{outer}else:\n", textwrap.indent(textwrap.dedent(comment), inner), *lines]
     else:
-        lines = [comment, *(line.replace(inner, outer, 1) if line.startswith(inner) else line for line in lines)]
+        lines = [
+            comment,
+            *(line.replace(inner, outer, 1) if line.startswith(inner) else line for line in lines),
+        ]
     return [file.replace_lines(node.lineno, node.end_lineno or 0, "".join(lines))]
 
 
 def _is_inert(value: ast.expr) -> bool:
     """Whether dropping the expression can change nothing but an error that it might raise."""
     calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
-    reading = all(dotted(c.func) in ("len", "type", "str", "repr") or (isinstance(c.func, ast.Attribute) and c.func.attr in ("size", "format", "join") and (isinstance(c.func.value, ast.Constant) or all(map(is_number, c.args)))) for c in calls)
+    reading = all(
+        dotted(c.func) in ("len", "type", "str", "repr")
+        or (
+            isinstance(c.func, ast.Attribute)
+            and c.func.attr in ("size", "format", "join")
+            and (isinstance(c.func.value, ast.Constant) or all(map(is_number, c.args)))
+        )
+        for c in calls
+    )
     binding = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
     return reading and not any(isinstance(node, binding) for node in ast.walk(value))
 
@@ -97,7 +113,9 @@ def _is_inert(value: ast.expr) -> bool:
 def _orphans(source: Source, check: Check, gone: set[ast.AST]) -> list[Edit]:
     """Remove the variables and imports that only the code in `gone` read."""
     file, edits = check.file, []
-    pending = sorted((n for n in gone if isinstance(n, ast.Name)), key=lambda n: (n.lineno, n.col_offset))
+    pending = sorted(
+        (n for n in gone if isinstance(n, ast.Name)), key=lambda n: (n.lineno, n.col_offset)
+    )
     while pending:
         name = pending.pop()
         bound = bindings_at(file, name, name.id)
@@ -106,7 +124,9 @@ def _orphans(source: Source, check: Check, gone: set[ast.AST]) -> list[Edit]:
         scope = next(n for n in file.ancestors(bound[0]) if isinstance(n, Function | ast.Module))
         own = set(ast.walk(bound[0]))
         readers = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name.id)
-        if not set(readers) <= gone | own or not (edit := _unbind(source, file, scope, bound[0], name.id)):
+        if not set(readers) <= gone | own or not (
+            edit := _unbind(source, file, scope, bound[0], name.id)
+        ):
             continue
         edits.append(edit)
         gone |= own
@@ -114,18 +134,29 @@ def _orphans(source: Source, check: Check, gone: set[ast.AST]) -> list[Edit]:
     return edits
 
 
-def _unbind(source: Source, file: SourceFile, scope: ast.AST, bound: ast.AST, name: str) -> Edit | None:
+def _unbind(
+    source: Source, file: SourceFile, scope: ast.AST, bound: ast.AST, name: str
+) -> Edit | None:
     is_global = isinstance(scope, ast.Module)
     if is_global and _is_exported(source, file, name):
         return None
     if isinstance(bound, ast.alias):
         return remove_import(file, bound)
-    if not isinstance(bound, ast.Assign | ast.AnnAssign) or not bound.value or (is_global and not name.startswith("_")):
+    if (
+        not isinstance(bound, ast.Assign | ast.AnnAssign)
+        or not bound.value
+        or (is_global and not name.startswith("_"))
+    ):
         return None
     lines = "".join(file.lines[bound.lineno - 1 : bound.end_lineno])
     alone = not lines.replace(file.code(bound), "").partition("#")[0].strip()
     siblings = getattr(file.parents[bound], "body", [])
-    if not alone or bound not in siblings[:-1] or not _is_inert(bound.value) or len(getattr(bound, "targets", [0])) > 1:
+    if (
+        not alone
+        or bound not in siblings[:-1]
+        or not _is_inert(bound.value)
+        or len(getattr(bound, "targets", [0])) > 1
+    ):
         return None
     return file.replace_lines(bound.lineno, bound.end_lineno or 0, "", "companion")
 
@@ -133,11 +164,17 @@ def _unbind(source: Source, file: SourceFile, scope: ast.AST, bound: ast.AST, na
 def _is_exported(source: Source, file: SourceFile, name: str) -> bool:
     """Whether other code may reach the name through this module."""
     *_, module = file.path.removesuffix(".py").split("/")
-    if module == "__init__" or any(isinstance(n, ast.Constant) and n.value == name for n in file.parents):
+    if module == "__init__" or any(
+        isinstance(n, ast.Constant) and n.value == name for n in file.parents
+    ):
         return True
     for other in source.mentioning(name):
         imports = (node for node in other.parents if isinstance(node, ast.ImportFrom))
-        taken = any((n.module or "").rpartition(".")[2] == module and {name, "*"} & {a.name for a in n.names} for n in imports)
+        taken = any(
+            (n.module or "").rpartition(".")[2] == module
+            and {name, "*"} & {a.name for a in n.names}
+            for n in imports
+        )
         if other.path != file.path and (taken or f"{module}.{name}" in other.text):
             return True
     return False

@@ -44,14 +44,22 @@ def _has_a_past(check: Check) -> bool:
     """Whether earlier code tests or sets anything that the check reads: a cheap first sieve."""
 
     def read(node: ast.AST) -> set[str | None]:
-        called = {part.func for part in ast.walk(node) if isinstance(part, ast.Call) and isinstance(part.func, ast.Name)}
+        called = {
+            part.func
+            for part in ast.walk(node)
+            if isinstance(part, ast.Call) and isinstance(part.func, ast.Name)
+        }
         return {dotted(part) for part in ast.walk(node) if part not in called} - {None, "self"}
 
     wanted = read(check.node.test)
     for node in own_nodes(check.function):
         if node is check.node:
             break
-        parts = [getattr(node, "test", None), getattr(node, "target", None), *getattr(node, "targets", ())]
+        parts = [
+            getattr(node, "test", None),
+            getattr(node, "target", None),
+            *getattr(node, "targets", ()),
+        ]
         if any(part and read(part) & wanted for part in parts):
             return True
     return False

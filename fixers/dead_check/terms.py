@@ -21,13 +21,17 @@ _IMMUTABLE = (bool, int, float, str, bytes, type(None))
 
 
 def is_size(node: ast.expr) -> bool:
-    return isinstance(node, ast.Call | ast.Subscript | ast.Attribute) and bool(_SIZE.fullmatch(ast.unparse(node)))
+    return isinstance(node, ast.Call | ast.Subscript | ast.Attribute) and bool(
+        _SIZE.fullmatch(ast.unparse(node))
+    )
 
 
 class Terms:
     """The expressions of one function."""
 
-    def __init__(self, file: SourceFile, function: Function, effects: Effects, constants: Constants) -> None:
+    def __init__(
+        self, file: SourceFile, function: Function, effects: Effects, constants: Constants
+    ) -> None:
         self.file = file
         self.effects = effects
         self.constants = constants
@@ -45,7 +49,9 @@ class Terms:
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
                 unknown = self.effects.of(self.file, node) is Effect.UNKNOWN
                 owners += [node.func.value] if unknown else []
-            elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            elif isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(
+                node.ctx, ast.Load
+            ):
                 owners.append(node.value)
         return {owner.id for owner in owners if isinstance(owner, ast.Name)}
 
@@ -61,12 +67,15 @@ class Terms:
         fixed = [logic.is_exactly(value, *_IMMUTABLE), logic.is_int(value)]
         if name not in self._handled:
             fixed += [logic.is_number(value), logic.is_atom(value)]
-        self.logic.facts += [logic.kind(later) == logic.kind(value), z3.Implies(z3.Or(fixed), later == value)]
+        self.logic.facts += [
+            logic.kind(later) == logic.kind(value),
+            z3.Implies(z3.Or(fixed), later == value),
+        ]
         state.bind(name, later)
         return later
 
     def test(self, node: ast.expr, state: State, guard: Formula | None = None) -> Formula:
-        """Whether `node` is true. It is evaluated only if `guard` holds; None if that is unknown."""
+        """Whether `node` is true. `guard` is when it gets evaluated, if that is known."""
         match node:
             case ast.BoolOp(op, operands):
                 combine = z3.And if isinstance(op, ast.And) else z3.Or
@@ -84,7 +93,9 @@ class Terms:
                     links.append(self._compare(first, op, second, state, guard))
                     guard = None if guard is None else z3.And(guard, links[-1])
                 return z3.And(links)
-            case ast.Call(called, [subject, classes], []) if builtin_name(self.file, called) == "isinstance":
+            case ast.Call(called, [subject, classes], []) if (
+                builtin_name(self.file, called) == "isinstance"
+            ):
                 return self._isinstance(self.value(subject, state), classes, state)
         return logic.truth(self.logic.observed(self.value(node, state)))
 
@@ -98,7 +109,9 @@ class Terms:
             return self.logic.instance(value, lineage)
         return logic.truth(applied("isinstance", value, self.value(classes, state)))
 
-    def _compare(self, first: ast.expr, op: ast.cmpop, second: ast.expr, state: State, guard: Formula | None) -> Formula:
+    def _compare(
+        self, first: ast.expr, op: ast.cmpop, second: ast.expr, state: State, guard: Formula | None
+    ) -> Formula:
         left, right = self.value(first, state), self.value(second, state)
         if isinstance(op, ast.Eq | ast.NotEq):
             holds = self.logic.equal(left, right)
@@ -124,7 +137,9 @@ class Terms:
                 facts.append(z3.Implies(logic.SIZES_ARE_WHOLE, logic.is_real(other)))
         return z3.And(facts)
 
-    def _identical(self, first: ast.expr, second: ast.expr, left: Term, right: Term, state: State) -> Formula:
+    def _identical(
+        self, first: ast.expr, second: ast.expr, left: Term, right: Term, state: State
+    ) -> Formula:
         if isinstance(second, ast.Constant) and second.value is None:
             return logic.is_exactly(self.logic.observed(left), type(None))
         if isinstance(second, ast.Constant) and isinstance(second.value, bool):
@@ -139,7 +154,11 @@ class Terms:
 
     def _member(self, value: Term, node: ast.expr, collection: Term, state: State) -> Formula:
         file, shown = self.constants.value(self.file, node) or (self.file, node)
-        if isinstance(shown, ast.Call) and builtin_name(file, shown.func) == "frozenset" and shown.args:
+        if (
+            isinstance(shown, ast.Call)
+            and builtin_name(file, shown.func) == "frozenset"
+            and shown.args
+        ):
             shown = shown.args[0]
         if isinstance(shown, ast.Tuple | ast.List | ast.Set):
             members = [self._fixed(file, member) for member in shown.elts]
@@ -174,7 +193,9 @@ class Terms:
             case ast.BinOp(left, op, right):
                 return arithmetic(self.logic, op, self.value(left, state), self.value(right, state))
             case ast.IfExp(test, body, orelse):
-                return z3.If(self.test(test, state), self.value(body, state), self.value(orelse, state))
+                return z3.If(
+                    self.test(test, state), self.value(body, state), self.value(orelse, state)
+                )
             case ast.BoolOp(op, operands):
                 *earlier, result = (self.logic.observed(self.value(o, state)) for o in operands)
                 for value in reversed(earlier):
@@ -193,7 +214,9 @@ class Terms:
                     logic.is_exactly(length, int),
                     logic.rank(length) == logic.size(value),
                     logic.size(value) >= 0,
-                    z3.Implies(logic.is_container(value), logic.truth(value) == (logic.size(value) > 0)),
+                    z3.Implies(
+                        logic.is_container(value), logic.truth(value) == (logic.size(value) > 0)
+                    ),
                 ]
                 return length
             case "max", [first, second]:
@@ -213,7 +236,13 @@ class Terms:
         names = sorted({part.id for part in ast.walk(node) if isinstance(part, ast.Name)})
         values = [self.read(name, state) for name in names]
         value = applied(f"{ast.unparse(node)} at {state.moment}", *values)
-        asks = isinstance(node, ast.Call) and dotted(node.func) == "isinstance" and len(node.args) == 2 and not node.keywords and builtin_name(self.file, node.func)
+        asks = (
+            isinstance(node, ast.Call)
+            and dotted(node.func) == "isinstance"
+            and len(node.args) == 2
+            and not node.keywords
+            and builtin_name(self.file, node.func)
+        )
         if asks or isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Not):
             self.logic.facts.append(logic.truth(value) == self.test(node, state))
         return self.described(node, value)

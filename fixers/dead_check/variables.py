@@ -50,7 +50,9 @@ class Variables:
         """Names that other code can rebind."""
         declared = (n.names for n in self._nodes if isinstance(n, ast.Global | ast.Nonlocal))
         lazy = (n for n in self._nodes if isinstance(n, ast.GeneratorExp))
-        walruses = (n for lazy_one in lazy for n in ast.walk(lazy_one) if isinstance(n, ast.NamedExpr))
+        walruses = (
+            n for lazy_one in lazy for n in ast.walk(lazy_one) if isinstance(n, ast.NamedExpr)
+        )
         return {name for names in declared for name in names} | {n.target.id for n in walruses}
 
     @cached_property
@@ -61,7 +63,11 @@ class Variables:
     def hints(self) -> dict[str, str]:
         """The parameters' annotations."""
         args = (bound[0] for bound in self._bindings.values())
-        return {a.arg: ast.unparse(a.annotation) for a in args if isinstance(a, ast.arg) and a.annotation}
+        return {
+            a.arg: ast.unparse(a.annotation)
+            for a in args
+            if isinstance(a, ast.arg) and a.annotation
+        }
 
     @cached_property
     def private(self) -> set[str]:
@@ -69,7 +75,11 @@ class Variables:
         return {
             name
             for name in self.local
-            if all(isinstance(getattr(b, "value", None), _CONTAINERS) and len(getattr(b, "targets", [b])) == 1 for b in self._bindings[name])
+            if all(
+                isinstance(getattr(b, "value", None), _CONTAINERS)
+                and len(getattr(b, "targets", [b])) == 1
+                for b in self._bindings[name]
+            )
             and all(map(self._keeps_private, self.uses.get(name, ())))
         }
 

@@ -8,9 +8,9 @@ from fixers.dead_check.prove import Proof
 from fixers.dead_check.variables import variables_of
 
 ASSUMPTIONS = (
-    "The proof covers NaN and `python -O`. It assumes that operators and attributes behave as those "
-    "of built-in types, that what is compared with a number is a number, and that no other thread "
-    "changes the values."
+    "The proof covers NaN and `python -O`. It assumes that operators and attributes behave as "
+    "those of built-in types, that what is compared with a number is a number, and that no other "
+    "thread changes the values."
 )
 
 
@@ -34,7 +34,7 @@ def comment(check: Check, proof: Proof, observed: Observed | None) -> str:
         first, second = observed.relation.arguments
         measure = ast.unparse(observed.relation.second)
         what = next((w for w in ("dtype", "device") if measure.endswith(w)), "size")
-        return f"Callers pass `{second}` with the {what} of `{first}`, so it needs no check of its own."
+        return f"Callers pass `{second}` with the {what} of `{first}`, so it needs no check."
     if not check.fires_when and check.refusal:
         return f"The code above leaves {subject(check)} no other possibility."
     statements = [check.file.statement_at(line) for line in proof.grounds]
@@ -56,7 +56,8 @@ def neighbours(check: Check) -> list[str]:
 
 def evidence(observed: Observed) -> str:
     callers = ", ".join(site.place for site in observed.reached)
+    tests = "1 test" if observed.tests == 1 else f"{observed.tests} tests"
     return (
         f"`{observed.relation}` held in every call that the tests made "
-        f"({observed.calls} recorded, in {observed.tests} test{'s' * (observed.tests != 1)}), from {callers}."
+        f"({observed.calls} recorded, in {tests}), from {callers}."
     )
