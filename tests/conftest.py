@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("tests.fixtures")
 pytest_plugins = [
     f"tests.fixtures.{path.stem}"
     for path in sorted(Path(__file__).with_name("fixtures").glob("[a-z]*.py"))

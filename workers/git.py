@@ -127,7 +127,7 @@ class Repository:
         return True
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        names = self.run("diff-tree", "-rz", "--name-only", "--no-renames", old, new)
+        names = self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
         return [os.fsdecode(name) for name in names.split(b"\0") if name]
 
     def diff(self, old: str, new: str) -> str:

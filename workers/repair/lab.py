@@ -89,10 +89,9 @@ class Laboratory:
 
     def ask_model(self, messages: Sequence[Message]) -> str | None:
         self.bench.budget.check()
-        known = len(self._model.notes)
         reply = self._model.ask(messages, self.bench.budget.left)
         if reply is None:
-            self.declined += self._model.notes[known:]
+            self.declined += self._model.notes[-1:]
         return reply
 
     def rejections(self) -> list[str]:

@@ -1,6 +1,5 @@
 """The whole repair: reproduce, find the culprit, search, prove, report."""
 
-
 from fixers.errors import BadInput
 from fixers.problem import Problem
 from workers.host import Host

@@ -114,8 +114,10 @@ def _provoke(tests: tuple[str, ...], first: Run, bench: Workbench) -> tuple[tupl
     is_slow = first.seconds > bench.options.slow_after
     seeds = tuple(range(1, 1 if is_slow else max(_SEEDS, min(_MOST_SEEDS, fitting))))
     # Only fresh seeds vary the order of sets much.
-    seeds += fresh_seeds(len(seeds) // 4)
-    runs = [first, *bench.run_all([bench.trial(bench.waivers.lifted, tests=tests, seeds=seeds)])]
+    seeds = (*fresh_seeds(len(seeds) // 3), *seeds)
+    again = bench.trial(bench.waivers.lifted, tests=tests, seeds=seeds)
+    cold = again.model_copy(update={"seeds": seeds[:1], "cold": True})
+    runs = [first, *bench.run_all([cold, again])]
     if failed := [run for run in runs if run.failures]:
         goal = _goal_of(tests, (), failed[0], bench)
         raise Stop.flaky(goal, len(failed), len(runs), first.command)

@@ -18,14 +18,14 @@ def cured(draft: Draft, goal: Goal, bench: Workbench) -> Check:
     repeats = (
         1 if goal.is_slow else bench.repeats(goal, _SHARE_FOR_REPEATS, 3, bench.options.max_repeats)
     )
-    (cold,) = fresh_seeds(1)
-    # A fresh seed costs a whole interpreter, so the runs without the patch share the warm ones.
     seeds = range(_FIRST_SEED, _FIRST_SEED + repeats)
     trials = [
-        bench.attempt(goal, changes, seeds=(cold if changes and seed == _FIRST_SEED else seed,))
+        bench.attempt(goal, changes, seeds=(seed,))
         for seed in seeds
         for changes in (draft.changes, ())
     ]
+    # The cold run starts an interpreter anyway, so it may as well try another hash seed.
+    trials[0] = trials[0].model_copy(update={"seeds": fresh_seeds(1), "cold": True})
     runs = bench.run_all(trials)
     patched, unpatched = runs[::2], runs[1::2]
 

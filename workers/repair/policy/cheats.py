@@ -96,7 +96,9 @@ def _swallowed(tree: ast.AST) -> Counter[str]:
             imports = all(
                 isinstance(s, ast.Import | ast.ImportFrom) for s in node.body + handler.body
             )
-            if not imports and not isinstance(handler.body[-1], ast.Raise):
+            # Catching `StopIteration` is how a generator ends when its source does.
+            ends = last_name(handler.type) == "StopIteration"
+            if not (imports or ends or isinstance(handler.body[-1], ast.Raise)):
                 caught = handler.type or ast.Name("BaseException")
                 types = caught.elts if isinstance(caught, ast.Tuple) else [caught]
                 found.update(last_name(type) or ast.dump(type) for type in types)
