@@ -15,7 +15,6 @@ from typing import NamedTuple
 from repository import build
 
 from bot.local.terminal import print_diff, print_markdown, print_table
-from bot.review.markdown import prose
 from bot.settings.service import load_settings
 from workers.queue.job import LIVE, Job
 from workers.runner.gpus import discover
@@ -58,7 +57,7 @@ def main(folder: Path) -> int:
         }
         rows = [show_repair(name, finished(job, worker)) for name, job in jobs.items()]
     rows.append(show_sweep(repair_bot("waivers", "clean", *place, *gpu)))
-    print_markdown("# All together")
+    print(f"\n{' All together ':-^80}\n")
     print_table(
         ("Ticket", "Outcome", "By", "Verdict", ""),
         [(*row[:-1], "" if row.is_expected else "NOT AS EXPECTED") for row in rows],
@@ -129,7 +128,8 @@ def show_sweep(result: dict) -> Row:
 
 
 def show(source: str, result: dict) -> None:
-    print_markdown(f"---\n\n# {source}: {prose(result['title'])}\n\n{result['body']}")
+    print(f"\n{f' {source} ':-^80}\n")
+    print_markdown(result["body"], result["title"] if result["branch"] else "")
     if result.get("diff"):
         print_diff(result["diff"])
     sys.stdout.flush()

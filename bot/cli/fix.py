@@ -20,6 +20,7 @@ def fix(
     suite: options.Suite = None,
     gpu: options.Gpu = None,
     budget: options.Budget = None,
+    open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
     """Repair a failing test or a ticket, and put the proved patch on a new branch.
@@ -27,21 +28,25 @@ def fix(
     Works on a copy of HEAD. Exits with 0 if fixed, 1 if not, and 2 on bad input.
     """
     start = time.monotonic()
-    from workers.repair.repair import repair
-
     from bot.local.checkout import Checkout
     from bot.local.result import Result
     from bot.local.session import local_host
     from bot.local.terminal import print_json
+    from workers.repair.repair import repair
 
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
     asked = checkout.ticket(tests, ticket)
     request = checkout.request(asked, gpu)
+    publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         report = repair(request, host)
     result = Result.save(report, asked, checkout)
-    if as_json:
-        print_json(result.fields() | {"seconds": round(time.monotonic() - start, 2)})
-    else:
-        result.show()
-    raise typer.Exit(0 if report.patch else 1)
+    try:
+        result = result.publish(publisher, asked, checkout) if publisher else result
+    finally:
+        # The patch is shown even if the forge refuses it.
+        if as_json:
+            print_json(result.fields() | {"seconds": round(time.monotonic() - start, 2)})
+        else:
+            result.show()
+    raise typer.Exit(0 if result.outcome == "fixed" else 1)

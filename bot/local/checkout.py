@@ -7,14 +7,19 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.settings.repository import RepositorySettings, read_settings
+from bot.settings.service import load_settings
 from bot.tickets.names import checked_test
 from bot.tickets.request import repair_request
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import Repository
 from workers.repair.report import RepairRequest
+
+if TYPE_CHECKING:
+    from bot.publish.local import LocalPublisher
 
 
 @dataclass(frozen=True)
@@ -56,14 +61,18 @@ class Checkout:
 
     def ticket(self, tests: Sequence[str] | None, source: str | None) -> Ticket:
         """The ticket at `source`. Tests from the command line take the place of its own."""
-        from bot.tickets.read import load_ticket
-
         named = tuple(self._from_root(checked_test(test)) for test in tests or ())
         if source is None:
             return Ticket(title=f"{named[0]} fails" if named else "", tests=named)
-        ticket = load_ticket(source)
+        ticket = _ticket_at(source)
         update = {"tests": named, "folder": None, "remark": None}
         return ticket.model_copy(update=update) if named else ticket
+
+    def publisher(self) -> "LocalPublisher":
+        """Ask for it before the work, so that a missing token or remote is found at once."""
+        from bot.publish.local import LocalPublisher
+
+        return LocalPublisher(self.repository, load_settings().forge)
 
     def _from_root(self, test: str) -> str:
         """A test that was named from the current folder, as the repository's root names it."""
@@ -72,6 +81,16 @@ class Checkout:
         if not (os.path.exists(here) and here.is_relative_to(self.repository.path)):
             return test
         return here.relative_to(self.repository.path).as_posix() + separator + names
+
+
+def _ticket_at(source: str) -> Ticket:
+    if source.lower().startswith(("http://", "https://")):
+        from bot.service.ticket_url import fetch_ticket
+
+        return fetch_ticket(source, load_settings())
+    from bot.tickets.read import load_ticket
+
+    return load_ticket(source)
 
 
 def _interpreter(python: str) -> str:

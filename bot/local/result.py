@@ -1,16 +1,20 @@
 """How a local repair ends: its commit and branch, and what the person is shown."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from bot.commits import commit_tree, save_branch
 from bot.local.checkout import Checkout
 from bot.local.terminal import print_diff, print_fields, print_markdown
-from bot.review import markdown
+from bot.publish.offer import Offer, Published, cure_of
 from bot.review.evidence import Evidence
 from bot.review.write_up import WriteUp, branch_name, write_up
 from bot.tickets.ticket import Ticket
-from workers.repair.report import Report, Verdict
+from workers.repair.report import Outcome, Report
+
+if TYPE_CHECKING:
+    from bot.publish.local import LocalPublisher
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Result:
     text: WriteUp
     branch: str | None = None
     commit: str | None = None
-    pull_request: str | None = None
+    published: Published | None = None
 
     @classmethod
     def save(cls, report: Report, ticket: Ticket, checkout: Checkout) -> "Result":
@@ -35,10 +39,32 @@ class Result:
         branch = save_branch(repository, branch_name(ticket, options), commit)
         return cls(report, text, branch, commit)
 
+    def publish(self, publisher: "LocalPublisher", ticket: Ticket, checkout: Checkout) -> "Result":
+        report = self.report
+        if report.patch is None or self.commit is None:
+            return self
+        offer = Offer(
+            # Not the local branch, which may have had to take another name.
+            branch=branch_name(ticket, checkout.settings.pull_request),
+            base=ticket.branch,
+            commit=self.commit,
+            title=self.text.title,
+            body=self.text.body,
+            draft=bool(report.doubts),
+            cure=cure_of(checkout.repository, report.patch),
+        )
+        culprit = report.culprit.commit.id if report.culprit else None
+        return replace(self, published=publisher.publish(offer, culprit))
+
+    @property
+    def outcome(self) -> Outcome:
+        is_duplicate = self.published and self.published.state == "duplicate"
+        return Outcome.DUPLICATE if is_duplicate else self.report.outcome
+
     def fields(self) -> dict[str, object]:
         report, patch = self.report, self.report.patch
         return {
-            "outcome": report.outcome,
+            "outcome": self.outcome,
             "verdict": report.verdict,
             "summary": report.summary,
             "branch": self.branch,
@@ -52,7 +78,8 @@ class Result:
             "title": self.text.title,
             "body": self.text.body,
             "diff": patch.diff if patch else None,
-            "pull_request": self.pull_request,
+            "pull_request": self._pull_request,
+            "publishing": self.published and self.published.why,
             "timings": report.timings,
         }
 
@@ -60,18 +87,22 @@ class Result:
         if self.branch is None or self.commit is None:
             print_markdown(self.text.body)
             return
-        print_markdown(f"# {markdown.prose(self.text.title)}\n\n{self.text.body}")
+        print_markdown(self.text.body, self.text.title)
         print_diff(Evidence(self.report).diff)
-        draft = " --draft" if self.report.verdict is Verdict.NEEDS_FOLLOW_UP else ""
-        branch = shlex.quote(self.branch)
-        how = [
-            "run this again with --open-pr, or:",
-            f"git push origin {branch} && gh pr create --head {branch} --fill{draft}",
-        ]
         print_fields(
             {
                 "Verdict": self.report.verdict,
                 "Branch": f"{self.branch} ({self.commit[:12]})",
-                "Pull request": self.pull_request or how,
+                "Pull request": self._pull_request_lines(),
             }
         )
+
+    def _pull_request_lines(self) -> list[str | None]:
+        if self.published:
+            return [self._pull_request, self.published.why]
+        push = f"git push origin {shlex.quote(self.branch or '')}"
+        return [f"to open it, run this again with --open-pr; or by hand: {push}"]
+
+    @property
+    def _pull_request(self) -> str | None:
+        return self.published.pull.url if self.published and self.published.pull else None

@@ -1,10 +1,11 @@
 """Prints results: styled on a terminal, and as plain text into a pipe."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from bot.review.markdown import printable
+from bot.review.markdown import printable, prose
 
 
 def print_json(value: object) -> None:
@@ -35,13 +36,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
 
 
-def print_markdown(document: str) -> None:
+def print_markdown(document: str, title: str = "") -> None:
+    """`title` is plain text, as a pull request's is."""
     if not sys.stdout.isatty():
-        print(document)
+        print(f"{title}\n{'=' * len(title)}\n\n{document}" if title else document)
         return
     from rich.console import Console
     from rich.markdown import Markdown
 
+    document = f"# {prose(title)}\n\n{document}" if title else document
+    # A terminal cannot fold, and Rich would drop the captions with their tags.
+    document = re.sub(r"(?m)^<details><summary>(.*)</summary>$", r"**\1**", document)
     ticked = document.replace("\n- [x] ", "\n- ✓ ").replace("\n- [ ] ", "\n- ✗ ")
     Console().print(Markdown(ticked, code_theme="ansi_dark"), "")
 

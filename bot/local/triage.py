@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from bot.forge.address import remote_repository
 from bot.local.checkout import Checkout
 from bot.settings.service import load_settings
 from bot.tickets.read import load
@@ -40,9 +41,13 @@ class LocalTriage:
     def _open_work(self, checkout: Checkout) -> list[OpenWork]:
         if not (self._settings.database_url or self._settings.home.joinpath("jobs.db").exists()):
             return []
+        from bot.service.triage import open_work
+
+        name = remote_repository(checkout.repository, self._settings.forge)
         with self._settings.open_store().reading() as reader:
             jobs = reader.live(checkout.repository.path.name)
-        return [OpenWork(where=f"job {job.id}", tests=job.request.get("tests", ())) for job in jobs]
+            own = [OpenWork(where=f"job {j.id}", tests=j.request.get("tests", ())) for j in jobs]
+            return own + (open_work(reader, name) if name else [])
 
 
 def _is_in_a_checkout() -> bool:

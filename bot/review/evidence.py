@@ -1,13 +1,16 @@
 """Arranges a report's facts for the templates, which hold no logic."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from bot.review.markdown import count, shorten
+from bot.tickets.ticket import Ticket
 from fixers.problem import Failure
 from fixers.source import is_test_path
 from workers.repair.report import Check, Report, RunRecord
+from workers.runner.gpus import normalise, satisfies
 
 _CHECK_LABELS = {"unbroken": "Related tests"}
 _FRAMES_SHOWN = 6
@@ -17,6 +20,11 @@ class FileChange(NamedTuple):
     path: str
     added: int
     removed: int
+
+
+class ReportedGpu(NamedTuple):
+    name: str
+    was_used: bool
 
 
 class RunRow(NamedTuple):
@@ -38,6 +46,11 @@ class Evidence:
     @staticmethod
     def label(check: Check) -> str:
         return _CHECK_LABELS.get(check.name, check.name.capitalize())
+
+    def gpus(self, tickets: Sequence[Ticket]) -> list[ReportedGpu]:
+        used = self._report.environment and self._report.environment.gpu
+        names = dict.fromkeys(normalise(ticket.gpu) for ticket in tickets if ticket.gpu)
+        return [ReportedGpu(name, bool(used and satisfies(used, name))) for name in names]
 
     @property
     def changes(self) -> list[FileChange]:

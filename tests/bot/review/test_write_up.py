@@ -11,6 +11,7 @@ from tests.bot.review.test_markdown import Page
 from tests.reports import DIFF, TEST, culprit, failure, patch, proposal, report
 from workers.git import Change
 from workers.repair.report import Check, Outcome, Rejection, Suspect, WaiverRuling
+from workers.runner.trial import Environment
 
 DEFAULTS = RepositorySettings()
 
@@ -47,6 +48,12 @@ def test_only_checks_that_ran_and_passed_are_ticked():
     )
     boxes = re.findall(r"- \[(.)\] \*\*(.*):", written(report(checks=checks)).body)
     assert boxes == [("x", "Cured"), (" ", "Related tests")]
+
+
+@pytest.mark.parametrize(("used", "box"), [("H100", "[x]"), ("A100", "[ ]"), (None, "[ ]")])
+def test_the_gpu_box_is_ticked_only_for_a_run_on_the_tickets_type(used, box):
+    ran = report(environment=Environment(sandbox="none", device=used or "CPU", gpu=used))
+    assert f"- {box} **Same GPU type:**" in written(ran, Ticket(gpu="h100_pcie")).body
 
 
 def test_a_draft_names_its_doubts_in_the_summary():
