@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from bot.commits import commit_tree, save_branch
 from bot.local.checkout import Checkout
 from bot.local.terminal import print_diff, print_fields, print_markdown
-from bot.publish.offer import Offer, Published, cure_of
 from bot.review.evidence import Evidence
 from bot.review.write_up import WriteUp, branch_name, write_up
 from bot.tickets.ticket import Ticket
@@ -15,6 +14,7 @@ from workers.repair.report import Outcome, Report
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
+    from bot.publish.offer import Published
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Result:
     text: WriteUp
     branch: str | None = None
     commit: str | None = None
-    published: Published | None = None
+    published: "Published | None" = None
 
     @classmethod
     def save(cls, report: Report, ticket: Ticket, checkout: Checkout) -> "Result":
@@ -40,6 +40,8 @@ class Result:
         return cls(report, text, branch, commit)
 
     def publish(self, publisher: "LocalPublisher", ticket: Ticket, checkout: Checkout) -> "Result":
+        from bot.publish.offer import Offer, cure_of
+
         report = self.report
         if report.patch is None or self.commit is None:
             return self

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bot.forge.address import remote_repository
 from bot.local.checkout import Checkout
 from bot.settings.service import load_settings
 from bot.tickets.read import load
@@ -41,6 +40,7 @@ class LocalTriage:
     def _open_work(self, checkout: Checkout) -> list[OpenWork]:
         if not (self._settings.database_url or self._settings.home.joinpath("jobs.db").exists()):
             return []
+        from bot.forge.address import remote_repository
         from bot.service.triage import open_work
 
         name = remote_repository(checkout.repository, self._settings.forge)
