@@ -9,10 +9,12 @@ from fixers.dead_check.logic import (
     Logic,
     Term,
     applied,
+    floor,
     is_exactly,
     is_int,
     is_number,
     is_real,
+    is_whole,
     rank,
 )
 
@@ -32,7 +34,7 @@ def arithmetic(logic: Logic, op: ast.operator, left: Term, right: Term) -> Term:
             z3.Implies(z3.And(is_real(left), is_int(right), rank(right) >= 0), grown)
         )
     if isinstance(op, ast.Mod) and (divisor := _literal(right)):
-        divides = z3.And(is_real(left), z3.IsInt(rank(left) / divisor))
+        divides = z3.And(is_whole(left), floor(left) % divisor == 0)
         is_zero = z3.And(is_real(result), rank(result) == 0)
         logic.facts += [is_number(result), is_zero == divides]
     return result

@@ -19,6 +19,7 @@ VALUE = z3.DeclareSort("Value")
 _KIND = z3.IntSort()
 kind = z3.Function("kind", VALUE, _KIND)
 rank = z3.Function("rank", VALUE, z3.RealSort())
+floor = z3.Function("floor", VALUE, z3.IntSort())
 size = z3.Function("size", VALUE, z3.IntSort())
 truth = z3.Function("truth", VALUE, z3.BoolSort())
 contains = z3.Function("contains", VALUE, VALUE, z3.BoolSort())
@@ -52,7 +53,7 @@ def is_real(value: Term) -> Formula:
 
 
 def is_whole(value: Term) -> Formula:
-    return z3.And(is_real(value), z3.IsInt(rank(value)))
+    return z3.And(is_real(value), rank(value) == floor(value))
 
 
 def is_exactly(value: Term, *types: type) -> Formula:

@@ -40,40 +40,42 @@ class Host(Box):
     def f(self, x, y, a, b, other):
 """
 NUMBERS = ["x", "y", "len(a)", "len(b)", "self.n", "other.n", "self.twice", "self.tick", "level"]
-CHANGES = """
-x = y
-x += 1
-y -= 1
-x = max(x, 1)
-x = min(y, x)
-x = abs(x)
-x = y + 1
-x = x or 1
-x = None
-x = 1 if x is None else x
-x, y = y, x
-y = len(a)
-y = size_of(b)
-y = x * 2
-a = b
-a = []
-a = list(b)
-b = a
-a += [1]
-b.append(1)
-a.clear()
-a[:] = []
-grow(b)
-lift()
-self.n = 2
-self.n += 1
-self.m = 1
-other.n = 3
-other.reset()
-y = other.tick
-[x := 3 for _ in a]
-pass
-""".split("\n")[1:-1]
+CHANGES = [
+    "",
+    "x = y",
+    "x += 1",
+    "y -= 1",
+    "x = max(x, 1)",
+    "x = min(y, x)",
+    "x = abs(x)",
+    "x = y + 1",
+    "x = x or 1",
+    "x = None",
+    "x = 1 if x is None else x",
+    "x, y = y, x",
+    "y = len(a)",
+    "y = size_of(b)",
+    "y = x * 2",
+    "a = b",
+    "a = []",
+    "a = list(b)",
+    "b = a",
+    "a += [1]",
+    "b.append(1)",
+    "a.clear()",
+    "a[:] = []",
+    "grow(b)",
+    "lift()",
+    "self.n = 2",
+    "self.n += 1",
+    "self.m = 1",
+    "other.n = 3",
+    "other.reset()",
+    "y = other.tick",
+    "[x := 3 for _ in a]",
+    "pass",
+    "",
+][1:-1]
 CLOSURE = "def change():\n    nonlocal x\n    x = 3\n"
 SCALARS = [None, -1, 0, 0.5, 1, 2, 3, math.nan, math.inf]
 

@@ -1,0 +1,137 @@
+"""Puts the tree into the key under which its mask is cached."""
+
+import ast
+from collections.abc import Iterator
+
+from fixers.proposal import Edit
+from fixers.source import Source, SourceFile
+from fixers.syntax.classes import class_around
+from fixers.syntax.names import Function, bindings, dotted, own_nodes
+from fixers.tree_mask.attributes import base_of
+from fixers.tree_mask.mend import Mend, insert_after, names_in, statement_of
+from fixers.tree_mask.survey import Sighting
+
+
+def _hashable(sighting: Sighting) -> str:
+    name, tree = sighting.tree_name, sighting.tree
+    if sighting.tree_array.library in ("torch", "numpy"):
+        name += ".tolist()"
+    if tree.keyed:
+        pairs = f"(node, tuple(children)) for node, children in {name}.items()"
+        return f"tuple({pairs})" if tree.form == "children" else f"tuple({name}.items())"
+    return f"tuple({name})" if tree.form == "parents" else f"tuple(map(tuple, {name}))"
+
+
+def _keys(function: Function) -> list[ast.expr]:
+    """The expressions that look something up in a lasting table, or against the last key."""
+    nodes = list(own_nodes(function))
+    stored = [n for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)]
+    tables = {dotted(n.value) for n in stored} - set(bindings(function)) - {None}
+    asked: list[tuple[str | None, ast.expr]] = []
+    for node in nodes:
+        match node:
+            case ast.Compare(key, [ast.In() | ast.NotIn()], [table]) | ast.Call(
+                ast.Attribute(table, "get" | "setdefault"), [key, *_]
+            ):
+                asked += [(dotted(table), key)] if dotted(table) in tables else []
+    if asked:
+        used = (n for n in nodes if isinstance(n, ast.Subscript) and dotted(n.value) == asked[0][0])
+        return [key for table, key in asked if table == asked[0][0]] + [n.slice for n in used]
+    for kept in (n for n in nodes if isinstance(n, ast.Assign) and base_of(n.targets[0])):
+        pair = {ast.unparse(kept.targets[0]), ast.unparse(kept.value)}
+        for test in (n for n in nodes if isinstance(n, ast.Compare)):
+            sides = {ast.unparse(side): side for side in (test.left, *test.comparators)}
+            if set(sides) == pair and "key" in "".join(pair).lower():
+                return [kept.value, sides[ast.unparse(kept.value)]]
+    return []
+
+
+def _widened(file: SourceFile, key: ast.expr, sighting: Sighting) -> Edit:
+    """The key with the whole tree in place of its summaries; every other part stays."""
+    parts = key.elts if isinstance(key, ast.Tuple) else [key]
+    tree = sighting.tree_name
+
+    def summarises(part: ast.expr) -> bool:
+        inside = {dotted(node) for node in ast.walk(part)}
+        return (
+            tree in inside
+            and names_in(part)
+            <= {
+                tree.partition(".")[0],
+                "len",
+                "max",
+                "map",
+                "id",
+                "sum",
+                "tuple",
+                "sorted",
+                "set",
+                "frozenset",
+            }
+            and ("." not in tree or ast.unparse(part).count("self.") <= 1)
+        )
+
+    texts = list(
+        dict.fromkeys(_hashable(sighting) if summarises(p) else file.code(p) for p in parts)
+    )
+    texts += [] if _hashable(sighting) in texts else [_hashable(sighting)]
+    bare = isinstance(key, ast.Tuple) and not file.code(key).startswith("(")
+    return file.replace(
+        key, ", ".join(texts) if len(texts) == 1 or bare else f"({', '.join(texts)})"
+    )
+
+
+def _key_edits(file: SourceFile, function: Function, sighting: Sighting) -> list[Edit]:
+    keys = _keys(function)
+    names = {dotted(key) for key in keys}
+    bound = bindings(function).get(names.pop() or "", []) if len(names) == 1 else []
+    if len(bound) == 1 and isinstance(bound[0], ast.Assign):
+        uses = (
+            n for n in ast.walk(function) if isinstance(n, ast.Name) and n.id == dotted(keys[0])
+        )
+        if all(use in keys or use in bound[0].targets for use in uses):
+            keys = [bound[0].value]
+    return [_widened(file, key, sighting) for key in keys]
+
+
+def _remembering(file: SourceFile, function: Function, sighting: Sighting) -> list[Edit]:
+    """Where one mask is kept with no key at all, keep the tree that it was built for."""
+    cls = class_around(file, function)
+    constructor = cls and cls.method("__init__")
+    for guard in (node for node in function.body if isinstance(node, ast.If) and not node.orelse):
+        tested = {base_of(n) for n in ast.walk(guard.test) if isinstance(n, ast.Attribute)}
+        stores = (
+            n
+            for n in ast.walk(guard)
+            if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+        )
+        kept = next((n.attr for n in stores if n.attr in tested), None)
+        firsts = (
+            [n for n in ast.walk(constructor) if isinstance(n, ast.Attribute) and n.attr == kept]
+            if constructor
+            else []
+        )
+        if firsts and "_built_for" not in file.text:
+            end, key = file.span(guard.test)[1], _hashable(sighting)
+            return [
+                insert_after(file, statement_of(file, firsts[0]), ["self._built_for = None"]),
+                file.edit(end, end, f" or self._built_for != {key}"),
+                insert_after(file, guard.body[-1], [f"self._built_for = {key}"]),
+            ]
+    return []
+
+
+def keying(sightings: list[Sighting], source: Source) -> Iterator[Mend]:
+    for sighting in {
+        each.place: each for each in sightings if not each.tree_name.startswith("<")
+    }.values():
+        file, function = source[sighting.place.path], sighting.place.function(source)
+        if edits := _key_edits(file, function, sighting) or _remembering(file, function, sighting):
+            yield Mend(
+                title=f"Key the cached mask on the whole tree in {function.name}",
+                cause=f"`{function.name}` keeps masks under a key that does not tell trees apart",
+                fix=f"Put `{_hashable(sighting)}` in the key: only equal trees share a mask.",
+                edits=edits,
+                place=sighting.place,
+                subject=sighting.tree_name,
+            )

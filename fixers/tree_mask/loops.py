@@ -1,0 +1,168 @@
+"""Mends a builder that writes cells: it stops at the parent, or does not clear its buffer."""
+
+import ast
+from collections.abc import Iterator
+
+from fixers.proposal import Edit
+from fixers.source import SourceFile
+from fixers.syntax.names import Function, bindings, dotted, own_nodes
+from fixers.tree_mask.fills import Cell, fill_loop
+from fixers.tree_mask.mend import insert_before, names_in, replace_statement, rewritten
+from fixers.tree_mask.survey import Sighting
+
+
+def _target(statement: ast.AST) -> ast.Subscript | None:
+    match statement:
+        case ast.Assign([ast.Subscript() as target, *_]) | ast.AugAssign(ast.Subscript() as target):
+            return target
+    return None
+
+
+def _indices(target: ast.expr) -> tuple[ast.expr, list[ast.expr]]:
+    """The array and all its indices, be they `[a, b]` or `[a][b]`."""
+    if not isinstance(target, ast.Subscript):
+        return target, []
+    array, outer = _indices(target.value)
+    return array, outer + (
+        target.slice.elts if isinstance(target.slice, ast.Tuple) else [target.slice]
+    )
+
+
+def _fills(function: Function) -> Iterator[tuple[ast.stmt, list[ast.Subscript]]]:
+    """Each outermost loop or statement that writes cells, with the cells that it writes."""
+    pending = list(function.body)
+    while pending:
+        statement = pending.pop(0)
+        if isinstance(statement, ast.If | ast.With):
+            pending = [*statement.body, *getattr(statement, "orelse", ()), *pending]
+        elif targets := list(filter(None, map(_target, (statement, *own_nodes(statement))))):
+            yield statement, targets
+
+
+def clearing_edits(
+    file: SourceFile, function: Function, sighting: Sighting
+) -> Iterator[list[Edit]]:
+    """Clear the buffer, or just this call's slot of it, before the first write."""
+    assert sighting.fit
+    closed = (
+        "True" if sighting.fit.view.inverted else "False" if sighting.array.dtype == "bool" else "0"
+    )
+    closed = 'float("-inf")' if "'-inf'" in str(sighting.array.cells) else closed
+    fills = list(_fills(function))
+    cleared = set()
+    for statement, targets in fills:
+        array, indices = _indices(targets[0])
+        moving = {
+            name
+            for name, bound in bindings(function).items()
+            if any(getattr(b, "lineno", 0) >= statement.lineno for b in bound)
+        }
+        slots = [
+            file.code(i) for i in indices[:1] if isinstance(i, ast.Name) and i.id not in moving
+        ]
+        buffer = file.code(array) + "".join(f"[{slot}]" for slot in slots)
+        if buffer in cleared:
+            continue
+        cleared.add(buffer)
+        if sighting.array.library == "list":
+            lines = [f"for row in {buffer}:", f"    row[:] = [{closed}] * len(row)"]
+        elif sighting.array.library == "numpy":
+            lines = [f"{buffer}.fill({closed})"]
+        else:
+            lines = [
+                f"{buffer}.zero_()" if closed in ("0", "False") else f"{buffer}.fill_({closed})"
+            ]
+        yield [insert_before(file, statement, lines)]
+
+
+def _cells(file: SourceFile, loop: ast.stmt, target: ast.Subscript) -> Iterator[Cell]:
+    """Ways to write a cell as `target` does, with the offsets that do not move in the loop."""
+    write, (_, indices) = file.parents[target], _indices(target)
+    if (
+        len(indices) < 2
+        or not isinstance(write, ast.Assign)
+        or isinstance(write.value, ast.Subscript)
+    ):
+        return
+    moving = set(bindings(loop))
+
+    def offset(index: ast.expr) -> str:
+        index = index.lower if isinstance(index, ast.Slice) and index.lower else index
+        sides = (
+            (index.left, index.right)
+            if isinstance(index, ast.BinOp) and isinstance(index.op, ast.Add)
+            else (index,)
+        )
+        fixed = (side for side in sides if dotted(side) and not names_in(side) & moving)
+        return "".join(f"{file.code(side)} + " for side in fixed)
+
+    row, column = indices[-2:]
+
+    def cell(at_row: str, at_column: str) -> str:
+        moved = {row: offset(row) + at_row, column: offset(column) + at_column}
+        return rewritten(file, write, moved)
+
+    yield cell
+
+
+def refill_edits(file: SourceFile, function: Function, sighting: Sighting) -> Iterator[list[Edit]]:
+    """Replace one loop with a walk from each node up to the root."""
+    for loop, targets in reversed(list(_fills(function))):
+        arrays = {ast.unparse(_indices(target)[0]) for target in targets}
+        effects = (
+            n
+            for n in ast.walk(loop)
+            if isinstance(n, ast.Raise | ast.Assert | ast.Expr | ast.Return)
+        )
+        inside = set(ast.walk(loop))
+        around = [n for n in ast.walk(function) if isinstance(n, ast.Name) and n not in inside]
+        # Any other work of the loop would be lost with it.
+        if (
+            len(arrays) > 1
+            or any(effects)
+            or any(isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store) for n in inside)
+        ):
+            continue
+        comments = [
+            line.strip()
+            for line in file.lines[loop.lineno : loop.end_lineno]
+            if line.lstrip().startswith("#")
+        ]
+        taken = {name.id for name in around} | {sighting.tree_name}
+        for target in reversed(targets):
+            for cell in _cells(file, loop, target):
+                yield [replace_statement(file, loop, comments + fill_loop(sighting, cell, taken))]
+
+
+def climbing_edits(
+    file: SourceFile, function: Function, sighting: Sighting
+) -> Iterator[list[Edit]]:
+    """Where a row opens just the cell of its parent, go on from there up to the root."""
+    for target in filter(None, map(_target, own_nodes(function))):
+        write, (_, indices) = file.parents[target], _indices(target)
+        if len(indices) < 2 or not isinstance(write, ast.Assign) or sighting.tree.form != "parents":
+            continue
+        guard, parent = file.parents[write], dotted(indices[-1])
+        if (
+            isinstance(guard, ast.If)
+            and guard.body == [write]
+            and not guard.orelse
+            and parent in names_in(guard.test)
+            and "ancestor" not in names_in(function)
+        ):
+            test = rewritten(
+                file,
+                guard.test,
+                {
+                    n: "ancestor"
+                    for n in ast.walk(guard.test)
+                    if isinstance(n, ast.Name) and n.id == parent
+                },
+            )
+            lines = [
+                f"ancestor = {parent}",
+                f"while {test}:",
+                f"    {rewritten(file, write, {indices[-1]: 'ancestor'})}",
+                f"    ancestor = {sighting.tree_name}[ancestor]",
+            ]
+            yield [replace_statement(file, guard, lines)]

@@ -1,0 +1,73 @@
+"""A candidate repair, before any run has checked it."""
+
+import ast
+from textwrap import indent
+from typing import NamedTuple
+
+from fixers.proposal import Edit, Role
+from fixers.source import SourceFile
+from fixers.tree_mask.survey import Place
+
+
+class Mend(NamedTuple):
+    title: str
+    cause: str
+    fix: str
+    edits: list[Edit]
+    place: Place
+    """The function to call again with generated trees."""
+    subject: str | None
+    """Where that function finds the tree; None if it takes no whole tree."""
+    getters: tuple[str, ...] = ()
+
+
+def block(file: SourceFile, like: ast.stmt, lines: list[str]) -> str:
+    """`lines`, written with four-space steps, at a statement's depth and in its file's steps."""
+    own = file.indent(like.lineno)
+    step = (
+        own.removeprefix(file.indent(getattr(file.parents[like], "lineno", like.lineno))) or "    "
+    )
+    steps = (step * ((len(line) - len(line.lstrip())) // 4) + line.lstrip() for line in lines)
+    return indent("".join(f"{line}\n" for line in steps), own)
+
+
+def insert_before(
+    file: SourceFile, statement: ast.stmt, lines: list[str], role: Role = "cure"
+) -> Edit:
+    """Above the statement's own comment too."""
+    line = statement.lineno
+    while file.lines[line - 2].lstrip().startswith("#"):
+        line -= 1
+    return file.replace_lines(line, line - 1, block(file, statement, lines), role)
+
+
+def insert_after(
+    file: SourceFile, statement: ast.stmt, lines: list[str], role: Role = "cure"
+) -> Edit:
+    last = statement.end_lineno or 0
+    ending = "" if file.lines[last - 1].endswith("\n") else "\n"
+    return file.replace_lines(last + 1, last, ending + block(file, statement, lines), role)
+
+
+def replace_statement(file: SourceFile, statement: ast.stmt, lines: list[str]) -> Edit:
+    return file.replace_lines(
+        statement.lineno, statement.end_lineno or 0, block(file, statement, lines)
+    )
+
+
+def statement_of(file: SourceFile, node: ast.AST) -> ast.stmt:
+    return next(n for n in (node, *file.ancestors(node)) if isinstance(n, ast.stmt))
+
+
+def rewritten(file: SourceFile, node: ast.expr | ast.stmt, texts: dict[ast.expr, str]) -> str:
+    """A node's code with some of its parts replaced."""
+    start, end = file.span(node)
+    code = file.text[start:end]
+    for part in sorted(texts, key=file.span, reverse=True):
+        first, last = file.span(part)
+        code = code[: first - start] + texts[part] + code[last - start :]
+    return code
+
+
+def names_in(*nodes: ast.AST) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}

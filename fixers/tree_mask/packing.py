@@ -1,0 +1,171 @@
+"""Mends packing that holds for one word only: the count of words, the word, the bit, the sign."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import product
+
+from fixers.proposal import Edit
+from fixers.source import SourceFile
+from fixers.syntax.names import Function, bindings, last_name, own_nodes
+from fixers.tree_mask.mend import block, names_in, rewritten, statement_of
+
+
+def shifts_in(function: Function) -> list[ast.BinOp]:
+    """The expressions that make a column's bit."""
+    return [
+        node
+        for node in own_nodes(function)
+        if isinstance(node, ast.BinOp)
+        and not isinstance(node.right, ast.Constant)
+        and (
+            isinstance(node.op, ast.LShift)
+            or (isinstance(node.op, ast.Pow) and ast.unparse(node.left) == "2")
+        )
+    ]
+
+
+def _word_size(file: SourceFile) -> str:
+    """32, by the file's own name for it."""
+    named = bindings(file.tree).items() if file.tree else ()
+    return next(
+        (
+            name
+            for name, bound in named
+            if ast.unparse(getattr(bound[-1], "value", bound[-1])) == "32"
+        ),
+        "32",
+    )
+
+
+def _column(amount: ast.expr) -> ast.expr:
+    """The column in a shift's amount, without an attempt to wrap it."""
+    if isinstance(amount, ast.BinOp) and isinstance(amount.op, ast.Mod | ast.BitAnd):
+        return amount.left
+    if isinstance(amount, ast.Call) and last_name(amount) == "min":
+        return next(arg for arg in amount.args if names_in(arg))
+    return amount
+
+
+def _operand(file: SourceFile, node: ast.expr) -> str:
+    return f"({file.code(node)})" if isinstance(node, ast.BinOp) else file.code(node)
+
+
+def _counts(file: SourceFile, function: Function, bits: str) -> Iterator[list[Edit]]:
+    """Round a count of words up."""
+    columns = names_in(*(shift.right for shift in shifts_in(function)))
+    for node in own_nodes(function):
+        match node:
+            case ast.BinOp(
+                ast.Name() | ast.Call() | ast.Attribute() | ast.Subscript() as count,
+                ast.FloorDiv(),
+                size,
+            ) if ast.unparse(size) in (bits, "32") and not names_in(count) & columns:
+                spare = "31" if bits == "32" else f"{bits} - 1"
+                whole = file.parents[node]
+                whole = whole if isinstance(whole, ast.Call) and last_name(whole) == "max" else node
+                yield [file.replace(whole, f"({file.code(count)} + {spare}) // {bits}")]
+            case ast.Call(
+                args=[ast.Tuple([count, ast.Constant(1) as one]), *_]
+                | [count, ast.Constant(1) as one]
+            ) if last_name(node) == "zeros":
+                yield [file.replace(one, f"({file.code(count)} + 31) // 32")]
+
+
+def _places(file: SourceFile, shift: ast.BinOp, bits: str) -> Iterator[list[Edit]]:
+    """Send each column to its own bit, and if need be to its own word."""
+    column = _operand(file, _column(shift.right))
+    bit = f"{column} % {bits}"
+    wrapped = file.text[: file.span(shift.right)[0]].rstrip().endswith("(")
+    edits = (
+        []
+        if ast.unparse(shift.right) == bit
+        else [file.replace(shift.right, bit if wrapped else f"({bit})")]
+    )
+    yield edits
+    statement = statement_of(file, shift)
+    if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Subscript):
+        index = statement.target.slice
+        word = index.elts[-1] if isinstance(index, ast.Tuple) else index
+        if ast.unparse(word) != f"{column} // {bits}":
+            yield [*edits, file.replace(word, f"{column} // {bits}")]
+
+
+def _signs(file: SourceFile, function: Function) -> Iterator[list[Edit]]:
+    """Make a word with bit 31 negative before it is stored as int32."""
+    for node in own_nodes(function):
+        match node:
+            case ast.Assign([ast.Subscript()], ast.Name() as word):
+                yield [
+                    file.replace(word, f"{word.id} - (1 << 32) if {word.id} >> 31 else {word.id}")
+                ]
+            case ast.AugAssign(
+                ast.Subscript(), _, ast.BinOp(ast.Constant(1), ast.LShift(), amount) as bit
+            ):
+                code = _operand(file, amount)
+                yield [
+                    file.replace(bit, f"-(1 << 31) if {file.code(amount)} == 31 else 1 << {code}")
+                ]
+            case ast.Call(args=[ast.expr(), *_], keywords=keywords) if last_name(node) in (
+                "tensor",
+                "array",
+            ):
+                for dtype in (
+                    k.value
+                    for k in keywords
+                    if k.arg == "dtype" and ast.unparse(k.value).endswith(".int32")
+                ):
+                    wide = rewritten(file, node, {dtype: file.code(dtype).replace("32", "64")})
+                    narrow = "to" if last_name(node) == "tensor" else "astype"
+                    yield [file.replace(node, f"{wide}.{narrow}({file.code(dtype)})")]
+
+
+def packing_edits(file: SourceFile, function: Function) -> Iterator[list[Edit]]:
+    """Combinations of small changes, fewest first."""
+    bits = _word_size(file)
+    places = [edits for shift in shifts_in(function) for edits in _places(file, shift, bits)]
+    options = product([[], *_counts(file, function, bits)], [[], *places])
+    combined = sorted((count + place for count, place in options), key=len)
+    yield from filter(None, combined)
+    for edits, sign in product(combined, _signs(file, function)):
+        yield edits + sign
+
+
+def repacking_edits(file: SourceFile, function: Function, dense: str) -> Iterator[list[Edit]]:
+    """Write a packer's body anew, if all that it does is to return the words of a dense mask."""
+    body = function.body[ast.get_docstring(function) is not None :]
+    code = "".join(file.code(statement) for statement in body)
+    library = re.search(r"\b(\w+)\.int32\b", code)
+    if (
+        not library
+        or not isinstance(body[-1], ast.Return)
+        or re.search(r"\b(self|raise|assert)\b", code)
+    ):
+        return
+    module, bits = library[1], _word_size(file)
+    is_torch = module == "torch"
+    device = f", device={dense}.device" * is_torch
+    convert = "to" if is_torch else "astype"
+    comments = [
+        line.strip()
+        for line in file.lines[function.lineno : body[-1].end_lineno]
+        if line.lstrip().startswith("#")
+    ]
+    lines = [
+        *comments[
+            sum(
+                line.lstrip().startswith("#")
+                for line in file.lines[function.lineno : body[0].lineno]
+            ) :
+        ],
+        f"columns = {dense}.shape[-1]",
+        f"shape = (*{dense}.shape[:-1], (columns + {bits} - 1) // {bits})",
+        f"words = {module}.zeros(shape, dtype={module}.int32{device})",
+        "for column in range(columns):",
+        f"    flags = {dense}[..., column].{convert}({module}.int32)",
+        f"    words[..., column // {bits}] |= flags << (column % {bits})",
+        "return words",
+    ]
+    yield [
+        file.replace_lines(body[0].lineno, body[-1].end_lineno or 0, block(file, body[0], lines))
+    ]

@@ -1,0 +1,187 @@
+"""Learns from a class how it brings what it derives from its tree up to date."""
+
+import ast
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+from typing import NamedTuple
+
+from fixers.source import SourceFile
+from fixers.syntax.calls import parameters
+from fixers.syntax.classes import decorators
+from fixers.syntax.names import Function, bindings, dotted, last_name
+from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
+from fixers.tree_mask.mend import names_in, rewritten
+
+KEEPS_ADDRESSES = re.compile(r"in[- ]place|graphs?\b|address|pointer|data_ptr", re.I)
+
+
+class Refresh(NamedTuple):
+    """A statement that rebuilds something, or marks it as out of date."""
+
+    code: str
+    writes: frozenset[str]
+    reads: frozenset[str] = frozenset()
+    needs: frozenset[str] = frozenset()
+    """Local names in the code, such as a slot."""
+    sizes_only: bool = False
+
+
+def _names(*names: str) -> frozenset[str]:
+    return frozenset(names)
+
+
+def rebuilds(attributes: Attributes, tree: str) -> list[Refresh]:
+    """The constructor's steps that depend on the tree, then the methods that only rebuild."""
+    steps = [
+        step
+        for file, method in attributes.methods
+        if method.name in CONSTRUCTORS
+        for step in _constructor_steps(attributes, file, method, tree)
+    ]
+    for _, method in attributes.methods:
+        required = [name for name, default in parameters(method).items() if default is None][1:]
+        writes = attributes.writes(method)
+        rebuilding = not method.decorator_list and not any(
+            isinstance(n, ast.Return) and n.value for n in ast.walk(method)
+        )
+        done = set().union(
+            *(
+                step.writes
+                for step in steps
+                if not step.sizes_only and "(" in step.code and step.reads
+            )
+        )
+        if (
+            rebuilding
+            and method.name not in CONSTRUCTORS
+            and writes - done
+            and tree not in writes
+            and re.search(r"build|refresh|update|compute|fill|sync|pack|prepare|make", method.name)
+        ):
+            code = f"self.{method.name}({', '.join(required)})"
+            steps.append(
+                Refresh(
+                    code,
+                    frozenset(writes),
+                    frozenset(attributes.reads(method)),
+                    frozenset(required),
+                )
+            )
+    shaped, sized, found = {tree}, set[str](), []
+    for step in steps:
+        if tree in step.writes or not step.reads & (shaped | sized):
+            continue
+        sizes_only = step.sizes_only or not step.reads & shaped
+        (sized if sizes_only else shaped).update(step.writes)
+        found.append(step._replace(sizes_only=sizes_only))
+    return found
+
+
+def _constructor_steps(
+    attributes: Attributes, file: SourceFile, constructor: Function, tree: str
+) -> Iterator[Refresh]:
+    spelt = _spellings(file, constructor, tree)
+    for outer in constructor.body:
+        calls = isinstance(outer, ast.For) and all(
+            isinstance(inner, ast.Expr) for inner in outer.body
+        )
+        for statement in outer.body if isinstance(outer, ast.For) and calls else [outer]:
+            value = getattr(statement, "value", None)
+            copied = value is not None and (
+                dotted(value) or last_name(value) in ("list", "tuple", "copy", "deepcopy", "clone")
+            )
+            if copied or not (writes := attributes.writes(statement)):
+                continue
+            names = (n for n in ast.walk(statement) if isinstance(n, ast.Name) and n.id in spelt)
+            code = rewritten(file, statement, {name: spelt[name.id] for name in names})
+            code = dedent(file.indent(statement.lineno) + code)
+            parsed = ast.parse(code)
+            own = set(bindings(parsed)) | {"self"}
+            needs = names_in(parsed) & set(bindings(constructor)) - own
+            measured = re.sub(rf"len\(self\.{tree}\)|self\.{tree}\.shape", "", code)
+            sizes_only = (
+                tree in attributes.reads(parsed)
+                and f"self.{tree}" not in measured
+                and not any(map(attributes.named, attributes.reads(parsed)))
+            )
+            yield Refresh(
+                code,
+                frozenset(writes),
+                frozenset(attributes.reads(parsed)),
+                frozenset(needs),
+                sizes_only,
+            )
+
+
+def _spellings(file: SourceFile, constructor: Function, tree: str) -> dict[str, str]:
+    """How another method spells the constructor's parameters and locals."""
+    spelt: dict[str, str] = {}
+    for statement in constructor.body:
+        match statement:
+            case ast.Assign([ast.Attribute() as target], value) | ast.AnnAssign(
+                ast.Attribute() as target, _, ast.expr() as value
+            ):
+                given = names_in(value) & set(parameters(constructor)) - {"self"}
+                if isinstance(value, ast.Name) or (
+                    target.attr.lstrip("_") == tree.lstrip("_") and len(given) == 1
+                ):
+                    spelt.setdefault(dotted(value) or given.pop(), ast.unparse(target))
+            case ast.Assign([ast.Name(name)], value) if names_in(value) & set(
+                bindings(constructor)
+            ) <= {*spelt, "self"}:
+                parts = (n for n in ast.walk(value) if isinstance(n, ast.Name) and n.id in spelt)
+                code = rewritten(file, value, {part: spelt[part.id] for part in parts})
+                spelt[name] = f"({code})" if isinstance(value, ast.BinOp) else code
+    return spelt
+
+
+def invalidations(attributes: Attributes, derived: set[str]) -> list[Refresh]:
+    """For each result that is kept from one call to the next, what makes it be built again."""
+    found: dict[str, Refresh] = {}
+    for _, method in attributes.methods:
+        if method.name in CONSTRUCTORS or not attributes.reads(method) & derived:
+            continue
+        options = list(_resets(attributes, method))
+        # A flag keeps the buffer, so it comes before forgetting one.
+        flags = [option for option in options if not option.code.endswith(("None", ")"))]
+        for option in flags[:1] or options:
+            found.setdefault(
+                option.code, option._replace(reads=frozenset(attributes.writes(method)))
+            )
+    return list(found.values())
+
+
+def _resets(attributes: Attributes, method: Function) -> Iterator[Refresh]:
+    name, writes = method.name, attributes.writes(method)
+    if "cached_property" in decorators(method):
+        yield Refresh(f'self.__dict__.pop("{name}", None)', _names(name, "__dict__"))
+    elif decorators(method) & {"cache", "lru_cache"}:
+        yield Refresh(f"self.{name}.cache_clear()", _names(name))
+    assigned = {
+        base_of(node.targets[0]): node.value
+        for code in attributes.reached(method)
+        for node in ast.walk(code)
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute)
+    }
+    tests = (node.test for node in ast.walk(method) if isinstance(node, ast.If))
+    for part in (part for test in tests for part in ast.walk(test)):
+        match part:
+            case ast.Compare(
+                ast.Attribute() as kept, [ast.Is() | ast.IsNot()], [ast.Constant(None)]
+            ) if base_of(kept) in writes:
+                yield Refresh(f"{ast.unparse(kept)} = None", _names(kept.attr))
+            case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Attribute() as kept]) if (
+                base_of(kept) in writes
+            ):
+                yield Refresh(f"{ast.unparse(kept)}.clear()", _names(kept.attr))
+            case ast.Compare(ast.Attribute() as one, [_], [ast.Attribute() as other]):
+                for built, counter in ((one, other), (other, one)):
+                    if dotted(assigned.get(built.attr)) == dotted(counter) and re.search(
+                        "vers|rev|gen|epoch|stamp", counter.attr
+                    ):
+                        yield Refresh(f"{dotted(counter)} += 1", _names(counter.attr))
+            case ast.Attribute(attr=flag) if isinstance(
+                state := getattr(assigned.get(flag), "value", None), bool
+            ):
+                yield Refresh(f"self.{flag} = {not state}", _names(flag))

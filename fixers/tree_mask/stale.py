@@ -1,0 +1,300 @@
+"""Adds the rebuild or the invalidation that a change of the tree lacks."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fixers.problem import Failure
+from fixers.proposal import Edit, Role
+from fixers.source import Source, SourceFile
+from fixers.syntax.calls import add_argument, argument, parameters
+from fixers.syntax.classes import classes_named, decorators
+from fixers.syntax.names import Function, bindings, dotted, last_name
+from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
+from fixers.tree_mask.mend import Mend, insert_after, insert_before, names_in
+from fixers.tree_mask.refreshes import KEEPS_ADDRESSES, Refresh, invalidations, rebuilds
+from fixers.tree_mask.survey import Place, Sighting, place_of, ran
+
+
+class Mutator(NamedTuple):
+    """A function that changes the tree of the object that it calls `owner`."""
+
+    file: SourceFile
+    function: Function
+    owner: str = "self"
+
+
+def refreshing(
+    sightings: list[Sighting], failure: Failure, source: Source, places: list[Place]
+) -> Iterator[Mend]:
+    holders = dict.fromkeys(filter(None, map(_holder, sightings)))
+    for class_name, tree in holders:
+        for cls in classes_named(source, class_name):
+            if cls.file.path in failure.executed:
+                fixing = _Refreshing(Attributes(source, cls), tree, failure)
+                outside = [(source[place.path], place.function(source)) for place in places]
+                in_place = bool(KEEPS_ADDRESSES.search(cls.file.code(cls.node)))
+                library = sightings[-1].array.library
+                for keep in (True, False) if in_place else (False,):
+                    yield from fixing.mends(outside, library if keep else None)
+
+
+def _holder(sighting: Sighting) -> tuple[str, str] | None:
+    """The class that keeps the mask, and its attribute that holds the tree."""
+    owner = sighting.name.rpartition(".")[0]
+    if owner and sighting.tree_name.startswith(f"{owner}."):
+        return sighting.array.owner, re.split(r"[.\[]", sighting.tree_name[len(owner) + 1 :])[0]
+    if "." in sighting.tree_name:
+        return sighting.tree_array.owner, sighting.tree_name.rpartition(".")[2]
+    return None
+
+
+class _Refreshing:
+    def __init__(self, attributes: Attributes, tree: str, failure: Failure) -> None:
+        self._attributes = attributes
+        self._tree = tree
+        self._failure = failure
+        self._rebuilds = rebuilds(attributes, tree)
+        derived = {tree}.union(*(step.writes for step in self._rebuilds if not step.sizes_only))
+        self._resets = [r for r in invalidations(attributes, derived) if tree not in r.writes]
+
+    def mends(
+        self, outside: list[tuple[SourceFile, Function]], in_place: str | None
+    ) -> Iterator[Mend]:
+        """`in_place` is the masks' library, where buffers must keep their addresses."""
+        edits: list[Edit] = []
+        cured: list[tuple[Mutator, list[Refresh]]] = []
+        for mutator in self._mutators(outside):
+            role: Role = (
+                "cure" if ran(self._failure, mutator.file, mutator.function) else "companion"
+            )
+            missing = self._missing(mutator, in_place)
+            edits += self._inserted(mutator, missing, role)
+            cured += [(mutator, missing)] if missing and role == "cure" else []
+        if not cured:
+            return
+        (file, function, owner), missing = cured[0]
+        added = ", ".join(f"`{step.code.splitlines()[0]}`" for step in missing)
+        others = " The other functions that change the tree get the same." * any(
+            e.role == "companion" for e in edits
+        )
+        given = [name for name in parameters(function) if name != "self"]
+        yield Mend(
+            title=f"Refresh the tree mask in {function.name}",
+            cause=f"`{function.name}` changes `{self._tree}` but not what is derived from it",
+            fix=f"Add {added} to `{function.name}`.{others}",
+            edits=edits,
+            place=place_of(file, function),
+            subject=next((name for name in given if self._replaces_tree(function, name)), None)
+            if owner == "self"
+            else None,
+            getters=tuple(self._getters()),
+        )
+
+    def _replaces_tree(self, function: Function, name: str) -> bool:
+        assignments = (node for node in ast.walk(function) if isinstance(node, ast.Assign))
+        return any(
+            dotted(a.targets[0]) == f"self.{self._tree}"
+            and names_in(a.value) & set(parameters(function)) == {name}
+            for a in assignments
+        )
+
+    def _getters(self) -> Iterator[str]:
+        kept = set[str]().union(*(reset.writes | reset.reads for reset in self._resets))
+        for _, method in self._attributes.methods:
+            gives = any(isinstance(node, ast.Return) and node.value for node in ast.walk(method))
+            if (
+                gives
+                and len(parameters(method)) == 1
+                and kept & {method.name, *self._attributes.writes(method)}
+            ):
+                is_property = any(name.endswith("property") for name in decorators(method))
+                yield f"self.{method.name}" + ("" if is_property else "()")
+
+    def _mutators(self, outside: list[tuple[SourceFile, Function]]) -> Iterator[Mutator]:
+        methods = self._attributes.methods
+        for file, method in methods:
+            helps = method.name.startswith("_") and any(
+                method.name in self._attributes.reads(other) for _, other in methods
+            )
+            if (
+                method.name not in CONSTRUCTORS
+                and not helps
+                and self._tree in self._attributes.writes(method, private_only=True)
+            ):
+                yield Mutator(file, method)
+        for file, function in outside:
+            holders = (
+                n.value
+                for n in ast.walk(function)
+                if isinstance(n, ast.Attribute) and n.attr == self._tree
+            )
+            for owner in dict.fromkeys(filter(None, map(dotted, holders))):
+                if owner != "self" and self._tree in self._attributes.stores(function, owner):
+                    yield Mutator(file, function, owner)
+
+    def _written(self, mutator: Mutator, node: ast.AST) -> set[str]:
+        if mutator.owner == "self":
+            return self._attributes.writes(node)
+        calls = (n.func for n in ast.walk(node) if isinstance(n, ast.Call))
+        called = (m for c in calls for m in self._attributes.named(base_of(c, mutator.owner)))
+        return self._attributes.stores(node, mutator.owner).union(
+            *map(self._attributes.writes, called)
+        )
+
+    def _missing(self, mutator: Mutator, in_place: str | None) -> list[Refresh]:
+        body = mutator.function.body
+        first = next(n for n, s in enumerate(body) if self._tree in self._written(mutator, s))
+        done = set[str]().union(*(self._written(mutator, statement) for statement in body[first:]))
+        anywhere = self._written(mutator, mutator.function)
+        lazy = set[str]().union(*(reset.reads for reset in self._resets))
+        resets = [
+            r
+            for r in self._resets
+            if not r.writes & anywhere and r.code not in mutator.file.code(mutator.function)
+        ]
+        shaped = [s for s in self._rebuilds if not s.sizes_only and not s.writes <= done | lazy]
+        wanted = set[str]().union(*(step.reads | step.writes for step in shaped))
+        wanted |= {
+            name
+            for _, m in self._attributes.methods
+            if self._attributes.writes(m) & lazy
+            for name in self._attributes.reads(m)
+        }
+        steps = [
+            step
+            for step in self._rebuilds
+            if step in shaped
+            or (
+                step.sizes_only
+                and step.writes & wanted - anywhere - lazy
+                and not (in_place and re.search(r"zeros|ones|full|empty|eye", step.code))
+            )
+        ]
+        bound = [self._with_locals(step, mutator) for step in steps]
+        return [_kept_in_place(step, in_place) for step in bound if step] + resets
+
+    def _with_locals(self, step: Refresh, mutator: Mutator) -> Refresh | None:
+        """The step with the mutator's own name for a slot, or None if it has none."""
+        unknown = step.needs - set(bindings(mutator.function))
+        if not unknown:
+            return step
+        stores = (
+            n
+            for n in ast.walk(mutator.function)
+            if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)
+        )
+        slots = {
+            dotted(n.slice) for n in stores if dotted(n.value) == f"{mutator.owner}.{self._tree}"
+        }
+        if len(unknown) != 1 or len(slots) != 1 or None in slots:
+            return None
+        return step._replace(
+            code=re.sub(rf"(?<![\w.]){min(unknown)}\b(?!=)", slots.pop() or "", step.code)
+        )
+
+    def _inserted(self, mutator: Mutator, steps: list[Refresh], role: Role) -> Iterator[Edit]:
+        for statements in self._changing_blocks(mutator, mutator.function.body):
+            lines: dict[ast.stmt, list[str]] = {}
+            position = max(
+                n for n, s in enumerate(statements) if self._tree in self._written(mutator, s)
+            )
+            for step in steps:
+                inputs = set() if step in self._resets else step.reads - step.writes
+                position = max(
+                    [
+                        position,
+                        *(
+                            n
+                            for n, s in enumerate(statements)
+                            if inputs & self._written(mutator, s)
+                        ),
+                    ]
+                )
+                lines.setdefault(statements[position], []).extend(
+                    re.sub(r"\bself\b", mutator.owner, step.code).splitlines()
+                )
+            for anchor, added in lines.items():
+                insert = insert_before if isinstance(anchor, ast.Return) else insert_after
+                yield insert(mutator.file, anchor, added, role)
+
+    def _changing_blocks(
+        self, mutator: Mutator, statements: list[ast.stmt]
+    ) -> Iterator[list[ast.stmt]]:
+        """The outermost blocks that change the tree and do not return in mid-statement."""
+        changing = [s for s in statements if self._tree in self._written(mutator, s)]
+        nested = [
+            s
+            for s in changing
+            if isinstance(s, ast.If | ast.For | ast.With)
+            and (
+                any(isinstance(n, ast.Return) for n in ast.walk(s))
+                or (isinstance(s, ast.If) and not s.orelse and len(changing) == 1)
+                or (isinstance(s, ast.For) and any(step.needs for step in self._rebuilds))
+            )
+        ]
+        if len(nested) < len(changing):
+            yield statements
+        for statement in nested:
+            for inner in (statement.body, getattr(statement, "orelse", [])):
+                yield from self._changing_blocks(mutator, inner)
+
+
+def _kept_in_place(step: Refresh, library: str | None) -> Refresh:
+    assignment = re.fullmatch(r"(self\.\w+) = (.+)", step.code, re.S)
+    if (
+        not library
+        or not assignment
+        or step.sizes_only
+        or not re.search("mask|bias|pack|word|offset|pos|buf", assignment[1])
+    ):
+        return step
+    target, value = assignment.groups()
+    return step._replace(
+        code=f"{target}.copy_({value})" if library == "torch" else f"{target}[:] = {value}"
+    )
+
+
+def forcing(
+    sightings: list[Sighting], source: Source, places: list[Place], failure: Failure
+) -> Iterator[Mend]:
+    """Pass the flag that makes a function rebuild, at a call that follows a change of tree."""
+    for place in dict.fromkeys(sighting.place for sighting in sightings):
+        builder = place.function(source)
+        tested = names_in(*(node.test for node in ast.walk(builder) if isinstance(node, ast.If)))
+        defaults = {name: d for name, d in parameters(builder).items() if name != "self"}
+        flags = [
+            n for n, d in defaults.items() if n in tested and getattr(d, "value", None) is False
+        ]
+        calls = [
+            (source[other.path], other, node)
+            for other in places
+            for node in ast.walk(other.function(source))
+            if isinstance(node, ast.Call)
+            and last_name(node) == builder.name
+            and node.lineno in failure.executed[other.path]
+        ]
+        # A flag set in a function that also sets something is set once for each change.
+        calls.sort(
+            key=lambda call: (
+                not re.search(r"self\.\w+(\.\w+)* = ", call[0].code(call[1].function(source)))
+            )
+        )
+        for flag in flags:
+            for file, caller, call in calls:
+                given = argument(call, flag, list(defaults).index(flag))
+                name = caller.function(source).name
+                if name not in CONSTRUCTORS and (given is None or isinstance(given, ast.Constant)):
+                    yield Mend(
+                        title=f"Force the tree mask's rebuild in {name}",
+                        cause=f"`{name}` calls `{builder.name}` for a new tree without `{flag}`",
+                        fix=f"Pass `{flag}=True` there.",
+                        edits=[
+                            file.replace(given, "True")
+                            if given
+                            else add_argument(file, call, f"{flag}=True")
+                        ],
+                        place=caller,
+                        subject=None,
+                    )

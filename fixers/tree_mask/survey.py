@@ -1,0 +1,191 @@
+"""Finds the trees and masks of a run, and the masks that do not fit."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from fixers.frozen import Frozen
+from fixers.lab import Lab, Probe
+from fixers.problem import Failure
+from fixers.proposal import Edit
+from fixers.source import Source, SourceFile, is_test_path
+from fixers.syntax.names import Function
+from fixers.syntax.values import probe_code
+from fixers.tree_mask.masks import Fit, best_fit, views_of
+from fixers.tree_mask.trees import Array, Tree, from_closure, trees_in
+
+RESULT = "<result>"
+_TREE_WORDS = re.compile(r"parent|tree|choice|child|ancest|edge|topolog|draft|branch", re.I)
+_MASK_WORDS = re.compile(
+    r"mask|attend|attention|attn|visib|bias|ancest|closure|allowed|\btri[lu]?\b|\beye\b|\binf\b|"
+    r"\.bool\b|=bool\b|<<|\[\[(False|0)\] \*",
+    re.I,
+)
+_MOST_PLACES = 80
+
+
+class Place(NamedTuple):
+    """A function, by its position among those of its file, which edits here never change."""
+
+    path: str
+    position: int
+
+    def function(self, source: Source) -> Function:
+        return _functions(source[self.path])[self.position]
+
+    def probe(self, source: Source, code: str, when: Literal["call", "return"]) -> Probe:
+        body = self.function(source).body
+        line = next(
+            (s.lineno for s in reversed(body) if not isinstance(s, Function)), body[0].lineno
+        )
+        return Probe(path=self.path, line=line, code=code, when=when, limit=40)
+
+
+class _Record(Frozen):
+    time: int
+    arrays: dict[str, Array]
+
+
+class Sighting(NamedTuple):
+    """A mask beside its tree, as a function returned."""
+
+    place: Place
+    name: str
+    array: Array
+    tree_name: str
+    tree_array: Array
+    tree: Tree
+    fit: Fit | None
+    """None where the mask is too small for the tree."""
+    earlier: Fit | None = None
+    """How it fits a tree that was seen before."""
+    aliases: tuple[str, ...] = ()
+    """The names of trees of the same form and size in that function."""
+
+    @property
+    def is_right(self) -> bool:
+        return self.fit is not None and not self.fit.errors
+
+    @property
+    def is_returned(self) -> bool:
+        return self.name.startswith(RESULT)
+
+
+def _functions(file: SourceFile) -> list[Function]:
+    return sorted((n for n in file.parents if isinstance(n, Function)), key=lambda n: n.lineno)
+
+
+def place_of(file: SourceFile, function: Function) -> Place:
+    return Place(file.path, _functions(file).index(function))
+
+
+def ran(failure: Failure, file: SourceFile, node: ast.stmt) -> bool:
+    first = node.body[0].lineno if isinstance(node, Function) else node.lineno
+    return any(
+        first <= line <= (node.end_lineno or 0) for line in failure.executed.get(file.path, ())
+    )
+
+
+def places_to_watch(failure: Failure, source: Source) -> list[Place]:
+    """The product's functions that ran; none unless that code speaks of trees and of masks."""
+    files = [source[p] for p in failure.executed if p in source and not is_test_path(p)]
+    files = [
+        file for file in files if _TREE_WORDS.search(file.text) or _MASK_WORDS.search(file.text)
+    ]
+    if not all(any(words.search(f.text) for f in files) for words in (_TREE_WORDS, _MASK_WORDS)):
+        return []
+    running = [
+        (file, node) for file in files for node in _functions(file) if ran(failure, file, node)
+    ]
+    signs = [
+        sum(bool(words.search(file.code(node))) for words in (_TREE_WORDS, _MASK_WORDS))
+        for file, node in running
+    ]
+    ranked = sorted(zip(signs, running, strict=True), key=lambda pair: -pair[0])
+    return [place_of(*found) for _, found in ranked[:_MOST_PLACES]] if any(signs) else []
+
+
+def survey(
+    lab: Lab, source: Source, places: list[Place], edits: Sequence[Edit] = ()
+) -> tuple[bool, list[Sighting]]:
+    """Whether the failing tests pass under `edits`, and the masks that they met, in order."""
+    code, patched = probe_code(__package__, "survey"), source.after(edits)
+    findings = lab.trial(edits, probes=[place.probe(patched, code, "return") for place in places])
+    records = [
+        (places[o.probe], _Record.model_validate(o.value))
+        for o in findings.observations
+        if not o.error
+    ]
+    history: dict[Tree, None] = {}
+    sightings: list[Sighting] = []
+    for place, record in sorted(records, key=lambda pair: pair[1].time):
+        trees = {
+            name: found for name, array in record.arrays.items() if (found := list(trees_in(array)))
+        }
+        sightings += _sightings(place, record.arrays, trees, list(history)[-12:])
+        history |= dict.fromkeys(tree for found in trees.values() for _, tree in found)
+    return findings.passed, sightings
+
+
+_Trees = dict[str, list[tuple[int | None, Tree]]]
+
+
+def _sightings(
+    place: Place, arrays: dict[str, Array], trees: _Trees, history: list[Tree]
+) -> Iterator[Sighting]:
+    views = {name: views_of(array) for name, array in arrays.items() if name not in trees}
+    sources = trees or {
+        name: [(None, tree)]
+        for name, found in views.items()
+        for view in found
+        if view.kind == "dense"
+        and view.slot is None
+        and name != RESULT
+        and (tree := from_closure(view.rows))
+    }
+    for name, found in views.items():
+        owner = name.rpartition(".")[0]
+        own = [other for other in sources if owner and other.startswith(f"{owner}.")]
+        options = []
+        for other in (other for other in own or sources if other != name):
+            batch = (
+                Sighting(
+                    place,
+                    name,
+                    arrays[name],
+                    other,
+                    arrays[other],
+                    tree,
+                    best_fit(found, tree, slot),
+                )
+                for slot, tree in sources[other]
+            )
+            options.append(min(batch, key=lambda each: each.is_right))
+        if not options or not found:
+            continue
+        # Of several spellings of the tree, the last to be defined has the project's node order.
+        sighting = max(reversed(options), key=_preference)
+        shape = (sighting.tree.form, len(sighting.tree))
+        sighting = sighting._replace(
+            aliases=tuple(o.tree_name for o in options if (o.tree.form, len(o.tree)) == shape)
+        )
+        if not sighting.is_right:
+            slot = sighting.fit.view.slot if sighting.fit else None
+            past = (best_fit(found, tree, slot) for tree in reversed(history) if len(tree) > 1)
+            sighting = sighting._replace(
+                earlier=next((f for f in past if f and not f.errors), None)
+            )
+        if sighting.fit or sighting.earlier:
+            yield sighting
+
+
+def _preference(sighting: Sighting) -> tuple[bool, bool, bool, int]:
+    certain = sighting.tree.root_mark != 0 or sighting.tree.form != "parents"
+    exact = sighting.fit is not None and len(sighting.fit.view.rows) == len(sighting.fit.tree)
+    return (
+        certain,
+        sighting.is_right,
+        exact,
+        len(sighting.tree) * (not sighting.tree_name.startswith(RESULT)),
+    )

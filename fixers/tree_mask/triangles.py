@@ -1,0 +1,141 @@
+"""Replaces a causal triangle with the tree's own mask, keeping its dtype and device."""
+
+import ast
+from collections.abc import Iterator
+
+from fixers.proposal import Edit
+from fixers.source import SourceFile
+from fixers.syntax.calls import argument
+from fixers.syntax.names import Function, dotted, last_name, own_nodes, qualified
+from fixers.tree_mask.fills import fill_loop, unused
+from fixers.tree_mask.mend import (
+    insert_after,
+    insert_before,
+    names_in,
+    replace_statement,
+    rewritten,
+    statement_of,
+)
+from fixers.tree_mask.survey import Sighting
+
+
+def _is_triangle(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return (last_name(node) or "").removesuffix("_") in ("tril", "triu", "tri")
+    if isinstance(node, ast.ListComp):
+        return isinstance(node.elt, ast.ListComp) and any(
+            isinstance(n, ast.Compare) for n in ast.walk(node.elt.elt)
+        )
+    return isinstance(node, ast.Compare) and any(
+        sign in ast.unparse(node) for sign in ("None]", "unsqueeze")
+    )
+
+
+def _blank(file: SourceFile, triangle: ast.expr, sighting: Sighting) -> Iterator[tuple[str, str]]:
+    """Code for a mask like the triangle with every cell closed, and the value that opens one."""
+    code = file.code(triangle)
+    on, off = ("True", "False") if "bool" in code or sighting.array.dtype == "bool" else ("1", "0")
+    if isinstance(triangle, ast.ListComp) and isinstance(triangle.elt, ast.ListComp):
+        cell = triangle.elt.elt
+        values = (
+            [file.code(cell.body), file.code(cell.orelse)]
+            if isinstance(cell, ast.IfExp)
+            else ["True", "False"]
+            if isinstance(cell, ast.Compare)
+            else ["1", "0"]
+        )
+        counters = {loop.target: "_" for loop in (*triangle.generators, *triangle.elt.generators)}
+        for opened, closed in (values, values[::-1]):
+            yield rewritten(file, triangle, {cell: closed} | counters), opened
+    elif not isinstance(triangle, ast.Call) or not isinstance(triangle.func, ast.Attribute):
+        library = "np" if sighting.array.library == "numpy" else "torch"
+        yield f"{library}.zeros_like({code})", "True"
+        yield f"{library}.ones_like({code})", "False"
+    elif triangle.func.attr == "tri" and triangle.args:
+        rows, columns = triangle.args[0], argument(triangle, "M", 1) or triangle.args[0]
+        shape = f"{file.code(rows)}, {file.code(columns)}"
+        dtype = "".join(f", {file.code(k)}" for k in triangle.keywords if k.arg == "dtype")
+        yield (
+            f"{dotted(triangle.func.value)}.zeros(({shape}){dtype})",
+            on,
+        )
+    else:
+        full = (
+            triangle.args[0]
+            if qualified(file, triangle.func) and triangle.args
+            else triangle.func.value
+        )
+        if triangle.func.attr.startswith("triu"):
+            yield file.code(full), off if "ones" in file.code(full) else "0"
+        elif ones := [
+            n.func
+            for n in ast.walk(full)
+            if isinstance(n, ast.Call) and "ones" in (last_name(n) or "")
+        ]:
+            yield rewritten(file, full, {ones[0]: file.code(ones[0]).replace("ones", "zeros")}), on
+
+
+def _node_count(sighting: Sighting) -> str:
+    assert sighting.fit
+    extra = len(sighting.fit.tree) - len(sighting.tree_array.cells)
+    return f"len({sighting.tree_name})" + {0: "", 1: " + 1", -1: " - 1"}.get(extra, "")
+
+
+def _with_prefix(
+    file: SourceFile, triangle: ast.expr, sighting: Sighting, name: str, taken: set[str]
+) -> Iterator[tuple[str, list[str]]]:
+    """The triangle is right for a prefix, so only the tree's block is filled anew."""
+    count, view = _node_count(sighting), unused("block", taken | {name})
+    start = f"-{count}" if count.endswith(")") else f"-({count})"
+    code = file.code(triangle)
+    pairs = [("0", 'float("-inf")')] if "inf" in code else [("True", "False"), ("False", "True")]
+    for opened, closed in pairs:
+        fill = fill_loop(
+            sighting, lambda row, column, to=opened: f"{view}[{row}, {column}] = {to}", taken
+        )  # type: ignore[misc]
+        yield code, [f"{view} = {name}[{start}:, {start}:]", f"{view}[:] = {closed}", *fill]
+
+
+def triangle_edits(
+    file: SourceFile, function: Function, sighting: Sighting
+) -> Iterator[list[Edit]]:
+    for triangle in own_nodes(function):
+        if not isinstance(triangle, ast.expr) or not _is_triangle(triangle):
+            continue
+        statement, taken = statement_of(file, triangle), names_in(function)
+        assigned = (
+            isinstance(statement, ast.Assign)
+            and statement.value is triangle
+            and dotted(statement.targets[0])
+        )
+        name = assigned or unused("mask", taken)
+        pattern = "{}[{}][{}] = {}" if isinstance(triangle, ast.ListComp) else "{}[{}, {}] = {}"
+        options = [
+            (
+                blank,
+                fill_loop(
+                    sighting,
+                    lambda row, column, to=opened, of=name, form=pattern: form.format(
+                        of, row, column, to
+                    ),
+                    taken,
+                ),
+            )  # type: ignore[misc]
+            for blank, opened in _blank(file, triangle, sighting)
+        ]
+        if sighting.fit and sighting.fit.column:
+            options += _with_prefix(file, triangle, sighting, name, taken)
+        for blank, fill in options:
+            if assigned:
+                yield [file.replace(triangle, blank), insert_after(file, statement, fill)]
+            elif isinstance(statement, ast.Return) and statement.value is triangle:
+                yield [
+                    replace_statement(
+                        file, statement, [f"{name} = {blank}", *fill, f"return {name}"]
+                    )
+                ]
+            else:
+                yield [
+                    insert_before(file, statement, [f"{name} = {blank}", *fill]),
+                    file.replace(triangle, name),
+                ]

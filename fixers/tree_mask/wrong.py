@@ -1,0 +1,73 @@
+"""Lists the repairs of a builder whose mask never fitted its tree."""
+
+from collections.abc import Callable, Iterator
+
+from fixers.proposal import Edit
+from fixers.source import Source, SourceFile
+from fixers.syntax.calls import parameters
+from fixers.syntax.names import Function
+from fixers.tree_mask.loops import clearing_edits, climbing_edits, refill_edits
+from fixers.tree_mask.mend import Mend
+from fixers.tree_mask.packing import packing_edits, repacking_edits, shifts_in
+from fixers.tree_mask.survey import Sighting
+from fixers.tree_mask.triangles import triangle_edits
+
+_WALK = "Open each node's own cell and those of all its ancestors, and no other."
+_Editor = Callable[[SourceFile, Function, Sighting], Iterator[list[Edit]]]
+
+
+def _subject(function: Function, sighting: Sighting) -> str | None:
+    """Where the function is given its tree; a local is most likely made from its one argument."""
+    given = list(parameters(function))
+    if sighting.tree_name.partition(".")[0] in given and "[" not in sighting.tree_name:
+        return sighting.tree_name
+    return next((name for name in sighting.aliases if name.partition(".")[0] in given), None)
+
+
+def _packing(file: SourceFile, function: Function, sighting: Sighting) -> Iterator[list[Edit]]:
+    yield from packing_edits(file, function)
+    if sighting.tree.form == "closure" and sighting.tree_array.library != "list":
+        yield from repacking_edits(file, function, sighting.tree_name)
+
+
+def _editors(function: Function, sighting: Sighting) -> Iterator[tuple[_Editor, str, str]]:
+    fit = sighting.fit
+    if fit and fit.view.kind != "offsets" and fit.only_too_open and "." in sighting.name:
+        yield (
+            clearing_edits,
+            "writes into a buffer that still holds an earlier tree's cells",
+            "Clear the buffer in place before it is filled.",
+        )
+    if shifts_in(function):
+        yield (
+            _packing,
+            "does not pack every column into its own word and bit",
+            "Put column `j` at bit `j % 32` of int32 word `j // 32`, with a word for every column.",
+        )
+    if fit and fit.view.kind == "dense" and sighting.tree.form != "closure":
+        yield triangle_edits, "builds a causal triangle, which fits a chain only", _WALK
+        yield (
+            climbing_edits,
+            "opens a node's parent but no earlier ancestor",
+            "Walk from the parent up to the root.",
+        )
+        yield refill_edits, "does not fill in the ancestor closure", _WALK
+
+
+def rebuilding(sightings: list[Sighting], source: Source) -> Iterator[tuple[Mend, Sighting]]:
+    """The first function to return with a wrong mask in sight is the likeliest builder."""
+    firsts: dict[tuple[object, str], Sighting] = {}
+    for sighting in sightings:
+        firsts.setdefault((sighting.place, sighting.tree_name), sighting)
+    for sighting in firsts.values():
+        file, function = source[sighting.place.path], sighting.place.function(source)
+        if sighting.tree_name.startswith("<"):
+            continue
+        for editor, cause, fix in _editors(function, sighting):
+            for edits in editor(file, function, sighting):
+                title = f"Make the mask of {function.name} follow the tree"
+                subject = _subject(function, sighting)
+                yield (
+                    Mend(title, f"`{function.name}` {cause}", fix, edits, sighting.place, subject),
+                    sighting,
+                )
