@@ -52,8 +52,8 @@ class Credentials(BaseSettings):
         if not self.app_id or not self.app_key_file:
             raise BadInput("A GitHub App needs both REPAIR_BOT_APP_ID and REPAIR_BOT_APP_KEY_FILE.")
         key = _read(self.app_key_file)
-        if "PRIVATE KEY-----" not in key:
-            raise BadInput(f"{self.app_key_file} is no private key: use the App's .pem file.")
+        if key.count("PRIVATE KEY-----") != 2:
+            raise BadInput(f"{self.app_key_file} is no whole private key: use the App's .pem file.")
         return self.app_id, key
 
 

@@ -1,0 +1,179 @@
+"""One repository on GitHub or GitHub Enterprise. `gitea.py` holds what differs there."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from urllib.parse import quote
+
+from bot.forge.api import Api
+from bot.forge.errors import Refused
+from bot.forge.records import Comment, Issue, Json, Labelling, Pull, StatusState, login_of
+from bot.forge.text import STATUS_LIMIT, TITLE_LIMIT, clip, marked, marker
+
+DRAFT_TITLE = "WIP: "
+
+
+class Forge:
+    def __init__(self, api: Api, name: str, whoami: Callable[[], str]) -> None:
+        self.api = api
+        self.name = name.lower()
+        self.path = f"/repos/{self.name}"
+        self._whoami = whoami
+        self._saying = threading.Lock()
+
+    @cached_property
+    def login(self) -> str:
+        """The bot's own account."""
+        return self._whoami()
+
+    @cached_property
+    def clone_url(self) -> str:
+        return str(self.describe()["clone_url"])
+
+    def describe(self) -> Json:
+        return dict(self.api.get(self.path))
+
+    def default_branch(self) -> str:
+        return str(self.describe()["default_branch"])
+
+    def can_write(self, login: str) -> bool:
+        try:
+            found = self.api.get(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
+        except Refused as error:
+            if error.status == 404:
+                return False
+            raise
+        return found["permission"] in ("write", "admin", "owner")
+
+    def author_of(self, commit: str) -> str | None:
+        """The account behind a commit, if its address belongs to one."""
+        author = self.api.get(f"{self.path}/commits/{commit}").get("author")
+        return login_of(author) if author else None
+
+    def issue(self, number: int) -> Issue:
+        return Issue.read(self.api.get(f"{self.path}/issues/{number}"))
+
+    def labelled_issues(self, label: str) -> list[Issue]:
+        """The open issues that bear `label`."""
+        found = self.api.pages(f"{self.path}/issues", state="open", labels=label)
+        # Gitea lists every issue where the label does not exist.
+        return [
+            issue
+            for issue in map(Issue.read, found)
+            if not issue.is_pull and label.lower() in map(str.lower, issue.labels)
+        ]
+
+    def closed_issues(self, since: datetime) -> list[Issue]:
+        found = self.api.pages(f"{self.path}/issues", state="closed", since=timestamp(since))
+        issues = (issue for issue in map(Issue.read, found) if not issue.is_pull)
+        return [issue for issue in issues if issue.closed_at and issue.closed_at >= since]
+
+    def labelling(self, number: int, label: str) -> Labelling | None:
+        found = [
+            Labelling(id=event["id"], actor=login_of(event.get("actor") or event.get("user")))
+            for event in self._labellings(number)
+            if event["label"]["name"].lower() == label.lower()
+        ]
+        return max(found, key=lambda labelling: labelling.id, default=None)
+
+    def _labellings(self, number: int) -> Iterator[Json]:
+        events = self.api.pages(f"{self.path}/issues/{number}/events")
+        return (event for event in events if event["event"] == "labeled")
+
+    def comments(self, number: int) -> list[Comment]:
+        return list(map(Comment.read, self.api.pages(f"{self.path}/issues/{number}/comments")))
+
+    def review_comments(self, number: int) -> list[Comment]:
+        return list(map(Comment.read, self.api.pages(f"{self.path}/pulls/{number}/comments")))
+
+    def comments_since(self, since: datetime) -> list[Comment]:
+        """The whole repository's new comments of both kinds, oldest first."""
+        plain = self.api.pages(f"{self.path}/issues/comments", since=timestamp(since))
+        found = [*map(Comment.read, plain), *self._review_comments_since(since)]
+        return sorted((c for c in found if c.created_at >= since), key=lambda c: c.created_at)
+
+    def _review_comments_since(self, since: datetime) -> Iterator[Comment]:
+        found = self.api.pages(f"{self.path}/pulls/comments", since=timestamp(since))
+        return map(Comment.read, found)
+
+    def say(self, number: int, key: str, text: str) -> None:
+        """Make the bot's one comment under `key` read `text`, however often this is repeated."""
+        with self._saying:
+            self._say(number, marker(key), marked(text, marker(key)))
+
+    def _say(self, number: int, mark: str, body: str) -> None:
+        own = [
+            comment
+            for comment in self.comments(number)
+            if comment.body.rstrip().endswith(mark) and comment.author.lower() == self.login.lower()
+        ]
+        if not own:
+            self.api.send("POST", f"{self.path}/issues/{number}/comments", {"body": body})
+        elif own[0].body != body:
+            self.api.send("PATCH", f"{self.path}/issues/comments/{own[0].id}", {"body": body})
+        # A request that timed out can still land after the one that repeated it.
+        for twin in own[1:]:
+            self.api.send("DELETE", f"{self.path}/issues/comments/{twin.id}")
+
+    def set_status(
+        self, commit: str, context: str, state: StatusState, description: str, url: str | None
+    ) -> None:
+        body = {"state": state, "context": context, "description": clip(description, STATUS_LIMIT)}
+        link = {"target_url": url} if url else {}
+        self.api.send("POST", f"{self.path}/statuses/{commit}", body | link)
+
+    def pull(self, number: int) -> Pull:
+        return Pull.read(self.api.get(f"{self.path}/pulls/{number}"))
+
+    def open_pulls(self) -> list[Pull]:
+        return list(map(Pull.read, self.api.pages(f"{self.path}/pulls", state="open")))
+
+    def pulls_from(self, repository: str, branch: str) -> list[Pull]:
+        """The pull requests of a branch in all states, newest first. Search would lag."""
+        head = f"{repository.partition('/')[0]}:{branch}"
+        found = map(Pull.read, self.api.pages(f"{self.path}/pulls", state="all", head=head))
+        own = (p for p in found if p.branch == branch and p.head_repository in (repository, None))
+        return sorted(own, key=lambda pull: -pull.number)
+
+    def create_pull(self, head: str, base: str, title: str, body: str, draft: bool) -> Pull:
+        """`head` is a branch, or `owner:branch` in a fork."""
+        fields = {"head": head, "base": base, "body": body}
+        try:
+            made = self.api.send("POST", f"{self.path}/pulls", fields | self._heading(title, draft))
+        except Refused as error:
+            if not (draft and error.status == 422 and "draft" in str(error).lower()):
+                raise
+            # Some plans have no drafts. The title must still say that a person should look.
+            return self.create_pull(head, base, f"{DRAFT_TITLE}{title}", body, draft=False)
+        return Pull.read(made)
+
+    def _heading(self, title: str, draft: bool) -> Json:
+        return {"title": clip(title, TITLE_LIMIT), "draft": draft}
+
+    def edit_pull(self, pull: Pull, **fields: str) -> None:
+        """Change `title`, `body` or `state`."""
+        self.api.send("PATCH", f"{self.path}/pulls/{pull.number}", fields)
+
+    def retitle(self, pull: Pull, title: str, draft: bool) -> None:
+        """GitHub's REST API cannot turn a pull request into a draft, so its title says it."""
+        wanted = clip(f"{DRAFT_TITLE}{title}" if draft and not pull.draft else title, TITLE_LIMIT)
+        if wanted != pull.title:
+            self.edit_pull(pull, title=wanted)
+
+    def request_reviews(self, number: int, reviewers: Sequence[str]) -> list[str]:
+        """Ask logins and `org/team`s. Returns those whom the forge would not ask."""
+        refused = []
+        for reviewer in reviewers:
+            field = "team_reviewers" if "/" in reviewer else "reviewers"
+            path = f"{self.path}/pulls/{number}/requested_reviewers"
+            try:
+                # One at a time: a single name without access would spoil a joint request.
+                self.api.send("POST", path, {field: [reviewer.rpartition("/")[2]]})
+            except Refused:
+                refused.append(reviewer)
+        return refused
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

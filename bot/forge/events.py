@@ -1,0 +1,81 @@
+"""Reads webhook payloads, GitHub's and Gitea's, into the few events that the bot acts on."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bot.forge.records import Comment, Json, login_of
+from fixers.frozen import Frozen
+
+EventKind = Literal[
+    "labelled", "issue_closed", "comment", "review", "pull_head", "pull_closed", "push"
+]
+
+
+class Event(Frozen):
+    kind: EventKind
+    """`comment` covers review comments too. Gitea sends none of those, only a `review`."""
+    repository: str
+    """In lower case."""
+    number: int | None = Field(None, gt=0, lt=2**31)
+    """Of the issue or pull request."""
+    actor: str = ""
+    comment: Comment | None = None
+    commit: str | None = None
+    """The new head, of a `pull_head` or a `push`."""
+    branch: str | None = None
+    caught_up: bool = False
+    """No webhook brought it: a later look found it, so its place among the others is unknown."""
+
+    @property
+    def identity(self) -> str | None:
+        """Tells a comment from all others, whether a webhook or a later look found it."""
+        if not self.comment:
+            return None
+        return (
+            f"{self.repository}:{'review-' if self.comment.path else ''}comment:{self.comment.id}"
+        )
+
+
+_KINDS: dict[tuple[str, str], EventKind] = {
+    ("issues", "labeled"): "labelled",
+    ("issues", "label_updated"): "labelled",
+    ("issues", "opened"): "labelled",
+    ("issues", "closed"): "issue_closed",
+    ("issue_comment", "created"): "comment",
+    ("pull_request_review_comment", "created"): "comment",
+    ("pull_request_comment", "reviewed"): "review",
+    ("pull_request_approved", "reviewed"): "review",
+    ("pull_request_rejected", "reviewed"): "review",
+    ("pull_request", "opened"): "pull_head",
+    ("pull_request", "reopened"): "pull_head",
+    ("pull_request", "synchronize"): "pull_head",
+    ("pull_request", "synchronized"): "pull_head",
+    ("pull_request", "closed"): "pull_closed",
+    ("push", ""): "push",
+}
+
+
+def read_event(name: str, payload: Json) -> Event | None:
+    """None for an event that the bot has no use for."""
+    if not (kind := _KINDS.get((name, payload.get("action") or ""))):
+        return None
+    event = Event(
+        kind=kind,
+        repository=payload["repository"]["full_name"].lower(),
+        actor=login_of(payload.get("sender")),
+    )
+    if kind == "push":
+        if not payload["ref"].startswith("refs/heads/") or not payload["after"].strip("0"):
+            return None
+        details = {"branch": payload["ref"].removeprefix("refs/heads/"), "commit": payload["after"]}
+    else:
+        subject = payload.get("issue") or payload["pull_request"]
+        if kind == "labelled" and not subject.get("labels"):
+            return None
+        details = {"number": subject["number"]}
+        if kind == "comment":
+            details["comment"] = Comment.read(payload["comment"])
+        if kind in ("pull_head", "pull_closed"):
+            details |= {"commit": subject["head"]["sha"], "branch": subject["head"]["ref"]}
+    return Event.model_validate(dict(event) | details)

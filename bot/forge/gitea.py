@@ -1,0 +1,51 @@
+"""Where Gitea's API differs from GitHub's."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import takewhile
+
+from bot.forge.client import DRAFT_TITLE, Forge
+from bot.forge.records import Comment, Json, Pull, login_of
+from bot.forge.text import TITLE_LIMIT, clip
+
+
+class Gitea(Forge):
+    def author_of(self, commit: str) -> str | None:
+        author = self.api.get(f"{self.path}/git/commits/{commit}", stat="false").get("author")
+        return login_of(author) if author else None
+
+    def _labellings(self, number: int) -> Iterator[Json]:
+        events = self.api.pages(f"{self.path}/issues/{number}/timeline")
+        # The body is "1" where the label was put on, and empty where it was taken off.
+        return (e for e in events if e["type"] == "label" and e["body"] == "1" and e["label"])
+
+    def review_comments(self, number: int) -> list[Comment]:
+        path = f"{self.path}/pulls/{number}/reviews"
+        return [
+            _submitted(data, _time(review["updated_at"]))
+            for review in self.api.pages(path)
+            if review["state"] != "PENDING" and review["comments_count"]
+            for data in self.api.get(f"{path}/{review['id']}/comments")
+        ]
+
+    def _review_comments_since(self, since: datetime) -> Iterator[Comment]:
+        pulls = self.api.pages(f"{self.path}/pulls", state="open", sort="recentupdate")
+        for pull in takewhile(lambda pull: _time(pull["updated_at"]) >= since, pulls):
+            yield from self.review_comments(pull["number"])
+
+    def _heading(self, title: str, draft: bool) -> Json:
+        return {"title": clip(f"{DRAFT_TITLE}{title}" if draft else title, TITLE_LIMIT)}
+
+    def retitle(self, pull: Pull, title: str, draft: bool) -> None:
+        """Here a draft is nothing but a title."""
+        super().retitle(pull.model_copy(update={"draft": False}), title, draft)
+
+
+def _submitted(data: Json, at: datetime) -> Comment:
+    """A comment is a private draft until its review is submitted, and counts from then."""
+    edited = _time(data["updated_at"]) > at
+    return Comment.read(data).model_copy(update={"created_at": at, "edited": edited})
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(text)

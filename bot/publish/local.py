@@ -1,0 +1,64 @@
+"""Opens a pull request from a person's checkout, with no service."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from bot.forge.account import Account
+from bot.forge.address import repository_of
+from bot.forge.client import Forge
+from bot.forge.credentials import Credentials
+from bot.forge.errors import Refused, Unavailable
+from bot.forge.mirror import Mirror
+from bot.forge.options import ForgeOptions
+from bot.publish.offer import Offer, Published
+from bot.publish.publisher import publish
+from bot.publish.reviewers import suggest_reviewers
+from workers.git import Repository
+
+_PAUSES = (1, 4, 15)
+_LONGEST_PAUSE = 90
+
+
+class LocalPublisher:
+    """Make it before the work: a missing token or a wrong remote is then found at once."""
+
+    def __init__(self, checkout: Repository, options: ForgeOptions) -> None:
+        self._checkout = checkout
+        name = repository_of(checkout, options)
+        self._account = Account(options, Credentials.of_user())
+        try:
+            self._forge: Forge = self._account.forge(name)
+            self._forge.describe()
+        except Unavailable as error:
+            raise Refused(f"{error} Try again later, or leave out --open-pr.") from None
+
+    def publish(self, offer: Offer, culprit: str | None = None) -> Published:
+        """With no base in the offer, it goes to the branch that the checkout follows."""
+        with tempfile.TemporaryDirectory(prefix="repair-bot-publish-") as folder:
+            # Other people's pull requests are fetched, and they do not belong in the checkout.
+            self._checkout.run("clone", "--quiet", "--bare", "--shared", ".", folder)
+            offer = offer.model_copy(update={"base": offer.base or self._followed_branch()})
+            pauses = iter(_PAUSES)
+            while True:
+                try:
+                    return self._attempt(Path(folder), offer, culprit)
+                except Unavailable as error:
+                    pause = next(pauses, None)
+                    if pause is None or (error.retry_after or 0) > _LONGEST_PAUSE:
+                        advice = f"The patch is kept on {offer.branch}: try again later."
+                        raise Refused(f"{error} {advice}") from None
+                    time.sleep(error.retry_after or pause)
+
+    def _attempt(self, folder: Path, offer: Offer, culprit: str | None) -> Published:
+        mirror = Mirror(folder, self._forge, self._account.push_target(self._forge))
+        published = publish(mirror, offer)
+        if published.state == "opened" and published.pull:
+            suggest_reviewers(mirror, published.pull, f"{offer.commit}^", offer.commit, culprit)
+        return published
+
+    def _followed_branch(self) -> str | None:
+        form = "--format=%(HEAD) %(upstream:remoteref)"
+        rows = self._checkout.text("for-each-ref", form, "refs/heads").splitlines()
+        followed = (row[1:].strip() for row in rows if row.startswith("*"))
+        return next(followed, "").removeprefix("refs/heads/") or None

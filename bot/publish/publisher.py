@@ -1,0 +1,136 @@
+"""Pushes a commit and opens its pull request. Every step may be repeated after a crash."""
+
+import re
+
+from bot.commits import is_own_work
+from bot.forge.client import Forge
+from bot.forge.errors import Refused
+from bot.forge.mirror import Mirror
+from bot.forge.records import Pull
+from bot.forge.text import marked, marker
+from bot.publish.change import ChangeSet
+from bot.publish.offer import Offer, Published
+from workers.git import Repository
+
+REJECTED = "A person closed the pull request with this patch, so the bot does not offer it again."
+_PATCH_MARK = re.compile(re.escape(marker("patch:KEY")).replace("KEY", r"\w+"))
+
+
+def publish(mirror: Mirror, offer: Offer) -> Published:
+    """Open the offer's pull request, or update the open one of its branch."""
+    forge, repository = mirror.forge, mirror.repository
+    base = offer.base or forge.default_branch()
+    base_head = mirror.head(base)
+    parent = repository.resolve(f"{offer.commit}^")
+    if not repository.is_ancestor(parent, base_head):
+        raise Refused(
+            f"The patch stands on {parent[:10]}, which is not on {base} of {forge.name}: "
+            "push that commit first, or repair from that branch."
+        )
+    change = ChangeSet(repository, parent, offer.cure or offer.commit)
+    mark = marker(f"patch:{change.fingerprint}")
+    earlier = forge.pulls_from(mirror.push_target.name, offer.branch)
+    own = next((pull for pull in earlier if pull.state == "open"), None)
+    if not own and offer.only_update:
+        return Published(state="rejected", why="The pull request is no longer open.")
+    if not own and (
+        stop := _settled(mirror, earlier, offer, mark) or _crowded(mirror, base, change)
+    ):
+        return stop
+    tip = mirror.pushed(offer.branch)
+    if (own and own.base != base) or (tip and not is_own_work(repository, f"{base_head}..{tip}")):
+        why = f"A person has worked on `{offer.branch}`, so the bot leaves it as it is."
+        return Published(state="taken", why=why, pull=own)
+    if not tip or _content(repository, tip) != _content(repository, offer.commit):
+        mirror.push(offer.commit, offer.branch, expected=tip)
+    if forge.api.options.dry_run:
+        return Published(state="dry_run", why="This is a dry run: nothing was pushed or opened.")
+    body = marked(offer.body, mark)
+    if own is None:
+        opened = _open(mirror, offer, base, body)
+        return Published(state="opened", why="The pull request is open.", pull=opened)
+    forge.retitle(own, offer.title, offer.draft)
+    if own.body != body:
+        forge.edit_pull(own, body=body)
+    return Published(state="updated", why="The pull request is up to date.", pull=own)
+
+
+def rewrite(forge: Forge, pull: Pull, text: str) -> None:
+    """Give one of the bot's pull requests a new body for the same patch."""
+    body = marked(text, "".join(_PATCH_MARK.findall(pull.body)[-1:]))
+    if body != pull.body:
+        forge.edit_pull(pull, body=body)
+
+
+def withdraw(forge: Forge, pull: Pull, why: str) -> None:
+    """Close one of the bot's pull requests. Its patch does not count as rejected."""
+    forge.say(pull.number, "withdrawn", why)
+    body = marked(_PATCH_MARK.sub("", pull.body), marker("withdrawn"))
+    forge.edit_pull(pull, state="closed", body=body)
+
+
+def was_withdrawn(pull: Pull) -> bool:
+    return pull.state == "closed" and pull.body.rstrip().endswith(marker("withdrawn"))
+
+
+def holder(mirror: Mirror, branch: str, tree: str, parent: str) -> Pull | None:
+    """The pull request of one of the bot's branches, in any state, that holds this very patch."""
+    earlier = mirror.forge.pulls_from(mirror.push_target.name, branch)
+    return _holding(mirror, earlier, f"{tree} {parent}")
+
+
+def _holding(mirror: Mirror, pulls: list[Pull], content: str) -> Pull | None:
+    heads = mirror.pull_heads(pull.number for pull in pulls)
+    same = {
+        number for number, head in heads.items() if _content(mirror.repository, head) == content
+    }
+    return next((pull for pull in pulls if pull.number in same), None)
+
+
+def _content(repository: Repository, commit: str) -> str:
+    return repository.text("log", "-1", "--format=%T %P", commit)
+
+
+def _settled(mirror: Mirror, earlier: list[Pull], offer: Offer, mark: str) -> Published | None:
+    """What people have already decided about this patch."""
+    merged = [pull for pull in earlier if pull.state == "merged"]
+    if pull := _holding(mirror, merged, _content(mirror.repository, offer.commit)):
+        return Published(state="merged", why="The pull request is merged.", pull=pull)
+    for pull in earlier:
+        if pull.state == "closed" and mark in pull.body:
+            return Published(state="rejected", why=REJECTED, pull=pull)
+    return None
+
+
+def _crowded(mirror: Mirror, base: str, change: ChangeSet) -> Published | None:
+    """What the open pull requests leave no room for."""
+    pulls = mirror.forge.open_pulls()
+    rivals = {pull.number: pull for pull in pulls if pull.base == base}
+    for number, head in sorted(mirror.pull_heads(rivals).items()):
+        if change.is_made_by(head):
+            why = "An open pull request already makes this change."
+            return Published(state="duplicate", why=why, pull=rivals[number])
+    return fullness(mirror, pulls)
+
+
+def fullness(mirror: Mirror, open_pulls: list[Pull]) -> Published | None:
+    """The answer for a new pull request where the bot has reached its cap."""
+    cap, target = mirror.forge.api.options.max_open_pulls, mirror.push_target.name
+    own = [p for p in open_pulls if p.head_repository == target and _PATCH_MARK.search(p.body)]
+    if len(own) < cap:
+        return None
+    why = f"The bot's open pull requests are at their limit of {cap} (`forge.max_open_pulls`)."
+    return Published(state="full", why=why)
+
+
+def _open(mirror: Mirror, offer: Offer, base: str, body: str) -> Pull:
+    forge, target = mirror.forge, mirror.push_target.name
+    head = offer.branch if target == forge.name else f"{target.partition('/')[0]}:{offer.branch}"
+    try:
+        return forge.create_pull(head, base, offer.title, body, offer.draft)
+    except Refused:
+        # An earlier request that timed out may have landed since the list was read.
+        for pull in forge.pulls_from(target, offer.branch):
+            if pull.state == "open":
+                return pull
+        raise

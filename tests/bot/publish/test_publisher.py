@@ -1,0 +1,196 @@
+import pytest
+
+from bot.commits import commit_tree
+from bot.forge.errors import Refused, Unavailable
+from bot.forge.mirror import BranchMoved, Mirror
+from bot.publish.offer import Offer
+from bot.publish.publisher import publish, withdraw
+from bot.publish.reviewers import owners, suggest_reviewers
+from tests.repos import git
+from workers.git import changes_of
+
+CODE = "class A:\n    x = 1\n\n\nclass B:\n    x = 1\n"
+MENDED = CODE.replace("1", "2", 1)
+FILES = {"code.py": CODE, "other.py": "y = 1\n"}
+BRANCH = "repair-bot-bug7"
+
+
+@pytest.fixture
+def mirror_of(tmp_path):
+    def mirror(repo, name=None, **options):
+        account = repo.account(**options)
+        forge = account.forge(name or repo.name)
+        return Mirror(tmp_path / "mirror.git", forge, account.push_target(forge))
+
+    return mirror
+
+
+def offer(mirror, text=MENDED, **fields):
+    base = mirror.head("main")
+    tree = mirror.repository.write_tree(base, changes_of({"code.py": text.encode()}))
+    commit = commit_tree(mirror.repository, tree, base, "Mend x", "Bot <bot@example.com>")
+    return Offer(**{"branch": BRANCH, "commit": commit, "title": "Mend x", "body": "Why"} | fields)
+
+
+def test_the_same_ticket_again_updates_its_pull_request(on_each_forge, mirror_of):
+    repo = on_each_forge(FILES)
+    mirror = mirror_of(repo)
+    assert publish(mirror, offer(mirror)).state == "opened"
+    second = offer(mirror, CODE.replace("1", "3", 1), title="Mend x well", body="Better")
+    assert publish(mirror, second).state == "updated"
+    [pull] = repo.pulls()
+    assert (pull["title"], pull["body"].split("\n")[0]) == ("Mend x well", "Better")
+    assert repo.head(BRANCH) == second.commit
+
+
+def test_a_rejected_patch_stays_away_whatever_the_case_of_the_name(on_each_forge, mirror_of):
+    repo = on_each_forge(FILES)
+    mirror = mirror_of(repo)
+    repo.close(publish(mirror, offer(mirror)).pull.number)
+    repo.push({"code.py": "import os\n" + CODE})
+    mirror = mirror_of(repo, repo.name.upper())
+    assert publish(mirror, offer(mirror, "import os\n" + MENDED)).state == "rejected"
+    assert len(repo.pulls()) == 1
+    assert publish(mirror, offer(mirror, CODE.replace("1", "3", 1))).state == "opened"
+
+
+def test_a_patch_that_the_bot_withdrew_may_come_back(on_github, mirror_of):
+    mirror = mirror_of(on_github(FILES))
+    withdraw(mirror.forge, publish(mirror, offer(mirror)).pull, "Not needed")
+    assert publish(mirror, offer(mirror)).state == "opened"
+
+
+@pytest.mark.parametrize("amend", [False, True])
+def test_a_persons_commit_is_never_overwritten(on_github, mirror_of, amend):
+    repo = on_github(FILES)
+    mirror = mirror_of(repo)
+    publish(mirror, offer(mirror))
+    repo.push({"other.py": "y = 2\n"}, branch=BRANCH)
+    if amend:
+        git(repo.path, "reset", "--soft", "HEAD^")
+        git(repo.path, "commit", "--amend", "--no-edit")
+        git(repo.path, "push", "--force", "origin", BRANCH)
+    theirs = repo.head(BRANCH)
+    assert publish(mirror, offer(mirror, CODE.replace("1", "3", 1))).state == "taken"
+    assert repo.head(BRANCH) == theirs
+
+
+def test_a_push_that_races_a_persons_is_refused(on_github, mirror_of):
+    repo = on_github(FILES)
+    mirror = mirror_of(repo)
+    first = offer(mirror)
+    publish(mirror, first)
+    theirs = repo.push({"other.py": "y = 2\n"}, branch=BRANCH)
+    with pytest.raises(BranchMoved):
+        mirror.push(offer(mirror, "x = 3\n").commit, BRANCH, expected=first.commit)
+    assert repo.head(BRANCH) == theirs
+
+
+def test_a_persons_pull_request_with_the_change_makes_a_duplicate(on_each_forge, mirror_of):
+    repo = on_each_forge(FILES)
+    theirs = repo.open_pull("mine", {"code.py": MENDED + "z = 0\n", "other.py": "y = 2\n"})
+    mirror = mirror_of(repo)
+    published = publish(mirror, offer(mirror))
+    assert (published.state, published.pull.number) == ("duplicate", theirs["number"])
+    assert not repo.head(BRANCH)
+
+
+def test_equal_lines_elsewhere_or_a_branch_older_than_the_fault_are_no_duplicates(
+    on_github, mirror_of
+):
+    repo = on_github(FILES | {"code.py": MENDED})
+    repo.open_pull("older", {"other.py": "y = 2\n"})
+    repo.push({"code.py": CODE})
+    repo.open_pull("elsewhere", {"code.py": CODE[:-2] + "2\n"})
+    mirror = mirror_of(repo)
+    assert publish(mirror, offer(mirror)).state == "opened"
+
+
+def test_branches_can_go_to_a_fork(on_each_forge, mirror_of):
+    repo = on_each_forge(FILES)
+    mirror = mirror_of(repo, fork="repair-bot")
+    assert [publish(mirror, offer(mirror)).state for _ in "12"] == ["opened", "updated"]
+    [pull] = repo.pulls()
+    assert pull["head"]["repo"]["full_name"].startswith("repair-bot/")
+    assert not repo.head(BRANCH)
+
+
+def test_a_draft_is_a_draft(on_each_forge, mirror_of):
+    mirror = mirror_of(on_each_forge(FILES))
+    for _ in "12":
+        assert mirror.forge.pull(publish(mirror, offer(mirror, draft=True)).pull.number).draft
+
+
+def test_a_refused_draft_says_so_in_its_title(on_github, mirror_of):
+    repo = on_github(FILES)
+    repo.allows_drafts = False
+    mirror = mirror_of(repo)
+    assert publish(mirror, offer(mirror, draft=True)).pull.title == "WIP: Mend x"
+
+
+def test_too_long_a_body_still_gives_a_pull_request(on_github, mirror_of):
+    mirror = mirror_of(on_github(FILES))
+    body = "Why\n\n````text\n" + "Fixes #1 @someone\n" * 9000 + "````\n"
+    pull = publish(mirror, offer(mirror, body=body, title="long " * 99)).pull
+    assert "@someone\n````\n\n_The rest is too long" in pull.body
+
+
+@pytest.mark.parametrize("operation", ["pulls/create", "git-receive-pack"])
+@pytest.mark.parametrize("status", [502, None])
+def test_a_failure_after_the_work_opens_nothing_twice(on_github, mirror_of, operation, status):
+    repo = on_github(FILES)
+    mirror = mirror_of(repo)
+    repo.github.fail(operation, status, after_work=True)
+    with pytest.raises(Unavailable):
+        publish(mirror, offer(mirror))
+    assert publish(mirror, offer(mirror)).is_offered
+    assert (len(repo.pulls()), repo.github.calls.count("pulls/create")) == (1, 1)
+
+
+def test_the_cap_counts_only_the_bots_pull_requests(on_github, mirror_of):
+    repo = on_github(FILES)
+    repo.open_pull("mine", {"other.py": "y = 2\n"})
+    mirror = mirror_of(repo, max_open_pulls=1)
+    assert publish(mirror, offer(mirror)).state == "opened"
+    assert publish(mirror, offer(mirror, "x = 3\n", branch="second")).state == "full"
+
+
+def test_a_dry_run_changes_nothing(on_github, mirror_of):
+    repo = on_github(FILES)
+    mirror = mirror_of(repo, dry_run=True, fork="repair-bot")
+    assert publish(mirror, offer(mirror)).state == "dry_run"
+    assert (repo.pulls(), repo.head(BRANCH), len(repo.github.repos)) == ([], "", 1)
+
+
+def test_commits_that_are_not_on_the_base_are_not_swept_in(on_github, mirror_of):
+    repo = on_github(FILES)
+    repo.push({"other.py": "y = 2\n"}, branch="release")
+    repo.push({"other.py": "y = 3\n"})
+    mirror = mirror_of(repo)
+    with pytest.raises(Refused, match="not on release"):
+        publish(mirror, offer(mirror, base="release"))
+
+
+def test_reviewers_are_the_culprits_author_and_the_owners(on_github, mirror_of):
+    repo = on_github(FILES | {".github/CODEOWNERS": "* @all\n*.py @gone @acme/core @repair-bot\n"})
+    mirror = mirror_of(repo)
+    made = offer(mirror)
+    base = repo.head("main")
+    suggest_reviewers(mirror, publish(mirror, made).pull, base, made.commit, culprit=base)
+    assert repo.reviewers == ["maintainer", "core"]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("a.txt", ["all"]),
+        ("docs/a.md", ["writer"]),
+        ("docs/deep/a.md", ["all"]),
+        ("src/deep/a.py", ["acme/core", "ann"]),
+        ("src/free/a.py", []),
+        ("my dir/a", ["bob"]),
+    ],
+)
+def test_codeowners_rules(path, expected):
+    rules = "# @no\r\n* @all\r\ndocs/* @writer x@y.org\n/src/ @acme/core @ann # @no\n/src/free\n"
+    assert owners(rules + "my\\ dir/ @bob\n", [path]) == expected

@@ -1,0 +1,1 @@
+"""Repositories on a forge, as people use them."""
