@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bot.local.checkout import Checkout
 from bot.local.result import Result
+from bot.service.submission import service_job
 from bot.settings.repository import RepositorySettings
 from bot.settings.service import ServiceSettings
 from bot.tickets.ticket import Ticket
@@ -20,6 +21,8 @@ FIX = "fix"
 def checkout_job(
     settings: ServiceSettings, ticket: Ticket, checkout: Checkout, gpu: str | None = None
 ) -> NewJob:
+    if served := service_job(settings, ticket, checkout, gpu):
+        return served
     # Like `fix`, one machine runs a ticket whatever GPU it names.
     is_alone = gpu is None and settings.broker_url is None
     job = repair_job(

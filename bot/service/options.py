@@ -56,6 +56,9 @@ class IntakeOptions(Frozen):
     """The label that hands an issue to the bot."""
     poll_seconds: PositiveFloat = 300
     """Between looks at trackers, at open pull requests, and for what webhooks missed."""
+    recheck_seconds: PositiveFloat = 6 * 3600
+    """Between runs that ask whether an open pull request is still needed. A commit that touches
+    its files, the failure's or the culprit's brings the run forward."""
     jobs_per_minute: PositiveInt = 120
     """Tickets that the API accepts in a minute."""
     trackers: tuple[TrackerOptions, ...] = ()

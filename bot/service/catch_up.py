@@ -1,0 +1,132 @@
+"""Finds what webhooks did not bring, and stores it as the events that they would have been."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from sqlalchemy import delete, insert, select
+
+from bot.forge.events import Event
+from bot.forge.records import Comment
+from bot.service import inbox
+from bot.service.feature import Feature
+from bot.service.intake import read_issue_job
+from bot.service.site import Service, Site
+from bot.service.tables import catch_ups
+from bot.service.upkeep import order_upkeep
+from bot.settings.service import ServiceSettings
+from workers.queue.handler import Done, Work
+from workers.queue.job import NewJob
+from workers.queue.transaction import Transaction
+
+POLL, CATCH_UP, READ_REVIEW = "poll", "catch_up", "read_review"
+OVERLAP_SECONDS = 120
+"""Each look starts this much before the last one, as clocks differ and lists lag."""
+
+
+def order_catch_up(settings: ServiceSettings, tx: Transaction) -> None:
+    for name in map(str.lower, settings.forge.repositories):
+        if not tx.live(subject := f"{name}:catch-up"):
+            request, title = {"repository": name}, f"Catch up on {name}"
+            tx.submit(NewJob(kind=CATCH_UP, request=request, title=title, subject=subject))
+
+
+def _poll(service: Service, work: Work) -> Done:
+    with work.transaction() as tx:
+        order_catch_up(service.settings, tx)
+        inbox.call_dispatcher(tx)
+        inbox.prune(tx)
+    return Done()
+
+
+def _catch_up(service: Service, work: Work) -> Done:
+    site = service.site(work.job.request["repository"])
+    here = catch_ups.c.repository == site.name
+    with work.store.reading() as reader:
+        now, last = reader.now, reader.db.execute(select(catch_ups).where(here)).first()
+        heads = inbox.recorded_heads(reader, site.name)
+    # Commands from before the bot came are not obeyed, nor those whose record may be pruned.
+    started_at = last.started_at if last else int(work.job.created_at)
+    oldest = max(started_at, now - service.settings.keep_log_days * 24 * 3600)
+    since = datetime.fromtimestamp(max(oldest, last.reached_at if last else 0), UTC)
+    label = service.settings.intake.label
+    # Labelled issues are all listed: one that a dry run or a failed job left must not be lost.
+    labelled = site.forge.labelled_issues(label)
+    # Heads come after comments: one that is seen now says nothing about an earlier command.
+    events = _comments(site, site.forge.comments_since(since))
+    events |= _closings(site, since) | _new_heads(site, heads, work.job.id)
+
+    def store(tx: Transaction) -> None:
+        inbox.record(tx, events)
+        for issue in labelled:
+            key = f"{site.name}#{issue.number}:{issue.updated_at}:{service.settings.forge.dry_run}"
+            tx.submit(read_issue_job(site.name, issue.number).model_copy(update={"key": key}))
+        order_upkeep(tx, site.name)
+        tx.db.execute(delete(catch_ups).where(here))
+        reached = {"started_at": started_at, "reached_at": now - OVERLAP_SECONDS}
+        tx.db.execute(insert(catch_ups).values(repository=site.name, **reached))
+
+    return Done(write=store)
+
+
+def _comments(site: Site, comments: Iterable[Comment]) -> dict[str, Event]:
+    events = (
+        Event(
+            kind="comment",
+            repository=site.name,
+            number=comment.number,
+            actor=comment.author,
+            comment=comment,
+            caught_up=True,
+        )
+        for comment in comments
+    )
+    return {str(event.identity): event for event in events}
+
+
+def _closings(site: Site, since: datetime) -> dict[str, Event]:
+    return {
+        f"{site.name}#{issue.number}:closed:{issue.closed_at}": Event(
+            kind="issue_closed", repository=site.name, number=issue.number, caught_up=True
+        )
+        for issue in site.forge.closed_issues(since)
+    }
+
+
+def _new_heads(site: Site, recorded: dict[int | None, str | None], look: int) -> dict[str, Event]:
+    return {
+        f"{site.name}#{pull.number}:head:{look}": Event(
+            kind="pull_head",
+            repository=site.name,
+            number=pull.number,
+            commit=pull.head,
+            branch=pull.branch,
+            caught_up=True,
+        )
+        for pull in site.forge.open_pulls()
+        if recorded.get(pull.number) != pull.head
+    }
+
+
+def _on_review(_settings: ServiceSettings, tx: Transaction, event: inbox.Arrival) -> None:
+    request = {"repository": event.repository, "number": event.number, "at": event.at}
+    tx.submit(NewJob(kind=READ_REVIEW, request=request, title="Read a review's comments"))
+
+
+def _read_review(service: Service, work: Work) -> Done:
+    """Gitea's webhook says that there is a review, but not what its comments are."""
+    request = work.job.request
+    site = service.site(request["repository"])
+    recent = (
+        comment
+        for comment in site.forge.review_comments(request["number"])
+        if comment.created_at.timestamp() >= request["at"] - OVERLAP_SECONDS
+    )
+    events = _comments(site, recent)
+    return Done(write=lambda tx: inbox.record(tx, events))
+
+
+FEATURE = Feature(
+    handlers={POLL: _poll, CATCH_UP: _catch_up, READ_REVIEW: _read_review},
+    hooks={"review": _on_review},
+    schedules=lambda settings: {POLL: settings.intake.poll_seconds},
+)

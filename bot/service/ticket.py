@@ -1,0 +1,66 @@
+"""A ticket's way: reproduce, find its group, and then follow that group's repair or lead it.
+
+Tickets often quote only a wrapper error, so the group is chosen by the signature of a real run.
+"""
+
+from bot.service import groups, pulls
+from bot.service.groups import Group
+from bot.service.leading import Leading
+from bot.service.site import Service
+from bot.service.tables import groups as table
+from bot.service.ticket_job import TicketJob
+from workers.queue.handler import Done, Work
+from workers.repair.report import Outcome
+
+
+def handle_ticket(service: Service, work: Work) -> Done:
+    job = TicketJob(service, work)
+    seen = job.steps.report(
+        "reproduce", "Reproducing the failure", lambda: job.target.request(reproduce_only=True)
+    )
+    if seen.outcome is Outcome.NO_FIX and seen.remark:
+        return Leading(job, job.group() or _alone(job)).finish()
+    if seen.outcome is not Outcome.NO_FIX or seen.failure is None:
+        return job.diagnose(seen)
+    group = job.group() or _seat(job, seen.failure.signature, seen.failure.headline)
+    if group.job_id != work.job.id:
+        if done := _follow(job, group):
+            return done
+        group = _alone(job)
+    return Leading(job, group).finish()
+
+
+def _seat(job: TicketJob, signature: str, headline: str) -> Group:
+    """The live group of this signature, or a new one. Of tickets that come at once, one leads."""
+    same = (*job.same_place(), job.is_live, table.c.signature == signature)
+    for group in job.find_groups(*same):
+        pulls.refresh(job.site, job.work, group)
+    with job.work.transaction() as tx:
+        for group in groups.find(tx, *same):
+            groups.mark_ticket(tx, job.id, group_id=group.id, joined=False)
+            return group
+        return groups.found(tx, job.id, job.site.name, job.target.base.branch, signature, headline)
+
+
+def _follow(job: TicketJob, group: Group) -> Done | None:
+    """None where the group's patch is not this ticket's cure, or there is none."""
+    if group.state == "repairing":
+        job.wait(f"Job {group.job_id} is repairing a failure with the same cause.")
+    if group.state not in ("open", "dry_run") or not (proved := group.report):
+        return None
+    tried = job.steps.report(
+        f"join:{group.id}",
+        f"Trying the patch of job {group.job_id}, which has the same cause",
+        lambda: job.target.request(patch=proved.patch),
+    )
+    if tried.outcome is Outcome.NOT_REPRODUCED:
+        return job.diagnose(tried)
+    if tried.patch is None or (group.pull and not pulls.refresh(job.site, job.work, group)):
+        return None
+    return job.join(group)
+
+
+def _alone(job: TicketJob) -> Group:
+    branch = job.target.base.branch
+    with job.work.transaction() as tx:
+        return groups.found(tx, job.id, job.site.name, branch, None, job.work.job.title)

@@ -1,0 +1,128 @@
+"""The API under `/api`: hand in tickets and CI reports, and follow the jobs."""
+
+import asyncio
+import hmac
+import math
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from sqlalchemy import select
+from starlette.datastructures import UploadFile
+
+from bot.local.job_views import job_fields
+from bot.settings.service import ServiceSettings
+from bot.tickets.limits import MAX_BYTES
+from bot.web.bodies import limited
+from bot.web.uploads import Destination, TriageRequest, Upload, job_for_reports, job_for_upload
+from workers.queue.job import Json, NewJob, State
+from workers.queue.listing import newest
+from workers.queue.store import Store
+from workers.queue.tables import jobs
+from workers.queue.transaction import Transaction
+
+Key = Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)]
+MAX_FILES = 500
+READS_AT_ONCE = 2
+"""A report is held in memory while it is read."""
+
+
+def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
+    router = APIRouter(prefix="/api", dependencies=[Depends(_guard(settings))])
+    turns = asyncio.Semaphore(READS_AT_ONCE)
+
+    async def accept(
+        request: Request,
+        response: Response,
+        key: str | None,
+        read: Callable[[list[Upload]], NewJob],
+    ) -> Json:
+        async with turns:
+            new = await asyncio.to_thread(read, await _uploads(request))
+        keyed = new.model_copy(update={"key": key and f"api:{key}"})
+        fields = await asyncio.to_thread(_submit, store, keyed, settings.intake.jobs_per_minute)
+        response.headers["Location"] = f"/api/jobs/{fields['id']}"
+        return fields
+
+    @router.post("/jobs", status_code=202)
+    async def submit(
+        request: Request, response: Response, to: Annotated[Destination, Query()], key: Key = None
+    ) -> Json:
+        return await accept(request, response, key, lambda up: job_for_upload(settings, to, up))
+
+    @router.post("/triage", status_code=202)
+    async def triage(
+        request: Request, response: Response, to: Annotated[TriageRequest, Query()], key: Key = None
+    ) -> Json:
+        return await accept(request, response, key, lambda up: job_for_reports(settings, to, up))
+
+    router.include_router(_jobs_router(store))
+    return router
+
+
+def _jobs_router(store: Store) -> APIRouter:
+    router = APIRouter(prefix="/jobs")
+
+    @router.get("")
+    def list_jobs(
+        state: State | None = None,
+        before: Annotated[int, Query(ge=1, le=2**31 - 1)] = 2**31 - 1,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    ) -> list[Json]:
+        wanted = [jobs.c.asked, jobs.c.id < before, *([jobs.c.state == state] if state else [])]
+        with store.reading() as reader:
+            return [job_fields(job) for job in newest(reader, *wanted, limit=limit)]
+
+    @router.get("/{job_id}")
+    def show_job(job_id: int) -> Json:
+        job = store.job(job_id)
+        return job_fields(job) | {"result": job.result}
+
+    @router.post("/{job_id}/cancel")
+    def cancel_job(job_id: int) -> Json:
+        with store.transaction() as tx:
+            tx.cancel(job_id, "Cancelled through the API.")
+            return job_fields(tx.job(job_id))
+
+    return router
+
+
+def _guard(settings: ServiceSettings) -> Callable[[Request], None]:
+    def require_token(request: Request) -> None:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        token = settings.api_token.get_secret_value() if settings.api_token else ""
+        is_right = hmac.compare_digest(given.strip().encode(), token.encode())
+        if not (token and scheme.lower() == "bearer" and is_right):
+            message = "Send the token in REPAIR_BOT_API_TOKEN as `Authorization: Bearer TOKEN`."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+    return require_token
+
+
+async def _uploads(request: Request) -> list[Upload]:
+    """The body, or each part of a form."""
+    request = limited(request, MAX_BYTES)
+    if not request.headers.get("content-type", "").startswith("multipart/"):
+        return [Upload(await request.body(), "the request")]
+    async with request.form(max_files=MAX_FILES, max_part_size=MAX_BYTES) as form:
+        return [
+            Upload(await part.read(), part.filename or name)
+            if isinstance(part, UploadFile)
+            else Upload(part.encode(), name)
+            for name, part in form.multi_items()
+        ]
+
+
+def _submit(store: Store, new: NewJob, per_minute: int) -> Json:
+    with store.transaction() as tx:
+        if not (new.key and tx.find(jobs.c.key == new.key)):
+            _require_room(tx, per_minute)
+        return job_fields(tx.submit(new))
+
+
+def _require_room(tx: Transaction, per_minute: int) -> None:
+    latest = select(jobs.c.created_at).where(jobs.c.asked).order_by(jobs.c.id.desc())
+    oldest_that_counts = tx.db.scalar(latest.offset(per_minute - 1).limit(1)) or 0
+    if (pause := oldest_that_counts + 60 - tx.now) > 0:
+        message = f"The limit is {per_minute} jobs a minute (`intake.jobs_per_minute`)."
+        raise HTTPException(429, message, {"Retry-After": str(math.ceil(pause))})
