@@ -4,6 +4,9 @@ from typing import Literal
 
 from bot.forge.records import Pull
 from fixers.frozen import Frozen
+from workers.git import Repository, changes_of
+from workers.repair.report import Patch
+from workers.snapshot import source_at
 
 
 class Offer(Frozen):
@@ -36,3 +39,10 @@ class Published(Frozen):
     def is_offered(self) -> bool:
         """Whether `pull` holds the commit."""
         return self.state in ("opened", "updated", "merged")
+
+
+def cure_of(repository: Repository, patch: Patch) -> str:
+    """The tree with the patch's cures alone."""
+    cures = [edit for edit in patch.edits if edit.role == "cure"]
+    contents = source_at(repository, patch.base).patched(cures)
+    return repository.write_tree(patch.base, changes_of(contents)) if cures else patch.tree

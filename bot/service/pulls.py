@@ -6,7 +6,7 @@ from typing import TypeVar
 from bot.commits import commit_tree
 from bot.forge.records import Pull
 from bot.publish.change import ChangeSet
-from bot.publish.offer import Offer
+from bot.publish.offer import Offer, cure_of
 from bot.publish.publisher import rewrite, was_withdrawn
 from bot.review.write_up import WriteUp, write_up
 from bot.service import groups
@@ -14,11 +14,9 @@ from bot.service.groups import Group, GroupState
 from bot.service.site import Site
 from bot.settings.repository import RepositorySettings
 from fixers.errors import BadInput
-from workers.git import changes_of
 from workers.queue.handler import Work
 from workers.repair.policy import violations
 from workers.repair.report import Outcome, Patch, Report
-from workers.snapshot import source_at
 
 Value = TypeVar("Value")
 
@@ -51,13 +49,6 @@ def proved_patch(site: Site, report: Report) -> Patch:
     return patch
 
 
-def cure_of(site: Site, patch: Patch) -> str:
-    """The tree with the patch's cures alone."""
-    cures = [edit for edit in patch.edits if edit.role == "cure"]
-    contents = source_at(site.repository, patch.base).patched(cures)
-    return site.repository.write_tree(patch.base, changes_of(contents)) if cures else patch.tree
-
-
 def offer_of(
     site: Site, work: Work, group: Group, branch: str, report: Report, settings: RepositorySettings
 ) -> Offer:
@@ -70,7 +61,7 @@ def offer_of(
         title=text.title,
         body=text.body,
         draft=bool(report.doubts),
-        cure=cure_of(site, patch),
+        cure=cure_of(site.repository, patch),
     )
 
 
