@@ -1,0 +1,1 @@
+"""Calls and syntax that Python or a library changed."""

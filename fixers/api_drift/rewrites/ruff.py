@@ -1,0 +1,27 @@
+"""Applies ruff's safe fixes to every file that the compiler warns about in the same way."""
+
+import re
+import warnings
+from contextlib import suppress
+
+from fixers.drift.patch import Patch
+from fixers.drift.rules import Change
+from fixers.lab import Lab
+from fixers.source import SourceFile, is_test_path
+
+
+def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
+    for file in patch.files(""):
+        has_failed = file is patch.symptom.file
+        if has_failed or (not is_test_path(file.path) and _warns(file, str(rule.error))):
+            for index, edit in enumerate(lab.lint_fixes(file.path, rule.lint)):
+                # The compiler refuses the whole file, so its first fix stands for them all.
+                role = "cure" if has_failed and not index else "companion"
+                patch[file].add(edit.model_copy(update={"role": role}))
+
+
+def _warns(file: SourceFile, error: str) -> bool:
+    with warnings.catch_warnings(record=True) as caught, suppress(SyntaxError, ValueError):
+        warnings.simplefilter("always")
+        compile(file.text, file.path, "exec", dont_inherit=True)
+    return any(re.search(error, str(warning.message)) for warning in caught)

@@ -1,0 +1,58 @@
+"""Ends a generator with `return` where it let `StopIteration` escape."""
+
+import ast
+import textwrap
+
+from fixers.drift.patch import Patch
+from fixers.drift.rules import Change
+from fixers.lab import Lab
+from fixers.source import SourceFile
+from fixers.syntax.names import Function, last_name, own_nodes
+
+
+def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
+    frames = [f for f in patch.symptom.raised.frames if f.in_repository and f.path in patch.source]
+    # The exception's frames start at the generator that it escaped from.
+    file = patch.source[frames[0].path]
+    failed = file.statement_at(frames[0].line)
+    if not failed or not _ends_generator(file, failed):
+        return
+    if not isinstance(failed, ast.Raise):
+        _catch(patch, file, failed)
+    for other in dict.fromkeys([file, *patch.files("StopIteration")]):
+        for node in other.parents:
+            is_stop = isinstance(node, ast.Raise) and last_name(node.exc) == "StopIteration"
+            if is_stop and isinstance(node, ast.Raise) and _ends_generator(other, node):
+                if other is not file or failed not in other.ancestors(node):
+                    patch[other].replace(
+                        node, _return(other, node), "cure" if node is failed else "companion"
+                    )
+
+
+def _return(file: SourceFile, node: ast.Raise) -> str:
+    values = node.exc.args if isinstance(node.exc, ast.Call) else []
+    return f"return {file.code(values[0])}" if values else "return"
+
+
+def _ends_generator(file: SourceFile, statement: ast.stmt) -> bool:
+    """Whether `StopIteration` here would leave a generator with no handler seeing it."""
+    for parent in file.ancestors(statement):
+        if isinstance(parent, Function):
+            return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(parent))
+        if isinstance(parent, ast.Try) and statement in parent.body:
+            caught = {last_name(n) for h in parent.handlers for n in ast.walk(h.type or h)}
+            if caught & {"StopIteration", "Exception"} or not all(h.type for h in parent.handlers):
+                return False
+        statement = parent if isinstance(parent, ast.stmt) else statement
+    return False
+
+
+def _catch(patch: Patch, file: SourceFile, statement: ast.stmt) -> None:
+    indent, code = file.indent(statement.lineno), file.code(statement)
+    if statement.col_offset != len(indent) or '"""' in code or "'''" in code or code[:4] == "elif":
+        return
+    step = "\t" if "\t" in indent else "    "
+    first, last = statement.lineno, statement.end_lineno or 0
+    body = textwrap.indent("".join(file.lines[first - 1 : last]).rstrip("\n"), step)
+    text = f"{indent}try:\n{body}\n{indent}except StopIteration:\n{indent}{step}return\n"
+    patch[file].add(file.replace_lines(first, last, text))

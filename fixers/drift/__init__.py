@@ -1,0 +1,1 @@
+"""What the two fixers for drift in Python and its libraries share: rules, uses and edits."""

@@ -1,0 +1,153 @@
+"""Collects the rewrites of one dead API across files, and makes the proposal."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from fixers.drift.imports import Imports
+from fixers.drift.limits import is_in_package, reason_to_leave, supports_older
+from fixers.drift.rules import Rule
+from fixers.drift.symptoms import Symptom
+from fixers.drift.template import Holes, fitted, render, usual_quote
+from fixers.drift.uses import Use
+from fixers.proposal import Edit, Exhibit, Proposal, Role
+from fixers.source import Located, Source, SourceFile
+
+_MOST_LISTED = 6
+_LONGEST_TITLE = 70
+
+
+class FilePatch:
+    """One file's edits. Rewrite inner expressions first: an outer one takes their text along."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self.file = file
+        self.imports = Imports(file)
+        self.cures: set[ast.AST] = set()
+        """Import statements whose change is a cure, though they did not fail."""
+        self._edits: list[Edit] = []
+
+    def code(self, node: Located) -> str:
+        """A node's text with the edits so far."""
+        start, end = self.file.span(node)
+        text = self.file.text[start:end]
+        for edit in sorted(self.within(node), key=lambda e: (e.start, e.end), reverse=True):
+            text = text[: edit.start - start] + edit.text + text[edit.end - start :]
+        return text
+
+    def within(self, node: Located) -> list[Edit]:
+        start, end = self.file.span(node)
+        return [edit for edit in self._edits if start <= edit.start and edit.end <= end]
+
+    def add(self, *edits: Edit) -> None:
+        self._edits += edits
+
+    def replace(self, node: Located, text: str, role: Role) -> None:
+        inner = self.within(node)
+        role = "cure" if any(edit.role == "cure" for edit in inner) else role
+        self._edits = [edit for edit in self._edits if edit not in inner]
+        self.add(self.file.replace(node, text, role))
+
+    def replace_expression(self, node: ast.expr, text: str, role: Role) -> None:
+        self.replace(node, fitted(text, node, self.file.parents[node]), role)
+
+    def render(
+        self, template: str, holes: Holes, at: ast.expr, old: Use | None, modules: Sequence[str]
+    ) -> str:
+        """A rule's expression as it would be written at `at`, in place of `old`."""
+        quote = usual_quote(self.file, at.lineno)
+
+        def code_of(node: ast.expr | ast.keyword) -> str:
+            if node in self.file.parents:
+                return self.code(node)
+            return ast.unparse(node).replace("'", quote)
+
+        if old:
+            self.imports.release(old)
+        return render(
+            template, holes, code_of, lambda name: self.imports.spell(name, at, old, modules), quote
+        )
+
+    def edits(self, symptom: Symptom) -> list[Edit]:
+        def role_of(statement: ast.stmt) -> Role:
+            is_cure = statement in self.cures or symptom.is_at(self.file, statement)
+            return "cure" if is_cure else "companion"
+
+        after = SourceFile(self.file.path, self.file.patched(self._edits))
+        imports = self.imports.edits(after, role_of)
+        return sorted([*self._edits, *imports], key=lambda edit: (edit.start, edit.end))
+
+
+class Patch:
+    def __init__(self, symptom: Symptom, source: Source) -> None:
+        self.symptom = symptom
+        self.source = source
+        self.doubts: list[str] = []
+        self._notes: list[str] = []
+        self._files: dict[SourceFile, FilePatch] = {}
+        self._left: dict[str, list[str]] = defaultdict(list)
+
+    def __getitem__(self, file: SourceFile) -> FilePatch:
+        return self._files.setdefault(file, FilePatch(file))
+
+    def files(self, *words: str) -> Iterator[SourceFile]:
+        """The file that failed, then the package's others that hold any of `words`."""
+        yield self.symptom.file
+        for file in self.source.mentioning(*words):
+            if file is not self.symptom.file and is_in_package(file.path):
+                yield file
+
+    def role(self, file: SourceFile, node: ast.expr | ast.stmt | ast.alias) -> Role | None:
+        """The part that rewriting `node` would play; None where it must be left as it is."""
+        if self.symptom.is_at(file, node):
+            return "cure"
+        if reason := reason_to_leave(file, node):
+            self.leave(file, node, reason)
+            return None
+        return "companion"
+
+    def leave(self, file: SourceFile, node: Located, reason: str) -> None:
+        self._left[reason].append(f"`{file.path}:{node.lineno}`")
+
+    def follow(self, rule: Rule, file: SourceFile, keeps_older: bool = False) -> None:
+        """Take on what must be said about using `rule` in `file`."""
+        if rule.doubt:
+            self.doubts.append(rule.doubt)
+        if keeps_older:
+            self._notes.append(f"Files that support releases before {rule.needs} still do.")
+        elif supports_older(file, rule.needs):
+            self.doubts.append(
+                f"The new form needs {rule.needs}, and `{file.path}` supports older releases."
+            )
+        elif rule.needs:
+            self._notes.append(f"The new form needs {rule.needs} or later.")
+
+    def proposal(self, fixer: str, title: str, root_cause: str, fix: str) -> Proposal | None:
+        """None unless the use that failed is among those rewritten."""
+        edits = [edit for file in self._files.values() for edit in file.edits(self.symptom)]
+        if not any(edit.role == "cure" for edit in edits):
+            return None
+        if self.symptom.swallowed:
+            root_cause += f" The error at `{self.symptom.place}` is caught before pytest sees it."
+        left = [f"Left as it is, {why}: {_listed(places)}." for why, places in self._left.items()]
+        return Proposal(
+            fixer=fixer,
+            title=title if len(title) <= _LONGEST_TITLE else "Follow a change in a library's API",
+            root_cause=root_cause,
+            fix=fix,
+            edits=tuple(edits),
+            doubts=tuple(dict.fromkeys(self.doubts)),
+            notes=tuple(dict.fromkeys([*self._notes, *left])),
+            exhibits=self._exhibits(),
+        )
+
+    def _exhibits(self) -> tuple[Exhibit, ...]:
+        if not self.symptom.swallowed:
+            return ()
+        return (Exhibit(title="The error as it was raised", text=self.symptom.text[:1000]),)
+
+
+def _listed(items: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(items))
+    more = len(distinct) - _MOST_LISTED
+    return ", ".join(distinct[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,169 @@
+"""Matches a `Change` rule to an error, and to the expressions that it would rewrite."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from fixers.drift.rules import Change, changes
+from fixers.drift.symptoms import Symptom
+from fixers.drift.template import Holes, parse
+from fixers.drift.uses import Use, leaf, prefixes, uses_in
+from fixers.source import Source, SourceFile
+from fixers.syntax.calls import keyword, parameters
+from fixers.syntax.names import last_name
+
+
+@dataclass(frozen=True)
+class Site:
+    file: SourceFile
+    node: ast.expr
+    holes: Holes | None
+    """None where the arguments do not fit the rule's signature."""
+    callee: Use | None = None
+    """None where only a run can tell what is called."""
+
+
+def words(rule: Change) -> list[str]:
+    """A file that the rule applies to holds one of these."""
+    nodes = ast.walk(parse(rule.pattern)) if rule.pattern else ()
+    return [*map(leaf, rule.calls), *(n.attr for n in nodes if isinstance(n, ast.Attribute))]
+
+
+def speaks_of(symptom: Symptom, rule: Change) -> bool:
+    if rule.error:
+        return bool(re.search(rule.error, symptom.text))
+    if rule.rename or rule.drop:
+        is_refusal = symptom.raised.type in ("TypeError", "ValueError") or symptom.is_warning
+        return is_refusal and any(map(symptom.mentions, [*rule.rename, *rule.drop]))
+    if symptom.raised.type == "ModuleNotFoundError":
+        return any(f"'{p}'" in symptom.text for name in rule.calls for p in prefixes(name))
+    return (symptom.is_lookup or symptom.is_warning) and any(map(symptom.mentions, words(rule)))
+
+
+def rules_for(symptom: Symptom, source: Source) -> list[Change]:
+    """The rules that answer an error, safest first."""
+
+    def is_on_the_line(rule: Change) -> bool:
+        sites = sites_in(source, symptom.file, rule, symptom)
+        return any(has_failed(rule, site, symptom) for site in sites)
+
+    spoken = (rule for rule in changes() if speaks_of(symptom, rule))
+    return [rule for rule in spoken if rule.rewrite or is_on_the_line(rule)]
+
+
+def is_a_change(symptom: Symptom, source: Source) -> bool:
+    """Whether an error is `api-drift`'s to answer, and so not `moved-name`'s."""
+    return any(rule.calls or rule.pattern for rule in rules_for(symptom, source))
+
+
+def has_failed(rule: Change, site: Site, symptom: Symptom) -> bool:
+    """Whether the error is at a site, or at the import of what it calls."""
+    if rule.fails_later:
+        return site.file is symptom.file
+    alias = site.callee.alias if site.callee else None
+    return symptom.is_at(site.file, site.node) or bool(alias and symptom.is_at(site.file, alias))
+
+
+def sites_in(source: Source, file: SourceFile, rule: Change, symptom: Symptom) -> list[Site]:
+    """The uses in a file, inner ones first."""
+    if rule.pattern:
+        pattern = parse(rule.pattern)
+        nodes = (n for n in file.parents if isinstance(n, ast.expr) and type(n) is type(pattern))
+        sites = [Site(file, n, holes) for n in nodes if (holes := _unify(pattern, n)) is not None]
+    else:
+        callees = {use.node: use for use in uses_in(source, file) if use.name in rule.calls}
+        modules = {use.node for use in uses_in(source, file) if use.alias}
+        sites = []
+        for call in (node for node in file.parents if isinstance(node, ast.Call)):
+            func = call.func
+            if isinstance(func, ast.Name | ast.Attribute) and func in callees:
+                sites.append(Site(file, call, _bind(rule.signature, call), callees[func]))
+            elif isinstance(func, ast.Attribute) and f".{func.attr}" in rule.calls:
+                if func.value not in modules:
+                    sites.append(Site(file, call, _bind(rule.signature, call, func.value)))
+            elif symptom.is_at(file, call) and _is_called_indirectly(rule, call, symptom):
+                sites.append(Site(file, call, _bind(rule.signature, call)))
+    return [site for site in reversed(sites) if _is_wanted(rule, site)]
+
+
+def _is_called_indirectly(rule: Change, call: ast.Call, symptom: Symptom) -> bool:
+    """As in `self.factory(old=1)`, where the error names both the function and the keyword."""
+    passed = any(keyword(call, name) for name in (*rule.rename, *rule.drop))
+    return passed and not rule.to and any(map(symptom.mentions, words(rule)))
+
+
+def _is_wanted(rule: Change, site: Site) -> bool:
+    def text(name: str) -> str:
+        given = (site.holes or {}).get(name)
+        if given is None and isinstance(site.node, ast.Call) and (item := keyword(site.node, name)):
+            given = [item.value]
+        return ", ".join(map(ast.unparse, given or ()))
+
+    changed = [*rule.rename, *rule.drop, *rule.wrap]
+    if changed and not (rule.to or any(map(text, changed))):
+        return False
+    if rule.by_keyword and isinstance(site.node, ast.Call):
+        given = [node for name in rule.by_keyword for node in (site.holes or {}).get(name, ())]
+        if not any(node in site.node.args for node in given):
+            return False
+    if any(map(text, rule.add)):
+        return False
+    return all(re.fullmatch(wanted, text(name), re.DOTALL) for name, wanted in rule.when.items())
+
+
+def _bind(signature: str, call: ast.Call, receiver: ast.expr | None = None) -> Holes | None:
+    """The argument for each parameter, as Python would assign them."""
+    function = parse(f"lambda {signature}: 0")
+    assert isinstance(function, ast.Lambda)
+    defaults, spec = parameters(function), function.args
+    given = [receiver, *call.args] if receiver else call.args
+    names = [parameter.arg for parameter in (*spec.posonlyargs, *spec.args)]
+    if any(isinstance(item, ast.Starred) for item in given[: len(names)]):
+        return None
+    holes: dict[str, list[ast.expr | ast.keyword]] = {
+        name: [item] for name, item in zip(names, given, strict=False)
+    }
+    holes |= {item.arg: [item.value] for item in call.keywords if item.arg in defaults and item.arg}
+    others = [item for item in call.keywords if item.arg not in defaults]
+    for rest, items in ((spec.vararg, given[len(names) :]), (spec.kwarg, others)):
+        if rest:
+            holes[rest.arg] = list(items)
+        elif items:
+            return None
+    for name, default in defaults.items():
+        if name not in holes:
+            if default is None:
+                return None
+            holes[name] = [] if ast.unparse(default) == "..." else [default]
+    return holes
+
+
+def _unify(pattern: ast.AST, node: ast.AST) -> dict[str, list[ast.expr]] | None:
+    if isinstance(pattern, ast.Name):
+        is_value = isinstance(node, ast.expr) and not isinstance(node, ast.Slice | ast.Starred)
+        return {pattern.id: [node]} if is_value and isinstance(node, ast.expr) else None
+    if type(pattern) is not type(node) or _label(pattern) != _label(node):
+        return None
+    wanted, found = (_children(each) for each in (pattern, node))
+    if len(wanted) != len(found):
+        return None
+    holes: dict[str, list[ast.expr]] = {}
+    for pair in zip(wanted, found, strict=True):
+        if (inner := _unify(*pair)) is None:
+            return None
+        holes |= inner
+    return holes
+
+
+def _label(node: ast.AST) -> object:
+    if isinstance(node, ast.Constant):
+        return repr(node.value)
+    return (
+        node.arg
+        if isinstance(node, ast.keyword)
+        else isinstance(node, ast.Attribute) and last_name(node)
+    )
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    return [each for each in ast.iter_child_nodes(node) if not isinstance(each, ast.expr_context)]

@@ -1,0 +1,77 @@
+"""The exceptions behind a failure, each at the repository line that led to it."""
+
+import ast
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fixers.problem import Failure, Problem, Raised
+from fixers.source import Located, Source, SourceFile
+
+_MOST_SWALLOWED = 6
+_LOOKUPS = frozenset({"AttributeError", "ImportError", "ModuleNotFoundError", "NameError"})
+
+
+@dataclass(frozen=True)
+class Symptom:
+    raised: Raised
+    file: SourceFile
+    line: int
+    swallowed: bool = False
+
+    @property
+    def text(self) -> str:
+        return f"{self.raised.type}: {self.raised.message}"
+
+    @property
+    def place(self) -> str:
+        return f"{self.file.path}:{self.line}"
+
+    @property
+    def is_lookup(self) -> bool:
+        return self.raised.type in _LOOKUPS
+
+    @property
+    def is_warning(self) -> bool:
+        return self.raised.type.endswith("Warning") or "Warning" in self.raised.bases
+
+    def mentions(self, word: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", self.raised.message))
+
+    def is_at(self, file: SourceFile, node: Located) -> bool:
+        located = file.parents[node] if isinstance(node, ast.alias) else node
+        assert isinstance(located, ast.expr | ast.stmt)
+        return file is self.file and located.lineno <= self.line <= (located.end_lineno or 0)
+
+
+def symptoms(problem: Problem, source: Source) -> list[Symptom]:
+    """The chain from its cause outwards, then what was swallowed, latest first."""
+    if not isinstance(problem, Failure):
+        return []
+    shown = _placed(reversed(problem.chain), source, swallowed=False)
+    hidden = _placed(reversed(problem.swallowed), source, swallowed=True)
+    seen = {(symptom.text, symptom.place) for symptom in shown}
+    others = [s for s in hidden if (s.text, s.place) not in seen and not _has_fallback(s)]
+    return shown + others[:_MOST_SWALLOWED]
+
+
+def _placed(errors: Iterable[Raised], source: Source, swallowed: bool) -> list[Symptom]:
+    found: dict[tuple[str, str], Symptom] = {}
+    for raised in errors:
+        frames = [f for f in raised.frames if f.in_repository and f.path in source]
+        # A wrapper such as `f(*args, **kwargs)` only passes on what its caller wrote.
+        for frame in reversed(frames):
+            symptom = Symptom(raised, source[frame.path], frame.line, swallowed)
+            found.setdefault((symptom.text, symptom.place), symptom)
+            if not re.search(r"[(,] ?\*\*\w", "".join(symptom.file.lines[frame.line - 1 :][:1])):
+                break
+    return list(found.values())
+
+
+def _has_fallback(symptom: Symptom) -> bool:
+    """Whether a handler imports something else instead: that error is expected, and harmless."""
+    statement = symptom.file.statement_at(symptom.line)
+    around = symptom.file.parents.get(statement) if statement else None
+    return isinstance(around, ast.Try) and any(
+        isinstance(node, ast.alias) for handler in around.handlers for node in ast.walk(handler)
+    )

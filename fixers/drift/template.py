@@ -1,0 +1,128 @@
+"""Turns a rule's expression into source text, with a use's own arguments filled in."""
+
+import ast
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from fixers.source import SourceFile
+from fixers.syntax.names import dotted
+
+Holes = Mapping[str, Sequence[ast.expr | ast.keyword]]
+"""What each parameter stands for: nothing if it is not passed, and several for `*args`."""
+
+_ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.JoinedStr)
+_BRACKETED = (ast.List, ast.ListComp, ast.Dict, ast.DictComp, ast.Set, ast.SetComp)
+_OPERATORS = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Await, ast.Starred)
+
+
+class Unfit(Exception):
+    """A use has a form that its rule cannot rewrite."""
+
+
+def parse(code: str) -> ast.expr:
+    return ast.parse(f"({code}\n)", mode="eval").body
+
+
+def fitted(code: str, place: ast.AST, parent: ast.AST | None) -> str:
+    """`code`, in parentheses if it needs them to stand where `place` does."""
+    node = parse(code)
+    heads = isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is place
+    heads |= isinstance(parent, ast.Call) and parent.func is place
+    if isinstance(node, ast.Tuple | ast.GeneratorExp):
+        bare = not code.startswith("(") or node.col_offset == 0
+        return f"({code})" if bare and not isinstance(parent, ast.Assign | ast.Return) else code
+    is_number = isinstance(node, ast.Constant) and isinstance(node.value, int)
+    if isinstance(node, _ATOMS + _BRACKETED) and not (heads and is_number):
+        return code
+    if isinstance(parent, ast.Compare) and isinstance(node, ast.UnaryOp | ast.BinOp):
+        return f"({code})" if isinstance(node.op, ast.Not) else code
+    return f"({code})" if heads or isinstance(parent, _OPERATORS) else code
+
+
+class _Folder(ast.NodeTransformer):
+    """Settles the conditions that literal arguments decide, and drops what is not passed."""
+
+    def __init__(self, holes: Holes) -> None:
+        self._holes = holes
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        decided = self._truth(node.test)
+        if decided is None:
+            if isinstance(node.orelse, ast.Constant) and node.orelse.value is ...:
+                node.orelse = ast.Constant(None)
+            return self.generic_visit(node)
+        chosen: ast.AST = self.visit(node.body if decided else node.orelse)
+        return chosen
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        node.keywords = [item for item in node.keywords if not self._is_absent(item.value)]
+        while node.args and self._is_absent(node.args[-1]):
+            node.args.pop()
+        return node
+
+    def visit_List(self, node: ast.List) -> ast.AST:
+        node.elts = [self.visit(item) for item in node.elts if not self._is_absent(item)]
+        return node
+
+    def _is_absent(self, node: ast.expr) -> bool:
+        node = node.value if isinstance(node, ast.Starred) else node
+        if isinstance(node, ast.Constant):
+            return node.value is ...
+        return isinstance(node, ast.Name) and not self._holes.get(node.id, True)
+
+    def _truth(self, test: ast.expr) -> bool | None:
+        """Of `name`, `name == literal` or `name in literals`, if the argument is a literal."""
+        name = test.left if isinstance(test, ast.Compare) else test
+        match self._holes.get(dotted(name) or ""), test:
+            case [ast.Constant(value)], ast.Compare(ops=[ast.In()], comparators=[options]):
+                return value in ast.literal_eval(options)
+            case [ast.Constant(value)], ast.Compare(ops=[ast.Eq()], comparators=[other]):
+                return bool(value == ast.literal_eval(other))
+            case [ast.Constant(value)], ast.Name():
+                return bool(value)
+        return None
+
+
+def render(
+    template: str,
+    holes: Holes,
+    code_of: Callable[[ast.expr | ast.keyword], str],
+    spell: Callable[[str], str],
+    quote: str,
+) -> str:
+    """`template` with its holes filled by `code_of`, and its full names written by `spell`."""
+    text = ast.unparse(_Folder(holes).visit(parse(template)))
+    draft = SourceFile("", text.replace("'", quote).encode())
+    own = {n.id for n in draft.parents if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    edits = []
+    for node, parent in draft.parents.items():
+        name = dotted(node)
+        if not name or not isinstance(node, ast.expr) or name.partition(".")[0] in own:
+            continue
+        if name in holes:
+            if not holes[name]:
+                raise Unfit
+            items = ", ".join(map(code_of, holes[name]))
+            if name in ("args", "kwargs") and isinstance(parent, ast.Starred | ast.keyword):
+                edits.append(draft.replace(parent, items))
+            elif isinstance(holes[name][0], ast.GeneratorExp) and _is_lone_argument(node, parent):
+                edits.append(draft.replace(node, items[1:-1]))
+            else:
+                edits.append(draft.replace(node, fitted(items, node, parent)))
+        elif name.partition(".")[0] not in holes and not isinstance(parent, ast.Attribute):
+            edits.append(draft.replace(node, spell(name)))
+    return draft.patched(edits).decode(errors="surrogateescape")
+
+
+def _is_lone_argument(node: ast.AST, parent: ast.AST) -> bool:
+    return isinstance(parent, ast.Call) and [*parent.args, *parent.keywords] == [node]
+
+
+def usual_quote(file: SourceFile, line: int) -> str:
+    """The quote for a new string at `line`: the file's commonest, unless an f-string has it."""
+    formatted = re.search(r"\b[fF][rR]?(['\"])", file.lines[line - 1])
+    if formatted:
+        return "'" if formatted[1] == '"' else '"'
+    plain = re.sub(r'""".*?"""|#[^\n]*', "", file.text, flags=re.DOTALL)
+    return "'" if plain.count("'") > plain.count('"') else '"'

@@ -1,0 +1,1 @@
+"""Names that Python or a library moved or removed."""

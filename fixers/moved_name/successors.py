@@ -1,0 +1,110 @@
+"""Decides what replaces each missing name, from the rules and the installed library's answers."""
+
+import re
+from collections.abc import Iterable
+from keyword import iskeyword
+from typing import Literal, NamedTuple
+
+from pydantic import TypeAdapter
+
+from fixers.drift.patch import Patch
+from fixers.drift.rules import Move, moves
+from fixers.drift.symptoms import Symptom
+from fixers.drift.uses import leaf, prefixes, shown, uses_in
+from fixers.frozen import Frozen
+from fixers.lab import Lab
+from fixers.syntax.values import probe_code
+
+_EVIDENCE = {
+    "moved": ("its own message says where it went", None),
+    "advised": ("its own message names `{new}`", "The library advises `{new}` in place of `{old}`"),
+    "unbundled": ("`{new}` is installed by itself", "`{new}` must now be a declared dependency"),
+    "namesake": ("it has `{new}`", "`{new}` was found by its name alone"),
+    "respelt": ("it has `{new}`", "`{new}` was found by its likeness to `{old}`"),
+}
+
+
+class Found(Frozen):
+    old: str
+    new: str
+    how: Literal["moved", "advised", "unbundled", "namesake", "respelt"]
+    module: str
+
+
+class Fact(Frozen):
+    """What the installed library says about one name."""
+
+    gone: str | None = None
+    """The shortest prefix of the name that is missing."""
+    message: str = ""
+    is_module: bool = False
+    found: Found | None = None
+
+
+class Successor(NamedTuple):
+    new: str
+    rule: Move
+
+
+def known(name: str) -> str | None:
+    """The prefix of `name` that a rule covers."""
+    return next((prefix for prefix in prefixes(name) if prefix in moves()), None)
+
+
+def is_name(code: str) -> bool:
+    return all(part.isidentifier() and not iskeyword(part) for part in code.split("."))
+
+
+def ask(patch: Patch, lab: Lab, wanted: Iterable[str]) -> dict[str, Fact]:
+    """Facts about the `wanted` names, and about those that the package uses and lost with them."""
+    names = set(wanted)
+    sought = sorted(name for name in names if not known(name))
+    family = {old for name in names if (key := known(name)) for old in moves()[key].successors}
+    for file in patch.files(*{leaf(old) for old in family}):
+        names |= {key for use in uses_in(patch.source, file) if (key := known(use.name)) in family}
+    olds = {key for name in names if (key := known(name))}
+    warned = {name for name in names if _is_deprecated(name, patch.symptom)}
+    warned |= olds if any(map(known, warned)) else set()
+    names |= olds | {new for old in olds if is_name(new := moves()[old].successors[old])}
+    code = probe_code(
+        "fixers.moved_name",
+        "successors",
+        NAMES=sorted(filter(None, names)),
+        SOUGHT=sought,
+        STRICT=patch.symptom.is_warning,
+        WARNED=dict.fromkeys(warned, patch.symptom.raised.message),
+    )
+    answer = lab.evaluate(f"{code}\nresult = answer()")
+    return TypeAdapter(dict[str, Fact]).validate_python(answer.value or {})
+
+
+def _is_deprecated(name: str, symptom: Symptom) -> bool:
+    says = rf"\b{leaf(name)}\W{{0,3}} (alias |function )?(is|was|has been) (now )?deprecated"
+    return symptom.is_warning and bool(re.search(says, symptom.raised.message))
+
+
+def successors(facts: dict[str, Fact]) -> dict[str, Successor]:
+    """By old name. A name that is still there, or whose successor is not, has none."""
+    table = {}
+    for name, fact in facts.items():
+        if fact.found:
+            table[fact.found.old] = Successor(fact.found.new, _rule_for(fact.found))
+        elif fact.gone and name in moves():
+            new = moves()[name].successors[name]
+            if not facts.get(new, Fact()).gone:
+                table[name] = Successor(new, moves()[name])
+    return table
+
+
+def _rule_for(found: Found) -> Move:
+    names = {"old": shown(found.old), "new": shown(found.new)}
+    evidence, doubt = _EVIDENCE[found.how]
+    library = found.old.partition(".")[0]
+    return Move(
+        about=f"The installed `{library}` has no `{found.old}`, and {evidence.format(**names)}.",
+        doubt=doubt and f"{doubt.format(**names)}; only the tests show that it behaves the same.",
+        module=found.old.rpartition(".")[0],
+        to=found.module,
+        before="",
+        gives="",
+    )
