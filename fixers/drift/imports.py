@@ -92,31 +92,34 @@ class Imports:
         """Drop the import that `use` came by, if nothing else turns out to need it."""
         head = (dotted(use.node) or "").partition(".")[0]
         for alias in bindings_at(self._file, use.node, head):
-            if (isinstance(alias, ast.alias) and ("." not in alias.name or alias.asname)) or (
-                isinstance(alias, ast.alias) and alias.name in prefixes(use.name)
-            ):
+            if not isinstance(alias, ast.alias):
+                continue
+            if alias.asname or "." not in alias.name or alias.name in prefixes(use.name):
                 self._released.add(alias)
 
     def edits(self, after: SourceFile, role_of: Callable[[Import], Role]) -> list[Edit]:
         """The changes to imports, given the file as the other edits leave it."""
+        self._drop_orphans(after)
+        statements = {*self._beside, *self._lines, *map(self._statement, self._dropped)}
+        header = [edit for name in sorted(self._header) for edit in add_import(self._file, name)]
+        return header + [self._restate(statement, role_of(statement)) for statement in statements]
+
+    def _drop_orphans(self, after: SourceFile) -> None:
         added = {name for items in self._beside.values() for name, local in items if not local}
-        chains = {dotted(n) for n, up in after.parents.items() if not dotted(up)} - {None}
-        left = [prefixes(str(chain)) for chain in chains if added.isdisjoint(prefixes(str(chain)))]
+        whole = (dotted(node) for node, parent in after.parents.items() if not dotted(parent))
+        chains = [prefixes(chain) for chain in set(whole) if chain]
+        named = {name for chain in chains for name in chain}
+        needed = {name for chain in chains if added.isdisjoint(chain) for name in chain}
         for alias in self._released:
             local, root = alias.asname or alias.name, alias.name.partition(".")[0]
-            is_exported = is_used(after, local) and not any(
-                local in prefixes(str(c)) for c in chains
-            )
-            if not is_exported and not any(local in chain for chain in left):
-                self.drop(alias)
-                if "." in local and any(root in chain for chain in left):
-                    if len(bindings_at(self._file, alias, root)) == 1 and not added:
-                        self.load(alias, root)
-        statements = {*self._beside, *self._lines, *map(self._statement, self._dropped)}
-        edits = [self._restate(statement, role_of(statement)) for statement in statements]
-        return edits + [
-            e for module in sorted(self._header) for e in add_import(self._file, module)
-        ]
+            is_exported = local not in named and is_used(after, local)
+            if is_exported or local in needed:
+                continue
+            self.drop(alias)
+            # `import a.b` also binds `a`.
+            is_alone = len(bindings_at(self._file, alias, root)) == 1 and not added
+            if "." in local and root in needed and is_alone:
+                self.load(alias, root)
 
     def _restate(self, statement: Import, role: Role) -> Edit:
         file, gone = self._file, [alias for alias in statement.names if alias in self._dropped]

@@ -35,9 +35,9 @@ def uses_in(source: Source, file: SourceFile) -> list[Use]:
             if not _is_own(source, file, node):
                 found.append(Use(file, node, name, node))
         elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
-            if spelt := dotted(node):
-                origins = _origins(source, file, node, spelt.split("."), _MOST_HOPS)
-                found += [Use(file, node, name, alias) for name, alias in origins]
+            spelt = dotted(node)
+            origins = _origins(source, file, node, spelt.split("."), _MOST_HOPS) if spelt else ()
+            found += [Use(file, node, name, alias) for name, alias in origins]
     return found
 
 

@@ -52,9 +52,9 @@ def _answer(patch: Patch, lab: Lab) -> Proposal | None:
     if not suspects:
         return None
     facts = ask(patch, lab, (use.name for use in suspects))
-    if used := rewrite_uses(patch, successors(facts)):
-        if proposal := patch.proposal(_NAME, *_describe(used)):
-            return proposal
+    used = rewrite_uses(patch, successors(facts))
+    if used and (proposal := patch.proposal(_NAME, *_describe(used))):
+        return proposal
     for use in suspects:
         fact = facts.get(use.name, Fact())
         if proposal := _mend_import(Patch(patch.symptom, patch.source), use, fact):

@@ -37,9 +37,10 @@ def _patterns(file: SourceFile) -> list[ast.expr]:
             text = node.value if isinstance(node.value, str) else node.value.decode("latin-1")
             whole = _whole(file, node)
             is_misplaced = _FLAGS.search(text, 1 if _head(whole) is node else 0)
-            if is_misplaced and not isinstance(file.parents[whole], ast.Expr):
-                if _is_passed_to_re(file, whole) or _is_refused(text):
-                    found[whole] = None
+            if not is_misplaced or isinstance(file.parents[whole], ast.Expr):
+                continue
+            if _is_passed_to_re(file, whole) or _is_refused(text):
+                found[whole] = None
     return list(found)
 
 

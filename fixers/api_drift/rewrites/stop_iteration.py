@@ -6,6 +6,7 @@ import textwrap
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
+from fixers.proposal import Role
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, last_name, own_nodes
 
@@ -20,13 +21,15 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
     if not isinstance(failed, ast.Raise):
         _catch(patch, file, failed)
     for other in dict.fromkeys([file, *patch.files("StopIteration")]):
-        for node in other.parents:
-            is_stop = isinstance(node, ast.Raise) and last_name(node.exc) == "StopIteration"
-            if is_stop and isinstance(node, ast.Raise) and _ends_generator(other, node):
-                if other is not file or failed not in other.ancestors(node):
-                    patch[other].replace(
-                        node, _return(other, node), "cure" if node is failed else "companion"
-                    )
+        for node in _stops(other):
+            if failed not in other.ancestors(node):
+                role: Role = "cure" if node is failed else "companion"
+                patch[other].replace(node, _return(other, node), role)
+
+
+def _stops(file: SourceFile) -> list[ast.Raise]:
+    raises = (node for node in file.parents if isinstance(node, ast.Raise))
+    return [n for n in raises if last_name(n.exc) == "StopIteration" and _ends_generator(file, n)]
 
 
 def _return(file: SourceFile, node: ast.Raise) -> str:
