@@ -15,11 +15,9 @@ _SWEEP_SECONDS = 5
 
 
 @contextmanager
-def own_scratch(root: Path | None) -> Iterator[None]:
+def own_scratch() -> Iterator[None]:
     """Makes a locked folder the home of this process's temporary files, and of its children's."""
-    if root:
-        root.mkdir(parents=True, exist_ok=True)
-    unlocked = Path(tempfile.mkdtemp(prefix="", dir=root)).absolute()
+    unlocked = Path(tempfile.mkdtemp(prefix=""))
     lock = os.open(unlocked, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     # Only now does it get the name that other workers look for.

@@ -5,7 +5,6 @@ import secrets
 import socket
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 
 import structlog
 from celery import signals
@@ -34,9 +33,7 @@ def run_worker(
     """On SIGTERM or Ctrl-C it kills its tests and hands its jobs back. Gives the exit status."""
     # In containers, host name and process id alone repeat.
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-    # Scratch copies go where temporary files do, which is this worker's own folder.
-    lent = replace(host, machine=host.machine.model_copy(update={"scratch": None}))
-    shift = Shift(Worker(name=name, queues=dict(queues), slots=slots), store, handlers, lent)
+    shift = Shift(Worker(name=name, queues=dict(queues), slots=slots), store, handlers, host)
 
     @broker.app.task(name=RUN_TASK, shared=False)
     def run(job_id: int) -> None:
@@ -64,7 +61,7 @@ def run_worker(
         without_heartbeat=True,
         without_mingle=True,
     )
-    with own_scratch(host.machine.scratch), shift:
+    with own_scratch(), shift:
         log.info("worker ready", worker=name, queues=list(queues), slots=slots)
         celery.start()
     log.info("worker stopped", worker=name)
