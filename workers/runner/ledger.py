@@ -26,7 +26,7 @@ class Ledger:
             return f"{key}-{self._asked[key]}"
 
     def recall(self, key: str) -> Run | None:
-        text = self._journal.get(key) if self._journal else None
+        text = self._journal.get(key) if self._journal is not None else None
         try:
             return Run.model_validate_json(text) if text else None
         except ValidationError:
@@ -36,7 +36,7 @@ class Ledger:
         # A time limit or an obstacle may be gone after a restart.
         if run.timed_out or run.obstacle:
             return
-        if self._journal:
+        if self._journal is not None:
             self._journal.put(key, run.model_dump_json())
         with self._lock:
             self._verdicts[self._experiment(trial)][run.cold, run.seed] = verdict(run)

@@ -29,8 +29,9 @@ class RunMaker:
         options: RunnerOptions,
     ) -> None:
         self._execute, self._subject, self._trial, self._seed = execute, subject, trial, seed
+        self._options = options
         self._outcomes: list[Outcome] = []
-        self._results: list[Result] = []
+        self._results: dict[str, Result] = {}
         tests = [id for id in map(plans.clean_id, trial.tests) if path_of(id) in subject.paths]
         # pytest reads no ids as "all of them".
         self._plans = plans.plans_for(trial, tests, options) if tests or not trial.tests else []
@@ -38,22 +39,36 @@ class RunMaker:
     def make(self) -> Run:
         obstacle = self._subject.obstacle
         try:
-            for plan in () if obstacle else self._plans:
+            for plan in () if obstacle else self._by_path():
                 self._follow(plan)
         except Declined as reason:
             obstacle = str(reason)
         return self._run(obstacle or next(filter(None, (o.obstacle for o in self._outcomes)), None))
 
+    def _by_path(self) -> list[Plan]:
+        """What pytest selects by itself must be collected before settings by path can apply."""
+        trial, options = self._trial, self._options
+        if trial.tests or trial.collect_only or all(rule.path == "." for rule in options.paths):
+            return self._plans
+        listing = trial.model_copy(update={"collect_only": True})
+        found = RunMaker(self._execute, self._subject, listing, self._seed, options).make()
+        tests = [*(scope_of(result.test) for result in found.results), *found.collected]
+        return plans.plans_for(trial, tests, options)
+
     def _follow(self, plan: Plan | None) -> None:
         """Carry out a plan, in a new process after each test that takes its process down."""
-        while plan and not (self._trial.fail_fast and any(r.failure for r in self._results)):
+        while plan and not (
+            self._trial.fail_fast and any(r.failure for r in self._results.values())
+        ):
             started = time.monotonic()
             outcome = self._session(plan)
             results = outcome.results
             _check_usage(outcome, results)
             self._outcomes.append(outcome)
             left = plan.timeout - (time.monotonic() - started)
-            self._results += [self._located(result, outcome, plan) for result in results]
+            self._results |= {
+                result.test: self._located(result, outcome, plan) for result in results
+            }
             plan = _rest(plan, outcome, results, left)
 
     def _session(self, plan: Plan) -> Outcome:
@@ -74,7 +89,7 @@ class RunMaker:
         generators = [name for event in finished for name in event["generators"]]
         imported = {event["path"] for o in outcomes for event in o.records.of("import")}
         return Run(
-            results=tuple(self._results),
+            results=tuple(self._results.values()),
             observations=tuple(
                 seen for o in outcomes for seen in o.observations(self._trial.probes)
             ),
@@ -95,7 +110,7 @@ class RunMaker:
         )
 
     def _unmatched(self, collected: Sequence[str]) -> Iterator[str]:
-        answered = {scope_of(result.test) for result in self._results}
+        answered = set(map(scope_of, self._results))
         matched = {id for test in (*collected, *answered) for id in enclosing(test)}
         planned = {test for plan in self._plans for test in plan.tests}
         for test in self._trial.tests:
@@ -106,13 +121,19 @@ class RunMaker:
 
 def _rest(plan: Plan, outcome: Outcome, results: Sequence[Result], left: float) -> Plan | None:
     """What a process that ended early left undone."""
-    ended_early = outcome.interrupted or outcome.poisoners or not outcome.collected
-    done = {*plan.done, *(scope_of(result.test) for result in results)}
-    if left <= 0 or not ended_early or done == set(plan.done):
+    scopes = {scope_of(result.test) for result in results}
+    # A broken `conftest.py` can end the whole collection.
+    stopped_short = not outcome.collected and not scopes.issubset(r.test for r in results)
+    done = {*plan.done, *scopes}
+    if not (outcome.interrupted or outcome.poisoners or stopped_short):
+        return None
+    if left <= 0 or done == set(plan.done) or "." in done:
         return None
     wanted = outcome.collected or plan.tests
     tests = tuple(test for test in wanted if done.isdisjoint(enclosing(test)))
-    return plan._replace(tests=tests, done=tuple(done), timeout=left) if tests else None
+    return (
+        plan._replace(tests=tests, done=tuple(done), timeout=left) if tests or not wanted else None
+    )
 
 
 def _check_usage(outcome: Outcome, results: Sequence[Result]) -> None:

@@ -125,6 +125,9 @@ class Sandbox:
         if self.openings.network:
             words += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
         words += [*_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
+        if not forks:  # Root could write the kernel's settings. A fork covers its own `/proc`.
+            words += ["--ro-bind", "/proc/sys", "/proc/sys"]
+            words += ["--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger"]
         words += ["--size", str(int(self._limits.shared_memory)), "--tmpfs", "/dev/shm"]
         for device in [*_GPU_CONTROLS, *(str(_node(g)) for g in cell.gpus)] if cell.gpus else []:
             words += ["--dev-bind-try", device, device]

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import unittest.case
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
 from . import raised
+from .expectations import Expectations
 from .selection import enclosing
-from .watch import Watch, before
+from .watch import Watch
 
 _OUTPUT_TAIL = 8000
 _POISON = ("device-side assert triggered", "illegal memory access", "unspecified launch failure")
@@ -30,8 +30,7 @@ class Reporter:
         self._session: Any = None
         self._turns = 0
         self._result: dict[str, Any] = {}
-        before(pytest.ExceptionInfo, "fill_unfilled", self._on_expected)
-        before(unittest.case._AssertRaisesContext, "__exit__", self._on_expected)
+        self._expectations = Expectations(watch.recorder)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self) -> Wrapper:
@@ -43,6 +42,9 @@ class Reporter:
         self._session = session
         self._watch.catch_fatal_signals()  # pytest has just pointed them at its own output.
         self._watch.tracer.install()
+
+    def pytest_ignore_collect(self, collection_path: object) -> bool | None:
+        return self._recorder.relative(str(collection_path)) in self._done or None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
@@ -97,6 +99,7 @@ class Reporter:
         self._turns += 1
         self._recorder.turn = self._turns
         self._result = {"test": self._id(item), "status": None, "seconds": 0.0}
+        self._expectations.begin()
         self._recorder.emit("started", test=self._result["test"])
         self._watch.tracer.install()
         outcome = yield
@@ -121,6 +124,7 @@ class Reporter:
             self._result.update(status="passed", reason="")
 
     def _fail(self, phase: str, error: BaseException, output: str) -> None:
+        self._expectations.settle(error)
         failure = self._failure(phase, error, output)
         self._result.update(status="failed", reason="", failure=failure)
         if any(text in link["message"] for link in failure["chain"] for text in _POISON):
@@ -137,9 +141,6 @@ class Reporter:
         if isinstance(error, (subprocess.CalledProcessError, subprocess.TimeoutExpired)):
             output += "".join(os.fsdecode(text) for text in (error.stdout, error.stderr) if text)
         return {"phase": phase, "chain": chain, "output": output[-_OUTPUT_TAIL:]}
-
-    def _on_expected(self, *_: object) -> None:
-        self._recorder.emit("expected")
 
     def _id(self, node: Any) -> str:
         path = self._recorder.relative(str(node.path)) or "."

@@ -13,7 +13,15 @@ from importlib import import_module, metadata
 from typing import Any
 
 # pytest imports these as it starts, or on the first failure.
-_LATE_IMPORTS = ("pdb", "unittest", "difflib", "getpass", "readline", "_pytest._argcomplete")
+_LATE_IMPORTS = (
+    "pdb",
+    "unittest",
+    "multiprocessing",
+    "difflib",
+    "getpass",
+    "readline",
+    "_pytest._argcomplete",
+)
 
 
 class Unsafe(Exception):
