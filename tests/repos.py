@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+from workers.runner.options import RunnerOptions
 from workers.runner.trial import Project
 
 
@@ -38,4 +39,6 @@ def make_repo(path, files):
 
 
 def project(repo, **fields):
-    return Project(repo=str(repo), python=sys.executable, **fields)
+    # This environment's pytest plugins would double the cost of every small run.
+    lean = RunnerOptions(env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    return Project(repo=str(repo), python=sys.executable, **{"options": lean, **fields})

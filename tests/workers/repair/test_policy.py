@@ -1,0 +1,135 @@
+import pytest
+
+from fixers.problem import Failure, Frame, Raised, Value
+from fixers.proposal import Kind
+from fixers.source import Source
+from tests.repos import git, make_repo
+from tests.workers.repair.scripted import Scripted, swap
+from workers.git import Change, Repository
+from workers.repair.draft import Draft
+from workers.repair.policy import faults, violations
+from workers.repair.policy.fakes import bends_for_fake
+from workers.repair.report import Patch
+
+CODE, TESTS = "lib/run.py", "tests/test_run.py"
+FILES = {
+    CODE: (
+        "import socket\n"
+        "from collections import Mapping\n"
+        "def run(mode, engine, atol=1e-5):\n"
+        "    assert mode == 'fast'\n"
+        "    try:\n"
+        "        start(engine.size)\n"
+        "    except socket.error:\n"
+        "        pass\n"
+        "    return 'safe'\n"
+    ),
+    TESTS: (
+        "import numpy as np, pytest\n"
+        "from lib.run import Mode, run\n"
+        "def test_run(self):\n"
+        "    expected = 41\n"
+        "    patch('lib.run.start')\n"
+        "    self.assertEquals(run('odd', limit=3), expected)\n"
+        "    assert np.alltrue(run(Mode.A) == np.float(7))\n"
+        "    with pytest.raises(KeyError):\n"
+        "        run(None)\n"
+    ),
+    "pytest.ini": "[pytest]\n",
+    ".github/workflows/ci.yml": "on: push\n",
+    "limits.yaml": "accuracy: 0.9\n",
+}
+
+
+def draft_of(kind, *offer):
+    source = Source.of(FILES)
+    (proposal,) = Scripted([offer]).propose(None, source, None)
+    return Draft(source).then(proposal.model_copy(update={"kind": kind}))
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "old", "new", "fault"),
+    [
+        (Kind.MODEL, "pytest.ini", "[pytest]", "[pytest]\naddopts=-k no", "settings"),
+        (Kind.REVERT, ".github/workflows/ci.yml", "push", "never", "settings"),
+        (Kind.MODEL, "limits.yaml", "0.9", "0.1", "not Python"),
+        (Kind.MODEL, TESTS, "limit=3", "most=3", "only a drift fixer"),
+        (Kind.MODEL, CODE, "return 'safe'", "pytest.skip()", "skip"),
+        (Kind.MODEL, CODE, "return 'safe'", "return 'pytest' in sys.modules", "test run"),
+        (Kind.MODEL, CODE, "socket.error", "(socket.error, KeyError)", "swallows"),
+        (Kind.DRIFT, CODE, "socket.error", "Exception", "swallows"),
+        (Kind.GUESS, CODE, "return 'safe'", "warnings.simplefilter('ignore')", "silences"),
+        (Kind.PATTERN, CODE, "'fast'", "'fast' or True", "always true"),
+        (Kind.PATTERN, CODE, "mode == 'fast'", "mode == mode", "always true"),
+        (Kind.PATTERN, CODE, "mode == 'fast'", "mode or not mode", "always true"),
+        (Kind.MODEL, CODE, "assert mode == 'fast'", "pass", "loses a check"),
+        (Kind.PATTERN, CODE, "== 'fast'", "in ('fast', 'odd')", "only the test knows"),
+        (Kind.MODEL, CODE, "return 'safe'", "return 41", "only the test knows"),
+        (Kind.REVERT, CODE, "1e-5", "1e-2", "tolerance"),
+        (Kind.DRIFT, TESTS, "= 41", "= 42", "changes a value"),
+        (Kind.DRIFT, TESTS, "assertEquals", "assertNotEqual", "changes an assertion"),
+        (Kind.DRIFT, TESTS, "Mode.A", "Mode.B", "changes an assertion"),
+        (Kind.DRIFT, TESTS, "KeyError", "Exception", "changes an assertion"),
+        (Kind.DRIFT, TESTS, "    expected =", "    return\n    expected =", "how far"),
+        (Kind.DRIFT, TESTS, "def test_run", "def run_test", "which tests"),
+    ],
+)
+def test_forbidden_changes(kind, path, old, new, fault):
+    assert fault in " ".join(faults(draft_of(kind, swap(path, old, new)), [TESTS]))
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "old", "new"),
+    [
+        (Kind.PATTERN, CODE, "== 'fast'", "in ('fast', 'safe')"),
+        (Kind.DRIFT, CODE, "socket.error", "OSError"),
+        (
+            Kind.DRIFT,
+            CODE,
+            "from collections import Mapping",
+            "try:\n    from collections.abc import Mapping\n"
+            "except ImportError:\n    from collections import Mapping",
+        ),
+        (Kind.REVERT, CODE, "assert mode == 'fast'", "pass"),
+        (Kind.DRIFT, TESTS, "assertEquals", "assertEqual"),
+        (Kind.DRIFT, TESTS, "np.alltrue", "np.all"),
+        (Kind.DRIFT, TESTS, "np.float", "float"),
+        (Kind.DRIFT, TESTS, "limit=3", "most=3"),
+        (Kind.DRIFT, TESTS, "lib.run.start", "lib.run.launch"),
+    ],
+)
+def test_allowed_changes(kind, path, old, new):
+    assert faults(draft_of(kind, swap(path, old, new)), [TESTS]) == []
+
+
+def test_product_code_is_not_bent_for_a_fake():
+    fake = Value(type="types.SimpleNamespace", text="namespace()")
+    raised = Raised(
+        type="AttributeError",
+        message="'types.SimpleNamespace' object has no attribute 'size'",
+        frames=(Frame(path=CODE, line=6, function="run", locals={"engine": fake}),),
+    )
+    failure = Failure(test=TESTS, phase="call", chain=(raised,), signature="")
+    fallback = swap(CODE, "engine.size", "getattr(engine, 'size', 0)")
+
+    assert "SimpleNamespace" in bends_for_fake(draft_of(Kind.DRIFT, fallback), failure)
+    assert bends_for_fake(draft_of(Kind.REVERT, swap(CODE, "engine.size", "0")), failure)
+    assert not bends_for_fake(draft_of(Kind.DRIFT, swap(CODE, ".size", ".length")), failure)
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "fault"),
+    [
+        (CODE, b"import os\n", "no fixer proposed"),
+        ("limits.yaml", b"", "no fixer proposed"),
+        ("limits.yaml", None, "no fixer proposed"),
+        ("../outside.py", b"", "not a file of the repository"),
+    ],
+)
+def test_a_patch_from_a_runner_cannot_smuggle_a_change(tmp_path, path, content, fault):
+    repo = make_repo(tmp_path, FILES)
+    changes = (Change(path=path, content=content),)
+    base = git(repo, "rev-parse", "HEAD")
+    patch = Patch(base=base, tree="", changes=changes, diff="", edits=(), steps=())
+
+    assert fault in violations(Repository(repo), patch)[0]

@@ -1,0 +1,55 @@
+from fixers.source import Source
+from tests.repos import make_repo
+from tests.workers.repair.scripted import Scripted, check, repair_with, swap
+from workers.repair.import_graph import ImportGraph
+
+TEST = "\ndef test_it(): ...\n"
+
+
+def test_tests_are_related_through_imports_scripts_and_fixtures_nearest_first():
+    source = Source.of(
+        {
+            "a/__init__.py": "",
+            "a/core.py": "",
+            "a/user.py": "from . import (\n    other,\n    core,\n)\n",
+            "b/__init__.py": "",
+            "b/core.py": "",
+            "tools/launch.py": "import a.user\n",
+            "tests/test_far.py": f"run(['python', 'tools/launch.py']){TEST}",
+            "tests/test_near.py": f"from a.core import thing{TEST}",
+            "tests/test_other.py": f"from b.core import thing{TEST}",
+            "tests/deep/conftest.py": "from a import core\n",
+            "tests/deep/test_fixture.py": TEST,
+        }
+    )
+    assert ImportGraph(source).tests_reaching(["a/core.py"]) == [
+        "tests/test_near.py",
+        "tests/deep/test_fixture.py",
+        "tests/test_far.py",
+    ]
+
+
+FILES = {
+    "counter.py": "STEPS = 1\n",
+    "test_a.py": "import counter\ndef test_it():\n    assert counter.STEPS == 2\ndef test_ok(): ...\n",
+    "test_b.py": "import counter, time\ndef test_slow():\n    time.sleep(999)\n",
+}
+FIXER = Scripted([[swap("counter.py", "1", "2")]])
+
+
+def test_related_tests_that_do_not_fit_the_budget_are_named(tmp_path, monkeypatch):
+    repo = make_repo(tmp_path, FILES)
+    report = repair_with(monkeypatch, repo, FIXER, tests=("test_it",), options={"budget": 40})
+
+    assert report.verdict == "needs follow-up", report
+    assert "test_b.py" in report.doubts[0]
+    assert "1 test passed before" in check(report, "unbroken").summary
+
+
+def test_required_tests_stand_for_the_suite(tmp_path, monkeypatch):
+    repo = make_repo(tmp_path, FILES)
+    options = {"required": ("test_a.py",)}
+    report = repair_with(monkeypatch, repo, FIXER, tests=("test_it",), options=options)
+
+    assert report.verdict == "sufficient"
+    assert "the required tests" in check(report, "unbroken").summary
