@@ -75,7 +75,7 @@ def _python_part(diff: str) -> str:
 
 
 def _suspects(failure: Failure, source: Source, culprit: Culprit | None) -> Iterator[Excerpt]:
-    """The traceback's functions, those that they call, then others that ran, the culprit's first."""
+    """The traceback's functions, those that they call, then what ran, the culprit's first."""
     frames = [frame for frame in failure.frames if frame.path in source][:_MOST_FRAMES]
     yield from (_around(source[frame.path], frame.line) for frame in frames)
     for frame in frames:

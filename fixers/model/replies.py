@@ -53,7 +53,7 @@ def _edit(file: SourceFile, old: str, new: str) -> Edit:
         raise Malformed("Leave the lines that hold `[redacted]` out of the blocks.")
     # From the start of a line, so that `x = 1` is not found inside `max = 1`.
     text = f"\n{file.text.removesuffix(chr(10))}\n"
-    found = text.count(f"\n{old}") if old.strip() else 0
+    found = len(re.findall(f"\n(?={re.escape(old)})", text)) if old.strip() else 0
     if found != 1:
         raise Malformed(
             f"The SEARCH text occurs {found} times in {file.path}. Copy whole lines exactly, "
