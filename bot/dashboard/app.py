@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
-from bot.dashboard import access, fleet, job_list, job_page
+from bot.dashboard import access, fleet, groups, job_list, job_page, results
 from bot.dashboard.pages import Site, render
 from bot.settings.service import ServiceSettings
 from fixers.errors import BadInput
@@ -17,7 +17,7 @@ from workers.queue.attempt import STORE_ERRORS
 from workers.queue.reader import NoSuchJob
 from workers.queue.store import Store
 
-ROUTERS = (job_list.router, job_page.router, fleet.router)
+ROUTERS = (job_list.router, job_page.router, groups.router, fleet.router, results.router)
 """Each needs a login. `layout.html` lists those that the menu shows."""
 
 _HEADERS = {
@@ -65,7 +65,7 @@ def _error_page(request: Request, error: Exception) -> Response:
         status, message, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        status, message = 400, f"`{first['loc'][-1]}`: {first['msg']}."
+        status, message = 400, f"`{first['loc'][1]}`: {first['msg']}."
     elif isinstance(error, BadInput):
         status, message = 404 if isinstance(error, NoSuchJob) else 409, str(error)
     else:

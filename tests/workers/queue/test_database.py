@@ -1,0 +1,63 @@
+"""Opening a store: at once from several processes, from an earlier release, and in vain."""
+
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from fixers.errors import BadInput
+from tests.fixtures.servers import free_port
+from workers.queue.store import Store
+from workers.queue.tables import metadata
+
+OPEN_ON_CUE = """
+import sys
+from workers.queue.job import NewJob
+from workers.queue.store import Store
+
+print(flush=True)
+input()
+Store(sys.argv[1]).submit(NewJob(kind="a"))
+"""
+
+
+def test_processes_that_start_at_once_share_one_new_store(database_url):
+    command, pipe = [sys.executable, "-c", OPEN_ON_CUE, database_url], subprocess.PIPE
+    starters = [subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0) for _ in range(3)]
+    for starter in starters:
+        starter.stdout.readline()
+    for starter in starters:
+        starter.stdin.write(b"\n")
+    assert [starter.wait() for starter in starters] == [0, 0, 0]
+    with closing(Store(database_url)) as store, store.reading() as reader:
+        assert len(reader.find()) == 3
+
+
+def test_the_migrations_build_the_tables_that_the_code_declares(each_store):
+    import bot.service.table  # noqa: F401  (It imports every module that declares a table.)
+
+    with each_store.reading() as reader:
+        assert compare_metadata(MigrationContext.configure(reader.db), metadata) == []
+
+
+def test_a_store_of_a_newer_release_is_refused(store, tmp_path):
+    with store.transaction() as tx:
+        tx.db.exec_driver_sql("INSERT INTO alembic_version VALUES ('future')")
+    with pytest.raises(BadInput, match="upgrade repair-bot"):
+        Store(f"sqlite:///{tmp_path}/jobs.db")
+
+
+def test_a_store_that_cannot_be_opened_is_bad_input_that_shows_no_password(tmp_path):
+    (tmp_path / "notes.txt").write_text("not a database" * 20)
+    for url, said in [
+        (f"sqlite:///{tmp_path}/notes.txt", "not a database"),
+        (f"postgres://bot:hunter2@127.0.0.1:{free_port()}/bot", "refused"),
+        ("mysql://bot:hunter2@127.0.0.1/bot", "must be sqlite"),
+        ("hunter2", "must be sqlite"),
+    ]:
+        with pytest.raises(BadInput, match=said) as caught:
+            Store(url)
+        assert "hunter2" not in str(caught.value)
