@@ -1,9 +1,11 @@
 """Finds the repository's interpreter, and installs the agent for it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -13,6 +15,7 @@ from fixers.frozen import Frozen
 
 AGENT = "_repair_bot_agent"
 _DESCRIBE_SECONDS = 120
+_GPU_PACKAGE = re.compile(r"nvidia_cu|cupy|tensorrt|triton|.*cuda|.*_gpu")
 
 
 class Interpreter(Frozen):
@@ -29,6 +32,10 @@ class Interpreter(Frozen):
     """Versions by name, in lower case with underscores."""
     cuda: str | None
     """The version that torch was built for."""
+
+    @property
+    def can_use_gpus(self) -> bool:
+        return self.cuda is not None or any(map(_GPU_PACKAGE.match, self.packages))
 
     def versions(self, *names: str) -> dict[str, str]:
         found = {name: self.packages.get(name.lower().replace("-", "_")) for name in names}
@@ -81,6 +88,4 @@ def describe(python: str, agent: Path) -> Interpreter:
 
 
 def _default_python() -> str:
-    from importlib.util import find_spec
-
     return sys.executable if find_spec("pytest") else shutil.which("python3") or sys.executable

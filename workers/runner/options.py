@@ -41,7 +41,7 @@ class RunnerOptions(Frozen):
     timeout: PositiveFloat = 3600
     """Seconds for one run."""
     gpus: NonNegativeInt | None = None
-    """GPUs for one run; by default one where the machine has any."""
+    """GPUs for one run; by default one, if the machine has any and the interpreter can use it."""
     env: dict[str, str] = {}
     """Variables for every run."""
     paths: tuple[PathOptions, ...] = ()

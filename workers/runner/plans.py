@@ -66,7 +66,7 @@ def _plan(trial: Trial, tests: tuple[str, ...], rule: PathOptions, options: Runn
         args=(*rule.args, *trial.args),
         env={**options.env, **rule.env, **trial.env},
         launcher=rule.launcher,
-        gpus=next((n for n in (trial.gpus, rule.gpus, options.gpus) if n is not None), None),
+        gpus=rule.gpus if trial.gpus is None else trial.gpus,
         nodes=rule.nodes,
         timeout=limit if trial.timeout is None else min(limit, trial.timeout),
     )

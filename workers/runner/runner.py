@@ -110,16 +110,13 @@ class Runner:
         builds = Builds(project, host, launcher, trees, stack, lease.release_if_idle)
         editable = layout.editable_roots(launcher.interpreter.path, self._origin.checkout)
         self._subjects = Subjects(self._origin, options, editable, builds.outputs)
-        default_gpus = min(1, len(devices))
-        self._executor = Executor(
-            launcher, trees, servers if options.warm else None, lease, default_gpus
-        )
-        self._environment = _describe(
-            launcher, devices if options.gpus != 0 else (), options.versions
-        )
-        self._ledger = Ledger(
-            host.journal, project.model_dump_json() + self._environment.model_dump_json()
-        )
+        wants_one = bool(devices) and (project.gpu is not None or launcher.interpreter.can_use_gpus)
+        usual = int(wants_one) if options.gpus is None else options.gpus
+        self._executor = Executor(launcher, trees, servers if options.warm else None, lease, usual)
+        uses_gpus = usual or any(rule.gpus for rule in options.paths)
+        self._environment = _describe(launcher, devices if uses_gpus else (), options.versions)
+        context = project.model_dump_json() + self._environment.model_dump_json()
+        self._ledger = Ledger(host.journal, context)
 
     def _is_cancelled(self) -> bool:
         return self._closing.is_set() or self._host.cancelled.is_set()

@@ -49,7 +49,7 @@ def need_bubblewrap():
 @pytest.fixture(scope="package")
 def runner(tmp_path_factory):
     repo = make_repo(tmp_path_factory.mktemp("shared") / "dépôt one", {"README": "Empty\n"})
-    with Runner(Project(repo=str(repo), python=PYTHON), Host()) as shared:
+    with Runner(Project(repo=str(repo), python=PYTHON), Host(MachineOptions(gpus=()))) as shared:
         yield shared
 
 
@@ -65,7 +65,7 @@ def open_runner(tmp_path):
     def open_one(files=None, *, repo=None, python=PYTHON, machine=None, host=None, **options):
         repo = repo or make_repo(tmp_path / "repo", files or {"README": "Empty\n"})
         project = Project(repo=str(repo), python=python, options=RunnerOptions(**options))
-        settings = MachineOptions(**{"cache": tmp_path / "cache", **(machine or {})})
+        settings = MachineOptions(**{"cache": tmp_path / "cache", "gpus": (), **(machine or {})})
         return stack.enter_context(Runner(project, Host(machine=settings, **(host or {}))))
 
     with ExitStack() as stack:

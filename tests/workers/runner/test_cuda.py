@@ -100,6 +100,8 @@ def test_out_of_memory_is_the_machines_fault_only_when_another_process_holds_it(
 def test_a_dependency_that_starts_cuda_goes_cold(open_runner, make_venv, tmp_path):
     python, packages = make_venv(tmp_path / "venv")
     (packages / "eager.py").write_text("import torch\ntorch.cuda.is_available()")
-    runner = open_runner({**FILES, "conftest.py": "import eager"}, python=python)
+    runner = open_runner(
+        {**FILES, "conftest.py": "import eager"}, python=python, machine={"gpus": None}
+    )
     assert_passed(run_in(runner, None, "test_it.py::test_inside"))
     assert "initialises CUDA" in runner.environment.notes[0]
