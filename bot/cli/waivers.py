@@ -44,7 +44,6 @@ def list_waivers(
     as_json: options.Json = False,
 ) -> None:
     """Show each waiver with its age, bug and platform. With no FILE, also the marks in code."""
-    from bot.local.terminal import print_json
     from bot.waivers import listing
     from bot.waivers.choice import Choice
     from bot.waivers.work_tree import WorkTree
@@ -54,10 +53,7 @@ def list_waivers(
     rows = listing.rows(tree.root, list(filter(choice.takes, tree.inventory.waivers)))
     if older_than:
         rows = [row for row in rows if (row["age_days"] or 0) >= older_than]
-    if as_json:
-        print_json(rows)
-    else:
-        print(listing.table(rows) if rows else "No waivers.")
+    print(listing.json_lines(rows) if as_json else listing.table(rows))
     for complaint in listing.complaints(tree.inventory.file):
         print(complaint, file=sys.stderr)
 
@@ -108,6 +104,7 @@ def clean(
     test: Parts = None,
     platform: Platform = None,
     marks: Annotated[bool, typer.Option(help="Also retest marks in code that cite a bug.")] = True,
+    open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
     """Retest waived tests, and remove the waivers of those that pass, on a new branch.
@@ -128,12 +125,16 @@ def clean(
         bug = [*(bug or ()), named]
     sweep = local.sweep_of(checkout, file, marks)
     choice = Choice(bugs=tuple(bug or ()), tests=tuple(test or ()), platform=platform)
+    publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         removal = local.clean(sweep, checkout, choice, gpu, budget, host)
     for complaint in listing.complaints(sweep.inventory.file):
         print(complaint, file=sys.stderr)
-    delivery = Delivery.save(sweep, removal.files, removal.write_up(), removal.branch)
-    delivery.show(as_json, removal.fields() | {"seconds": round(time.monotonic() - start, 2)})
+    branch = f"{sweep.settings.pull_request.branch_prefix}waivers"
+    delivery = Delivery.save(sweep, removal.files, removal.write_up(), branch)
+    delivery.publish(publisher).show(
+        as_json, removal.fields() | {"seconds": round(time.monotonic() - start, 2)}
+    )
 
 
 @waivers.command()
@@ -151,6 +152,7 @@ def add(
         str | None, typer.Option(metavar="TYPE", help="The failing platform; by default this one.")
     ] = None,
     budget: options.Budget = None,
+    open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
     """Waive the tests that fail on HEAD, on a new branch. Exits with 1 if none needs a line."""
@@ -163,8 +165,9 @@ def add(
     checkout = Checkout.open(repo, python, pythonpath, None, budget)
     asked = under_bug(checkout.ticket(tests, ticket), bug, gpu)
     sweep = local.sweep_of(checkout, file)
+    publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         addition = local.add(sweep, checkout, asked, host)
     delivery = Delivery.save(sweep, addition.files, addition.write_up(), addition.branch)
-    delivery.show(as_json, addition.fields())
+    delivery.publish(publisher).show(as_json, addition.fields())
     raise typer.Exit(0 if addition.lines else 1)

@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
-from bot.dashboard import access, fleet, groups, job_list, job_page, results
+from bot.dashboard import access, fleet, groups, job_list, job_page, results, waivers
 from bot.dashboard.pages import Site, render
 from bot.settings.service import ServiceSettings
 from fixers.errors import BadInput
@@ -17,7 +17,14 @@ from workers.queue.attempt import STORE_ERRORS
 from workers.queue.reader import NoSuchJob
 from workers.queue.store import Store
 
-ROUTERS = (job_list.router, job_page.router, groups.router, fleet.router, results.router)
+ROUTERS = (
+    job_list.router,
+    job_page.router,
+    groups.router,
+    fleet.router,
+    waivers.router,
+    results.router,
+)
 """Each needs a login. `layout.html` lists those that the menu shows."""
 
 _HEADERS = {

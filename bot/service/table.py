@@ -11,6 +11,7 @@ from bot.service.feature import ForgeHandler
 from bot.service.site import Service
 from bot.service.steps import Park
 from bot.settings.service import ServiceSettings
+from bot.waivers.service import feature as waivers
 from workers.queue.attempt import STORE_ERRORS
 from workers.queue.handler import Done, Handlers, Retry, Wait, Work
 from workers.queue.transaction import Transaction
@@ -22,6 +23,7 @@ FEATURES = (
     upkeep.FEATURE,
     catch_up.FEATURE,
     triage.FEATURE,
+    waivers.FEATURE,
 )
 
 

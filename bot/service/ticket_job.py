@@ -1,5 +1,6 @@
 """One run of a ticket's handler: what it looks up, and the ways in which it can pause or end."""
 
+from dataclasses import replace
 from typing import NoReturn
 
 from sqlalchemy import ColumnElement
@@ -12,6 +13,7 @@ from bot.service.site import Service
 from bot.service.steps import Park, Steps
 from bot.service.tables import groups as table
 from bot.service.target import Target
+from bot.waivers.service.orders import after_no_fix
 from workers.queue.handler import Done, Wait, Work
 from workers.queue.transaction import Transaction
 from workers.repair.report import Outcome, Report
@@ -62,7 +64,8 @@ class TicketJob:
 
     def diagnose(self, report: Report) -> Done:
         diagnosis = write_up(report, [self.order.ticket], self.target.base.settings)
-        return self.end(report.outcome, report.summary, details=diagnosis.body)
+        done = self.end(report.outcome, report.summary, details=diagnosis.body)
+        return replace(done, then=after_no_fix(self.order, report, self.target.base.settings))
 
     def end(
         self,

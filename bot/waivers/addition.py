@@ -117,6 +117,7 @@ class Addition:
             "path": self._file.path,
             "gpu": self.gpu,
             "report": self._report,
+            "evidence": next((c.summary for c in self._report.checks), self._report.summary),
             "label": label_of(ticket, options),
             "url": url_of(ticket, options),
             "diagnosis": Markup(write_up(diagnosis or self._report, [ticket], settings).body),

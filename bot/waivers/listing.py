@@ -1,5 +1,6 @@
 """`waivers list`: the waivers of a file or a checkout, as they stand in the work tree."""
 
+import json
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,12 +48,18 @@ def complaints(file: WaiverFile | None) -> list[str]:
     return [printable(f"{file.path}: line {f.line}: {f.why}") for f in file.flaws] if file else []
 
 
+def json_lines(listed: Sequence[Row]) -> str:
+    """An array with one waiver a line. `indent` would turn the encoder's fast path off."""
+    return "[" + ",".join(f"\n  {json.dumps(one)}" for one in listed) + "\n]"
+
+
 def table(listed: Sequence[Row]) -> str:
     """Plain columns: Rich would take seconds to lay out a long file."""
     cells = [list(_COLUMNS.values()), *map(_cells, listed)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)][:-1]
     lines = ("  ".join([*map(str.ljust, line, widths), line[-1]]) for line in cells)
-    return printable("\n".join(lines))
+    shown = "\n".join(line if line.isprintable() else printable(line) for line in lines)
+    return shown if listed else "No waivers."
 
 
 def _cells(listed: Row) -> list[str]:

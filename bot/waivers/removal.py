@@ -16,15 +16,11 @@ class Removal:
     """`rulings` are about waivers as they stand in the sweep's commit."""
 
     def __init__(self, sweep: Sweep, rulings: Sequence[Ruling], bug: str | None = None) -> None:
-        self._sweep, self._bug = sweep, bug
+        self._sweep, self.bug = sweep, bug
         told = with_siblings(rulings, sweep.inventory)
         self.removed = [ruling for ruling in told if ruling.removed]
         self.kept = [ruling for ruling in told if not ruling.removed]
         self.files = sweep.inventory.without([ruling.waiver for ruling in self.removed])
-
-    @property
-    def branch(self) -> str:
-        return branch_of(self._sweep, self._bug)
 
     def fields(self) -> dict[str, object]:
         return {"removed": [*map(self._row, self.removed)], "kept": [*map(self._row, self.kept)]}
@@ -40,7 +36,7 @@ class Removal:
         summary = (
             f"Remove {count(len(self.removed), 'waiver')}" if self.removed else "No waiver can go"
         )
-        ticket = Ticket(id=self._bug) if self._bug else None
+        ticket = Ticket(id=self.bug) if self.bug else None
         title = title_of(summary, ticket, settings.pull_request, "test", renderer)
         context = {
             "removed": self.removed,
@@ -55,7 +51,3 @@ class Removal:
             body=renderer.render("unwaive.md.j2", **context),
             commit_message=f"{title}\n\n{renderer.render('unwaive.txt.j2', **context)}",
         )
-
-
-def branch_of(sweep: Sweep, bug: str | None) -> str:
-    return f"{sweep.settings.pull_request.branch_prefix}unwaive" + (f"-bug{bug}" if bug else "")

@@ -42,7 +42,7 @@ class Sweep:
         )
 
     def request(
-        self, project: Project, candidates: Sequence[Candidate], budget: float
+        self, project: Project, candidates: Sequence[Candidate], budget: float, spent: float = 0
     ) -> RetestRequest:
         return RetestRequest(
             project=project,
@@ -52,6 +52,7 @@ class Sweep:
             candidates=tuple(candidates),
             slow_seconds=self.settings.sweep.slow_seconds,
             budget=budget,
+            spent=spent,
         )
 
     def judge(

@@ -1,4 +1,4 @@
-"""The two kinds of job that a runner does: how to order each, and its handler."""
+"""The kinds of job that a runner does: how to order each, and its handler."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,14 @@ from typing import Any
 from workers.queue.handler import Done, Handlers, Work
 from workers.queue.job import CPU_QUEUE, Json, NewJob
 from workers.repair.report import RepairRequest, Report
+from workers.retest.request import RetestRequest
 from workers.runner.gpus import Gpu, normalise
 from workers.runner.plans import clean_id, plans_for
 from workers.runner.trial import Project, RunRequest, Trial
 
 REPAIR = "repair"
 RUN_TESTS = "run_tests"
+RETEST = "retest"
 
 
 def repair_job(request: RepairRequest, **fields: Any) -> NewJob:
@@ -25,6 +27,13 @@ def run_tests_job(request: RunRequest, **fields: Any) -> NewJob:
     """Its result is a `Runs`. It waits for its GPU type: a run elsewhere would prove nothing."""
     place = _place(request.project, request) | {"without_runner": "wait"}
     return NewJob(kind=RUN_TESTS, request=request.model_dump(mode="json"), **place | fields)
+
+
+def retest_job(request: RetestRequest, **fields: Any) -> NewJob:
+    """Its result is a `Retests`. It fails if its GPU type has no runner: the waivers then stay."""
+    place = _place(request.project, Trial(commit=request.commit, gpus=request.gpus))
+    fields = place | {"without_runner": "fail"} | fields
+    return NewJob(kind=RETEST, request=request.model_dump(mode="json"), **fields)
 
 
 def _place(project: Project, trial: Trial) -> dict[str, Any]:
@@ -61,4 +70,11 @@ def _run_tests(work: Work) -> Done:
     return Done(runs.model_dump(mode="json"))
 
 
-RUNNER_HANDLERS: Handlers = {REPAIR: _repair, RUN_TESTS: _run_tests}
+def _retest(work: Work) -> Done:
+    from workers.retest.retest import retest
+
+    retests = retest(RetestRequest.model_validate(work.job.request), work.host)
+    return Done(retests.model_dump(mode="json"))
+
+
+RUNNER_HANDLERS: Handlers = {REPAIR: _repair, RUN_TESTS: _run_tests, RETEST: _retest}

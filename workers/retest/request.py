@@ -32,7 +32,13 @@ class RetestRequest(Frozen):
     """Most urgent first."""
     slow_seconds: float
     budget: float
-    """Seconds for them all."""
+    """Seconds for them all. A waiver that alone would take more is too slow."""
+    spent: float = 0
+    """The part of the budget that earlier requests have used."""
+
+    @property
+    def gpus(self) -> int:
+        return max(candidate.gpus or 1 for candidate in self.candidates)
 
 
 class Tally(Frozen):
@@ -55,3 +61,4 @@ class Tally(Frozen):
 class Retests(Frozen):
     tallies: tuple[Tally, ...]
     """One for each candidate, in their order."""
+    seconds: float

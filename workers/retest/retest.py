@@ -32,14 +32,14 @@ def retest(request: RetestRequest, host: Host) -> Retests:
 class _Retest:
     def __init__(self, request: RetestRequest, runner: Runner, host: Host) -> None:
         self.request, self.runner, self.host = request, runner, host
-        self.deadline = time.monotonic() + request.budget
+        self.start = time.monotonic()
         source = source_at(runner.repository, request.commit)
         self.inventory = Inventory(source, request.options, request.marks)
         self.lifted = self.inventory.lifted()
 
     @property
     def left(self) -> float:
-        return self.deadline - time.monotonic()
+        return self.request.budget - self.request.spent - (time.monotonic() - self.start)
 
     def run(self) -> Retests:
         everything = [self._series(candidate) for candidate in self.request.candidates]
@@ -53,7 +53,7 @@ class _Retest:
             lifted = Trial(commit=self.request.commit, changes=changes_of(self.lifted))
             check_company(passing, self.inventory, lifted, gpu, self._run_one)
         tallies = tuple(series.tally(environment.device) for series in everything)
-        return Retests(tallies=tallies)
+        return Retests(tallies=tallies, seconds=time.monotonic() - self.start)
 
     def _series(self, candidate: Candidate) -> Series:
         selection = self.inventory.selection(candidate.waiver)

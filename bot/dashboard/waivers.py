@@ -1,0 +1,82 @@
+"""A repository's waivers: over time, by age and by bug."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import Row, select
+
+from bot.dashboard.pages import Reading, render
+from bot.waivers.history import DAY
+from bot.waivers.rulings import Ruling
+from bot.waivers.service.tables import waiver_counts, waivers
+
+router = APIRouter()
+
+SHOWN = 200
+_AGES = {
+    "Under a week": 7,
+    "1 to 4 weeks": 28,
+    "1 to 3 months": 91,
+    "3 to 12 months": 365,
+    "Over a year": float("inf"),
+}
+
+
+class Entry(NamedTuple):
+    test: str
+    platform: str | None
+    bug: str | None
+    bug_closed: bool
+    days: int
+    ruling: Ruling | None
+
+
+class Trend(NamedTuple):
+    path: str
+    """An SVG step line in a box of 100 by 100."""
+    start: float
+    first: int
+    most: int
+
+
+@router.get("/waivers")
+def page(
+    request: Request, reader: Reading, repository: str | None = None, bug: str | None = None
+) -> Response:
+    names = sorted(reader.db.scalars(select(waiver_counts.c.repository).distinct()))
+    name = repository if repository in names else next(iter(names), "")
+    rows = reader.db.execute(select(waivers).where(waivers.c.repository == name))
+    entries = sorted((_entry(row, reader.now) for row in rows), key=lambda entry: -entry.days)
+    counts = select(waiver_counts).where(waiver_counts.c.repository == name)
+    history = [(row.at, row.total) for row in reader.db.execute(counts.order_by("id"))]
+    ages = Counter(next(k for k, limit in _AGES.items() if e.days < limit) for e in entries)
+    return render(
+        request,
+        "waivers.html",
+        names=names,
+        name=name,
+        entries=entries,
+        trend=_trend(history, reader.now) if history else None,
+        ages={label: ages[label] for label in _AGES},
+        bugs=Counter(entry.bug for entry in entries if entry.bug).most_common(),
+        bug=bug,
+        chosen=[entry for entry in entries if bug in (None, entry.bug)],
+        shown=SHOWN,
+    )
+
+
+def _entry(row: Row[Any], now: float) -> Entry:
+    days = max(0, int(now - (row.written_at or now)) // DAY)
+    ruling = Ruling.model_validate(row.ruling) if row.ruling else None
+    return Entry(row.test, row.platform, row.bug, row.bug_closed, days, ruling)
+
+
+def _trend(history: Sequence[tuple[float, int]], now: float) -> Trend:
+    (start, first), most = history[0], max(total for _, total in history)
+    steps = (
+        f"H{100 * (at - start) / max(now - start, 1):.2f}V{100 - 100 * total / max(most, 1):.2f}"
+        for at, total in history
+    )
+    return Trend("".join(steps) + "H100", start, first, most)

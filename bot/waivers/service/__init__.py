@@ -1,0 +1,1 @@
+"""Sweeps and new waivers as jobs of the service."""

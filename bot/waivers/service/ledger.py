@@ -1,0 +1,97 @@
+"""A repository's present waivers, each with its last ruling. It is what lets a sweep resume."""
+
+from collections.abc import Collection, Iterable
+from hashlib import sha256
+from typing import Any
+
+from sqlalchemy import Row, delete, insert, select, update
+
+from bot.waivers.history import DAY
+from bot.waivers.rulings import Ruling
+from bot.waivers.service.tables import waiver_counts, waivers
+from bot.waivers.sweep import Sweep
+from fixers.waivers.waiver import Waiver
+from workers.queue.reader import Reader
+from workers.queue.transaction import Transaction
+
+_URGENT_AGAIN_SECONDS = 7 * DAY
+
+
+class Ledger:
+    """Make it outside a transaction: it reads git."""
+
+    def __init__(self, repository: str, sweep: Sweep) -> None:
+        self._repository, self._origins = repository, sweep.origins
+        self._here = waivers.c.repository == repository
+        self.waivers = [waiver for waiver in sweep.inventory.waivers if waiver.switches_off]
+
+    def key(self, waiver: Waiver) -> str:
+        """The same when the line moves. A line that went and came back starts with no record."""
+        origin = self._origins.get(waiver)
+        identity = (waiver.path, waiver.test, waiver.text.split(), origin and origin.commit)
+        return sha256(ascii(identity).encode()).hexdigest()[:32]
+
+    def take_stock(self, tx: Transaction) -> None:
+        """Make the rows those of the sweep's commit, which must be the branch's newest."""
+        known = self._rows(tx)
+        tx.db.execute(delete(waivers).where(self._here))
+        if rows := [self._row(waiver, known.get(self.key(waiver))) for waiver in self.waivers]:
+            tx.db.execute(insert(waivers), rows)
+        counts = select(waiver_counts.c.total).where(waiver_counts.c.repository == self._repository)
+        if (tx.db.scalar(counts.order_by(waiver_counts.c.id.desc()).limit(1)) or 0) != len(rows):
+            count = {"repository": self._repository, "at": tx.now, "total": len(rows)}
+            tx.db.execute(insert(waiver_counts).values(count))
+
+    def mark_closed(self, tx: Transaction, asked: Collection[str], closed: Collection[str]) -> None:
+        rows = update(waivers).where(self._here, waivers.c.bug.in_(asked))
+        tx.db.execute(rows.values(bug_closed=waivers.c.bug.in_(closed)))
+
+    def record(self, tx: Transaction, rulings: Iterable[Ruling]) -> None:
+        """Evidence stands until a later run, whatever runner or budget was lacking meanwhile."""
+        for ruling in rulings:
+            row = update(waivers).where(self._here, waivers.c.key == self.key(ruling.waiver))
+            row = row.values(ruling=ruling.model_dump(mode="json"))
+            if ruling.was_tried:
+                tx.db.execute(row.values(tried_at=tx.now))
+            else:
+                tx.db.execute(row.where(waivers.c.tried_at.is_(None)))
+
+    def by_urgency(self, reader: Reader) -> list[Waiver]:
+        """Those of closed bugs first, and in each part the longest untried."""
+        rows = self._rows(reader)
+
+        def rank(waiver: Waiver) -> tuple[bool, float, float]:
+            if (row := rows.get(self.key(waiver))) is None:
+                return True, 0, 0
+            # One that keeps failing under a closed bug must not take every sweep's budget.
+            is_urgent = row.bug_closed and (row.tried_at or 0) < reader.now - _URGENT_AGAIN_SECONDS
+            return not is_urgent, row.tried_at or 0, row.written_at or 0
+
+        return sorted(self.waivers, key=rank)
+
+    def rulings(self, reader: Reader) -> list[Ruling]:
+        """The last ruling on each waiver that has one, with the line where it now stands."""
+        rows = self._rows(reader)
+        found = ((waiver, rows.get(self.key(waiver))) for waiver in self.waivers)
+        return [
+            Ruling.model_validate(row.ruling | {"waiver": waiver})
+            for waiver, row in found
+            if row and row.ruling
+        ]
+
+    def _rows(self, reader: Reader) -> dict[str, Row[Any]]:
+        return {row.key: row for row in reader.db.execute(select(waivers).where(self._here))}
+
+    def _row(self, waiver: Waiver, old: Row[Any] | None) -> dict[str, object]:
+        origin = self._origins.get(waiver)
+        return {
+            "repository": self._repository,
+            "key": self.key(waiver),
+            "test": waiver.test,
+            "platform": waiver.platform,
+            "bug": waiver.bug,
+            "written_at": origin and origin.time,
+            "bug_closed": bool(old and old.bug_closed),
+            "tried_at": old and old.tried_at,
+            "ruling": old and old.ruling,
+        }

@@ -1,0 +1,172 @@
+"""A sweep as a job: rounds of retests on the runners, and then its pull requests.
+
+The handler runs from the top after each round. A round is short, so that repairs get ahead of the
+next one, and what it showed is in the ledger even if the sweep goes no further.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from bot.forge.errors import Refused
+from bot.review.markdown import count
+from bot.service.orders import TicketOrder, TicketResult, ticket_job
+from bot.service.site import Service
+from bot.settings.repository import read_settings
+from bot.tickets.ticket import Ticket
+from bot.waivers.plan import Machines, Plan
+from bot.waivers.removal import Removal
+from bot.waivers.rulings import Ruling
+from bot.waivers.service.ledger import Ledger
+from bot.waivers.service.offering import offer_removals
+from bot.waivers.service.orders import SweepOrder
+from bot.waivers.sweep import Sweep
+from fixers.waivers.waiver import Waiver
+from workers.queue.handler import Done, Wait, Work
+from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, Priority, Worker
+from workers.queue.kinds import retest_job
+from workers.retest.request import RetestRequest, Retests, Tally
+from workers.runner.gpus import normalise
+from workers.runner.trial import Project
+
+ROUND = 25
+"""Waivers in one round."""
+
+
+def handle_sweep(service: Service, work: Work) -> Done | Wait:
+    children = work.children()
+    if any(child.state in LIVE for child in children):
+        return Wait()
+    return _Sweeping(service, work, children).go_on()
+
+
+class _Sweeping:
+    def __init__(self, service: Service, work: Work, children: Sequence[Job]) -> None:
+        self._work, self._children = work, children
+        self._order = SweepOrder.model_validate(work.job.request)
+        self._site = site = service.site(self._order.repository)
+        commit = children[0].request["commit"] if children else site.base().commit
+        self._sweep = Sweep(site.repository, commit, read_settings(site.repository, commit))
+        self._ledger = Ledger(site.name, self._sweep)
+        self._chosen = list(filter(self._order.choice.takes, self._ledger.waivers))
+
+    def go_on(self) -> Done | Wait:
+        if not self._chosen:
+            result = TicketResult(summary="There is no such waiver on the default branch.")
+            return Done(result.model_dump(mode="json"), "kept")
+        if not self._children:
+            self._take_stock()
+        answers = [_answer(child) for child in self._children]
+        sent = dict.fromkeys(c.waiver for request, _ in answers for c in request.candidates)
+        rulings = self._sweep.judge(list(sent), Plan(), answers)
+        with self._work.store.reading() as reader:
+            waiting = [w for w in self._ledger.by_urgency(reader) if w not in sent]
+            machines = _machines(reader.workers())
+        waiting = list(filter(self._order.choice.takes, waiting))
+        plan = self._sweep.plan(waiting, machines)
+        runnable = {c.waiver for candidates in plan.candidates.values() for c in candidates}
+        rulings += self._sweep.judge([w for w in waiting if w not in runnable], plan, ())
+        with self._work.transaction() as tx:
+            self._ledger.record(tx, rulings)
+        batch = [waiver for waiver in waiting if waiver in runnable][:ROUND]
+        if jobs := tuple(self._round(plan, batch, answers)):
+            return Wait(jobs)
+        return self._finish(rulings)
+
+    def _take_stock(self) -> None:
+        issues = {w.bug for w in self._chosen if w.bug and self._is_issue(w)}
+        closed = set(filter(self._is_closed, issues))
+        with self._work.transaction() as tx:
+            self._ledger.take_stock(tx)
+            self._ledger.mark_closed(tx, issues, closed)
+
+    def _is_issue(self, waiver: Waiver) -> bool:
+        """Whether its bug is an issue of this repository, and not another tracker's number."""
+        own = rf"(?:(?<![\w/])#|/{re.escape(self._site.name)}/issues/){waiver.bug}\b"
+        return bool(re.search(own, waiver.text, re.IGNORECASE))
+
+    def _is_closed(self, bug: str) -> bool:
+        try:
+            return bug.isdecimal() and not self._site.forge.issue(int(bug)).is_open
+        except Refused:
+            return False
+
+    def _round(
+        self, plan: Plan, batch: Sequence[Waiver], answers: Sequence[tuple[RetestRequest, Retests]]
+    ) -> Iterator[NewJob]:
+        """A job for each GPU type and count. They share what is left of the budget."""
+        settings = self._sweep.settings
+        budget = 60 * settings.sweep.gpu_minutes
+        spent = sum(answer.seconds * request.gpus for request, answer in answers)
+        is_cut = any(t.finding == "untried" for _, answer in answers for t in answer.tallies)
+        if spent >= budget or is_cut:
+            return
+        groups = [
+            (gpu, gpus, list(same))
+            for gpu, candidates in plan.candidates.items()
+            for gpus, same in groupby(
+                sorted((c for c in candidates if c.waiver in batch), key=lambda c: c.gpus or 1),
+                key=lambda c: c.gpus or 1,
+            )
+        ]
+        for gpu, gpus, candidates in groups:
+            project = Project(repo=self._site.forge.clone_url, gpu=gpu, options=settings.runner)
+            parts = len(groups) * gpus
+            request = self._sweep.request(project, candidates, budget / parts, spent / parts)
+            title = f"Retest {count(len(candidates), 'waiver')} on {gpu or 'any runner'}"
+            yield retest_job(request, title=title, priority=Priority.SWEEP)
+
+    def _finish(self, rulings: Sequence[Ruling]) -> Done:
+        removal = Removal(
+            self._sweep, sorted(rulings, key=lambda r: (r.waiver.path, r.waiver.line))
+        )
+        offers = offer_removals(self._site, self._work)
+        summary = f"Of {count(len(self._chosen), 'waiver')}, {len(removal.removed)} can go."
+        if left := len(self._chosen) - len(rulings):
+            summary += f" The budget leaves {left} to the next sweep."
+        refusals = dict.fromkeys(offer.why for offer in offers if not offer.is_offered)
+        urls = [offer.pull.url for offer in offers if offer.pull and removal.removed]
+        result = TicketResult(
+            summary=" ".join([summary, *refusals]),
+            pull_request=urls[0] if urls else None,
+            details=removal.write_up().body,
+        )
+        repairs = tuple(self._repairs(rulings)) if self._sweep.settings.sweep.repair else ()
+        outcome = "removed" if removal.removed else "kept"
+        return Done(result.model_dump(mode="json"), outcome, then=repairs)
+
+    def _repairs(self, rulings: Sequence[Ruling]) -> Iterator[NewJob]:
+        """A ticket for each waiver whose tests fail every time, once in the waiver's life."""
+        for ruling in rulings:
+            tally = next((t for t in ruling.tallies if t.finding == "fails" and t.failing), None)
+            # A repair lifts the lines of the waiver file, but no mark.
+            if tally and ruling.waiver not in self._sweep.inventory.marks:
+                ticket = Ticket(
+                    id=ruling.waiver.bug,
+                    title=f"The waived test {ruling.waiver.test} still fails",
+                    tests=tally.failing,
+                    gpu=None if tally.platform == "CPU" else normalise(tally.platform),
+                )
+                key = f"{self._site.name}:waiver:{self._ledger.key(ruling.waiver)}"
+                order = TicketOrder(repository=self._site.name, ticket=ticket)
+                yield ticket_job(order, key=key, priority=Priority.SWEEP)
+
+
+def _answer(child: Job) -> tuple[RetestRequest, Retests]:
+    request = RetestRequest.model_validate(child.request)
+    if child.result:
+        return request, Retests.model_validate(child.result)
+    tally = Tally(
+        finding="blocked", platform=request.project.gpu or "CPU", detail=child.error or ""
+    )
+    seconds = (child.ended_at or 0) - (child.started_at or child.ended_at or 0)
+    return request, Retests(tallies=(tally,) * len(request.candidates), seconds=seconds)
+
+
+def _machines(workers: Sequence[Worker]) -> Machines:
+    """A test that needs no GPU type can wait for a runner, so it always has a place."""
+    machines: dict[str | None, int] = {None: 0}
+    for queue, gpus in (item for worker in workers for item in worker.queues.items()):
+        if queue not in (CPU_QUEUE, FORGE_QUEUE):
+            machines[queue] = max(gpus, machines.get(queue, 0))
+    return machines

@@ -1,0 +1,72 @@
+"""A new waiver as a job: see the tests fail on the newest base, and offer their lines."""
+
+from collections.abc import Sequence
+
+from bot.publish.offer import Offer
+from bot.publish.publisher import publish, withdraw
+from bot.review.markdown import link, prose
+from bot.service.orders import TicketResult
+from bot.service.site import Service, Site
+from bot.service.steps import Park, Steps
+from bot.service.target import Target
+from bot.waivers.addition import Addition, under_bug, waiver_file
+from bot.waivers.service.offering import own_pulls
+from bot.waivers.service.orders import WaiveOrder
+from bot.waivers.sweep import Sweep
+from fixers.errors import BadInput
+from workers.queue.handler import Done, Wait, Work
+from workers.queue.job import LIVE
+from workers.queue.kinds import run_tests_job
+from workers.runner.trial import Project, RunRequest, Runs, Trial
+
+
+def handle_waive(service: Service, work: Work) -> Done:
+    order = WaiveOrder.model_validate(work.job.request)
+    site, ticket = service.site(order.failure.repository), under_bug(order.failure.ticket, None)
+    target = Target(site, order.failure)
+    sweep = Sweep(site.repository, target.base.commit, target.base.settings)
+    waiver_file(sweep)
+    title = "Checking that the tests fail on the newest commit"
+    report = Steps(work).report("reproduce", title, lambda: target.request(reproduce_only=True))
+    addition = Addition(sweep, report, ticket)
+    addition.decide(_answers(work, target.request().project, addition.questions()))
+    text = addition.write_up(order.diagnosis)
+    if not addition.lines:
+        _withdraw(site, addition.branch, sweep.commit, text.body)
+        result = TicketResult(summary="No test needs a waiver.", details=text.body)
+        return Done(result.model_dump(mode="json"), "not_waived")
+    commit = sweep.commit_of(addition.files, text.commit_message)
+    offer = Offer(
+        branch=addition.branch,
+        base=target.base.branch,
+        commit=commit,
+        title=text.title,
+        body=text.body,
+    )
+    published = publish(site.mirror, offer)
+    url = published.pull.url if published.pull else None
+    if order.diagnosis and order.failure.issue:
+        said = f"There is no fix, so the bot {link('offers a waiver', url)}. {prose(published.why)}"
+        site.forge.say(order.failure.issue, "waiver", said)
+    result = TicketResult(summary=published.why, pull_request=url)
+    return Done(result.model_dump(mode="json"), "waived" if published.is_offered else "not_waived")
+
+
+def _answers(work: Work, project: Project, questions: Sequence[Trial]) -> list[Runs]:
+    """Parks the job until runners have answered."""
+    asked = {
+        f"waive:{work.job.id}:{trial.commit}:{index}": RunRequest(project=project, **dict(trial))
+        for index, trial in enumerate(questions)
+    }
+    children = {child.key: child for child in work.children() if child.key in asked}
+    new = [run_tests_job(request, key=key) for key, request in asked.items() if key not in children]
+    if new or any(child.state in LIVE for child in children.values()):
+        raise Park(Wait(tuple(new)))
+    if failed := [child for child in children.values() if child.result is None]:
+        raise BadInput(failed[0].error)
+    return [Runs.model_validate(children[key].result) for key in asked]
+
+
+def _withdraw(site: Site, branch: str, head: str, why: str) -> None:
+    if found := own_pulls(site, branch, head).get(branch):
+        withdraw(site.forge, found[0], why)
