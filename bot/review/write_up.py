@@ -1,11 +1,13 @@
 """Renders a report: as a pull request if it has a patch, and else as a diagnosis."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.review.evidence import Evidence
 from bot.review.markdown import count, plain, shorten
 from bot.review.naming import TITLE_LIMIT, branch_name, label_of, title_of, url_of
+from bot.review.options import PullRequestOptions
 from bot.review.renderer import Renderer
 from bot.settings.repository import RepositorySettings
 from bot.tickets.ticket import Ticket
@@ -43,11 +45,7 @@ def write_up(
     """The first of `tickets` names the pull request. `command` is what the bot answers to."""
     renderer, evidence = Renderer(settings.templates), Evidence(report)
     options = settings.pull_request
-    links = [
-        Link(label_of(ticket, options) if ticket.id else "", url_of(ticket, options), ticket.title)
-        for ticket in tickets
-        if ticket.id or ticket.url
-    ]
+    links = [_link(ticket, options) for ticket in tickets if ticket.id or ticket.url]
     context = {"report": report, "evidence": evidence, "tickets": tickets, "links": links}
     if report.patch is None:
         title = shorten(plain(_HEADLINES[report.outcome].format(evidence.subject)), TITLE_LIMIT)
@@ -64,6 +62,14 @@ def write_up(
     body = renderer.render("pull_request.md.j2", command=command, **context)
     message = renderer.render("commit.txt.j2", **context)
     return WriteUp(title=title, body=body, commit_message=f"{title}\n\n{message}")
+
+
+def _link(ticket: Ticket, options: PullRequestOptions) -> Link:
+    if not ticket.id:
+        return Link("", ticket.url, ticket.title)
+    repeated_id = rf"^[\[(]?(?:\w+ |\S*/)?#?{re.escape(ticket.id)}\b[\]):\s-]*"
+    title = re.sub(repeated_id, "", ticket.title)
+    return Link(label_of(ticket, options), url_of(ticket, options), title)
 
 
 def _summary(titles: list[str]) -> str:

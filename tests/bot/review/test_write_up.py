@@ -103,6 +103,11 @@ def test_a_long_title_becomes_a_shorter_whole_phrase(long, short):
     assert written(report(patch=patch(proposal(title=long)))).title == f"[None][fix] {short}"
 
 
+@pytest.mark.parametrize("title", ["Bug 4411: Totals", "[https://bugs/4411] Totals", "Totals"])
+def test_a_link_gives_the_id_once(title):
+    assert "- Bug: 4411 (Totals)\n" in written(None, Ticket(id="4411", title=title)).body
+
+
 def test_every_ticket_of_a_group_is_linked():
     tickets = [Ticket(id=str(n), url=f"https://h/o/r/issues/{n}") for n in range(1, 11)]
     text = written(None, *tickets)
