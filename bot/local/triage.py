@@ -40,10 +40,10 @@ class LocalTriage:
     def _open_work(self, checkout: Checkout) -> list[OpenWork]:
         if not (self._settings.database_url or self._settings.home.joinpath("jobs.db").exists()):
             return []
-        from bot.forge.address import remote_repository
+        from bot.service.submission import served_name
         from bot.service.triage import open_work
 
-        name = remote_repository(checkout.repository, self._settings.forge)
+        name = served_name(self._settings, checkout)
         with self._settings.open_store().reading() as reader:
             jobs = reader.live(checkout.repository.path.name)
             own = [OpenWork(where=f"job {j.id}", tests=j.request.get("tests", ())) for j in jobs]

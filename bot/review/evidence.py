@@ -9,7 +9,7 @@ from bot.review.markdown import count, shorten
 from bot.tickets.ticket import Ticket
 from fixers.problem import Failure
 from fixers.source import is_test_path
-from workers.repair.report import Check, Report, RunRecord
+from workers.repair.report import Check, Rejection, Report, RunRecord
 from workers.runner.gpus import normalise, satisfies
 
 _CHECK_LABELS = {"unbroken": "Related tests"}
@@ -95,6 +95,11 @@ class Evidence:
             for patched in (False, True)
             if (runs := [run for run in check.runs if run.patched == patched])
         ]
+
+    @property
+    def rejected(self) -> list[Rejection]:
+        """Patches that were tried, before the reasons of fixers that offered none."""
+        return sorted(self._report.rejected, key=lambda rejection: not rejection.diff)
 
     @property
     def versions(self) -> str:

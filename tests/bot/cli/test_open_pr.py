@@ -1,0 +1,36 @@
+import sys
+
+import pytest
+
+from tests.bot.cli.test_fix import FILES, TEST
+from tests.repos import git
+
+
+@pytest.fixture
+def hosted(on_gitea, monkeypatch):
+    repo = on_gitea(FILES)
+    for name, value in repo.environment().items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    return repo
+
+
+def test_an_issues_url_becomes_a_pull_request_that_a_second_run_keeps(hosted, repair_bot):
+    number = hosted.open_issue("Carts are refused", f"`{TEST}` fails.", labelled=False)
+    url = hosted.call("GET", f"/issues/{number}")["html_url"]
+    arguments = ("fix", "--ticket", url, "--repo", hosted.path, "--open-pr", "--json")
+    first, second = repair_bot(*arguments), repair_bot(*arguments)
+    (pull,) = hosted.pulls()
+    assert (first.status, second.status) == (0, 0)
+    assert first.json["pull_request"] == second.json["pull_request"] == pull["html_url"]
+    assert pull["title"].startswith(f"[#{number}][fix] ")
+    assert second.json["body"].strip() in pull["body"]
+    assert hosted.diff(pull["number"]).count("diff --git") == 1
+
+
+def test_a_missing_token_is_found_before_the_work(hosted, repair_bot, monkeypatch):
+    for name in ("REPAIR_BOT_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    ended = repair_bot("fix", TEST, "--repo", hosted.path, "--open-pr")
+    assert (ended.status, "REPAIR_BOT_TOKEN" in ended.err) == (2, True)
+    assert git(hosted.path, "branch", "--list", "repair-bot-*") == ""
