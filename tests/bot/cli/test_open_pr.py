@@ -11,6 +11,7 @@ def hosted(on_gitea, monkeypatch):
     repo = on_gitea(FILES)
     for name, value in repo.environment().items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("REPAIR_BOT_TOKEN", repo.token)
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     return repo
 
