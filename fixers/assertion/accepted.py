@@ -33,6 +33,8 @@ def literal_behind(
     assignment = _assignment(check, source, found)
     if assignment and assignment.value:
         found, named = Definition(assignment.file, assignment.value), assignment
+    if isinstance(found.node, ast.BinOp) and isinstance(found.node.right, Collection):
+        found = Definition(found.file, found.node.right)
     match found.node:
         case ast.Call(ast.Name(wrapper), [inner]) if wrapper in _WRAPPERS:
             found = Definition(found.file, inner)

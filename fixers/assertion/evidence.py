@@ -8,6 +8,7 @@ from functools import cached_property
 
 from fixers.assertion.option import Option, Scene
 from fixers.source import SourceFile, is_test_path
+from fixers.syntax.calls import parameters
 from fixers.syntax.classes import class_around
 from fixers.syntax.commas import Collection
 from fixers.syntax.names import Function, last_name
@@ -95,8 +96,8 @@ class Intent:
 
     @cached_property
     def objection(self) -> str | None:
-        """A comment or docstring which says that the state is refused on purpose."""
-        for sentence in (*self._comments, *self._documentation):
+        """A comment, docstring or message which says that the state is refused on purpose."""
+        for sentence in (*self._comments, *self._documentation, *self._messages):
             if self.option.clause.form == "bound":
                 if _EXCLUSIVE.search(sentence):
                     return sentence
@@ -129,6 +130,8 @@ class Intent:
         if not is_common:
             return True
         subject = last_name(clause.subject) or clause.about
+        if self.check.function and parameters(self.check.function).get(subject) is node:
+            return True
         for outer in file.ancestors(node):
             if isinstance(outer, ast.Dict) and node in outer.keys:
                 return self._is_table_for(file, outer, subject)
@@ -194,20 +197,23 @@ class Intent:
         return False
 
     def _inclusive_wording(self) -> list[str]:
-        said = [ast.unparse(message.node) for message in self.check.messages]
-        texts = [t for s in said for t in re.findall(r"'[^']*'|\"[^\"]*\"", s)]
         sides = [spoken(side) for side in self.option.accepted]
         prose = [
             s
             for s in (*self._documentation, *self._comments)
             if any(mentions(s, side) for side in sides)
         ]
-        plain = (re.sub(r"\{[^}]*\}", "", text) for text in (*texts, *prose))
+        plain = (*self._messages, *prose)
         return [
             f"its own wording includes the edge: {text.strip()}"
             for text in plain
             if _INCLUSIVE.search(text)
         ][:1]
+
+    @cached_property
+    def _messages(self) -> list[str]:
+        nodes = (node for message in self.check.messages for node in ast.walk(message.node))
+        return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
 
     @cached_property
     def _documentation(self) -> list[str]:

@@ -24,6 +24,7 @@ _WIDENERS = {
     "bound": bounds.widen,
 }
 _MOST_WAYS = 4
+_NO_STATE = {"corrupt", "invalid", "undefined", "uninitialized", "unknown", "unset", "unsupported"}
 
 
 class AssertionRelaxation:
@@ -107,6 +108,8 @@ def _justified(scene: Scene, option: Option) -> Intent:
         raise Decline(f'{start} on purpose: "{intent.objection}".')
     if option.needs_evidence and not (intent.handlers if option.clause.denies else intent.evidence):
         raise Decline(f"{start}. No code shows that it is intended, and {option.needs_evidence}.")
+    if not intent.evidence and intent.name.lower() in _NO_STATE:
+        raise Decline(f"{start}, which by its name marks a fault elsewhere.")
     if not intent.evidence and (other := intent.is_mistaken_for):
         raise Decline(f"{start}, which has no code of its own and would be treated as `{other}`.")
     return intent

@@ -17,16 +17,20 @@ from fixers.syntax.imports import reference
 from fixers.syntax.names import Definition, find, last_name, resolve
 
 _STANDS_IN_FOR = {
-    "sequence": {"deque", "list", "range", "tuple"},
-    "set": {"frozenset", "set"},
+    "sequence": {"Tensor", "deque", "frozenset", "list", "ndarray", "range", "set", "tuple"},
+    "set": {"frozenset", "list", "set", "tuple"},
     "mapping": {"Counter", "MappingProxyType", "OrderedDict", "defaultdict", "dict"},
     "bytes": {"bytearray", "bytes", "memoryview"},
     "path": {"str"},
+    "text": {"Path", "PathLike", "PurePath"},
     "integer": {"float", "int"},
     "real": {"float"},
 }
 """The accepted types that a value of each family can plausibly replace."""
+_ARRAYS = {"numpy.ndarray", "torch.Tensor"}
 _PUBLIC_NAMES = {
+    **dict.fromkeys(("int32", "int64"), ("numpy", "integer")),
+    "float32": ("numpy", "floating"),
     "PosixPath": ("pathlib", "Path"),
     "WindowsPath": ("pathlib", "Path"),
     "mappingproxy": ("types", "MappingProxyType"),
@@ -84,8 +88,12 @@ def _add_type(scene: Scene, clause: Clause, subject: Subject) -> tuple[str, list
 
 
 def _is_kindred(scene: Scene, subject: Subject, accepted: list[Definition]) -> bool:
-    """Whether the type is of an accepted one's family, or shares a base or all methods with one."""
-    if {last_name(found.node) for found in accepted} & _STANDS_IN_FOR.get(subject.family, set()):
+    """Whether the type is of an accepted one's family, or shares a base or a method with one."""
+    names = {last_name(found.node) for found in accepted}
+    if names & _STANDS_IN_FOR.get(subject.family, set()):
+        return True
+    is_array = not _ARRAYS.isdisjoint(subject.lineage)
+    if is_array and names & {"Tensor", "list", "ndarray", "tuple"}:
         return True
     own = as_class(find(scene.source, f"{subject.module}.{subject.type}"))
     line = ancestry(scene.source, own) if own else []
@@ -94,6 +102,6 @@ def _is_kindred(scene: Scene, subject: Subject, accepted: list[Definition]) -> b
         public = {name for name in other.members if not name.startswith("_")}
         is_parent = other != own and own in ancestry(scene.source, other)
         shares_base = bool(set(line) & set(ancestry(scene.source, other)))
-        if not is_parent and (shares_base or (public and public <= offered)):
+        if not is_parent and (shares_base or (public & offered)):
             return True
     return False

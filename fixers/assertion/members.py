@@ -24,6 +24,7 @@ from fixers.syntax.names import (
     module_name,
     qualified,
     resolve,
+    resolve_at,
 )
 from fixers.syntax.words import listed, words
 
@@ -80,7 +81,7 @@ def _is_fixed(scene: Scene, node: ast.expr) -> bool:
     name = dotted(node)
     if name is None:
         return isinstance(node, ast.Constant)
-    found = resolve(scene.source, scene.check.file, node)
+    found = resolve_at(scene.source, scene.check.file, node, name.partition(".")[0])
     is_global = bool(found and not found.file.function_at(getattr(found.node, "lineno", 0)))
     return is_global or bool(qualified(scene.check.file, node)) or hasattr(builtins, name)
 

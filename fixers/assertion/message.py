@@ -14,6 +14,11 @@ from fixers.syntax.words import words
 
 _SEPARATOR = re.compile(r"""['"`)]*(,? (?:or|and|nor) |, ?| ?[/|] ?)(?:an? )?['"`]?[\w.]*""")
 _DEMANDS = re.compile(r"\b(?:only|must|should|expect\w*|requir\w*|needs?)\b", re.IGNORECASE)
+_ASKS_FOR = re.compile(
+    r"\b(?:(?:must|should) be|expect\w*|requir\w*|needs?|is not"
+    r"|only(?: support\w*)?(?: for| in| on| with)?) (?:an? )?['\"`]?[\w.]*$",
+    re.IGNORECASE,
+)
 _WITH_EDGE = {
     "positive": "non-negative",
     "negative": "non-positive",
@@ -104,6 +109,9 @@ def _listing(text: Text, names: list[str]) -> list[re.Match[str]]:
             return []
         found += matches
     found.sort(key=lambda match: match.start())
+    # One word alone may be prose about something else.
+    if len(found) == 1 and not _ASKS_FOR.search(text.code, 0, found[0].start()):
+        return []
     gaps = (text.code[one.end() : other.start()] for one, other in pairwise(found))
     return found if all(map(_SEPARATOR.fullmatch, gaps)) else []
 

@@ -69,6 +69,11 @@ def observe(check: Check, part: Part, failure: Failure, source: Source, lab: Lab
         OFFENDERS=[g.offender for g in walk(part) if isinstance(g, Group) and g.offender],
         CONDITIONS=[code for clause in clauses for code in _conditions(check, source, clause)],
         SUBJECTS=sorted({clause.about for clause in clauses if clause.subject}),
+        PREDICATES=[
+            c.node.func.id
+            for c in clauses
+            if isinstance(c.node, ast.Call) and isinstance(c.node.func, ast.Name)
+        ],
         OWNERS=sorted(filter(None, owners)),
     )
     findings = lab.trial(probes=[Probe(path=check.file.path, line=check.line, code=code, limit=20)])

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from fixers.assertion import message
 from fixers.assertion.checks import Check
-from fixers.assertion.evidence import Intent, spoken
+from fixers.assertion.evidence import Intent
 from fixers.lab import Lab
 from fixers.problem import Failure
 from fixers.proposal import Proposal, Widening
 from fixers.source import Source, is_test_path
+from fixers.syntax.history import scope_path
 from fixers.syntax.names import Function
 from fixers.syntax.words import listed, title
 
@@ -34,12 +35,11 @@ def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Prop
     options = [intent.option for intent in way]
     admits = frozenset().union(*(option.admits for option in options))
     states = listed(sorted(admits))
-    where = check.function.name if check.function else check.file.path
-    first = options[0].new if options[0].clause.form == "bound" else spoken(options[0].new)
+    where = ".".join(scope_path(check.file, check.statement)) or check.file.path
     return Proposal(
         fixer=fixer,
-        title=title(f"Accept {first} in {where}", "Widen a check that rejects a valid state"),
-        root_cause=f"The check in `{where}` ({check.place}) rejects {states}.",
+        title=title(f"Accept {states} in `{where}`", "Widen a check that rejects a valid state"),
+        root_cause=f"The check in `{where}` (`{check.place}`) rejects {states}.",
         fix=f"Widen it to admit {states}, and nothing else.",
         edits=tuple(dict.fromkeys(edit for option in options for edit in option.edits)),
         doubts=(*_doubts(way), *_newer_than_test(check, failure, source, lab)),

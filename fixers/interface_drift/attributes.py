@@ -43,7 +43,7 @@ def proposals(case: Case) -> Iterator[Proposal]:
         for file in case.source.mentioning(change.old):
             edits += _uses(case, file, family, change)
         yield from proposal(
-            f"Follow the rename of {change.old} to {change.new}",
+            f"Follow the rename of `{change.old}` to `{change.new}`",
             f"{change.cause}, and some code still uses the old name.",
             f"Use `{change.new}` there.",
             edits,

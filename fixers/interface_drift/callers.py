@@ -71,7 +71,7 @@ def _field(case: Case, owner: Definition, file: SourceFile, call: ast.Call) -> I
         calls = dict.fromkeys([(file, call), *calls_of(case, owner)])
         items = ((f, c, keyword(c, old)) for f, c in calls if not expects_error(f, c))
         yield from proposal(
-            f"Follow the rename of {old} to {change.new}",
+            f"Follow the rename of `{old}` to `{change.new}`",
             f"{change.cause}, and a call still passes the old name.",
             f"Pass `{change.new}` there.",
             [rename(f, item, change.new, case.role(f, c)) for f, c, item in items if item],
@@ -155,7 +155,7 @@ class Change:
         name = owner.name if owner and name == "__init__" else name
         when = f"changed in {self.revision.label}" if self.revision else "do not fit a call"
         yield from proposal(
-            f"Update calls to the parameters of {name}",
+            f"Update calls to the parameters of `{name}`",
             f"The parameters of `{name}` {when}, and a caller lags behind.",
             f"In the calls that lag, {' and '.join(dict.fromkeys(self.steps))}.",
             edits,

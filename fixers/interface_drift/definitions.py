@@ -68,7 +68,7 @@ def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterato
     else:
         cause, doubts = f"`{old}` has left {owner.file.path} for `{new}` in {home.path}", []
     yield from proposal(
-        f"Follow {old} to {new if home is owner.file else module_name(case.source, home.path)}",
+        f"Follow `{old}` to `{new if home is owner.file else home.path}`",
         f"{cause}, and some code still uses the old name.",
         f"Use `{module_name(case.source, home.path)}.{new}` there.",
         edits,

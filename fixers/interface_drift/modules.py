@@ -31,7 +31,7 @@ def proposals(case: Case) -> Iterator[Proposal]:
     new = module_name(case.source, home.path)
     files = case.source.mentioning(old.rpartition(".")[2])
     yield from proposal(
-        f"Follow the move of {old} to {new}",
+        f"Follow the move of `{old}` to `{new}`",
         f"The module `{old}` is now `{new}`, and some code still uses the old name.",
         f"Use `{new}` there.",
         [edit for file in files for edit in _uses(case, file, old, home)],

@@ -52,7 +52,7 @@ def proposals(case: Case) -> Iterator[Proposal]:
             )
     what = "fake" if is_test_path(lagging.file.path) else "override"
     yield from proposal(
-        f"Give the {what} of {name} the real parameters",
+        f"Give the {what} of `{name}` the real parameters",
         f"The {what} of `{name}` at {lagging.place} lacks parameters that the real one has.",
         "Give it the real names and defaults.",
         edits,

@@ -63,7 +63,7 @@ def _update(case: Case, fakes: list[Fake], reals: list[Class], name: str) -> Ite
         place = Definition(own[0].file, own[0].node).place
         cause = change.cause if change else f"`{real.name}` has `{name}`"
         yield from proposal(
-            f"Give the {what.replace('`', '')} of {real.name} its {name}",
+            f"Give the {what} of `{real.name}` its `{name}`",
             f"{cause}, but the {what} at {place} lacks `{name}`.",
             f"Rename it in the {what}."
             if change

@@ -37,15 +37,17 @@ class Revert:
             return
         undoing = Undoing(culprit, source, lab)
         search, reasons = Search(undoing, problem, lab), []
-        offered = False
+        offered = 0
         for choices in search.rounds():
-            is_fallback = offered
+            is_fallback = bool(offered)
             for choice in choices:
                 if reason := hazard(problem, source, undoing.edits(choice)):
                     reasons.append(reason)
                 else:
-                    offered = True
+                    offered += 1
                     yield self._proposal(culprit, undoing, choice, is_fallback)
+            if len(lab.rejections()) < offered:
+                return
         if not offered and (undoing.code or undoing.lost):
             lost = f"; later commits rewrote {undoing.lost} of its parts" if undoing.lost else ""
             start = f"Undoing part of commit {culprit.commit.id[:8]}"
@@ -62,23 +64,21 @@ class Revert:
         files = [undoing.source[edit.path] for edit in edits]
         lines = [file.line_of(edit.start) for file, edit in zip(files, edits, strict=True)]
         places = ", ".join(
-            dict.fromkeys(f"{f.path}:{n}" for f, n in zip(files, lines, strict=True))
+            dict.fromkeys(f"`{f.path}:{n}`" for f, n in zip(files, lines, strict=True))
         )
         function = files[0].function_at(lines[0])
         where, short = function.name if function else files[0].path, commit.id[:8]
         kept = len(undoing.code) + undoing.lost - len(choice)
         return Proposal(
             fixer=self.name,
-            title=title(f"Undo the change that {short} made to {where}", f"Undo part of {short}"),
+            title=title(f"Undo the change that {short} made to `{where}`", f"Undo part of {short}"),
             root_cause=f'Commit {short} ("{commit.subject}") broke {places}.',
             fix="Undo that part of the commit, and keep the rest."
             if kept
             else "Undo the commit's change to product code.",
             edits=(*edits, *undoing.companions(choice)),
             doubts=(f"This undoes a change that the author of commit {short} may have meant.",),
-            notes=(
-                f"It undoes {len(choice)} of the commit's {len(choice) + kept} parts outside tests.",
-            ),
+            notes=(f"Parts undone: {len(choice)} of the {len(choice) + kept} outside tests.",),
             fallback=is_fallback,
         )
 

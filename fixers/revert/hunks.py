@@ -127,6 +127,8 @@ def _entries(old: str, after: SourceFile, line: int) -> Iterator[Hunk]:
     """The change to one line; entry by entry, if it changes several."""
     ours, theirs = _ENTRY.split(old), _ENTRY.split(after.lines[line])
     start = after.offset(line + 1)
+    if ours[-1] != theirs[-1] and not (ours[-1][:1] == theirs[-1][:1] == ","):
+        ours, theirs = [old], [after.lines[line]]
     for tag, i, i_end, j, j_end in SequenceMatcher(None, ours, theirs).get_opcodes():
         at = start + len("".join(theirs[:j]))
         changed = (

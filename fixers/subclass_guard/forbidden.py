@@ -163,7 +163,7 @@ class Move:
         return Proposal(
             fixer=fixer,
             title=title(
-                f"Rename {self.first.name}.{name} to {hook}",
+                f"Rename `{self.first.name}.{name}` to `{hook}`",
                 "Move a forbidden override to its hook",
             ),
             root_cause=f"`{self.first.name}` overrides `{wrapper}`, which the base class forbids: "

@@ -78,7 +78,7 @@ class Lag:
         return Proposal(
             fixer=fixer,
             title=title(
-                f"Rename {first.name}.{old} to {new}", "Follow the rename of a base method"
+                f"Rename `{first.name}.{old}` to `{new}`", "Follow the rename of a base method"
             ),
             root_cause=f"`{self.base.name}` calls `{new}`, but `{first.name}` still defines that "
             f"method as `{old}`.",

@@ -17,6 +17,8 @@ OFFENDERS: list[tuple[str, str]] = []
 """The variable of each `all(...)` or `any(...)`, and the expression for the item that fails it."""
 CONDITIONS: list[str] = []
 SUBJECTS: list[str] = []
+PREDICATES: list[str] = []
+"""Functions whose siblings the conditions name, though the frame has not imported them."""
 OWNERS: list[str] = []
 """Classes and modules that may hold a name for a value, such as `torch` or `Mode`."""
 
@@ -109,7 +111,12 @@ def describe(subject: str, names: dict[str, Any]) -> dict[str, Any]:
 
 
 def probe(frame: FrameType, arg: object) -> object:
+    if frame.f_code.co_name.endswith(("comp>", "<genexpr>", "<lambda>")):
+        return None
     names = {**frame.f_globals, **frame.f_locals}
+    for predicate in PREDICATES:
+        with suppress(Exception):
+            names = {**eval(predicate, names).__globals__, **names}
     for variable, offender in OFFENDERS:
         with suppress(Exception):
             names[variable] = eval(offender, names)

@@ -1,0 +1,67 @@
+"""Each fixer on many shapes of its kind of bug, and on traps that look like them."""
+
+from pathlib import Path
+
+import pytest
+
+from fixers.registry import installed
+from tests.fixers.quick_lab import TEST, QuickLab
+from tests.fixers.shapes import shapes_in
+from tests.repos import commit, make_repo, project
+from workers.repair.options import RepairOptions
+from workers.repair.repair import repair
+from workers.repair.report import RepairRequest
+
+SHAPES = [
+    pytest.param(path.parent.name.replace("_", "-"), shape, id=f"{path.parent.name}-{shape.name}")
+    for path in sorted(Path(__file__).parent.glob("*/shapes.txt"))
+    for shape in shapes_in(path)
+]
+
+
+def patches(fixer, lab, said, steps=3):
+    """The sources in which the failing test passes, however many steps each takes."""
+    found = []
+    (failure,) = lab.trial().failures
+    for proposal in fixer.propose(failure, lab.source, lab):
+        if found and proposal.fallback:
+            break
+        said.append(proposal.model_dump_json())
+        onward = QuickLab(lab.trees, lab.source.after(proposal.edits))
+        failures = onward.trial().failures
+        if not failures:
+            found.append(onward.source)
+        elif steps and failures[0].signature != failure.signature:
+            found += patches(fixer, onward, said, steps - 1)
+    said += lab.declined
+    return found
+
+
+@pytest.mark.parametrize(("name", "shape"), SHAPES)
+def test_the_fixer_offers_the_right_patch_and_no_other(name, shape):
+    fixer = next(entry for entry in installed() if entry.name == name).load()()
+    today, said = shape.commits[-1], []
+
+    found = patches(fixer, QuickLab(shape.commits), said)
+
+    changed = [{p: s[p].text for p in today if s[p].text != today[p]} for s in found]
+    assert changed == ([shape.after] if shape.after else []), said
+    for phrase in shape.says:
+        assert phrase in "\n".join(said)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("name", "shape"), SHAPES)
+def test_the_whole_repair_agrees(name, shape, tmp_path):
+    repo = make_repo(tmp_path / "repo", {p: t.encode() for p, t in shape.commits[0].items()})
+    for before, tree in zip(shape.commits, shape.commits[1:], strict=False):
+        commit(repo, dict.fromkeys(before) | {path: text.encode() for path, text in tree.items()})
+
+    request = RepairRequest(
+        project=project(repo), tests=(f"{TEST}::test_it",), options=RepairOptions(fixers=(name,))
+    )
+    report = repair(request)
+
+    changes = report.patch.changes if report.patch else ()
+    why = (report.summary, report.rejected)
+    assert {change.path: change.content.decode() for change in changes} == shape.after, why
