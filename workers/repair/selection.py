@@ -36,17 +36,29 @@ def _names(id: str, test: str) -> bool:
 
 def _locate(name: str, places: set[str], source: Source) -> list[str]:
     head, bracket, parameters = name.strip().partition("[")
-    for path, inside in _readings(head.replace("\\", "/")):
+    found = _as_path(head.replace("\\", "/"), places)
+    # A bare word is a function or class if there is one, and only then a file or folder.
+    if not found or (head.isidentifier() and head not in places):
+        found = _as_definition(head, source) or found
+    return [id + bracket + parameters for id in found]
+
+
+def _as_path(head: str, places: set[str]) -> list[str]:
+    for path, inside in _readings(head):
         if found := _paths_like(path, places):
             # An error in a `conftest.py` shows in every test under its folder.
             found = [re.sub(r"(^|/)conftest\.py$", "", place) or "." for place in found]
-            return ["::".join([place, *inside]) + bracket + parameters for place in found]
+            return ["::".join([place, *inside]) for place in found]
+    return []
+
+
+def _as_definition(head: str, source: Source) -> list[str]:
     inside = re.split(r"::|\.", head)
-    if not all(part.isidentifier() for part in inside) or inside[-1] == "py" or ".py::" in head:
+    if "py" in inside or not all(part.isidentifier() for part in inside):
         return []
     definition = re.compile(rf"^\s*(?:async\s+)?(?:def|class)\s+{inside[-1]}\b", re.MULTILINE)
     return [
-        "::".join([file.path, *inside]) + bracket + parameters
+        "::".join([file.path, *inside])
         for file in source.mentioning(inside[-1])
         if is_test_path(file.path) and definition.search(file.text)
     ]

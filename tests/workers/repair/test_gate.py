@@ -73,7 +73,7 @@ def test_each_bad_patch_is_rejected_with_its_reason(shop, monkeypatch):
         ],
         "changes nothing": [swap("shop.py", "price + count", "price + count")],
     }
-    report = repair_with(monkeypatch, shop, Scripted(list(offers.values())), tests=TEST)
+    report = repair_with(monkeypatch, shop, Scripted(list(offers.values()), Kind.GUESS), tests=TEST)
 
     assert (report.outcome, report.patch) == ("no_fix", None)
     for expected, rejection in zip(offers, report.rejected, strict=True):

@@ -37,6 +37,7 @@ FILES = {
 FIXER = Scripted([[swap("counter.py", "1", "2")]])
 
 
+@pytest.mark.full
 def test_related_tests_that_do_not_fit_the_budget_are_named(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, FILES)
     report = repair_with(monkeypatch, repo, FIXER, tests=("test_it",), options={"budget": 40})

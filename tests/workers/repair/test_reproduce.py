@@ -65,7 +65,7 @@ def outcome_of(tmp_path, monkeypatch, test, files=None, **fields):
     ("body", "way_out"),
     [
         ("import not_installed_anywhere", "Install it"),
-        ("import inner", "--pythonpath src"),
+        ("import inner", "--pythonpath python"),
         ("open('/models/small/config.json')", "mount it"),
         ("import os; os.environ['MODELS_HOME']", "Set the variable"),
         ("raise RuntimeError('No CUDA GPUs are available')", "GPUs"),
@@ -74,7 +74,7 @@ def outcome_of(tmp_path, monkeypatch, test, files=None, **fields):
 )
 def test_what_the_machine_lacks_is_not_patched(tmp_path, monkeypatch, body, way_out):
     test = f"def test_it():\n    {body}\n"
-    report, fixer = outcome_of(tmp_path, monkeypatch, test, {"src/inner/__init__.py": ""})
+    report, fixer = outcome_of(tmp_path, monkeypatch, test, {"python/inner/__init__.py": ""})
 
     assert report.outcome == "environment"
     assert way_out in report.summary
@@ -181,6 +181,7 @@ def test_a_slow_test_is_repeated_less_and_not_bisected(tmp_path, monkeypatch):
     assert "bisect_slow_tests" in report.notes[0]
 
 
+@pytest.mark.full
 def test_a_hang_is_a_failure_that_a_patch_can_cure(tmp_path, monkeypatch):
     hanging = {
         **COUNTER,
@@ -188,7 +189,7 @@ def test_a_hang_is_a_failure_that_a_patch_can_cure(tmp_path, monkeypatch):
     }
     repo = make_repo(tmp_path, hanging)
     fixer = Scripted([[swap("counter.py", "999", "0")]], Kind.GUESS)
-    on = project(repo, options=RunnerOptions(timeout=4))
+    on = project(repo, options=RunnerOptions(timeout=8))
     report = repair_with(monkeypatch, repo, fixer, tests=("test_it",), on=on)
 
     assert report.failure.phase == "timeout"

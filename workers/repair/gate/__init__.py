@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fixers.source import is_test_path
 from workers.repair.draft import Draft
 from workers.repair.gate.cured import cured, proved
 from workers.repair.gate.exercised import exercised, require_cures_run, trimmed
@@ -15,6 +16,7 @@ from workers.repair.policy.fakes import bends_for_fake
 from workers.repair.related import Related
 from workers.repair.report import Check, Patch, WaiverRuling
 from workers.repair.stop import Rejected
+from workers.repair.wording import listing
 from workers.repair.workbench import Workbench
 
 
@@ -76,4 +78,6 @@ class Gate:
             "No expectation of a test and no pytest or CI setting is changed, and no skip, "
             "swallowed exception, fixed condition or test-specific constant is added."
         )
-        return Check(name="policy", passed=True, summary=summary)
+        tests = [path for path in draft.paths if is_test_path(path)]
+        notes = (f"Test code changes in {listing(tests)}, but not what it expects.",)
+        return Check(name="policy", passed=True, summary=summary, notes=notes if tests else ())

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fixers.source import Source, SourceFile
-from fixers.syntax.names import find, last_name, qualified
+from fixers.syntax.names import last_name, module_file, qualified
 
 _EXPECTING = re.compile(r"assert.*|fail.*|raises|warns|approx|parametrize")
 _SCALAR_TYPES = ("bool", "complex", "float", "int", "object", "str")
@@ -83,7 +83,8 @@ def _is_library_name(node: ast.Attribute | ast.Name, file: SourceFile, source: S
     # An exception's class is itself an expectation.
     if name is None or re.search("(Error|Exception|Warning)$", name):
         return False
-    return find(source, name.partition(".")[0]) is None
+    parts = name.split(".")
+    return not any(module_file(source, ".".join(parts[: n + 1])) for n in range(len(parts)))
 
 
 def _values(file: SourceFile) -> Counter[str]:
