@@ -2,7 +2,9 @@
 
 import errno
 import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -27,16 +29,26 @@ _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 Ending = Callable[[Transaction], object]
 
 
-def attempt(job: Job, store: Store, handlers: Handlers, host: Host) -> None:
+def attempt(
+    job: Job,
+    store: Store,
+    handlers: Handlers,
+    host: Host,
+    is_stopping: Callable[[], bool] = lambda: False,
+) -> None:
     """`job` is freshly claimed. The caller renews its lease, and sets `host.cancelled` if lost."""
     work = Work(job, store, host)
     work = replace(work, host=replace(host, announce=work.note, journal=StoredJournal(work)))
     with structlog.contextvars.bound_contextvars(job=job.id, kind=job.kind):
         log.info("job started")
         try:
-            _record(work, partial(leases.finish, job=job, answer=_handle(work, handlers)))
+            finish = partial(leases.finish, job=job, answer=_handle(work, handlers))
+            # The answer itself may be what the store refuses, so it is not offered for ever.
+            limit = time.monotonic() + store.options.lease_seconds
+            _record(work, finish, give_up=lambda: is_stopping() or time.monotonic() > limit)
         except Exception as error:
-            _record(work, _ending(work, error))
+            with suppress(*STORE_ERRORS):
+                _record(work, _ending(work, error), give_up=is_stopping)
 
 
 def _handle(work: Work, handlers: Handlers) -> Done | Wait:
@@ -65,8 +77,8 @@ def _ending(work: Work, error: Exception) -> Ending:
     return lambda tx: tx.end(job.id, State.FAILED, error=why)
 
 
-def _record(work: Work, ending: Ending) -> None:
-    """Outlasts a short outage of the store, rather than throw finished work away."""
+def _record(work: Work, ending: Ending, give_up: Callable[[], bool]) -> None:
+    """Outlasts an outage of the store, rather than throw finished work away."""
     while True:
         try:
             with work.store.transaction() as tx:
@@ -79,5 +91,6 @@ def _record(work: Work, ending: Ending) -> None:
             return
         except STORE_ERRORS as error:
             log.warning("cannot record the job's end", error=str(error))
-            if work.host.cancelled.wait(1):
-                return
+            if give_up():
+                raise
+            time.sleep(1)

@@ -52,8 +52,9 @@ class Shift:
         while job := self._claim():
             cancelled = threading.Event()
             self._held[cancelled] = job
+            host = replace(self._host, cancelled=cancelled)
             try:
-                attempt(job, self.store, self._handlers, replace(self._host, cancelled=cancelled))
+                attempt(job, self.store, self._handlers, host, lambda: self.stopping)
             finally:
                 del self._held[cancelled]
 

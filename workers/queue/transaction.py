@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from fixers.errors import BadInput
-from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, State
+from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, State, Worker
 from workers.queue.options import QueueOptions
 from workers.queue.reader import PARKED, Reader
 from workers.queue.tables import events, jobs, journal
 
 _NO_LEASE = {"lease_until": None, "renewed_at": None, "fence": jobs.c.fence + 1}
+_NO_ENDING = dict.fromkeys(
+    ("result", "outcome", "fixer", "product", "error", "news", "ended_at", "due_at", "deadline")
+)
 
 
 class Transaction(Reader):
@@ -81,12 +84,9 @@ class Transaction(Reader):
         if any(runner.can_run(job.queue, job.gpus) for runner in runners):
             return
         lack, policy = _lack(job.queue, job.gpus), self.policy(job.without_runner)
-        others = {q for r in runners for q in r.queues if r.can_run(q, job.gpus * (q != CPU_QUEUE))}
-        others.discard(FORGE_QUEUE)
         if policy == "fail":
             self.end(job.id, State.FAILED, error=f"{lack}.")
-        elif policy == "elsewhere" and others:
-            queue = min(others - {CPU_QUEUE}, default=CPU_QUEUE)
+        elif policy == "elsewhere" and (queue := _substitute(runners, job.gpus)):
             self.change(job.id, queue=queue, gpus=0 if queue == CPU_QUEUE else job.gpus)
             self.tell(job.id, f"{lack}, so the job runs on {queue}.")
             self.ready[job.id] = queue
@@ -106,7 +106,7 @@ class Transaction(Reader):
         self.change(job_id, state=state, error=error, ended_at=self.now, **_NO_LEASE, **values)
         self.note(job_id, state, error or f"Ended: {values.get('outcome') or state}.")
         self.db.execute(delete(journal).where(journal.c.job_id == job_id))
-        for child in self.children(job_id):
+        for child in self.find(_live_children(job_id)):
             self.cancel(child.id, f"Job {job_id}, which it is part of, ended.")
         if job.then:
             self.submit(job.then, after_id=job_id)
@@ -121,17 +121,13 @@ class Transaction(Reader):
         return live
 
     def retry(self, job_id: int, why: str) -> None:
-        """Start an ended job afresh under the same number, with its children that are not done."""
+        """Start an ended job again under its number. One that broke off keeps its done parts."""
         job = self.job(job_id)
         if job.state in LIVE:
             raise BadInput(f"Job {job_id} is still {job.state}: cancel it first, or let it end.")
-        cleared = dict.fromkeys(
-            ("result", "outcome", "fixer", "product", "error", "news", "ended_at")
-        )
-        cleared |= dict.fromkeys(("due_at", "deadline"))
-        self.change(job_id, state=State.RUNNING, retries=0, kills=0, **cleared)
+        self.change(job_id, state=State.RUNNING, retries=0, kills=0, **_NO_ENDING)
         for child in self.children(job_id):
-            if child.state in (State.FAILED, State.CANCELLED):
+            if child.ended_at and (child.state is not State.DONE or job.state is State.DONE):
                 self.retry(child.id, why)
         if self._has_live_children(job_id):
             self.note(job_id, "queue", why)
@@ -162,8 +158,20 @@ class Transaction(Reader):
         return self.now + delay + (job.wait_seconds or self.options.wait_seconds)
 
     def _has_live_children(self, job_id: int) -> bool:
-        live = select(jobs.c.id).where(jobs.c.parent_id == job_id, jobs.c.ended_at.is_(None))
-        return self.db.scalar(live.limit(1)) is not None
+        return self.db.scalar(select(jobs.c.id).where(_live_children(job_id)).limit(1)) is not None
+
+
+def _live_children(job_id: int) -> ColumnElement[bool]:
+    return (jobs.c.parent_id == job_id) & jobs.c.ended_at.is_(None)
+
+
+def _substitute(runners: Sequence[Worker], gpus: int) -> str | None:
+    """The queue of another GPU type with enough cards, or else that of any runner."""
+    others = {
+        queue for runner in runners for queue, count in runner.queues.items() if count >= gpus
+    }
+    fallback = CPU_QUEUE if any(CPU_QUEUE in runner.queues for runner in runners) else None
+    return min(others - {CPU_QUEUE, FORGE_QUEUE}, default=fallback)
 
 
 def _lack(queue: str, gpus: int) -> str:

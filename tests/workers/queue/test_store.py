@@ -14,6 +14,7 @@ from workers.queue.attempt import attempt
 from workers.queue.beat import submit_periodic
 from workers.queue.handler import Done, Retry, Wait
 from workers.queue.job import NewJob, Priority
+from workers.queue.options import QueueOptions
 from workers.queue.reader import NoSuchJob
 
 REPLY = NewJob(kind="reply")
@@ -238,17 +239,27 @@ def test_cancelling_reaches_children_and_is_followed_up_once(each_store):
         assert [found.state for found in tx.find()] == [*["cancelled"] * 3, "queued"]
 
 
-def test_a_retry_repeats_only_the_children_that_are_not_done(each_store):
+def test_a_retry_resumes_a_job_that_broke_off_and_redoes_one_that_was_done(each_store):
     job = each_store.submit(NewJob(kind="a", children=(NewJob(kind="good"), NewJob(kind="bad"))))
-    handlers = dict.fromkeys(("a", "good"), lambda work: Done(outcome="fixed"))
-    drain(each_store, handlers | {"bad": raising(BadInput("No."))})
+    handlers = dict.fromkeys(("a", "good", "bad"), lambda work: Done(outcome="fixed"))
+    drain(each_store, handlers | dict.fromkeys(("a", "bad"), raising(BadInput("No."))))
     with each_store.transaction() as tx:
         tx.retry(job.id, "Retried.")
-        assert tx.job(job.id).outcome is None
+        assert tx.job(job.id).error is None
         with pytest.raises(BadInput, match="still running"):
             tx.retry(job.id, "Retried.")
-    again = drain(each_store, handlers | {"bad": lambda work: Done()})
-    assert [found.kind for found in again] == ["bad", "a"]
+    assert [found.kind for found in drain(each_store, handlers)] == ["bad", "a"]
+    with each_store.transaction() as tx:
+        tx.retry(job.id, "Retried.")
+    assert [found.kind for found in drain(each_store, handlers)] == ["good", "bad", "a"]
+
+
+def test_an_answer_that_the_store_keeps_refusing_is_retried_as_a_whole(store):
+    store.options = QueueOptions(lease_seconds=1e-6)
+    store.submit(NewJob(kind="a"))
+    done = Done(write=lambda tx: tx.db.exec_driver_sql("SELECT * FROM missing"))
+    [job] = drain(store, {"a": lambda work: done})
+    assert (job.state, job.retries) == ("queued", 1)
 
 
 def test_a_period_gets_one_job_and_none_while_the_last_is_live(store):

@@ -151,7 +151,7 @@ def test_cancelling_stops_the_work_and_frees_the_worker(site):
     assert site.store.job(job.id).state == "cancelled"
 
 
-@BOTH
+@CLUSTER
 def test_a_worker_frozen_past_its_lease_gives_the_job_up_on_waking(site, short_lease):
     job, frozen = site.submit("hold"), site.worker()
     child, _ = site.held(job)
@@ -192,7 +192,6 @@ def test_work_that_ends_while_postgresql_is_down_is_kept(site, postgres):
     assert (done.state, done.retries, done.kills) == ("done", 0, 0)
 
 
-@BOTH
 def test_beat_queues_periodic_jobs(site):
     beat = site.worker("beat")
     site.worker()

@@ -1,0 +1,97 @@
+"""The dashboard's job list at 100 jobs and at 100,000, from two real servers, asked in turn.
+
+Exits with 1 if the list, or a view of it by state or outcome, takes over 3 times as long.
+"""
+
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import requests
+from sqlalchemy import insert
+
+from bot.settings.service import ServiceSettings
+from workers.queue.tables import jobs
+
+FEW = 100
+ALLOWED = 3
+LIVE = 10
+BOUND_VIEWS = ("/", "/?before=90", "/?internal=on", "/?state=done", "/?outcome=fixed")
+OTHER_VIEWS = ("/?internal=on&state=done", "/?q=ticket", "/?q=nothing+matches")
+
+
+def row(number: int, is_live: bool) -> dict[str, object]:
+    is_fixed = number % 3 > 0
+    ending = {"outcome": "fixed" if is_fixed else "no_fix", "ended_at": time.time()}
+    return {
+        "kind": "repair",
+        "queue": "cpu",
+        "gpus": 0,
+        "priority": 0,
+        "asked": number % 5 > 0,
+        "title": f"Ticket {number}: `test_decode[{number}]` fails",
+        "state": "queued" if is_live else "done",
+        **(dict.fromkeys(ending) if is_live else ending),
+        "created_at": time.time(),
+        "context": {},
+        "request": {"tests": ["tests/test_decode.py"]},
+        "result": None if is_live else {"evidence": "x" * 4000},
+    }
+
+
+@contextmanager
+def serving(count: int) -> Iterator[str]:
+    with tempfile.TemporaryDirectory(prefix="repair-bot-benchmark-") as home:
+        with closing(ServiceSettings(home=Path(home)).open_store()) as store:
+            for start in range(0, count, 5000):
+                numbers = range(start, min(start + 5000, count))
+                with store.transaction() as tx:
+                    tx.db.execute(insert(jobs), [row(n, n >= count - LIVE) for n in numbers])
+        env = {name: value for name, value in os.environ.items() if "REPAIR_BOT_" not in name}
+        command = [sys.executable, "-m", "bot", "serve", "--port", "0"]
+        env["REPAIR_BOT_HOME"] = home
+        with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                found = (re.search(r"http://[\d.:]+", line) for line in server.stderr or ())
+                yield next(filter(None, found))[0]
+            finally:
+                server.terminate()
+
+
+def median_milliseconds(urls: list[str], rounds: int) -> list[float]:
+    with requests.Session() as session:
+
+        def once(url: str) -> float:
+            start = time.perf_counter()
+            session.get(url).raise_for_status()
+            return (time.perf_counter() - start) * 1000
+
+        samples = [[once(url) for url in urls] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=30)
+    options = parser.parse_args()
+    ratios = {}
+    print(f"{'View':28}{FEW:>9,} jobs{options.jobs:>9,} jobs   Ratio")
+    with serving(FEW) as small, serving(options.jobs) as large:
+        for view in (*BOUND_VIEWS, *OTHER_VIEWS):
+            few, many = median_milliseconds([small + view, large + view], options.rounds)
+            ratios[view] = many / few
+            print(f"{view:28}{few:11.1f} ms{many:11.1f} ms{ratios[view]:8.2f}")
+    return int(any(ratios[view] > ALLOWED for view in BOUND_VIEWS))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
