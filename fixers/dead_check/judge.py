@@ -25,7 +25,7 @@ class Finding(NamedTuple):
 
 def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iterator[Proposal]:
     prover, best = Prover(source), suspects[0]
-    close = [s for s in suspects[:_MOST_SUSPECTS] if s is best or s.wording >= best.wording / 2]
+    close = [best, *(s for s in suspects[1:_MOST_SUSPECTS] if s.wording >= 1 or _ties(s, best))]
     answers = [(suspect, prover.prove(suspect.check)) for suspect in close]
     found = [Finding(s, proof) for s, proof in answers if isinstance(proof, Proof)]
     found = [finding for finding in found if _is_meant(finding, best)] or [
@@ -36,14 +36,14 @@ def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iter
     ]
     if not found:
         # Of two checks that read alike, a reviewer means the later one.
-        tied = [pair for pair in answers if pair[0].score >= best.score - _TIE]
+        tied = [pair for pair in answers if _ties(pair[0], best)]
         suspect, answer = max(tied, key=lambda pair: pair[0].check.lines[0])
         lab.decline(_stays(suspect.check, answer.why if isinstance(answer, Unproved) else ""))
         return
     first = found[0]
     check = first.suspect.check
     for rival in (f.suspect for f in found if f.suspect.check != check):
-        if rival.score >= first.suspect.score - _TIE:
+        if _ties(rival, first.suspect):
             lab.decline(
                 f"The ticket fits {check.place} and {rival.check.place} alike: give the line."
             )
@@ -60,12 +60,16 @@ def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iter
 def _is_meant(finding: Finding, best: Suspect) -> bool:
     """A remark also cites the earlier check, which may fit its words or a drifted line better."""
     suspect = finding.suspect
-    if suspect.score >= best.score - _TIE:
+    if _ties(suspect, best):
         return True
     cited = best.check.function is suspect.check.function and any(
         line in best.check.lines for line in finding.proof.grounds
     )
-    return cited and suspect.wording >= 1
+    return cited and (suspect.wording >= best.wording - 1 or not best.is_pinned)
+
+
+def _ties(suspect: Suspect, best: Suspect) -> bool:
+    return suspect.score >= best.score - _TIE
 
 
 def _stays(check: Check, why: str) -> str:

@@ -24,6 +24,10 @@ _ASKS_FOR_REMOVAL = re.compile(
     r"twice|covered|impossible|no-op|guarantee|\bneed(ed)?\b|left ?over|\bsame\b|\bagain\b",
     re.IGNORECASE,
 )
+_SPEAKS_OF_TWO = re.compile(
+    r"\b(later|second|last|next|below|further|following|after|already|earlier|above|once)\b", re.I
+)
+_ON_THE_LINE = 4
 _FILLER = frozenset(
     {"a", "an", "and", "at", "be", "for", "if", "in", "is", "it", "not", "of", "or", "self"}
     | {"the", "this", "to", "must", "has", "have", "no", "than", "that"}
@@ -39,6 +43,8 @@ class Suspect(NamedTuple):
     wording: float
     """How well the remark's words and quotations fit the check."""
     nearness: float
+    is_pinned: bool
+    """The remark gives its very line, or speaks of no earlier and later check."""
 
     @property
     def score(self) -> float:
@@ -127,7 +133,7 @@ def _wording(check: Check, text: str) -> float:
 
 def _nearness(check: Check, lines: list[int]) -> float:
     distance = min((abs(line - own) for line in lines for own in check.lines), default=_DRIFT)
-    return 4 if distance == 0 else 2 * max(0, 1 - distance / _DRIFT)
+    return _ON_THE_LINE if distance == 0 else 2 * max(0, 1 - distance / _DRIFT)
 
 
 def _standing(check: Check, words: set[str]) -> int:
@@ -146,5 +152,6 @@ def suspects(remark: Remark, source: Source) -> list[Suspect]:
         wording = _wording(check, text)
         nearness = _nearness(check, places.get(check.file.path, []))
         if wording >= 1 or nearness >= 1:
-            found.append(Suspect(check, wording, nearness + 3 * _standing(check, words)))
+            pinned = nearness == _ON_THE_LINE or not _SPEAKS_OF_TWO.search(text)
+            found.append(Suspect(check, wording, nearness + 3 * _standing(check, words), pinned))
     return sorted(found, key=lambda suspect: -suspect.score)

@@ -36,7 +36,7 @@ def drawing(sighting: Sighting) -> Exhibit:
     fit = sighting.fit
     if fit is None:
         assert sighting.earlier
-        # The mask is too small for the tree: the rows that it lacks are drawn as closed.
+        # The mask has another size: any rows that it lacks are drawn as closed.
         rows = sighting.earlier.rows + (0,) * len(sighting.tree)
         fit = Fit(sighting.earlier.view, sighting.tree, rows[: len(sighting.tree)])
     labels = list(_outline(fit.tree))[:_MOST_NODES]

@@ -8,12 +8,14 @@ from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
 from fixers.tree_mask.drawing import drawing
+from fixers.tree_mask.force import forcing
 from fixers.tree_mask.keys import keying
 from fixers.tree_mask.mend import Mend
 from fixers.tree_mask.packing import shifts_in
 from fixers.tree_mask.replay import Replay, replay
-from fixers.tree_mask.stale import forcing, refreshing
+from fixers.tree_mask.stale import refreshing
 from fixers.tree_mask.survey import RESULT, Place, Sighting, places_to_watch, survey
+from fixers.tree_mask.trees import SHAPES
 from fixers.tree_mask.wrong import rebuilding
 
 _MOST_MENDS = 24
@@ -123,26 +125,20 @@ def _checked(
     if not passed and all(each.is_right for each in after):
         return None
     own = [each for each in after if each.place == mend.place]
-    names = {each.name for each in own} - {each.name for each in own if not each.is_right} | set(
-        mend.getters
+    names = {each.name for each in own} - {each.name for each in own if not each.is_right}
+    checked = replay(lab, source, mend, witness, {*names, *mend.getters} - {mend.subject})
+    return checked if _is_enough(checked, witness) else None
+
+
+def _is_enough(checked: Replay, witness: Sighting) -> bool:
+    if witness.earlier:
+        # A refresh leaves the builder as it is, and that may have limits on the size.
+        return not set(checked.wrong) & set(SHAPES)
+    # Only a kept buffer has a capacity: a packer that makes its own words must take any size.
+    unbounded = (
+        witness.tree.form == "closure" and not witness.array.owner and "32 nodes" in checked.right
     )
-    checked = replay(lab, source, mend, witness, names - {mend.subject})
-    # A refresh leaves the builder as it is, which may have limits of its own.
-    fatal = [name for name in checked.wrong if not witness.earlier or not name[0].isdigit()]
-    packs = shifts_in(mend.place.function(source)) and "32 nodes" in checked.right
-    return (
-        None
-        if fatal
-        or (
-            packs
-            and mend.subject
-            and "." not in mend.subject
-            and "65 nodes" in checked.refused
-            and "33 nodes" in checked.right
-            and "self" not in "".join(names)
-        )
-        else checked
-    )
+    return not checked.wrong and not (unbounded and "65 nodes" in checked.refused)
 
 
 def _symptom(source: Source, sighting: Sighting) -> str:

@@ -39,15 +39,20 @@ def _fills(function: Function) -> Iterator[tuple[ast.stmt, list[ast.Subscript]]]
             yield statement, targets
 
 
+def _closed(fill: ast.stmt, sighting: Sighting) -> str:
+    """The value of a closed cell: the other one than the fill writes."""
+    written = {
+        ast.unparse(n.value) for n in ast.walk(fill) if isinstance(n, ast.Assign) and _target(n)
+    }
+    if written & {"0", "0.0"} and "-inf" in str(sighting.array.cells):
+        return 'float("-inf")'
+    return "False" if "True" in written else "True" if "False" in written else "0"
+
+
 def clearing_edits(
     file: SourceFile, function: Function, sighting: Sighting
 ) -> Iterator[list[Edit]]:
     """Clear the buffer, or just this call's slot of it, before the first write."""
-    assert sighting.fit
-    closed = (
-        "True" if sighting.fit.view.inverted else "False" if sighting.array.dtype == "bool" else "0"
-    )
-    closed = 'float("-inf")' if "'-inf'" in str(sighting.array.cells) else closed
     fills = list(_fills(function))
     cleared = set()
     for statement, targets in fills:
@@ -64,6 +69,7 @@ def clearing_edits(
         if buffer in cleared:
             continue
         cleared.add(buffer)
+        closed = _closed(statement, sighting)
         if sighting.array.library == "list":
             lines = [f"for row in {buffer}:", f"    row[:] = [{closed}] * len(row)"]
         elif sighting.array.library == "numpy":
@@ -87,12 +93,13 @@ def _cells(file: SourceFile, loop: ast.stmt, target: ast.Subscript) -> Iterator[
     moving = set(bindings(loop))
 
     def offset(index: ast.expr) -> str:
-        index = index.lower if isinstance(index, ast.Slice) and index.lower else index
-        sides = (
-            (index.left, index.right)
-            if isinstance(index, ast.BinOp) and isinstance(index.op, ast.Add)
-            else (index,)
-        )
+        match index:
+            case ast.BinOp(left, ast.Add(), right):
+                sides = [left, right]
+            case ast.Slice(ast.expr() as lower):
+                sides = [lower]
+            case _:
+                sides = []
         fixed = (side for side in sides if dotted(side) and not names_in(side) & moving)
         return "".join(f"{file.code(side)} + " for side in fixed)
 

@@ -19,6 +19,14 @@ class View(NamedTuple):
     inverted: bool = False
     """True marks the closed cells."""
 
+    @property
+    def is_plausible(self) -> bool:
+        """Whether it looks like a mask even if it fits no tree, as a list of numbers may not."""
+        starts = [row.bit_length() for row in self.rows[:3]]
+        if self.kind == "dense":
+            return len(set(self.rows)) > 1
+        return self.kind == "packed" and starts == [1, 2, 3]
+
 
 class Fit(NamedTuple):
     """A view laid over a tree's nodes."""
@@ -34,10 +42,6 @@ class Fit(NamedTuple):
         if self.view.kind == "offsets":
             return sum(a != b for a, b in zip(self.rows, self.tree.depths, strict=True))
         return sum((a ^ b).bit_count() for a, b in zip(self.rows, self.tree.closure, strict=True))
-
-    @property
-    def only_too_open(self) -> bool:
-        return all(a & b == b for a, b in zip(self.rows, self.tree.closure, strict=True))
 
 
 def _bits(flags: Iterator[bool]) -> int:
@@ -91,19 +95,24 @@ def fits(view: View, tree: Tree) -> Iterator[Fit]:
     """Each way to lay the tree on the view: beside a prefix, or in a corner of a larger buffer."""
     for layout in filter(len, tree.layouts):
         count, spare = len(layout), len(view.rows) - len(layout)
-        # A small tree less its root would fit the corner of almost any mask.
-        if spare < 0 or (spare and count < len(tree) and count < 4):
+        # A tree less its root would fit a corner of too many masks.
+        rootless = count < len(tree)
+        if spare < 0 or (rootless and spare and (count < 4 or spare == 1)):
             continue
         if view.kind == "offsets":
             if not any(view.rows[count:]):
                 yield Fit(view, layout, view.rows[:count])
             continue
+        # Too few words are a fault of the packing, so such a mask still counts.
+        room = view.width - count if view.kind == "dense" else 0
         for top in {0, spare} if view.kind == "dense" else {0}:
             rows = view.rows[top : top + count]
             starts = (
                 {top, view.width - count, rows[0].bit_length() - 1} if view.kind == "dense" else {0}
             )
-            for column in sorted(c for c in starts if 0 <= c <= view.width - count):
+            for column in sorted(c for c in starts if 0 <= c <= room):
+                if rootless and len({row % (1 << column) for row in rows}) > 1:
+                    continue
                 yield Fit(
                     view, layout, tuple(row >> column & (1 << count) - 1 for row in rows), column
                 )
@@ -116,10 +125,7 @@ def best_fit(views: list[View], tree: Tree, slot: int | None = None) -> Fit | No
         for view in views
         if slot is None or view.slot in (slot, None)
         for fit in fits(view, tree)
-        # A row of a dense mask, or a list of small numbers, is no packed mask.
-        if view.kind == "dense"
-        or not fit.errors
-        or (view.kind == "packed" and view.rows[0] == 1 and max(view.rows) > 2)
+        if not fit.errors or view.is_plausible
     ]
     return min(
         options,

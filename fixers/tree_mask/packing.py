@@ -51,6 +51,10 @@ def _operand(file: SourceFile, node: ast.expr) -> str:
     return f"({file.code(node)})" if isinstance(node, ast.BinOp) else file.code(node)
 
 
+def _rounded_up(count: str, bits: str) -> str:
+    return f"({count} + 31) // 32" if bits == "32" else f"({count} + {bits} - 1) // {bits}"
+
+
 def _counts(file: SourceFile, function: Function, bits: str) -> Iterator[list[Edit]]:
     """Round a count of words up."""
     columns = names_in(*(shift.right for shift in shifts_in(function)))
@@ -61,15 +65,14 @@ def _counts(file: SourceFile, function: Function, bits: str) -> Iterator[list[Ed
                 ast.FloorDiv(),
                 size,
             ) if ast.unparse(size) in (bits, "32") and not names_in(count) & columns:
-                spare = "31" if bits == "32" else f"{bits} - 1"
                 whole = file.parents[node]
                 whole = whole if isinstance(whole, ast.Call) and last_name(whole) == "max" else node
-                yield [file.replace(whole, f"({file.code(count)} + {spare}) // {bits}")]
+                yield [file.replace(whole, _rounded_up(file.code(count), bits))]
             case ast.Call(
                 args=[ast.Tuple([count, ast.Constant(1) as one]), *_]
                 | [count, ast.Constant(1) as one]
             ) if last_name(node) == "zeros":
-                yield [file.replace(one, f"({file.code(count)} + 31) // 32")]
+                yield [file.replace(one, _rounded_up(file.code(count), bits))]
 
 
 def _places(file: SourceFile, shift: ast.BinOp, bits: str) -> Iterator[list[Edit]]:
@@ -159,7 +162,7 @@ def repacking_edits(file: SourceFile, function: Function, dense: str) -> Iterato
             ) :
         ],
         f"columns = {dense}.shape[-1]",
-        f"shape = (*{dense}.shape[:-1], (columns + {bits} - 1) // {bits})",
+        f"shape = (*{dense}.shape[:-1], {_rounded_up('columns', bits)})",
         f"words = {module}.zeros(shape, dtype={module}.int32{device})",
         "for column in range(columns):",
         f"    flags = {dense}[..., column].{convert}({module}.int32)",
@@ -169,3 +172,18 @@ def repacking_edits(file: SourceFile, function: Function, dense: str) -> Iterato
     yield [
         file.replace_lines(body[0].lineno, body[-1].end_lineno or 0, block(file, body[0], lines))
     ]
+
+
+def inheriting_edits(
+    file: SourceFile, function: Function, name: str, parents: str
+) -> Iterator[list[Edit]]:
+    """Where a row of the words `name` gets only its parent's bit, give it the parent's row."""
+    for shift in shifts_in(function):
+        parent, statement = file.code(_column(shift.right)), statement_of(file, shift)
+        if "par" not in parent.lower() and parents not in parent:
+            continue
+        yield [file.replace(shift, f"{name}[{parent}]")]
+        match statement:
+            case ast.AugAssign(ast.Subscript(words, ast.Tuple([row, _]))):
+                code = file.code(words)
+                yield [file.replace(statement, f"{code}[{file.code(row)}] |= {code}[{parent}]")]

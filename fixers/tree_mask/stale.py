@@ -2,19 +2,23 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fixers.problem import Failure
 from fixers.proposal import Edit, Role
 from fixers.source import Source, SourceFile
-from fixers.syntax.calls import add_argument, argument, parameters
-from fixers.syntax.classes import classes_named, decorators
-from fixers.syntax.names import Function, bindings, dotted, last_name
+from fixers.syntax.calls import parameters
+from fixers.syntax.classes import class_around, classes_named, decorators
+from fixers.syntax.names import Function, bindings, dotted
 from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
 from fixers.tree_mask.mend import Mend, insert_after, insert_before, names_in
 from fixers.tree_mask.refreshes import KEEPS_ADDRESSES, Refresh, invalidations, rebuilds
 from fixers.tree_mask.survey import Place, Sighting, place_of, ran
+
+_NOTICE = re.compile(
+    r"self\.[\w.]+(\(\)| = (True|False|None))|self\.\w*(vers|rev|gen|epoch)\w* \+= 1"
+)
 
 
 class Mutator(NamedTuple):
@@ -38,6 +42,20 @@ def refreshing(
                 library = sightings[-1].array.library
                 for keep in (True, False) if in_place else (False,):
                     yield from fixing.mends(outside, library if keep else None)
+                yield from fixing.imitations()
+    for sighting in {each.name: each for each in sightings}.values():
+        yield from _flagging(sighting, failure, source)
+
+
+def _flagging(sighting: Sighting, failure: Failure, source: Source) -> Iterator[Mend]:
+    """An object holds the tree, and beside it another that keeps the mask: reset that one."""
+    keeper, tree = sighting.name.rpartition(".")[0], sighting.tree_name.split(".")
+    cls = class_around(source[sighting.place.path], sighting.place.function(source))
+    if cls and keeper.startswith("self.") and tree[0] == "self" and len(tree) > 1:
+        for inner in classes_named(source, sighting.array.owner):
+            resets = invalidations(Attributes(source, inner), {sighting.name.rpartition(".")[2]})
+            moved = [Refresh(r.code.replace("self", keeper, 1), frozenset()) for r in resets]
+            yield from _Refreshing(Attributes(source, cls), tree[1], failure, moved).mends([], None)
 
 
 def _holder(sighting: Sighting) -> tuple[str, str] | None:
@@ -51,13 +69,16 @@ def _holder(sighting: Sighting) -> tuple[str, str] | None:
 
 
 class _Refreshing:
-    def __init__(self, attributes: Attributes, tree: str, failure: Failure) -> None:
+    def __init__(
+        self, attributes: Attributes, tree: str, failure: Failure, resets: Sequence[Refresh] = ()
+    ) -> None:
         self._attributes = attributes
         self._tree = tree
         self._failure = failure
         self._rebuilds = rebuilds(attributes, tree)
         derived = {tree}.union(*(step.writes for step in self._rebuilds if not step.sizes_only))
         self._resets = [r for r in invalidations(attributes, derived) if tree not in r.writes]
+        self._resets += resets
 
     def mends(
         self, outside: list[tuple[SourceFile, Function]], in_place: str | None
@@ -91,6 +112,19 @@ class _Refreshing:
             else None,
             getters=tuple(self._getters()),
         )
+
+    def imitations(self) -> Iterator[Mend]:
+        """Do what the class's other methods do once they have changed the tree."""
+        habits: dict[str, Refresh] = {}
+        for file, function, _ in self._mutators([]):
+            for statement in function.body[1:]:
+                code, writes = file.code(statement), self._attributes.writes(statement)
+                if _NOTICE.fullmatch(code) and self._tree not in writes:
+                    habits[code] = Refresh(code, frozenset(writes))
+        if habits:
+            yield from _Refreshing(
+                self._attributes, self._tree, self._failure, list(habits.values())
+            ).mends([], None)
 
     def _replaces_tree(self, function: Function, name: str) -> bool:
         assignments = (node for node in ast.walk(function) if isinstance(node, ast.Assign))
@@ -254,47 +288,3 @@ def _kept_in_place(step: Refresh, library: str | None) -> Refresh:
     return step._replace(
         code=f"{target}.copy_({value})" if library == "torch" else f"{target}[:] = {value}"
     )
-
-
-def forcing(
-    sightings: list[Sighting], source: Source, places: list[Place], failure: Failure
-) -> Iterator[Mend]:
-    """Pass the flag that makes a function rebuild, at a call that follows a change of tree."""
-    for place in dict.fromkeys(sighting.place for sighting in sightings):
-        builder = place.function(source)
-        tested = names_in(*(node.test for node in ast.walk(builder) if isinstance(node, ast.If)))
-        defaults = {name: d for name, d in parameters(builder).items() if name != "self"}
-        flags = [
-            n for n, d in defaults.items() if n in tested and getattr(d, "value", None) is False
-        ]
-        calls = [
-            (source[other.path], other, node)
-            for other in places
-            for node in ast.walk(other.function(source))
-            if isinstance(node, ast.Call)
-            and last_name(node) == builder.name
-            and node.lineno in failure.executed[other.path]
-        ]
-        # A flag set in a function that also sets something is set once for each change.
-        calls.sort(
-            key=lambda call: (
-                not re.search(r"self\.\w+(\.\w+)* = ", call[0].code(call[1].function(source)))
-            )
-        )
-        for flag in flags:
-            for file, caller, call in calls:
-                given = argument(call, flag, list(defaults).index(flag))
-                name = caller.function(source).name
-                if name not in CONSTRUCTORS and (given is None or isinstance(given, ast.Constant)):
-                    yield Mend(
-                        title=f"Force the tree mask's rebuild in {name}",
-                        cause=f"`{name}` calls `{builder.name}` for a new tree without `{flag}`",
-                        fix=f"Pass `{flag}=True` there.",
-                        edits=[
-                            file.replace(given, "True")
-                            if given
-                            else add_argument(file, call, f"{flag}=True")
-                        ],
-                        place=caller,
-                        subject=None,
-                    )

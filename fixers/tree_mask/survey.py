@@ -10,9 +10,9 @@ from fixers.lab import Lab, Probe
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile, is_test_path
-from fixers.syntax.names import Function
+from fixers.syntax.names import Function, bindings
 from fixers.syntax.values import probe_code
-from fixers.tree_mask.masks import Fit, best_fit, views_of
+from fixers.tree_mask.masks import Fit, View, best_fit, views_of
 from fixers.tree_mask.trees import Array, Tree, from_closure, trees_in
 
 RESULT = "<result>"
@@ -57,7 +57,7 @@ class Sighting(NamedTuple):
     tree_array: Array
     tree: Tree
     fit: Fit | None
-    """None where the mask is too small for the tree."""
+    """None where the mask has the size of another tree."""
     earlier: Fit | None = None
     """How it fits a tree that was seen before."""
     aliases: tuple[str, ...] = ()
@@ -70,6 +70,11 @@ class Sighting(NamedTuple):
     @property
     def is_returned(self) -> bool:
         return self.name.startswith(RESULT)
+
+    def is_kept(self, function: Function) -> bool:
+        """Whether the mask may outlive the call, in an attribute, an argument or a global."""
+        made = any(isinstance(node, ast.Assign) for node in bindings(function).get(self.name, ()))
+        return not made and not self.is_returned
 
 
 def _functions(file: SourceFile) -> list[Function]:
@@ -135,15 +140,9 @@ def _sightings(
     place: Place, arrays: dict[str, Array], trees: _Trees, history: list[Tree]
 ) -> Iterator[Sighting]:
     views = {name: views_of(array) for name, array in arrays.items() if name not in trees}
-    sources = trees or {
-        name: [(None, tree)]
-        for name, found in views.items()
-        for view in found
-        if view.kind == "dense"
-        and view.slot is None
-        and name != RESULT
-        and (tree := from_closure(view.rows))
-    }
+    sources = dict(trees)
+    if not any(tree.is_certain for found in trees.values() for _, tree in found):
+        sources |= _closures(views)
     for name, found in views.items():
         owner = name.rpartition(".")[0]
         own = [other for other in sources if owner and other.startswith(f"{owner}.")]
@@ -170,6 +169,8 @@ def _sightings(
         sighting = sighting._replace(
             aliases=tuple(o.tree_name for o in options if (o.tree.form, len(o.tree)) == shape)
         )
+        if _is_outgrown(sighting, history):
+            sighting = sighting._replace(fit=None)
         if not sighting.is_right:
             slot = sighting.fit.view.slot if sighting.fit else None
             past = (best_fit(found, tree, slot) for tree in reversed(history) if len(tree) > 1)
@@ -180,8 +181,27 @@ def _sightings(
             yield sighting
 
 
+def _closures(views: dict[str, list[View]]) -> _Trees:
+    """The trees that dense masks stand for: a packer is given nothing else."""
+    dense = ((name, v) for name, found in views.items() for v in found if v.kind == "dense")
+    read = ((name, from_closure(v.rows)) for name, v in dense if v.slot is None and name != RESULT)
+    return {name: [(None, tree)] for name, tree in read if tree and max(tree.depths)}
+
+
+def _is_outgrown(sighting: Sighting, history: list[Tree]) -> bool:
+    """Whether the tree fits only a corner of a mask that an earlier, larger tree fills."""
+    fit = sighting.fit
+    if not fit or fit.errors or fit.view.kind != "dense" or fit.column:
+        return False
+    larger = (tree for tree in history if len(tree) > len(sighting.tree))
+    past = (best_fit([fit.view], tree) for tree in larger)
+    return any(
+        f and not f.errors and len(f.tree) == len(fit.view.rows) > len(fit.tree) for f in past
+    )
+
+
 def _preference(sighting: Sighting) -> tuple[bool, bool, bool, int]:
-    certain = sighting.tree.root_mark != 0 or sighting.tree.form != "parents"
+    certain = sighting.tree.is_certain
     exact = sighting.fit is not None and len(sighting.fit.view.rows) == len(sighting.fit.tree)
     return (
         certain,

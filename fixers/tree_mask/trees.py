@@ -8,6 +8,7 @@ from typing import Any, Literal
 from fixers.frozen import Frozen
 
 Form = Literal["parents", "choices", "children", "edges", "closure"]
+SHAPES = ("a chain", "depth 1", "a binary tree")
 
 
 class Array(Frozen):
@@ -31,6 +32,11 @@ class Tree:
 
     def __len__(self) -> int:
         return len(self.parents)
+
+    @property
+    def is_certain(self) -> bool:
+        """A list that marks its root with 0 may as well be any list of small numbers."""
+        return self.form != "parents" or self.root_mark != 0
 
     @cached_property
     def closure(self) -> tuple[int, ...]:
@@ -134,7 +140,8 @@ def _from_items(items: list[Any]) -> Tree | None:
 
 
 def _from_rows(cells: list[Any]) -> Tree | None:
-    if not all(map(_are_indices, cells)):
+    # The words of a packed mask would pass for the children of one root.
+    if not all(map(_are_indices, cells)) or cells[:2] == [[1], [3]]:
         return None
     links = [(parent, child) for parent, children in enumerate(cells) for child in children]
     tree = _from_choices(cells) or _from_links(links, len(cells), "children")
@@ -157,7 +164,7 @@ def trees_in(array: Array) -> Iterator[tuple[int | None, Tree]]:
         yield None, found
     elif array.library != "dict" and all(isinstance(row, list) and row for row in cells):
         batch = [_from_parents(row) or _from_rows(row) for row in cells]
-        if all(tree and (tree.root_mark != 0 or tree.form != "parents") for tree in batch):
+        if all(tree and tree.is_certain for tree in batch):
             yield from ((slot, tree) for slot, tree in enumerate(batch) if tree)
 
 
@@ -175,8 +182,5 @@ def generated(size: int) -> dict[str, tuple[int, ...]]:
         return tuple((node - 1) // width for node in range(count))
 
     sizes = {f"{count} node{'s' * (count > 1)}": bushy(count, 2) for count in (1, 2, 32, 33, 65)}
-    return {
-        "a chain": bushy(size, 1),
-        "depth 1": bushy(size, size),
-        "a binary tree": bushy(size, 2),
-    } | sizes
+    shapes = (bushy(size, 1), bushy(size, size), bushy(size, 2))
+    return dict(zip(SHAPES, shapes, strict=True)) | sizes

@@ -41,7 +41,7 @@ def _blank(file: SourceFile, triangle: ast.expr, sighting: Sighting) -> Iterator
             [file.code(cell.body), file.code(cell.orelse)]
             if isinstance(cell, ast.IfExp)
             else ["True", "False"]
-            if isinstance(cell, ast.Compare)
+            if "True" in str(sighting.array.cells[0])
             else ["1", "0"]
         )
         counters = {loop.target: "_" for loop in (*triangle.generators, *triangle.elt.generators)}

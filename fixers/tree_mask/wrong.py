@@ -8,8 +8,8 @@ from fixers.syntax.calls import parameters
 from fixers.syntax.names import Function
 from fixers.tree_mask.loops import clearing_edits, climbing_edits, refill_edits
 from fixers.tree_mask.mend import Mend
-from fixers.tree_mask.packing import packing_edits, repacking_edits, shifts_in
-from fixers.tree_mask.survey import Sighting
+from fixers.tree_mask.packing import inheriting_edits, packing_edits, repacking_edits, shifts_in
+from fixers.tree_mask.survey import Place, Sighting
 from fixers.tree_mask.triangles import triangle_edits
 
 _WALK = "Open each node's own cell and those of all its ancestors, and no other."
@@ -30,13 +30,23 @@ def _packing(file: SourceFile, function: Function, sighting: Sighting) -> Iterat
         yield from repacking_edits(file, function, sighting.tree_name)
 
 
+def _inheriting(file: SourceFile, function: Function, sighting: Sighting) -> Iterator[list[Edit]]:
+    return inheriting_edits(file, function, sighting.name, sighting.tree_name)
+
+
 def _editors(function: Function, sighting: Sighting) -> Iterator[tuple[_Editor, str, str]]:
     fit = sighting.fit
-    if fit and fit.view.kind != "offsets" and fit.only_too_open and "." in sighting.name:
+    if fit and fit.view.kind != "offsets" and sighting.is_kept(function):
         yield (
             clearing_edits,
             "writes into a buffer that still holds an earlier tree's cells",
             "Clear the buffer in place before it is filled.",
+        )
+    if fit and fit.view.kind == "packed" and sighting.tree.form == "parents":
+        yield (
+            _inheriting,
+            "sets a parent's bit but no earlier ancestor's",
+            "Give each row all the bits of its parent's row.",
         )
     if shifts_in(function):
         yield (
@@ -56,9 +66,10 @@ def _editors(function: Function, sighting: Sighting) -> Iterator[tuple[_Editor, 
 
 def rebuilding(sightings: list[Sighting], source: Source) -> Iterator[tuple[Mend, Sighting]]:
     """The first function to return with a wrong mask in sight is the likeliest builder."""
-    firsts: dict[tuple[object, str], Sighting] = {}
+    firsts: dict[tuple[Place, str, bool], Sighting] = {}
     for sighting in sightings:
-        firsts.setdefault((sighting.place, sighting.tree_name), sighting)
+        kept = sighting.is_kept(sighting.place.function(source))
+        firsts.setdefault((sighting.place, sighting.tree_name, kept), sighting)
     for sighting in firsts.values():
         file, function = source[sighting.place.path], sighting.place.function(source)
         if sighting.tree_name.startswith("<"):
