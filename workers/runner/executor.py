@@ -1,5 +1,6 @@
 """Gives each session its GPUs and a warm or cold start, and keeps what a reader should know."""
 
+import math
 import shlex
 from collections.abc import Sequence
 
@@ -43,10 +44,18 @@ class Executor:
                 f"The tests need {plan.nodes} machines, and a runner is one: run them in CI."
             )
         with self._lease.using(self._default_gpus if plan.gpus is None else plan.gpus) as gpus:
+            shared = bool(gpus) and self._lease.is_shared
             outcome = self._warm(session, gpus) or run_session(
                 session, self._launcher, self._trees, gpus, None
             )
+            exhausted = any(map(obstacles.is_out_of_memory, outcome.messages))
             outcome.obstacle = self._obstacle(session, outcome, gpus)
+            if gpus:
+                # What a child takes of the GPU is not measured.
+                unknown = exhausted or len(outcome.records.processes) > 1
+                self._lease.note_use(math.inf if unknown else outcome.peak_gpu_memory)
+        if shared and exhausted:
+            return self.execute(session)
         for event in outcome.records.of("dropped"):
             options = shlex.join(event["options"])
             self.notes[f"Left out of `addopts`, as no plugin in use takes it: `{options}`."] = None
@@ -71,11 +80,9 @@ class Executor:
 
     def _obstacle(self, session: Session, outcome: Outcome, gpus: Sequence[Gpu]) -> str | None:
         launcher = self._launcher
-        chains = (result.failure.chain for result in outcome.results if result.failure)
-        messages = dict.fromkeys(raised.message for chain in chains for raised in chain)
         return obstacles.installed_copy(
             outcome.records,
             session.subject.own_names,
             launcher.interpreter,
             launcher.sandbox.checkout,
-        ) or obstacles.gpu_fault(messages, gpus)
+        ) or obstacles.gpu_fault(outcome.messages, gpus)

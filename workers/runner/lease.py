@@ -25,7 +25,8 @@ class Lease:
         announce: Callable[[str], None],
         is_cancelled: Callable[[], bool],
     ) -> None:
-        self._gpus, self._trials_per_gpu = gpus, trials_per_gpu
+        self._gpus, self._most_sharers = gpus, trials_per_gpu
+        self._sharers = 1
         self._announce, self._is_cancelled = announce, is_cancelled
         self._locks: dict[Gpu, int] = {}
         self._trials: Counter[Gpu] = Counter()
@@ -48,6 +49,17 @@ class Lease:
                 self._trials.subtract(gpus)
                 self._changed.notify_all()
 
+    @property
+    def is_shared(self) -> bool:
+        return self._sharers > 1
+
+    def note_use(self, peak_bytes: float) -> None:
+        """Trials share a GPU from the first run that needs little of it until one needs more."""
+        with self._changed:
+            if 2 * peak_bytes * self._most_sharers > self._gpus[0].memory:
+                self._most_sharers = 1
+            self._sharers = self._most_sharers
+
     def release_if_idle(self) -> None:
         with self._changed:
             while self._locks and not self._trials.total():
@@ -58,7 +70,7 @@ class Lease:
         while True:
             if len(self._locks) < count and not self._trials.total():
                 self._take(count)
-            free = [gpu for gpu in self._locks if self._trials[gpu] < self._trials_per_gpu]
+            free = [gpu for gpu in self._locks if self._trials[gpu] < self._sharers]
             if len(free) >= count:
                 return free[:count]
             if self._is_cancelled():

@@ -23,7 +23,9 @@ _GPU_FAULTS = {
         "The test needs a GPU that this interpreter cannot use ({}): run it where there is one."
     ),
 }
-_OUT_OF_MEMORY = re.compile(r"CUDA (error: )?out of memory|CUBLAS_STATUS_ALLOC_FAILED")
+_OUT_OF_MEMORY = re.compile(
+    r"CUDA (error: )?out of memory|cudaErrorMemoryAllocation|CUBLAS_STATUS_ALLOC_FAILED"
+)
 _SHORTFALL = re.compile(r"Tried to allocate ([\d.]+ \w+)\..* of which ([\d.]+ \w+) is free", re.S)
 _IDLE_BYTES = 256 * 2**20
 """No more than this is in use on a GPU that nobody holds."""
@@ -50,17 +52,21 @@ def installed_copy(
     return None
 
 
+def is_out_of_memory(message: str) -> bool:
+    return _OUT_OF_MEMORY.search(message) is not None
+
+
 def gpu_fault(messages: Iterable[str], gpus: Sequence[Gpu]) -> str | None:
     """Ask once the run's processes are gone: what is still in use then is somebody else's."""
     for message in messages:
         for pattern, advice in _GPU_FAULTS.items():
             if found := re.search(pattern, message):
                 return advice.format(found[0])
-        for gpu in gpus if "CUDA" in message or _OUT_OF_MEMORY.search(message) else ():
+        for gpu in gpus if "CUDA" in message or is_out_of_memory(message) else ():
             held = used_memory(gpu)
             if held is None:
                 return f"GPU {gpu.index} no longer answers: check the machine with `nvidia-smi`."
-            if _OUT_OF_MEMORY.search(message) and held > max(_IDLE_BYTES, _shortfall(message)):
+            if is_out_of_memory(message) and held > max(_IDLE_BYTES, _shortfall(message)):
                 return (
                     f"The GPU ran out of memory while another process held {held / 2**30:.1f} GiB "
                     f"of GPU {gpu.index}: stop that process, and run again."

@@ -117,8 +117,8 @@ class MachineOptions(Frozen):
     """The GPUs to use, numbered as by `nvidia-smi`; by default all that are visible."""
     gpu_aliases: dict[str, str] = {}
     """More names for GPU types, such as `{ dgx-a = "A100" }`."""
-    trials_per_gpu: PositiveInt = 1
-    """How many trials of one job may share its GPUs."""
+    trials_per_gpu: PositiveInt = 4
+    """How many trials of one job may share its GPUs, while its runs use little of their memory."""
     cache: Path | None = None
     """Where mirrors and builds are kept; by default the user's cache folder."""
     cache_limit: ByteSize = ByteSize(50 * 2**30)

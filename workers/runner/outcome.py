@@ -36,8 +36,9 @@ class Outcome:
         """Tests after which CUDA was unusable."""
         self.warm = bool(self.records.of("forked"))
         self.obstacle: str | None = None
-        own_peaks = (event["memory"] for event in self.records.of("finished"))
-        self.peak_memory = max([exit.ending.peak_memory, *own_peaks])
+        ends = self.records.of("finished")
+        self.peak_memory: int = max([exit.ending.peak_memory, *(end["memory"] for end in ends)])
+        self.peak_gpu_memory: int = max((end["gpu_memory"] for end in ends), default=0)
         self.interrupted = self._interrupted()
         """The result of the test or file that the process never came back from."""
 
@@ -51,6 +52,11 @@ class Outcome:
             if result.test not in merged or (result.failure and not merged[result.test].failure):
                 merged[result.test] = result
         return list(merged.values())
+
+    @property
+    def messages(self) -> set[str]:
+        chains = (result.failure.chain for result in self.results if result.failure)
+        return {raised.message for chain in chains for raised in chain}
 
     def observations(self, probes: Sequence[Probe]) -> list[Observation]:
         tests = {event["turn"]: event["test"] for event in self.records.of("started")}

@@ -103,7 +103,7 @@ class RunMaker:
             obstacle=obstacle,
             timed_out=any(outcome.exit.ending.exceeded == "time" for outcome in outcomes),
             peak_memory=max((outcome.peak_memory for outcome in outcomes), default=0),
-            peak_gpu_memory=max((event["gpu_memory"] for event in finished), default=0),
+            peak_gpu_memory=max((outcome.peak_gpu_memory for outcome in outcomes), default=0),
             command="; ".join(plans.command(plan, roots) for plan in self._plans),
             replay="; ".join(plans.replay(p, roots, self._seed, generators) for p in self._plans),
             output=outcomes[-1].exit.output if outcomes else "",

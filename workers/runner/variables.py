@@ -14,11 +14,12 @@ _JIT_CACHES = {
     "TORCH_EXTENSIONS_DIR": "torch-extensions",
     "CUDA_CACHE_PATH": "cuda",
 }
-# Open MPI refuses root, and more ranks than cores, unless it is told.
+# Unless it is told, Open MPI refuses root, more ranks than cores, and a machine without ssh.
 _MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_plm_rsh_agent": "false",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
 

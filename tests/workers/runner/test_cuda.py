@@ -97,6 +97,13 @@ def test_out_of_memory_is_the_machines_fault_only_when_another_process_holds_it(
         assert run_in(on_gpu, None, "test_it.py::test_too_much").obstacle is None
 
 
+def test_trials_that_crowd_each_other_out_are_run_again_alone(on_gpu):
+    assert_passed(run_in(on_gpu, None, "test_it.py::test_inside"))
+    source = "import lib, time\ndef test_it(): held = lib.reserve(0.6); time.sleep(1)"
+    for done in on_gpu.run(trial({"test_big.py": source}, "test_big.py", seeds=(0, 1, 2))).runs:
+        assert_passed(done)
+
+
 def test_a_dependency_that_starts_cuda_goes_cold(open_runner, make_venv, tmp_path):
     python, packages = make_venv(tmp_path / "venv")
     (packages / "eager.py").write_text("import torch\ntorch.cuda.is_available()")

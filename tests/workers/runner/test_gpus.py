@@ -11,7 +11,9 @@ from workers.runner import lease, obstacles
 from workers.runner.gpus import Gpu, normalise, satisfies
 
 GPUS = [
-    Gpu(index=n, uuid=f"GPU-{n}", minor=n, name="", type="H100", capability="", memory=0, driver="")
+    Gpu(
+        index=n, uuid=f"GPU-{n}", minor=n, name="", type="H100", capability="", memory=80, driver=""
+    )
     for n in range(3)
 ]
 GIB = 2**30
@@ -59,6 +61,15 @@ def test_a_job_takes_all_its_gpus_at_once_or_waits(tmp_path, monkeypatch):
         take(first, 1)
     for job in (second, third):
         job.release_if_idle()
+
+
+def test_trials_share_a_gpu_only_while_runs_need_little_of_it():
+    job = lease.Lease(GPUS, 4, print, bool)
+    sharing = [job.is_shared]
+    for peak in (1, 30, 1):
+        job.note_use(peak)
+        sharing.append(job.is_shared)
+    assert sharing == [False, True, False, False]
 
 
 def test_too_few_gpus_are_an_obstacle(run):

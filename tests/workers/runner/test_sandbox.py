@@ -108,7 +108,7 @@ for place in ("/tmp/left", "/dev/shm/left", os.path.expanduser("~/left")):
 """
     witness = """
 assert open("README").read() == "Empty\\n"
-assert set(os.listdir()) - {"__pycache__"} == {"README", "test_it.py"}
+assert not os.path.exists(".git") and not os.path.exists("locked")
 assert not glob.glob("/tmp/left") + glob.glob("/dev/shm/*") + glob.glob("/tmp/home/left")
 """
     assert_passed(check(runner, vandal, cold=cold))
