@@ -3,16 +3,16 @@
 import ast
 import copy
 
-from fixers.assertion.checks import Check
+from fixers.assertion.checks import Check, is_in_check
 from fixers.assertion.clauses import Clause
-from fixers.source import Source
+from fixers.source import Source, is_test_path
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import (
     ancestry,
     class_around,
     class_of,
     classes_in,
-    decorators,
+    is_property,
     is_self,
     member,
     self_uses,
@@ -22,6 +22,7 @@ from fixers.syntax.commas import Collection
 from fixers.syntax.names import Definition, Function, bindings, last_name, resolve
 from fixers.syntax.words import words
 
+_DECIDING = ast.Compare | ast.BinOp | ast.Starred | ast.Subscript
 _WRAPPERS = {"frozenset", "list", "set", "tuple"}
 
 
@@ -89,8 +90,7 @@ def sibling_predicates(check: Check, source: Source, clause: Clause) -> list[ast
             method = cls.method(other)
             if method and _is_predicate(method):
                 read = ast.Attribute(clause.subject, other)
-                is_property = any(d.endswith("property") for d in decorators(method))
-                found[other] = read if is_property else ast.Call(read, [], [])
+                found[other] = read if is_property(method) else ast.Call(read, [], [])
     return list(found.values())
 
 
@@ -120,3 +120,19 @@ def _is_predicate(function: Function) -> bool:
     answers = isinstance(value, ast.Compare | ast.BoolOp | ast.UnaryOp)
     named = words(function.name)[:1] in (["is"], ["has"], ["uses"], ["supports"], ["can"])
     return (answers or named) and all(isinstance(s, ast.Return | ast.If) for s in body)
+
+
+def other_users(source: Source, clause: Clause, named: Definition) -> dict[str, bool]:
+    """Where else a named set decides something, and whether that is a check of the same thing."""
+    assert isinstance(named.node, ast.Assign | ast.AnnAssign)
+    target = named.node.targets[0] if isinstance(named.node, ast.Assign) else named.node.target
+    name, found = last_name(target) or "", {}
+    for file in source.mentioning(name):
+        for use, parent in () if is_test_path(file.path) else file.parents.items():
+            is_read = isinstance(use, ast.Name | ast.Attribute) and isinstance(use.ctx, ast.Load)
+            decides = isinstance(parent, _DECIDING) or last_name(parent) == "isinstance"
+            if is_read and decides and last_name(use) == name and parent is not clause.node:
+                tested = parent.left if isinstance(parent, ast.Compare) else None
+                is_same = tested is not None and last_name(tested) == last_name(clause.subject)
+                found[Definition(file, use).place] = is_same and is_in_check(file, use)
+    return found

@@ -1,6 +1,7 @@
 """Finds the check that raised, following helpers up to the condition that a caller wrote."""
 
 import ast
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fixers.problem import Failure, Frame, Value
@@ -165,3 +166,20 @@ def inside_predicate(check: Check, source: Source, call: ast.expr, wanted: bool)
             inner = Check(found.file, statement, value, wanted, value.lineno, check.messages)
             return _without_not(inner)
     return None
+
+
+def conditions_around(file: SourceFile, node: ast.AST) -> Iterator[ast.AST]:
+    """The branching nodes in whose test, pattern or key `node` stands."""
+    for outer in file.ancestors(node):
+        is_test = getattr(outer, "test", None) is node or getattr(outer, "pattern", None) is node
+        if is_test or (isinstance(outer, ast.Dict) and node in outer.keys):
+            yield outer
+        node = outer
+
+
+def is_in_check(file: SourceFile, node: ast.AST) -> bool:
+    return any(
+        isinstance(outer, ast.Assert)
+        or (isinstance(outer, ast.If | ast.match_case) and isinstance(outer.body[-1], ast.Raise))
+        for outer in conditions_around(file, node)
+    )

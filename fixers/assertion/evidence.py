@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from fixers.assertion.checks import conditions_around, is_in_check
 from fixers.assertion.option import Option, Scene
 from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import parameters
@@ -65,7 +65,7 @@ class Intent:
         places = (
             f"{file.path}:{node.lineno}"
             for file, node in self._uses
-            if any(_conditions_around(file, node)) and self._is_behind_check(file, node)
+            if any(conditions_around(file, node)) and self._is_behind_check(file, node)
         )
         return list(dict.fromkeys(places))
 
@@ -117,7 +117,7 @@ class Intent:
             for file in files
             if not is_test_path(file.path)
             for node in file.parents
-            if isinstance(node, ast.expr) and _key(node) in keys and not _is_in_check(file, node)
+            if isinstance(node, ast.expr) and _key(node) in keys and not is_in_check(file, node)
             if self._is_about_subject(file, node)
         ]
 
@@ -266,20 +266,3 @@ def _table_name(file: SourceFile, table: ast.Dict) -> str | None:
         case ast.Assign([target]) | ast.AnnAssign(target):
             return last_name(target)
     return None
-
-
-def _conditions_around(file: SourceFile, node: ast.AST) -> Iterator[ast.AST]:
-    """The branching nodes in whose test, pattern or key `node` stands."""
-    for outer in file.ancestors(node):
-        is_test = getattr(outer, "test", None) is node or getattr(outer, "pattern", None) is node
-        if is_test or (isinstance(outer, ast.Dict) and node in outer.keys):
-            yield outer
-        node = outer
-
-
-def _is_in_check(file: SourceFile, node: ast.AST) -> bool:
-    return any(
-        isinstance(outer, ast.Assert)
-        or (isinstance(outer, ast.If | ast.match_case) and isinstance(outer.body[-1], ast.Raise))
-        for outer in _conditions_around(file, node)
-    )

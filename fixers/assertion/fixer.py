@@ -95,7 +95,11 @@ def _ways(scene: Scene, part: Part, reasons: list[str]) -> list[list[Intent]]:
     if part.needs_all:
         return [[intent for way in ways for intent in way] for ways in product(*unmet)]
     # Alternatives about one subject are one widening, best written at the end of their chain.
-    by_effect = {tuple(i.option.admits for i in way): way for ways in unmet for way in ways}
+    by_effect = {
+        tuple((i.option.admits, i.option.is_fallback) for i in way): way
+        for ways in unmet
+        for way in ways
+    }
     if all(isinstance(inner, Clause) for inner in part.parts):
         return list(by_effect.values())
     return [way for ways in unmet for way in ways]

@@ -4,9 +4,8 @@ import ast
 import builtins
 from collections.abc import Iterator
 
-from fixers.assertion.accepted import literal_behind, members
+from fixers.assertion.accepted import literal_behind, other_users
 from fixers.assertion.clauses import Clause
-from fixers.assertion.members import other_purpose
 from fixers.assertion.option import Option, Scene
 from fixers.assertion.state import Subject
 from fixers.proposal import Edit
@@ -42,9 +41,7 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
     subject = scene.subject(clause)
     if clause.denies:
         return
-    accepted = [
-        m for other in scene.alike(clause) for m in members(scene.check, scene.source, other)
-    ]
+    accepted = scene.accepted(clause)
     if subject.family == "none":
         text = "None"
         edits = [scene.also(clause, f"{clause.about} is None", f"{clause.about} is not None")]
@@ -65,7 +62,7 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
 def _add_type(scene: Scene, clause: Clause, subject: Subject) -> tuple[str, list[Edit]]:
     assert clause.allowed
     (file, node), named = literal_behind(scene.check, scene.source, clause.allowed)
-    if named and (other_purpose(scene, clause, named) or not isinstance(node, ast.Tuple)):
+    if named and (other_users(scene.source, clause, named) or not isinstance(node, ast.Tuple)):
         file, node = scene.check.file, clause.allowed
     assert isinstance(node, ast.expr)
     module, name = _PUBLIC_NAMES.get(subject.type, (subject.module, subject.type))

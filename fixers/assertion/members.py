@@ -4,14 +4,15 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 
-from fixers.assertion.accepted import literal_behind, members
+from fixers.assertion.accepted import literal_behind, other_users
 from fixers.assertion.clauses import Clause
 from fixers.assertion.option import Option, Scene
 from fixers.assertion.state import Subject
 from fixers.proposal import Edit
-from fixers.source import SourceFile, is_test_path
+from fixers.source import is_test_path
 from fixers.syntax.calls import string_like
 from fixers.syntax.commas import Collection, add_member, remove_item
 from fixers.syntax.declining import Decline
@@ -20,7 +21,6 @@ from fixers.syntax.names import (
     Definition,
     bindings,
     dotted,
-    last_name,
     module_name,
     qualified,
     resolve,
@@ -37,27 +37,34 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
     if subject.family == "bool" or (subject.text == "None" and clause.denies):
         return
     literal, named = literal_behind(scene.check, scene.source, clause.allowed)
-    collection = (
-        literal.node if clause.form == "member" and isinstance(literal.node, Collection) else None
-    )
-    accepted = [
-        m for other in scene.alike(clause) for m in members(scene.check, scene.source, other)
-    ]
     if clause.denies:
-        yield from _undeny(scene, clause, subject, literal if not named else None)
-        return
-    if not accepted or (clause.form == "equal" and not _is_fixed(scene, clause.allowed)):
-        return
-    other_use = named and other_purpose(scene, clause, named)
-    in_place = collection is not None and not other_use and not is_test_path(literal.file.path)
-    home = literal if in_place else Definition(scene.check.file, clause.node)
+        yield from _undeny(clause, subject, literal) if not named else ()
+    elif clause.form == "equal":
+        yield from [_option(scene, clause, subject)] if _is_fixed(scene, clause.allowed) else ()
+    elif isinstance(literal.node, Collection) and literal.node.elts:
+        others = other_users(scene.source, clause, named) if named else {}
+        if all(others.values()) and not is_test_path(literal.file.path):
+            shared = (f"The checks at {listed(others)} use the same set.",) if others else ()
+            yield replace(_option(scene, clause, subject, literal), doubts=shared)
+        if others:
+            note = f"`{ast.unparse(clause.allowed)}` stays as it is for {listed(others)}."
+            local = _option(scene, clause, subject)
+            yield replace(local, notes=(note,), is_fallback=all(others.values()))
+
+
+def _option(
+    scene: Scene, clause: Clause, subject: Subject, collection: Definition | None = None
+) -> Option:
+    """Add the value to `collection`, or else to this one clause."""
+    home = collection or Definition(scene.check.file, clause.node)
+    accepted = scene.accepted(clause)
     text, imports = spell(scene, subject, home, accepted)
-    if collection and in_place:
-        edit = add_member(literal.file, collection, text)
+    if isinstance(home.node, Collection):
+        edit = add_member(home.file, home.node, text)
     else:
         edit = _locally(scene, clause, text)
     admits = frozenset({label(subject, text)})
-    yield Option(
+    return Option(
         clause,
         (edit, *imports),
         text,
@@ -65,10 +72,7 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
         tuple(found.node for found in accepted),
         frozenset({subject.text} if subject.is_literal else ()),
         scene.remainder(subject, admits),
-        _suspicion(scene, clause, subject, text, accepted),
-        (f"`{ast.unparse(clause.allowed)}` is left as it is, since {other_use} uses it too.",)
-        if other_use
-        else (),
+        _suspicion(subject, text, accepted),
     )
 
 
@@ -96,29 +100,6 @@ def _locally(scene: Scene, clause: Clause, text: str) -> Edit:
             return file.replace(node, f"{subject} {operator} ({file.code(clause.allowed)}, {text})")
     equal, unequal = ("is", "is not") if by_identity or text == "None" else ("==", "!=")
     return scene.also(clause, f"{subject} {equal} {text}", f"{subject} {unequal} {text}")
-
-
-def other_purpose(scene: Scene, clause: Clause, named: Definition) -> str | None:
-    """Where a named set decides something other than this subject's validity."""
-    assert isinstance(named.node, ast.Assign | ast.AnnAssign)
-    name = last_name(
-        named.node.targets[0] if isinstance(named.node, ast.Assign) else named.node.target
-    )
-    for file in scene.source.mentioning(name or ""):
-        for node in () if is_test_path(file.path) else file.parents:
-            is_read = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
-            if is_read and last_name(node) == name and _decides(file, node, clause):
-                return f"{file.path}:{getattr(node, 'lineno', 1)}"
-    return None
-
-
-def _decides(file: SourceFile, use: ast.AST, clause: Clause) -> bool:
-    parent = file.parents[use]
-    if parent is clause.node:
-        return False
-    return isinstance(parent, ast.Compare | ast.BinOp | ast.Starred | ast.Subscript) or (
-        last_name(parent) in ("isinstance", "issubclass")
-    )
 
 
 def spell(
@@ -176,9 +157,7 @@ def _constant_for(
     return None
 
 
-def _suspicion(
-    scene: Scene, clause: Clause, subject: Subject, text: str, accepted: list[Definition]
-) -> str | None:
+def _suspicion(subject: Subject, text: str, accepted: list[Definition]) -> str | None:
     if subject.text == "None":
         return "`None` more often means a missing value than a new state"
     if not subject.is_literal or _DOTTED.fullmatch(text):
@@ -192,11 +171,9 @@ def _suspicion(
     return None
 
 
-def _undeny(
-    scene: Scene, clause: Clause, subject: Subject, literal: Definition | None
-) -> Iterator[Option]:
+def _undeny(clause: Clause, subject: Subject, literal: Definition) -> Iterator[Option]:
     """Take the value off a list of refused ones that holds others too."""
-    if not (literal and isinstance(literal.node, Collection) and clause.form == "member"):
+    if not (isinstance(literal.node, Collection) and clause.form == "member"):
         return
     items = literal.node.elts
     own = [item for item in items if ast.unparse(item) in (subject.text, *subject.names)]

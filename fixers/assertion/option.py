@@ -3,13 +3,14 @@
 import ast
 from dataclasses import dataclass
 
+from fixers.assertion.accepted import members
 from fixers.assertion.checks import Check
 from fixers.assertion.clauses import Clause, Part, clauses_of, is_pure
 from fixers.assertion.state import State, Subject
 from fixers.proposal import Edit
 from fixers.source import Source, is_test_path
 from fixers.syntax.declining import Decline
-from fixers.syntax.names import module_file
+from fixers.syntax.names import Definition, module_file
 from fixers.syntax.words import listed
 
 _FAKE_MODULES = ("unittest.mock.", "mock.", "types.SimpleNamespace", "_pytest.")
@@ -30,6 +31,8 @@ class Option:
     needs_evidence: str | None = None
     """Why, unless the code shows that the state is intended, it must not be admitted."""
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    is_fallback: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,12 @@ class Scene:
         """The clauses that accept states of the same subject."""
         every = clauses_of(self.whole)
         return [other for other in every if other.about == clause.about and not other.denies]
+
+    def accepted(self, clause: Clause) -> list[Definition]:
+        """The members or types that the check accepts for a clause's subject."""
+        return [
+            one for other in self.alike(clause) for one in members(self.check, self.source, other)
+        ]
 
     def also(self, clause: Clause, positive: str, negative: str) -> Edit:
         """Let a clause pass in one more case, written for either sense of the clause."""

@@ -11,7 +11,7 @@ from fixers.problem import Failure
 from fixers.proposal import Proposal, Widening
 from fixers.source import Source, is_test_path
 from fixers.syntax.history import scope_path
-from fixers.syntax.names import Function
+from fixers.syntax.names import Function, function_of_test
 from fixers.syntax.words import listed, title
 
 _STALE = "The check's message is stale: it still describes the narrower condition."
@@ -27,7 +27,7 @@ def proposals(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Iter
         yield plain.model_copy(
             update={"edits": (*plain.edits, edit), "fix": f"{plain.fix} Its message says so."}
         )
-    yield plain.model_copy(update={"notes": stale, "fallback": bool(edit)})
+    yield plain.model_copy(update={"notes": stale, "fallback": plain.fallback or bool(edit)})
 
 
 def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Proposal:
@@ -54,6 +54,7 @@ def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Prop
             *(note for option in options for note in option.notes),
             *_twins(check, source),
         ),
+        fallback=any(option.is_fallback for option in options),
         widening=Widening(
             path=check.file.path,
             first_line=check.statement.lineno,
@@ -66,6 +67,7 @@ def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Prop
 def _doubts(way: list[Intent]) -> Iterator[str]:
     for intent in way:
         new = intent.option.new
+        yield from intent.option.doubts
         if not intent.evidence:
             yield f"Only the failing test shows that `{new}` is meant to pass {intent.check.place}."
         if intent.objection:
@@ -75,12 +77,10 @@ def _doubts(way: list[Intent]) -> Iterator[str]:
 
 
 def _newer_than_test(check: Check, failure: Failure, source: Source, lab: Lab) -> Iterator[str]:
-    path = failure.test.partition("::")[0]
-    name = failure.test.partition("[")[0].rpartition("::")[2]
-    nodes = source[path].parents if path in source else ()
-    test = next((n for n in nodes if isinstance(n, Function) and n.name == name), None)
-    if test is None:
+    found = function_of_test(source, failure.test)
+    if not (found and isinstance(found.node, Function)):
         return
+    path, test = found.file.path, found.node
     first = min([test.lineno, *(decorator.lineno for decorator in test.decorator_list)])
     tested = lab.history(path, first, test.end_lineno or first)
     checked = lab.history(check.file.path, check.condition.lineno, check.condition.end_lineno or 0)

@@ -24,7 +24,9 @@ from fixers.syntax.classes import (
     subclasses,
 )
 from fixers.syntax.history import declared
+from fixers.syntax.joining import joined
 from fixers.syntax.names import Definition, last_name, qualified, resolve
+from fixers.syntax.values import values_at
 
 # An enum's error is the bare name.
 _MISSING = re.compile(r"(?:(?:has no|does not have the) attribute '|^(?=\w+$))(\w+)")
@@ -35,20 +37,25 @@ _MOCK_SETTINGS = ("return_value", "side_effect", "assert_", "call_")
 def proposals(case: Case) -> Iterator[Proposal]:
     """The rename that the error points at; else those of the culprit, which may fail quietly."""
     named = _from_error(case)
-    for change in [named] if named else _from_culprit(case):
-        cls = as_class(change.owner)
-        assert cls
-        family = [cls, *subclasses(case.source, cls)]
-        edits = [edit for child in family[1:] for edit in _override(case, child, change)]
-        for file in case.source.mentioning(change.old):
-            edits += _uses(case, file, family, change)
-        yield from proposal(
-            f"Follow the rename of `{change.old}` to `{change.new}`",
-            f"{change.cause}, and some code still uses the old name.",
-            f"Use `{change.new}` there.",
-            edits,
-            change.doubts,
-        )
+    changes = [named] if named else _from_culprit(case)
+    if parts := [part for change in changes for part in _follow(case, change)]:
+        yield joined(parts)
+
+
+def _follow(case: Case, change: Rename) -> Iterator[Proposal]:
+    cls = as_class(change.owner)
+    assert cls
+    family = [cls, *subclasses(case.source, cls)]
+    edits = [edit for child in family[1:] for edit in _override(case, child, change)]
+    for file in case.source.mentioning(change.old):
+        edits += _uses(case, file, family, change)
+    yield from proposal(
+        f"Follow the rename of `{change.old}` to `{change.new}`",
+        f"{change.cause}, and some code still uses the old name.",
+        f"Use `{change.new}` there.",
+        edits,
+        change.doubts,
+    )
 
 
 def _from_error(case: Case) -> Rename | None:
@@ -127,17 +134,31 @@ def _lags(case: Case, file: SourceFile, use: ast.Attribute, family: list[Class])
     """Whether a use of the old name means the renamed member."""
     if cls := _class_of(case, file, use.value):
         return cls in family
-    failing = [n for _, n in case.suspects if isinstance(n, ast.Attribute) and n.attr == use.attr]
-    is_named = f"'{use.attr}'" in case.failure.cause.message
-    if use in failing and is_named:
+    failing = _failing_uses(case, use.attr)
+    if use in failing:
         return True
     if qualified(file, use.value) or _is_still_offered(case, use.attr, family):
         return False
     sets_up = isinstance(use.ctx, ast.Store) or (last_name(file.parents[use]) or "").startswith(
         _MOCK_SETTINGS
     )
-    same_holder = is_named and last_name(use.value) in {last_name(other.value) for other in failing}
+    same_holder = last_name(use.value) in {last_name(other.value) for other in failing}
     return same_holder or (sets_up and file in case.test_files)
+
+
+def _failing_uses(case: Case, name: str) -> list[ast.Attribute]:
+    """The use that the error is about. Among several on its line, the holders' types tell."""
+    message, frames = case.failure.cause.message, case.failure.frames
+    uses = [n for _, n in case.suspects if isinstance(n, ast.Attribute) and n.attr == name]
+    if f"'{name}'" not in message:
+        return []
+    holders = sorted({ast.unparse(use.value) for use in uses})
+    if len(holders) < 2:
+        return uses
+    visits = values_at(case.lab, frames[0].path, frames[0].line, holders)
+    seen = visits[-1].values if visits else {}
+    meant = [one for one in seen if f"'{seen[one].type.rpartition('.')[2]}'" in message]
+    return [use for use in uses if ast.unparse(use.value) in meant]
 
 
 def _is_still_offered(case: Case, name: str, family: list[Class]) -> bool:

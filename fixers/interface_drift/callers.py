@@ -45,10 +45,10 @@ def proposals(case: Case) -> Iterator[Proposal]:
         if isinstance(callee.node, Function) and isinstance(revision.before, Function):
             change = Change(case, callee, callee.node, revision)
             if change.was != change.now[: len(change.was)] and set(change.was) <= set(change.now):
-                calls = [
-                    (f, c) for f, c in calls_of(case, callee) if _predates(case, revision, f, c)
-                ]
-                yield from change.proposal(calls)
+                calls = list(calls_of(case, callee))
+                lagging = [call for call in calls if _predates(case, revision, *call)]
+                # With no call in the new order, the new order may itself be the mistake.
+                yield from change.proposal(lagging) if lagging != calls else ()
 
 
 def _predates(case: Case, revision: Revision, file: SourceFile, call: ast.Call) -> bool:

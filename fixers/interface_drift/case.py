@@ -10,7 +10,7 @@ from fixers.problem import Failure
 from fixers.proposal import Edit, Proposal, Role
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.history import Revision, scope_at, scope_path, version
-from fixers.syntax.names import Definition, Function, last_name
+from fixers.syntax.names import Definition, Function, function_of_test, last_name
 from fixers.syntax.words import title
 
 NAME = "interface-drift"
@@ -24,7 +24,7 @@ class Case:
 
     @cached_property
     def suspects(self) -> list[Definition]:
-        """The nodes on the lines of the traceback, nearest to the cause first."""
+        """The nodes on the traceback's lines, nearest to the cause first."""
         found = []
         for frame in self.failure.frames:
             if frame.path in self.source:
@@ -32,6 +32,15 @@ class Case:
                 found += [
                     Definition(file, node) for node in file.parents if _spans(node, frame.line)
                 ]
+        # `@patch` fails before the test's own frame exists.
+        if test := function_of_test(self.source, self.failure.test):
+            scopes = (
+                n
+                for n in (test.node, *test.file.ancestors(test.node))
+                if isinstance(n, Function | ast.ClassDef)
+            )
+            marks = (mark for scope in scopes for mark in scope.decorator_list)
+            found += [Definition(test.file, node) for mark in marks for node in ast.walk(mark)]
         return found
 
     @cached_property

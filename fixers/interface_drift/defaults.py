@@ -8,7 +8,7 @@ from fixers.interface_drift.fakes import Fake
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.calls import argument, parameters
-from fixers.syntax.classes import Class, decorators, is_self, self_uses, statements
+from fixers.syntax.classes import Class, is_property, is_self, self_uses, statements
 from fixers.syntax.declining import Decline
 from fixers.syntax.imports import add_import, reference, spelling
 from fixers.syntax.names import (
@@ -32,10 +32,30 @@ def default_for(source: Source, real: Class, name: str, fake: Fake) -> tuple[str
     text = ast.unparse(translation.visit(copy.deepcopy(written)))
     is_verbatim = (
         text == ast.unparse(written)
-        and hasattr(written, "lineno")
+        and written in real.file.parents
         and written.lineno == written.end_lineno
     )
     return real.file.code(written) if is_verbatim else text, translation.imports
+
+
+def method_for(real: Class, name: str, fake: Fake) -> str:
+    """A copy of a real method that does nothing, or only returns what the fake can."""
+    method = copy.deepcopy(real.method(name))
+    assert method
+    method.returns, method.body = None, statements(method) or [ast.Pass()]
+    for parameter in (node for node in ast.walk(method.args) if isinstance(node, ast.arg)):
+        parameter.annotation = None
+    names = {node.id for node in ast.walk(method) if isinstance(node, ast.Name)}
+    is_plain = [type(statement) for statement in method.body] in ([ast.Pass], [ast.Return])
+    if not (
+        is_plain
+        and names <= {*parameters(method), *vars(builtins)}
+        and all(use.attr in fake.attributes for use in self_uses(method))
+    ):
+        raise Decline(
+            f"`{fake.type}` lacks `{real.name}.{name}`: only its author can say how to fake that."
+        )
+    return ast.unparse(method)
 
 
 def _written(real: Class, name: str) -> ast.expr | None:
@@ -45,8 +65,10 @@ def _written(real: Class, name: str) -> ast.expr | None:
                 return Definition(real.file, real.file.parents[use]).value
     if method := real.method(name):
         match statements(method):
-            case [ast.Return(value)] if any(d.endswith("property") for d in decorators(method)):
+            case [ast.Return(value)] if is_property(method):
                 return value
+            case [ast.Return(ast.Constant() as value)] if len(parameters(method)) == 1:
+                return ast.parse(f"lambda: {ast.unparse(value)}", mode="eval").body
         return None
     value = Definition(real.file, real.members[name][-1]).value if name in real.members else None
     if isinstance(value, ast.Call) and last_name(value) in ("field", "Field"):

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
+from textwrap import indent
 
 from fixers.proposal import Edit, Role
 from fixers.source import Source, SourceFile, is_test_path
@@ -57,10 +58,16 @@ class Fake:
         line = f"{self.file.indent(first)}{name} = {value}\n\n"
         return self.file.replace_lines(first, first - 1, line, role)
 
+    def give_method(self, code: str, role: Role) -> Edit:
+        assert isinstance(self.node, ast.ClassDef)
+        last = self.node.body[-1]
+        return self._after(last, "\n" + indent(code, self.file.indent(last.lineno)), role)
+
     def _after(self, statement: ast.stmt, code: str, role: Role) -> Edit:
         end = statement.end_lineno or 0
         start = "" if self.file.lines[end - 1].endswith("\n") else "\n"
-        text = f"{start}{self.file.indent(statement.lineno)}{code}\n"
+        margin = "" if code.startswith("\n") else self.file.indent(statement.lineno)
+        text = f"{start}{margin}{code}\n"
         return self.file.replace_lines(end + 1, end, text, role)
 
 

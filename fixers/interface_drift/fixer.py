@@ -32,34 +32,25 @@ class InterfaceDrift:
     def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
         if not isinstance(problem, Failure):
             return
-        case, offered, reasons = Case(problem, source, lab), False, []
-        for kind in _KINDS:
-            try:
-                found = list(kind(case))
-            except Decline as reason:
-                reasons.append(str(reason))
-                continue
-            yield from (one.model_copy(update={"fallback": offered}) for one in found)
-            offered = offered or bool(found)
-        if reasons and not offered:
-            lab.decline(reasons[0])
+        try:
+            guarded = renames(problem, source, lab, NAME)
+        except Decline:
+            return
+        # A refused subclass in product code is `subclass-guard`'s, which cannot touch a fake.
+        yield from (one for one in guarded if any(is_test_path(edit.path) for edit in one.edits))
+        if not guarded:
+            yield from _carried_over(Case(problem, source, lab))
 
 
-def _guarded_fakes(case: Case) -> Iterator[Proposal]:
-    """A test's own subclass that its base class refuses. Product code is `subclass-guard`'s."""
-    try:
-        found = renames(case.failure, case.source, case.lab, NAME)
-    except Decline:
-        return
-    yield from (one for one in found if any(is_test_path(edit.path) for edit in one.edits))
-
-
-_KINDS = (
-    _guarded_fakes,
-    modules.proposals,
-    definitions.proposals,
-    overrides.proposals,
-    callers.proposals,
-    attributes.proposals,
-    stand_ins.proposals,
-)
+def _carried_over(case: Case) -> Iterator[Proposal]:
+    offered, reasons = False, []
+    for kind in (modules, definitions, overrides, callers, attributes, stand_ins):
+        try:
+            found = list(kind.proposals(case))
+        except Decline as reason:
+            reasons.append(str(reason))
+            continue
+        yield from (one.model_copy(update={"fallback": offered}) for one in found)
+        offered = offered or bool(found)
+    if reasons and not offered:
+        case.lab.decline(reasons[0])

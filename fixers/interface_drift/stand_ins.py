@@ -5,14 +5,23 @@ import re
 from collections.abc import Iterator
 
 from fixers.interface_drift.case import Case, proposal
-from fixers.interface_drift.defaults import default_for
+from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fakes import Fake, fakes_in, skips_init
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.proposal import Edit, Proposal, Role
 from fixers.source import is_test_path
 from fixers.syntax.calls import rename
-from fixers.syntax.classes import Class, ancestry, as_class, classes_in, classes_named, self_uses
+from fixers.syntax.classes import (
+    Class,
+    ancestry,
+    as_class,
+    classes_in,
+    classes_named,
+    is_property,
+    self_uses,
+)
 from fixers.syntax.history import declared
+from fixers.syntax.joining import joined
 from fixers.syntax.names import Definition, Function, last_name
 from fixers.syntax.words import likeness
 
@@ -36,11 +45,20 @@ def proposals(case: Case) -> Iterator[Proposal]:
         return
     # A mock answers for any attribute, so a new one fails somewhere else, or not at all.
     mocks = [fake for fake in used if fake.type == "Mock"]
-    for owner, revision in case.changes if mocks else ():
-        if real := as_class(owner):
-            for name in revision.added:
-                if name in declared(real.node) and not real.method(name) and _is_read(case, name):
-                    yield from _update(case, mocks, [real], name)
+    parts = [
+        part
+        for owner, revision in (case.changes if mocks else ())
+        if (real := as_class(owner))
+        for name in revision.added
+        if name in declared(real.node) and _is_data(real, name) and _is_read(case, name)
+        for part in _update(case, mocks, [real], name)
+    ]
+    yield from [joined(parts)] if parts else ()
+
+
+def _is_data(real: Class, name: str) -> bool:
+    method = real.method(name)
+    return method is None or is_property(method)
 
 
 def _is_read(case: Case, name: str) -> bool:
@@ -111,6 +129,8 @@ def _former_name(case: Case, fake: Fake, real: Class, name: str) -> Rename | Non
 def _edits(
     case: Case, fake: Fake, real: Class, name: str, change: Rename | None, role: Role
 ) -> list[Edit]:
+    if change is None and not _is_data(real, name) and isinstance(fake.node, ast.ClassDef):
+        return [fake.give_method(method_for(real, name, fake), role)]
     if change is None:
         value, imports = default_for(case.source, real, name, fake)
         edit = fake.give(name, value, role)

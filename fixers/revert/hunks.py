@@ -61,8 +61,16 @@ def _split(before: SourceFile, old: range, after: SourceFile, new: range) -> Ite
         yield from _entries(before.lines[i], after, j)
         yield from _split(before, range(i + 1, old.stop), after, range(j + 1, new.stop))
     else:
-        span = after.offset(new.start + 1), after.offset(new.stop + 1)
-        yield Hunk(after, *span, _text(before, old))
+        # What the commit added further out, such as the next function, replaces nothing.
+        depth = min(
+            len(before.indent(i + 1)) for i in old if before.lines[i].strip() or i == old[0]
+        )
+        outer = (j for j in new if after.lines[j].strip() and len(after.indent(j + 1)) < depth)
+        cut = next(outer, new.stop)
+        while new.start < cut < new.stop and not after.lines[cut - 1].strip():
+            cut -= 1
+        yield Hunk(after, after.offset(new.start + 1), after.offset(cut + 1), _text(before, old))
+        yield from _split(before, range(0), after, range(cut, new.stop))
 
 
 def likeliest_pair(

@@ -72,7 +72,8 @@ class Undoing:
         """Whether two parts are the two ends of a moved statement."""
         ours, theirs = self.parts[one][0], self.parts[other][0]
         texts = ((ours.old, theirs.new), (ours.new, theirs.old))
-        return any(a.strip() and a.split() == b.split() for a, b in texts)
+        homes = {h.after.function_at(h.after.line_of(max(h.start - 1, 0))) for h in (ours, theirs)}
+        return len(homes) == 1 and any(names_in(a) and a.split() == b.split() for a, b in texts)
 
     def companions(self, choice: Choice) -> list[Edit]:
         """Undo the comment above an undone line, and drop what only the undone code used."""

@@ -96,7 +96,8 @@ class Move:
                 )
             for nearer in line[: line.index(cls)]:
                 method = nearer.method(hook)
-                if method and self._calls_up(cls) and not _calls_super(method, hook):
+                chains = method and (_super_uses(method, hook) or _super_uses(method, self.name))
+                if method and self._calls_up(cls) and not chains:
                     raise Decline(
                         f"`{name}` wraps `{nearer.name}.{hook}`, which after a rename would "
                         "silently replace it."
@@ -131,6 +132,11 @@ class Move:
             role: Role = "cure" if cls == self.first else "companion"
             edits += rename_member(cls, self.name, self.hook.name, role)
             edits += [rename(cls.file, n, self.hook.name, "companion") for n in self._calls_up(cls)]
+        for heir in dict.fromkeys(heir for cls in classes for heir in subclasses(self.source, cls)):
+            # A subclass that has moved to the hook may still call its parent by the old name.
+            method = heir.method(self.hook.name)
+            uses = _super_uses(method, self.name) if method else []
+            edits += [rename(heir.file, use, self.hook.name, "companion") for use in uses]
         return edits
 
     def others(self, refusal: Refusal, lab: Lab) -> list[Class]:
@@ -193,9 +199,9 @@ def _opts_out(cls: Class, refusal: Refusal, move: Move) -> bool:
     return not refusal.at_definition and bool(unusual & refusal.written)
 
 
-def _calls_super(method: Function, name: str) -> bool:
+def _super_uses(method: Function, name: str) -> list[ast.Attribute]:
     attributes = (node for node in ast.walk(method) if isinstance(node, ast.Attribute))
-    return any(node.attr == name and is_super(node.value) for node in attributes)
+    return [node for node in attributes if node.attr == name and is_super(node.value)]
 
 
 def _effects(method: Function | None) -> set[str]:

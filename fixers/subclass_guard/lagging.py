@@ -22,6 +22,7 @@ from fixers.syntax.classes import (
 )
 from fixers.syntax.declining import Decline
 from fixers.syntax.history import revisions
+from fixers.syntax.joining import joined
 from fixers.syntax.names import Function, qualified, resolve
 from fixers.syntax.words import likeness, listed, names_in, title
 
@@ -98,25 +99,11 @@ def proposals(refusal: Refusal, source: Source, lab: Lab, fixer: str) -> list[Pr
             if (lag := _lag(refusal, source, lab, base, offender, new))
         ]
         if lags and len({lag.old for lag in lags}) == len(lags):
-            whole = _joined([lag.proposal(fixer) for lag in lags])
+            whole = joined([lag.proposal(fixer) for lag in lags])
             for lag in lags:
                 _require_use(lag, whole.edits, lab)
             return [whole]
     return []
-
-
-def _joined(parts: list[Proposal]) -> Proposal:
-    """One proposal, since a class that lacks several methods fails until it has them all."""
-    first = parts[0]
-    return first.model_copy(
-        update={
-            "root_cause": " ".join(part.root_cause for part in parts),
-            "fix": " ".join(part.fix for part in parts),
-            "edits": tuple(edit for part in parts for edit in part.edits),
-            "doubts": tuple(doubt for part in parts for doubt in part.doubts),
-            "notes": tuple(note for part in parts for note in part.notes),
-        }
-    )
 
 
 def _missing(refusal: Refusal, source: Source, offender: Class) -> Iterator[tuple[str, Class]]:
@@ -141,7 +128,7 @@ def _lag(
     }
     for revision in revisions(lab, base.file, base.node):
         if new in revision.added:
-            former = [old for old in revision.removed if old in orphans]
+            former = [old for old in revision.removed if any(old in cls.members for cls in own)]
             if len(former) > 1 or len(revision.added) > 1:
                 former = [old for old in former if revision.successor(old) == new]
             if not former:

@@ -89,6 +89,10 @@ def decorators(node: Function | ast.ClassDef) -> set[str]:
     return set(filter(None, map(last_name, node.decorator_list)))
 
 
+def is_property(function: Function) -> bool:
+    return any(name.endswith("property") for name in decorators(function))
+
+
 def is_super(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and last_name(node) == "super"
 

@@ -10,9 +10,11 @@ from fixers.lab import Commit, Lab
 from fixers.source import SourceFile
 from fixers.syntax.classes import self_uses
 from fixers.syntax.names import Function, bindings
+from fixers.syntax.words import likeness
 
 _MOST_COMMITS = 25
 _ALIKE = 0.6
+_NEARLY_ALL = 0.9
 
 
 class Revision(NamedTuple):
@@ -41,19 +43,23 @@ class Revision(NamedTuple):
         if old not in self.removed:
             return None
         was = _outline(self.before, old)
-        scores = sorted(
-            (SequenceMatcher(None, was, _outline(self.after, new), False).ratio(), new)
-            for new in self.added
-        )
-        if not scores or scores[-1][0] < _ALIKE:
-            return None
-        tied = [new for score, new in scores if score == scores[-1][0]]
+        scores = {new: self._likeness(old, new) for new in self.added}
+        tied = [new for new, score in scores.items() if 0 < score == max(scores.values())]
         if len(tied) == 1:
             return tied[0]
         # Twins, such as two abstract methods, keep their order.
         twins = [name for name in self.removed if _outline(self.before, name) == was]
-        in_order = [name for name in self.added if name in tied]
-        return in_order[twins.index(old)] if len(twins) == len(tied) else None
+        return tied[twins.index(old)] if len(twins) == len(tied) else None
+
+    def _likeness(self, old: str, new: str) -> float:
+        """How alike two names are defined and used; 0 if too little for a rename."""
+        was = _outline(self.before, old)
+        matcher = SequenceMatcher(None, was, _outline(self.after, new), autojunk=False)
+        kept = sum(block.size for block in matcher.get_matching_blocks())
+        is_definition = isinstance(declared(self.before)[old], Function | ast.ClassDef)
+        # A value has few lines to be known by, so under an unlike name nearly all must stay.
+        needed = _ALIKE if is_definition or likeness(old, new) >= _ALIKE else _NEARLY_ALL
+        return matcher.ratio() if kept >= needed * len(was) else 0
 
 
 def declared(scope: ast.AST) -> dict[str, ast.AST]:
@@ -74,7 +80,10 @@ def _outline(scope: ast.AST, name: str) -> list[str]:
     if isinstance(node, Function | ast.ClassDef):
         text = ast.unparse(node)
     else:
-        text = "\n".join(filter(mention.search, ast.unparse(scope).splitlines()))
+        lines = ast.unparse(scope).splitlines()
+        own = {n for n, line in enumerate(lines) if mention.search(line) and "def " not in line}
+        own |= {n + 1 for n in own if lines[n].endswith(":")}
+        text = "\n".join(lines[n] for n in sorted(own))
     return re.findall(r"\w+|\S", mention.sub("_", text))
 
 

@@ -185,3 +185,10 @@ def _look_up(
             return None
         node = bindings(node)[part][-1]
     return Definition(file, node)
+
+
+def function_of_test(source: Source, node_id: str) -> Definition | None:
+    """The function that a pytest node id names."""
+    path, *names = node_id.partition("[")[0].split("::")
+    tree = source[path].tree if path in source and names else None
+    return resolve_at(source, source[path], tree, ".".join(names)) if tree else None

@@ -110,7 +110,7 @@ class Run:
     def describe(self, error):
         frames = self.frames(traceback.walk_tb(error.__traceback__))
         raised = Raised(type=type(error).__name__, message=str(error), frames=frames)
-        own = [frame for frame in frames if frame.in_repository]
+        own = [frame for frame in frames if frame.in_repository] or frames
         return Failure(
             test=self.test,
             phase="call",
