@@ -25,7 +25,9 @@ class FileDiff:
 
 
 def diff_files(diff: str) -> list[FileDiff]:
-    return [_file(part) for part in re.split(r"(?m)^diff --git .*\n", diff) if part.strip()]
+    """Code comes first, and waiver lists after it."""
+    files = [_file(part) for part in re.split(r"(?m)^diff --git .*\n", diff) if part.strip()]
+    return sorted(files, key=lambda file: not file.path.endswith(".py"))
 
 
 def _file(part: str) -> FileDiff:

@@ -33,7 +33,7 @@ def job_page(request: Request, reader: Reading, job_id: int) -> Response:
         "job.html",
         job=job,
         is_live=job.state in LIVE,
-        result=job.result or {},
+        summary=(job.result or {}).get("summary"),
         report=_report(reader, job),
         runs=Runs.model_validate(job.result) if job.kind == RUN_TESTS and job.result else None,
         timeline=lines[::-1],

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -33,7 +33,12 @@ class Site:
             lstrip_blocks=True,
         )
         self.templates.filters.update(
-            clean=self.clean, prose=self.prose, span=span, utc=utc, diff_files=diff_files
+            clean=self.clean,
+            prose=self.prose,
+            span=span,
+            clock=clock,
+            utc=utc,
+            diff_files=diff_files,
         )
         self.templates.tests["web_url"] = lambda url: bool(re.match(r"https?://", str(url)))
 
@@ -72,6 +77,10 @@ def span(seconds: float) -> str:
         if seconds >= size * 1.5:
             return f"{seconds / size:.0f} {unit}"
     return f"{max(seconds, 0):.{1 if seconds < 10 else 0}f} s"
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=max(round(seconds), 0)))
 
 
 def utc(seconds: float) -> datetime:

@@ -67,7 +67,8 @@ def _run_tests(work: Work) -> Done:
     from workers.runner.runner import run_tests
 
     runs = run_tests(RunRequest.model_validate(work.job.request), work.host)
-    return Done(runs.model_dump(mode="json"))
+    outcome = "failure" if any(run.failures for run in runs.runs) else None
+    return Done(runs.model_dump(mode="json"), outcome)
 
 
 def _retest(work: Work) -> Done:
