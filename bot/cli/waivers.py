@@ -116,7 +116,7 @@ def clean(
     from bot.local.session import local_host
     from bot.waivers import listing, local
     from bot.waivers.choice import Choice
-    from bot.waivers.delivery import Delivery
+    from bot.waivers.delivery import deliver
 
     checkout = Checkout.open(repo or (file or Path()).parent, python, pythonpath, suite, budget)
     if ticket:
@@ -131,10 +131,8 @@ def clean(
     for complaint in listing.complaints(sweep.inventory.file):
         print(complaint, file=sys.stderr)
     branch = f"{sweep.settings.pull_request.branch_prefix}waivers"
-    delivery = Delivery.save(sweep, removal.files, removal.write_up(), branch)
-    delivery.publish(publisher).show(
-        as_json, removal.fields() | {"seconds": round(time.monotonic() - start, 2)}
-    )
+    fields = removal.fields() | {"seconds": round(time.monotonic() - start, 2)} if as_json else None
+    deliver(sweep, removal.files, removal.write_up(), branch, publisher, fields)
 
 
 @waivers.command()
@@ -160,7 +158,7 @@ def add(
     from bot.local.session import local_host
     from bot.waivers import local
     from bot.waivers.addition import under_bug
-    from bot.waivers.delivery import Delivery
+    from bot.waivers.delivery import deliver
 
     checkout = Checkout.open(repo, python, pythonpath, None, budget)
     asked = under_bug(checkout.ticket(tests, ticket), bug, gpu)
@@ -168,6 +166,6 @@ def add(
     publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         addition = local.add(sweep, checkout, asked, host)
-    delivery = Delivery.save(sweep, addition.files, addition.write_up(), addition.branch)
-    delivery.publish(publisher).show(as_json, addition.fields())
+    fields = addition.fields() if as_json else None
+    deliver(sweep, addition.files, addition.write_up(), addition.branch, publisher, fields)
     raise typer.Exit(0 if addition.lines else 1)

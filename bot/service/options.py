@@ -26,6 +26,8 @@ class TrackerOptions(Frozen):
 
     url: str = Field(pattern=_URL)
     """Lists the tickets to repair."""
+    closed_url: str | None = Field(None, pattern=_URL)
+    """Lists the tickets that were closed lately, in the same form. Their waivers are retested."""
     repository: str | None = None
     """Needed where several are served."""
     items: str = ""

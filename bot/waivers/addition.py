@@ -22,6 +22,9 @@ from workers.retest.platforms import is_platform_of
 from workers.runner.gpus import normalise
 from workers.runner.trial import Runs, Trial
 
+_SKIP_SECONDS = 120
+"""A test that takes longer with its waiver in place was not skipped."""
+
 
 def under_bug(ticket: Ticket, bug: str | None, gpu: str | None = None) -> Ticket:
     """The ticket with the bug, as an id or a link, and the GPU type that a person has given."""
@@ -55,40 +58,62 @@ class Addition:
         self._file = waiver_file(sweep)
         ran_on = report.environment.gpu if report.environment else None
         self.gpu = normalise(ticket.gpu) if ticket.gpu else ran_on
-        is_red = report.outcome in (Outcome.NO_FIX, Outcome.FLAKY) and report.failure
-        self._covering = {test: self._waivers_of(test) for test in report.tests if is_red}
-        found = (waiver for waivers in self._covering.values() for waiver in waivers)
-        self._partial = list(dict.fromkeys(filter(sweep.inventory.is_partial, found)))
         self.lines: dict[str, str] = {}
         """By test."""
-        self.left_out = {test: report.summary for test in report.tests if not is_red}
+        self.left_out: dict[str, str] = {}
         """Why each other test gets no line."""
+        self._partial: dict[Waiver, None] = {}
+        self._takes_effect = False
+        for test in report.tests:
+            self._consider(test)
+
+    def _consider(self, test: str) -> None:
+        report, inventory = self._report, self._sweep.inventory
+        waivers = [w for w in inventory.covering(test) if w.applies_to(self.gpu, is_platform_of)]
+        if certain := [waiver for waiver in waivers if not inventory.is_partial(waiver)]:
+            self._leave_out([test], certain[0])
+        elif report.outcome not in (Outcome.NO_FIX, Outcome.FLAKY) or not report.failure:
+            self.left_out[test] = report.summary
+        elif report.failure.phase == "collect":
+            self.left_out[test] = "Its file cannot be imported, and no waiver skips that."
+        else:
+            url = url_of(self._ticket, self._sweep.settings.pull_request)
+            self.lines[test] = new_line(self._file, test, self.gpu, self._ticket.id or "", url)
+            self._partial |= dict.fromkeys(waivers)
 
     def questions(self) -> list[Trial]:
-        """Only pytest knows what a line with `-k` or `-m` covers."""
-        inventory = self._sweep.inventory
-        return [
+        """Only pytest knows whether new lines take effect, and what a `-k` or `-m` line covers."""
+        if not self.lines:
+            return []
+        inventory, commit = self._sweep.inventory, self._sweep.commit
+        waived = changes_of({self._file.path: self._file.extended(self.lines.values())})
+        listings = (
             Trial(
-                commit=self._sweep.commit,
+                commit=commit,
                 changes=changes_of(inventory.lifted() | inventory.tagged(waiver)),
                 tests=inventory.selection(waiver).tests,
                 args=inventory.selection(waiver).args,
                 collect_only=True,
             )
             for waiver in self._partial
-        ]
+        )
+        effect = Trial(
+            commit=commit, changes=waived, tests=tuple(self.lines), timeout=_SKIP_SECONDS
+        )
+        return [effect, *listings]
 
     def decide(self, answers: Sequence[Runs]) -> None:
-        covers = {w: a.runs[0].collected for w, a in zip(self._partial, answers, strict=True)}
-        url = url_of(self._ticket, self._sweep.settings.pull_request)
-        for test, waivers in self._covering.items():
-            if found := [waiver for waiver in waivers if test in covers.get(waiver, [test])]:
-                place = f"{found[0].path}:{found[0].line}"
-                self.left_out[test] = f"It is waived already, at `{place}`."
-            elif self._report.failure and self._report.failure.phase == "collect":
-                self.left_out[test] = "Its file cannot be imported, and no waiver skips that."
-            else:
-                self.lines[test] = new_line(self._file, test, self.gpu, self._ticket.id or "", url)
+        if not answers:
+            return
+        effect, *listings = (answer.runs[0] for answer in answers)
+        for waiver, listed in zip(self._partial, listings, strict=True):
+            self._leave_out([test for test in self.lines if test in listed.collected], waiver)
+        self._takes_effect = not (effect.failures or effect.obstacle or effect.timed_out)
+
+    def _leave_out(self, tests: Sequence[str], waiver: Waiver) -> None:
+        for test in tests:
+            self.lines.pop(test, None)
+            self.left_out[test] = f"It is waived already, at `{waiver.path}:{waiver.line}`."
 
     @property
     def branch(self) -> str:
@@ -116,6 +141,7 @@ class Addition:
             "left_out": self.left_out,
             "path": self._file.path,
             "gpu": self.gpu,
+            "takes_effect": self._takes_effect,
             "report": self._report,
             "evidence": next((c.summary for c in self._report.checks), self._report.summary),
             "label": label_of(ticket, options),
@@ -127,7 +153,3 @@ class Addition:
             body=renderer.render("waive.md.j2", **context),
             commit_message=f"{title}\n\n{renderer.render('waive.txt.j2', **context)}",
         )
-
-    def _waivers_of(self, test: str) -> list[Waiver]:
-        covering = self._sweep.inventory.covering(test)
-        return [waiver for waiver in covering if waiver.applies_to(self.gpu, is_platform_of)]

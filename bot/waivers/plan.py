@@ -40,7 +40,7 @@ def plan_retests(
     inventory: Inventory,
     stages: Sequence[Stage],
     machines: Machines,
-    relapsed: Collection[Waiver],
+    doubted: Collection[Waiver],
     options: SweepOptions,
 ) -> Plan:
     plan = Plan()
@@ -52,7 +52,7 @@ def plan_retests(
         if lacking := [str(need) for need, fitting in places.items() if not fitting]:
             plan.lacking[waiver] = lacking
             continue
-        factor = options.relapse_factor if waiver in relapsed else 1
+        factor = options.relapse_factor if waiver in doubted else 1
         for need, fitting in places.items():
             minutes = waiver.minutes or need.minutes
             candidate = Candidate(

@@ -38,8 +38,9 @@ class Ruling(Frozen):
         return " ".join([self.finding, *self.notes])
 
     @property
-    def was_tried(self) -> bool:
-        return bool(self.tallies) and _most_telling(self.tallies).finding != "untried"
+    def telling(self) -> Finding | None:
+        """The finding that decided it; None if it was not run."""
+        return _most_telling(self.tallies).finding if self.tallies else None
 
 
 def reason_not_to_run(waiver: Waiver, lacking: Sequence[str]) -> str | None:

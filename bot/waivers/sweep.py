@@ -4,7 +4,7 @@
 """
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from bot.commits import commit_tree
@@ -34,11 +34,14 @@ class Sweep:
     def age_days(self, waiver: Waiver) -> int | None:
         return self.origins[waiver].age_days(time.time()) if waiver in self.origins else None
 
-    def plan(self, waivers: Sequence[Waiver], machines: Machines) -> Plan:
+    def plan(
+        self, waivers: Sequence[Waiver], machines: Machines, flaky: Collection[Waiver] = ()
+    ) -> Plan:
+        """Those that were `flaky` last time need as many passes as one that came back."""
         settings = self.settings
         stages = read_stages(self.inventory.source, settings.stages, settings.waivers.roots)
         return plan_retests(
-            waivers, self.inventory, stages, machines, self._relapsed, settings.sweep
+            waivers, self.inventory, stages, machines, {*self._relapsed, *flaky}, settings.sweep
         )
 
     def request(

@@ -30,8 +30,7 @@ class Inventory:
     def covering(self, node_id: str) -> list[Waiver]:
         """The waivers that switch a root-relative id off, or may: see `is_partial`."""
         lines = self.file.covering(node_id) if self.file else []
-        marks = self._marks_by_path.get(node_id.partition("::")[0], ())
-        return [*lines, *(waiver for waiver in marks if holds(waiver.test, node_id))]
+        return [*lines, *(w for w in self.marks if any(holds(t, node_id) for t in w.targets))]
 
     def overlapping(self, waiver: Waiver) -> list[Waiver]:
         """The other waivers, on any platform, of all of this one's tests or of some."""
@@ -65,7 +64,7 @@ class Inventory:
         mark = self.marks.get(waiver)
         if mark is None or mark.tag is None:
             return {}
-        others = (self.marks[w].lift for w in self._marks_by_path[waiver.path] if w != waiver)
+        others = (m.lift for m in self.marks.values() if m != mark and m.lift.path == waiver.path)
         return self.source.patched([mark.tag, *others])
 
     def without(self, waivers: Collection[Waiver]) -> dict[str, bytes]:
@@ -83,13 +82,6 @@ class Inventory:
     def _tests(self) -> list[tuple[Waiver, str]]:
         active = (waiver for waiver in self.waivers if waiver.switches_off)
         return [(waiver, test) for waiver in active for test in self.selection(waiver).tests]
-
-    @cached_property
-    def _marks_by_path(self) -> dict[str, list[Waiver]]:
-        index: dict[str, list[Waiver]] = {}
-        for waiver in self.marks:
-            index.setdefault(waiver.path, []).append(waiver)
-        return index
 
 
 def _definitions(

@@ -3,10 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile, is_test_path
+from fixers.syntax.classes import classes_in, subclasses
 from fixers.waivers.bugs import cited_bugs
 from fixers.waivers.waiver import Waiver
 
@@ -29,7 +30,17 @@ class Mark:
 
 def find_marks(source: Source) -> list[Mark]:
     tests = Source(filter(is_test_path, source.paths), source.read)
-    return [mark for file in tests.mentioning("skip", "xfail") for mark in marks_in(file)]
+    files = tests.mentioning("skip", "xfail")
+    return [_with_heirs(mark, tests) for file in files for mark in marks_in(file)]
+
+
+def _with_heirs(mark: Mark, tests: Source) -> Mark:
+    """A mark in a class also switches off the tests that its subclasses inherit."""
+    path, *names = mark.waiver.test.split("::")
+    owners = (cls for cls in classes_in(tests[path]) if [cls.name] == names[:1])
+    heirs = (heir for owner in owners for heir in subclasses(tests, owner))
+    more = ("::".join([heir.file.path, heir.name, *names[1:]]) for heir in heirs)
+    return replace(mark, waiver=replace(mark.waiver, targets=(mark.waiver.test, *more)))
 
 
 def marks_in(file: SourceFile) -> list[Mark]:

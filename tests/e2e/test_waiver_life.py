@@ -43,6 +43,7 @@ def test_added_for_a_failure_with_no_fix_kept_while_it_fails_and_removed_once_fi
     (added,) = repo.pulls()
     assert added["title"] == f"[#{issue}][test] Waive 1 test"
     assert "AssertionError" in added["body"]
+    assert "pytest no longer fails" in added["body"]
     assert "no fixer has a patch" in added["body"]
     assert any(added["html_url"] in comment for comment in repo.bot_comments(issue))
     repo.merge(added["number"])

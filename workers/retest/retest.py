@@ -76,6 +76,8 @@ class _Retest:
         wave: list[Series] = []
         while waiting and self._cost(wave) < min(_WAVE_SECONDS, self.left / 2):
             batch = [waiting.popleft() for _ in range(min(len(waiting), self.runner.slots))]
+            for series in batch:
+                self.host.announce("run", f"Trying {series.candidate.waiver.test}")
             self._advance(batch)
             wave += batch
         return wave

@@ -10,6 +10,8 @@ from bot.service.inbox import Arrival
 from bot.service.site import Base, Service, Site
 from bot.settings.service import ServiceSettings
 from bot.waivers.choice import Choice
+from bot.waivers.service.closed_bugs import closed_in_trackers
+from bot.waivers.service.ledger import mark_closed
 from bot.waivers.service.offering import offer_removals, own_pulls
 from bot.waivers.service.orders import SWEEP, WAIVE, sweep_job
 from bot.waivers.service.sweeping import handle_sweep
@@ -60,9 +62,17 @@ def _tend(service: Service, work: Work) -> Done:
     offer_removals(site, work, only_redo=True)
     base = site.base()
     again = tuple(_conflicting_additions(site, work, base))
-    if pushed or not (hours := base.settings.sweep.every_hours):
-        return Done(then=again)
-    return Done(then=again, write=lambda tx: _order_sweep(tx, site.name, hours))
+    with work.transaction() as tx:
+        for job in again:
+            tx.submit(job)
+        if not pushed and (hours := base.settings.sweep.every_hours):
+            _order_sweep(tx, site.name, hours)
+    # Last, so that a tracker that is down holds up nothing else.
+    closed = () if pushed else closed_in_trackers(service, site.name)
+    with work.transaction() as tx:
+        if bugs := mark_closed(tx, site.name, closed):
+            tx.submit(sweep_job(site.name, Choice(bugs=bugs)))
+    return Done()
 
 
 def _order_sweep(tx: Transaction, repository: str, hours: float) -> None:

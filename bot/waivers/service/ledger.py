@@ -17,6 +17,15 @@ from workers.queue.transaction import Transaction
 _URGENT_AGAIN_SECONDS = 7 * DAY
 
 
+def mark_closed(tx: Transaction, repository: str, bugs: Collection[str]) -> tuple[str, ...]:
+    """Gives those of the bugs that have waivers, and were not known to have been closed."""
+    here = waivers.c.repository == repository
+    others = tx.db.scalars(select(waivers.c.bug).where(here, ~waivers.c.bug_closed).distinct())
+    new = tuple(sorted(bug for bug in others if bug in bugs))
+    tx.db.execute(update(waivers).where(here, waivers.c.bug.in_(new)).values(bug_closed=True))
+    return new
+
+
 class Ledger:
     """Make it outside a transaction: it reads git."""
 
@@ -42,19 +51,15 @@ class Ledger:
             count = {"repository": self._repository, "at": tx.now, "total": len(rows)}
             tx.db.execute(insert(waiver_counts).values(count))
 
-    def mark_closed(self, tx: Transaction, asked: Collection[str], closed: Collection[str]) -> None:
-        rows = update(waivers).where(self._here, waivers.c.bug.in_(asked))
-        tx.db.execute(rows.values(bug_closed=waivers.c.bug.in_(closed)))
-
     def record(self, tx: Transaction, rulings: Iterable[Ruling]) -> None:
         """Evidence stands until a later run, whatever runner or budget was lacking meanwhile."""
         for ruling in rulings:
             row = update(waivers).where(self._here, waivers.c.key == self.key(ruling.waiver))
-            row = row.values(ruling=ruling.model_dump(mode="json"))
-            if ruling.was_tried:
+            is_evidence = ruling.telling not in (None, "untried", "blocked")
+            open_to_it = row if is_evidence else row.where(waivers.c.tried_at.is_(None))
+            tx.db.execute(open_to_it.values(ruling=ruling.model_dump(mode="json")))
+            if ruling.telling not in (None, "untried"):
                 tx.db.execute(row.values(tried_at=tx.now))
-            else:
-                tx.db.execute(row.where(waivers.c.tried_at.is_(None)))
 
     def by_urgency(self, reader: Reader) -> list[Waiver]:
         """Those of closed bugs first, and in each part the longest untried."""

@@ -14,10 +14,11 @@ from workers.queue.handler import Work
 _NEEDLESS = "None of these waivers can go any more: each is gone, or failed a later retest."
 
 
-def offer_removals(site: Site, work: Work, only_redo: bool = False) -> list[Published]:
+def offer_removals(site: Site, work: Work, only_redo: bool = False) -> dict[str | None, Published]:
     """Offer every waiver whose last retest passed, so a sweep never undoes an unmerged one.
 
     With `only_redo`, just the open pull requests whose files have changed on the base.
+    The answers are by bug, or under None for a pull request of all.
     """
     base = site.base()
     sweep = Sweep(site.repository, base.commit, base.settings)
@@ -26,7 +27,7 @@ def offer_removals(site: Site, work: Work, only_redo: bool = False) -> list[Publ
         ledger.take_stock(tx)
         rulings = ledger.rulings(tx)
     pulls = own_pulls(site, _branch(sweep, None), base.commit)
-    offers = []
+    offers = {}
     for removal in _removals(sweep, rulings):
         branch = _branch(sweep, removal.bug)
         _, tip = pulls.pop(branch, (None, None))
@@ -41,7 +42,7 @@ def offer_removals(site: Site, work: Work, only_redo: bool = False) -> list[Publ
             body=text.body,
             only_update=only_redo,
         )
-        offers.append(publish(site.mirror, offer))
+        offers[removal.bug] = publish(site.mirror, offer)
     for pull, _ in pulls.values():
         withdraw(site.forge, pull, _NEEDLESS)
     return offers

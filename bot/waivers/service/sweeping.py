@@ -4,11 +4,9 @@ The handler runs from the top after each round. A round is short, so that repair
 next one, and what it showed is in the ledger even if the sweep goes no further.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bot.forge.errors import Refused
 from bot.review.markdown import count
 from bot.service.orders import TicketOrder, TicketResult, ticket_job
 from bot.service.site import Service
@@ -17,7 +15,8 @@ from bot.tickets.ticket import Ticket
 from bot.waivers.plan import Machines, Plan
 from bot.waivers.removal import Removal
 from bot.waivers.rulings import Ruling
-from bot.waivers.service.ledger import Ledger
+from bot.waivers.service.closed_bugs import closed_issues
+from bot.waivers.service.ledger import Ledger, mark_closed
 from bot.waivers.service.offering import offer_removals
 from bot.waivers.service.orders import SweepOrder
 from bot.waivers.sweep import Sweep
@@ -62,8 +61,9 @@ class _Sweeping:
         with self._work.store.reading() as reader:
             waiting = [w for w in self._ledger.by_urgency(reader) if w not in sent]
             machines = _machines(reader.workers())
+            flaky = {r.waiver for r in self._ledger.rulings(reader) if r.telling == "flaky"}
         waiting = list(filter(self._order.choice.takes, waiting))
-        plan = self._sweep.plan(waiting, machines)
+        plan = self._sweep.plan(waiting, machines, flaky)
         runnable = {c.waiver for candidates in plan.candidates.values() for c in candidates}
         rulings += self._sweep.judge([w for w in waiting if w not in runnable], plan, ())
         with self._work.transaction() as tx:
@@ -74,22 +74,10 @@ class _Sweeping:
         return self._finish(rulings)
 
     def _take_stock(self) -> None:
-        issues = {w.bug for w in self._chosen if w.bug and self._is_issue(w)}
-        closed = set(filter(self._is_closed, issues))
+        closed = closed_issues(self._site.forge, self._chosen)
         with self._work.transaction() as tx:
             self._ledger.take_stock(tx)
-            self._ledger.mark_closed(tx, issues, closed)
-
-    def _is_issue(self, waiver: Waiver) -> bool:
-        """Whether its bug is an issue of this repository, and not another tracker's number."""
-        own = rf"(?:(?<![\w/])#|/{re.escape(self._site.name)}/issues/){waiver.bug}\b"
-        return bool(re.search(own, waiver.text, re.IGNORECASE))
-
-    def _is_closed(self, bug: str) -> bool:
-        try:
-            return bug.isdecimal() and not self._site.forge.issue(int(bug)).is_open
-        except Refused:
-            return False
+            mark_closed(tx, self._site.name, closed)
 
     def _round(
         self, plan: Plan, batch: Sequence[Waiver], answers: Sequence[tuple[RetestRequest, Retests]]
@@ -124,11 +112,11 @@ class _Sweeping:
         summary = f"Of {count(len(self._chosen), 'waiver')}, {len(removal.removed)} can go."
         if left := len(self._chosen) - len(rulings):
             summary += f" The budget leaves {left} to the next sweep."
-        refusals = dict.fromkeys(offer.why for offer in offers if not offer.is_offered)
-        urls = [offer.pull.url for offer in offers if offer.pull and removal.removed]
+        refusals = dict.fromkeys(offer.why for offer in offers.values() if not offer.is_offered)
+        own = (offers.get(ruling.waiver.bug) or offers.get(None) for ruling in removal.removed)
         result = TicketResult(
             summary=" ".join([summary, *refusals]),
-            pull_request=urls[0] if urls else None,
+            pull_request=next((offer.pull.url for offer in own if offer and offer.pull), None),
             details=removal.write_up().body,
         )
         repairs = tuple(self._repairs(rulings)) if self._sweep.settings.sweep.repair else ()

@@ -2,12 +2,15 @@
 
 import json
 import sys
+from textwrap import dedent
 
 from typer.testing import CliRunner
 
 from bot.cli import build
 
 WAIVES = "qa/lists/waives.txt"
+# This environment's pytest plugins would double the cost of every small run.
+LEAN = 'runner.env.PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1"\n'
 
 CONFTEST = """
     from pathlib import Path
@@ -24,12 +27,14 @@ CONFTEST = """
 
 
 def files(tests, waives, **more):
+    settings = dedent(more.get(".repair-bot.toml", ""))
     return {
         "pytest.ini": "[pytest]\n",
         "qa/e2e/conftest.py": CONFTEST,
         "qa/e2e/test_a.py": tests,
         WAIVES: waives,
         **more,
+        ".repair-bot.toml": LEAN + settings,
     }
 
 

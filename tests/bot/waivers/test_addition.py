@@ -34,6 +34,7 @@ def test_waives_exactly_the_failing_tests_in_the_files_own_form(tmp_path):
     ]
     assert result["branch"] == "repair-bot-waive-bug77"
     assert "assert 2 == 1" in result["body"]
+    assert "No run showed that these lines take effect" in result["body"]
 
 
 def test_a_file_that_cannot_be_imported_gets_no_line(tmp_path):

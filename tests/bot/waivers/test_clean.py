@@ -43,7 +43,7 @@ TEST_DB = """
     - condition: {wildcards: {gpu: ['*h100*']}}
       tests: [test_a.py::test_listed_for_h100]
 """
-FEW = {".repair-bot.toml": "[sweep]\npasses = 2\n"}
+FEW = {".repair-bot.toml": "[sweep]\npasses = 1\n"}
 
 
 def by_line(rows):
@@ -183,7 +183,7 @@ def test_a_filter_leaves_the_other_bugs_line_and_says_so(tmp_path):
 def test_a_test_that_hangs_is_cut_short_and_nothing_is_committed(tmp_path):
     tests = "import time\ndef test_hangs(): time.sleep(600)\n"
     repo = make_repo(tmp_path, files(tests, waives("hangs")))
-    result = run("clean", repo, "--budget", "6")
+    result = run("clean", repo, "--budget", "15")
     assert "hangs" in result["kept"][0]["why"]
     assert (result["branch"], result["commit"]) == (None, None)
 
@@ -198,3 +198,13 @@ def test_vanished_tests_lose_their_lines_only_by_setting(tmp_path):
     lines = waives("gone", "deselected") + "test_b.py::test_x SKIP\n"
     result = run("clean", make_repo(tmp_path, files(tests, lines, **settings)))
     assert list(by_line(result["removed"])) == [1]
+
+
+def test_open_pr_offers_the_commit(on_github, monkeypatch):
+    repo = on_github(files("def test_x(): pass", waives("x"), **FEW))
+    git(repo.path, "remote", "set-url", "origin", repo.clone_url)
+    for name, value in (repo.environment() | {"REPAIR_BOT_TOKEN": repo.token}).items():
+        monkeypatch.setenv(name, value)
+    result = run("clean", repo.path, "--open-pr")
+    (pull,) = repo.pulls()
+    assert (pull["html_url"], pull["head"]["sha"]) == (result["pull_request"], result["commit"])

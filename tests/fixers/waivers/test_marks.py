@@ -92,3 +92,12 @@ def test_a_mark_on_one_parameter_can_be_selected_and_goes_only_as_a_whole_line()
     assert "param(1, marks=pytest.mark.filterwarnings())" in tagged
     assert "bug 2" not in tagged
     assert "        2,\n    )," in found.without([apart])[PATH].decode()
+
+
+def test_a_mark_in_a_class_covers_what_subclasses_inherit():
+    base = 'class TestBase:\n    @pytest.mark.skip("bug 1")\n    def test_x(self): pass\n'
+    heir = "from test_a import TestBase\nclass TestHeir(TestBase): pass\n"
+    found = Inventory(Source.of({PATH: base, "tests/test_b.py": heir}), WaiverOptions())
+    inherited = "tests/test_b.py::TestHeir::test_x"
+    (waiver,) = found.covering(inherited)
+    assert found.selection(waiver).tests == (f"{PATH}::TestBase::test_x", inherited)

@@ -2,12 +2,15 @@ import pytest
 
 from bot.forge.events import Event
 from bot.service import inbox
+from bot.service.tracker import Tracker
 from bot.waivers.service import sweeping
 from bot.waivers.service.feature import TICK
 from bot.waivers.service.orders import SWEEP, sweep_job
 from tests.bot.waivers.example import WAIVES, files
 from tests.repos import git
+from workers.queue.handler import Done
 from workers.queue.job import FORGE_QUEUE, Priority
+from workers.retest.request import Retests, Tally
 
 TESTS = "def test_a(): pass\ndef test_b(): pass\ndef test_c(): pass\ndef test_bad(): assert 0\n"
 
@@ -107,7 +110,7 @@ def test_closing_a_bug_retests_its_waivers_alone(serve):
 
 def test_a_test_that_still_fails_is_sent_to_repair_once(serve):
     repo, service = serve(lines(bad=5), "repair = true")
-    service.handlers["ticket"] = lambda work: sweeping.Done()
+    service.handlers["ticket"] = lambda work: Done()
     service.handlers["ticket_news"] = service.handlers["ticket"]
     assert [sweep(repo, service).outcome for _ in range(2)] == ["kept", "kept"]
     (ticket,) = (job.request["ticket"] for job in service.jobs("ticket"))
@@ -123,3 +126,22 @@ def test_a_retest_that_breaks_down_keeps_its_waivers(serve):
     service.work()
     assert "The runner was retired." in service.store.job(job.id).result["details"]
     assert repo.pulls() == []
+
+
+def test_a_bug_that_a_tracker_lists_as_closed_is_retested_once(on_github, in_process, monkeypatch):
+    monkeypatch.setattr(Tracker, "records", lambda tracker: [{"id": tracker.options.url[-1]}])
+    repo = on_github(files(TESTS, lines(a=1, b=2), **{".repair-bot.toml": "sweep.every_hours = 0"}))
+    tracker = {"url": f"{repo.api_url}/1", "closed_url": f"{repo.api_url}/2"}
+    service = in_process(repo, intake={"trackers": [tracker]})
+    for _ in range(2):
+        service.poll(TICK, queues=[FORGE_QUEUE])
+    assert [job.request["choice"]["bugs"] for job in service.jobs(SWEEP)] == [["2"]]
+
+
+def test_a_test_that_was_flaky_needs_more_passes_next_time(serve):
+    repo, service = serve(lines(a=1))
+    flaky = Retests(tallies=[Tally(finding="flaky", platform="CPU", runs=2, passed=1)], seconds=1)
+    service.handlers["retest"] = lambda work: Done(flaky.model_dump(mode="json"))
+    for _ in range(2):
+        sweep(repo, service)
+    assert [job.request["candidates"][0]["passes"] for job in service.jobs("retest")] == [1, 5]
