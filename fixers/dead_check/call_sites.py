@@ -117,7 +117,7 @@ class _Tracer:
     ) -> ast.expr:
         if isinstance(value, ast.Name):
             options = self._reaching(value.id, before, steps) if steps else [value]
-            return options[0] if len(options) == 1 else ast.Set(options)
+            return options[0] if len(options) == 1 else ast.Set([*options])
         traced = copy.copy(value)
         for field, child in ast.iter_fields(value):
             if isinstance(value, ast.Call) and field == "func":
@@ -169,7 +169,8 @@ class _Tracer:
                 is self._file.parents[statement]
                 for s in stores
             ):
-                options.append(ast.Constant(f"from the last round, line {store.lineno}"))
+                # What the loop's last round left.
+                options.append(self._assigned(store, statement, steps - 1))
         return [*options, ast.Name(name)]
 
     def _is_certain(
@@ -197,7 +198,9 @@ class _Tracer:
             if zipped:
                 return self.trace(value.args[index], statement, steps)
             how = "computed" if value.args or value.keywords else "fetched"
-        return ast.Subscript(ast.Name(f"<{how} {statement.lineno}>"), ast.Constant((how, index)))
+        return ast.Subscript(
+            ast.Name(f"<{how} {statement.lineno}>"), ast.Constant(f"{how} {index}")
+        )
 
     def origin(self, traced: list[ast.expr]) -> Origin:
         leaves = [[n.id for n in ast.walk(value) if isinstance(n, ast.Name)] for value in traced]

@@ -83,7 +83,7 @@ def _proposal(
     if not edits:
         return None
     name, grounds = check.function.name, wording.grounds(check, proof)
-    doubts, notes = list(proof.doubts), wording.neighbours(check)
+    doubts, notes = list(proof.doubts), wording.neighbours(check) + wording.leftover(check)
     shown = ""
     if observed:
         given = f"`{observed.relation}`"

@@ -89,8 +89,8 @@ class Terms:
                 return z3.Not(self.test(operand, state, guard))
             case ast.Compare(left, ops, rights):
                 links = []
-                for first, op, second in zip([left, *rights], ops, rights, strict=False):
-                    links.append(self._compare(first, op, second, state, guard))
+                for first, sign, second in zip([left, *rights], ops, rights, strict=False):
+                    links.append(self._compare(first, sign, second, state, guard))
                     guard = None if guard is None else z3.And(guard, links[-1])
                 return z3.And(links)
             case ast.Call(called, [subject, classes], []) if (
@@ -201,9 +201,9 @@ class Terms:
                 for value in reversed(earlier):
                     result = z3.If(logic.truth(value) == isinstance(op, ast.Or), value, result)
                 return result
-            case ast.Call(called, args, []) if name := builtin_name(self.file, called):
+            case ast.Call(called, args, []) if builtin := builtin_name(self.file, called):
                 if not any(isinstance(arg, ast.Starred) for arg in args):
-                    return self._builtin(node, name, state)
+                    return self._builtin(node, builtin, state)
         return self._opaque(node, state)
 
     def _builtin(self, call: ast.Call, name: str, state: State) -> Term:

@@ -54,6 +54,13 @@ def neighbours(check: Check) -> list[str]:
     ] or [f"`{check.function.name}` has no other check."]
 
 
+def leftover(check: Check) -> list[str]:
+    above = check.lines[0] - 1
+    if check.file.lines[above - 1].lstrip().startswith("#"):
+        return [f"The comment on line {above} stays: see whether it still applies."]
+    return []
+
+
 def evidence(observed: Observed) -> str:
     callers = ", ".join(site.place for site in observed.reached)
     tests = "1 test" if observed.tests == 1 else f"{observed.tests} tests"

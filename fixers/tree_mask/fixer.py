@@ -83,7 +83,8 @@ def _mends(
     """Each repair with the mask that it must put right, the smallest kinds first."""
     if stale := [each for each in sightings if each.earlier]:
         # A kept mask may lag until it is asked for; one that is handed out may not.
-        witness = max(reversed(stale), key=lambda each: each.is_returned)
+        masks = [each for each in stale if each.earlier and each.earlier.view.kind != "offsets"]
+        witness = max(reversed(masks or stale), key=lambda each: each.is_returned)
         for mends in (
             refreshing(stale, failure, source, places),
             forcing(stale, source, places, failure),

@@ -46,7 +46,7 @@ def replay(lab: Lab, source: Source, mend: Mend, sighting: Sighting, names: set[
     seen = [o.value for o in lab.trial(mend.edits, probes=[probe]).observations if not o.error]
     calls = TypeAdapter(list[_Call]).validate_python(seen[0]) if seen else []
     for (label, parents), call in zip(trees.items(), calls, strict=False):
-        tree = Tree(parents, sighting.tree.form.replace("closure", "children"))  # type: ignore[arg-type]
+        tree = Tree(parents, sighting.tree.form)
         masks = [call.arrays[name] for name in names & set(call.arrays)]
         fits = [best_fit(views_of(mask), tree) for mask in masks if mask.cells]
         if call.error:

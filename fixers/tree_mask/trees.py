@@ -111,7 +111,7 @@ def _from_parents(cells: list[Any], keyed: bool = False) -> Tree | None:
 
 def _from_choices(cells: list[list[int]]) -> Tree | None:
     explicit = cells[0] == []
-    paths = [tuple(path) for path in ([] if explicit else [[]]) + cells]
+    paths = [tuple(path) for path in (cells if explicit else [[], *cells])]
     nodes = {path: node for node, path in enumerate(paths)}
     if len(nodes) < len(paths) or any(path[:-1] not in nodes for path in paths):
         return None

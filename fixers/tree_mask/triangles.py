@@ -7,7 +7,7 @@ from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.calls import argument
 from fixers.syntax.names import Function, dotted, last_name, own_nodes, qualified
-from fixers.tree_mask.fills import fill_loop, unused
+from fixers.tree_mask.fills import Cell, fill_loop, unused
 from fixers.tree_mask.mend import (
     insert_after,
     insert_before,
@@ -75,6 +75,11 @@ def _blank(file: SourceFile, triangle: ast.expr, sighting: Sighting) -> Iterator
             yield rewritten(file, full, {ones[0]: file.code(ones[0]).replace("ones", "zeros")}), on
 
 
+def _cell(mask: str, value: str, nested: bool = False) -> Cell:
+    between = "][" if nested else ", "
+    return lambda row, column: f"{mask}[{row}{between}{column}] = {value}"
+
+
 def _node_count(sighting: Sighting) -> str:
     assert sighting.fit
     extra = len(sighting.fit.tree) - len(sighting.tree_array.cells)
@@ -90,9 +95,7 @@ def _with_prefix(
     code = file.code(triangle)
     pairs = [("0", 'float("-inf")')] if "inf" in code else [("True", "False"), ("False", "True")]
     for opened, closed in pairs:
-        fill = fill_loop(
-            sighting, lambda row, column, to=opened: f"{view}[{row}, {column}] = {to}", taken
-        )  # type: ignore[misc]
+        fill = fill_loop(sighting, _cell(view, opened), taken)
         yield code, [f"{view} = {name}[{start}:, {start}:]", f"{view}[:] = {closed}", *fill]
 
 
@@ -109,18 +112,9 @@ def triangle_edits(
             and dotted(statement.targets[0])
         )
         name = assigned or unused("mask", taken)
-        pattern = "{}[{}][{}] = {}" if isinstance(triangle, ast.ListComp) else "{}[{}, {}] = {}"
+        nested = isinstance(triangle, ast.ListComp)
         options = [
-            (
-                blank,
-                fill_loop(
-                    sighting,
-                    lambda row, column, to=opened, of=name, form=pattern: form.format(
-                        of, row, column, to
-                    ),
-                    taken,
-                ),
-            )  # type: ignore[misc]
+            (blank, fill_loop(sighting, _cell(name, opened, nested), taken))
             for blank, opened in _blank(file, triangle, sighting)
         ]
         if sighting.fit and sighting.fit.column:

@@ -1,4 +1,4 @@
-"""Faults in many shapes, through the whole repair. Each patch then faces a check it has not seen."""
+"""Faults in many shapes, through the whole repair. Each patch then faces an unseen check."""
 
 import subprocess
 import sys

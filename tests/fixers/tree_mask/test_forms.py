@@ -1,0 +1,78 @@
+"""Every way to write a tree or a mask is read as the same thing."""
+
+import numpy as np
+import pytest
+
+from fixers.problem import Failure, Raised
+from fixers.source import Source
+from fixers.tree_mask.fixer import TreeMask
+from fixers.tree_mask.masks import best_fit, views_of
+from fixers.tree_mask.probes.survey import summary
+from fixers.tree_mask.trees import Array, Tree, generated, trees_in
+
+TREE = Tree((-1, 0, 0, 1, 2, 4))
+MASK = np.array([[bool(row >> column & 1) for column in range(6)] for row in TREE.closure])
+TREES = [
+    [-1, 0, 0, 1, 2, 4],
+    (None, 0, 0, 1, 2, 4),
+    np.array([0, 0, 0, 1, 2, 4]),
+    {1: 0, 2: 0, 3: 1, 4: 2, 5: 4},
+    [[0], [1], [0, 0], [1, 0], [1, 0, 0]],
+    [(), (0,), (1,), (0, 0), (1, 0), (1, 0, 0)],
+    [[1, 2], [3], [4], [], [5], []],
+    {0: [1, 2], 1: [3], 2: [4], 4: [5]},
+    [(0, 1), (0, 2), (1, 3), (2, 4), (4, 5)],
+    [(1, 0), (2, 0), (3, 1), (4, 2), (5, 4)],
+]
+MASKS = {
+    "lists": MASK.tolist(),
+    "floats": MASK.astype(np.float32),
+    "inverted": ~MASK,
+    "additive": np.where(MASK, 0, -np.inf),
+    "finite additive": np.where(MASK, 0, np.finfo(np.float16).min),
+    "rootless": MASK[1:, 1:],
+    "prefix": np.hstack([np.ones((6, 3), bool), MASK]),
+    "padded": np.pad(MASK, (0, 4)),
+    "batched": MASK[None, None],
+    "packed": np.array([[1], [3], [5], [11], [21], [53]], np.int32),
+    "offsets": [7, 8, 8, 9, 9, 10],
+}
+
+
+def array(value):
+    return Array(**summary(value))
+
+
+@pytest.mark.parametrize("value", TREES, ids=str)
+def test_a_tree_is_read_and_written_in_its_form(value):
+    ((_, tree),) = trees_in(array(value))
+    assert tree.parents == TREE.parents
+    other = generated(6)["33 nodes"]
+    written = Array(cells=tree.written(other), library=array(value).library)
+    assert [found.parents for _, found in trees_in(written)] == [other]
+
+
+@pytest.mark.parametrize("value", [[3, 1, 4], [-1, 2, 1], [[0, 0]], *MASKS.values()])
+def test_other_values_are_no_trees(value):
+    assert not list(trees_in(array(value)))
+
+
+@pytest.mark.parametrize("form", MASKS)
+def test_a_mask_fits_its_own_tree_only(form):
+    views = views_of(array(MASKS[form]))
+    assert best_fit(views, TREE).errors == 0
+    other = best_fit(views, Tree((-1, 0, 0, 1, 1, 2)))
+    assert other is None or other.errors
+
+
+def test_parents_only_is_not_taken_for_a_mask_without_its_root():
+    tree = Tree((-1, 0, 0, 1, 2))
+    rows = [[column in (node, tree.parents[node]) for column in range(5)] for node in range(5)]
+    assert best_fit(views_of(array(rows)), tree).errors == 2
+
+
+def test_an_ordinary_failure_asks_the_lab_nothing():
+    source = Source.of({"sums.py": "def total(parent):\n    return sum(parent.prices)\n"})
+    chain = (Raised(type="AssertionError", message=""),)
+    failure = Failure(test="t", phase="call", chain=chain, signature="", executed={"sums.py": (2,)})
+    assert not list(TreeMask().propose(failure, source, lab=None))
