@@ -123,9 +123,11 @@ class Lab(Protocol):
         """Run the failing tests once under each set of edits, in parallel."""
 
     def related_tests(self, paths: Sequence[str]) -> list[str]:
-        """The test files that the gate would run for a change to `paths`."""
+        """The tests, or files of them, that reach `paths` and that the gate would run."""
 
-    def coverage(self, paths: Sequence[str]) -> Findings:
+    def coverage(
+        self, paths: Sequence[str], edits: Sequence[Edit] = (), probes: Sequence[Probe] = ()
+    ) -> Findings:
         """The tests related to `paths`, each with the lines that it executed in them."""
 
     def evaluate(self, code: str, edits: Sequence[Edit] = ()) -> Evaluation:

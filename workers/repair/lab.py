@@ -47,24 +47,30 @@ class Laboratory:
     def trials(self, rivals: Sequence[Sequence[Edit]]) -> list[Findings]:
         if self.goal is None:
             return [Findings() for _ in rivals]
-        trials = [self.bench.attempt(self.goal, self._changes(edits)) for edits in rivals]
+        # Among many guesses some loop for ever, so each gets less slack than a proposal does.
+        limit = 5 + (2 if self.goal.is_slow else 5) * self.goal.seconds
+        trials = [self.bench.attempt(self.goal, self._changes(e), timeout=limit) for e in rivals]
         return [self._of_goal(run) for run in self.bench.run_all(trials)]
 
     def related_tests(self, paths: Sequence[str]) -> list[str]:
-        return list(self.bench.options.required) or self.related.graph.tests_reaching(paths)
+        return self.related.files_for(paths)
 
-    def coverage(self, paths: Sequence[str]) -> Findings:
+    def coverage(
+        self, paths: Sequence[str], edits: Sequence[Edit] = (), probes: Sequence[Probe] = ()
+    ) -> Findings:
         tests = self.related_tests(paths)
         if not tests:
             return Findings()
         trial = self.bench.trial(
-            [*self.draft.changes, *self.bench.waivers.lifted],
+            [*self._changes(edits), *self.bench.waivers.lifted],
             tests=tests,
             trace=True,
             trace_paths=paths,
+            probes=probes,
             timeout=self.bench.budget.total / 4,
         )
-        return Findings(results=self.bench.run(trial).results)
+        run = self.bench.run(trial)
+        return Findings(results=run.results, observations=run.observations)
 
     def evaluate(self, code: str, edits: Sequence[Edit] = ()) -> Evaluation:
         return self.bench.evaluate(code, self._changes(edits))

@@ -37,6 +37,20 @@ class Related:
     def graph(self) -> ImportGraph:
         return ImportGraph(self._bench.source)
 
+    def files_for(self, paths: Sequence[str]) -> list[str]:
+        """The related test files, or the required tests, without running any."""
+        options = self._bench.options
+        if options.required:
+            return list(options.required)
+        nearest = self.graph.tests_reaching(paths)
+        if not options.suite:
+            return nearest
+        collected = self._bench.run(
+            self._bench.trial(args=options.suite, collect_only=True)
+        ).collected
+        chosen = set(nearest)
+        return [test for test in collected if file_of(test) in chosen] or nearest
+
     def trial(self, suite: Suite, changes: Sequence[Change] = (), **fields: Any) -> Trial:
         return self._bench.trial(changes, tests=suite.tests, args=suite.args, **fields)
 

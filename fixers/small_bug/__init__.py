@@ -1,0 +1,1 @@
+"""Classic one-line faults, found by trying their repairs on the likeliest lines."""

@@ -1,0 +1,31 @@
+"""Describes what a function returned, in a form that is equal across processes."""
+
+import re
+from types import FrameType
+from typing import Any
+
+_MOST_ITEMS = 50
+
+
+def _describe(value: Any, depth: int) -> str:
+    if value is None or isinstance(value, (bool, int, float, complex, str, bytes, bytearray)):
+        return repr(value)[:500]
+    name = type(value).__name__
+    if not depth:
+        return name
+    # Only exact containers and arrays are read: another object's methods may have effects.
+    if type(value) is dict:
+        value = list(value.items())
+    elif type(value) in (set, frozenset):
+        return name + str(sorted(_describe(item, depth - 1) for item in value)[:_MOST_ITEMS])
+    elif name in ("Tensor", "ndarray"):
+        return f"{value.dtype}{tuple(value.shape)}{value.flatten()[:_MOST_ITEMS].tolist()}"
+    elif not isinstance(value, (list, tuple)):
+        return name + _describe(dict(getattr(value, "__dict__", {})), depth)
+    return name + str([_describe(item, depth - 1) for item in value[:_MOST_ITEMS]])
+
+
+def probe(frame: FrameType, arg: Any) -> str:
+    # A method that returns nothing is judged by the state that it leaves.
+    value = frame.f_locals.get("self") if arg is None else arg
+    return re.sub(r"0x[0-9a-f]{6,}|pytest-\d+", "", _describe(value, 4))

@@ -1,0 +1,59 @@
+"""Off by one."""
+
+import ast
+from collections.abc import Iterator
+
+from fixers.small_bug.repairs.site import Repair, Site
+from fixers.syntax.names import last_name
+
+_FAULT = "a count that is off by one"
+_COUNTING_CALLS = ("range", "arange", "islice", "enumerate")
+
+
+def off_by_one(site: Site) -> Iterator[Repair]:
+    for node in site.nodes():
+        parent = site.file.parents[node]
+        if isinstance(node, ast.BinOp) and _is_step(node):
+            yield Repair(_FAULT, site.rewrite(node, site.file.code(node.left)))
+        elif isinstance(node, ast.Constant) and type(node.value) is int:
+            if _is_ordering(parent):
+                continue
+            # Dropping `+ 1` says the same as making it `+ 0`.
+            steps = (1,) if isinstance(parent, ast.BinOp) and _is_step(parent) else (-1, 1)
+            for number in (node.value + step for step in steps):
+                yield Repair(_FAULT, site.rewrite(node, str(number)), 0.7)
+        elif _is_count(node, parent):
+            for step in ("+ 1", "- 1"):
+                yield Repair(_FAULT, site.rewrite(node, f"{site.file.code(node)} {step}"), 0.6)
+
+
+def _is_step(node: ast.BinOp) -> bool:
+    is_one = isinstance(node.right, ast.Constant) and node.right.value == 1
+    return is_one and isinstance(node.op, ast.Add | ast.Sub)
+
+
+def _is_ordering(parent: ast.AST) -> bool:
+    """`n < 3` and `n <= 2` are one repair, and as two they would cancel out."""
+    orders = ast.Lt | ast.LtE | ast.Gt | ast.GtE
+    return isinstance(parent, ast.Compare) and any(isinstance(op, orders) for op in parent.ops)
+
+
+def _is_count(node: ast.expr, parent: ast.AST) -> bool:
+    if not isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.BinOp):
+        return False
+    if isinstance(parent, ast.Call):
+        is_argument = node in parent.args[last_name(parent) in ("islice", "enumerate") :]
+        return is_argument and last_name(parent) in _COUNTING_CALLS
+    if isinstance(parent, ast.Subscript):
+        return node is parent.slice and (last_name(node) or "i") in (
+            "i",
+            "j",
+            "n",
+            "len",
+            "index",
+            "idx",
+            "pos",
+        )
+    return isinstance(parent, ast.Slice) or (
+        last_name(node) == "len" and not isinstance(parent, ast.Compare | ast.BinOp)
+    )
