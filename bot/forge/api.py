@@ -164,6 +164,10 @@ class Api:
         except (requests.RequestException, json.JSONDecodeError) as error:
             cause = type(error).__name__
             raise Unavailable(f"{self.options.url} did not answer {action} ({cause}).") from None
+        except RuntimeError as error:
+            if "redirected" not in str(error):
+                raise
+            raise Refused(f"{self.options.url} redirects elsewhere: set the final URL.") from None
 
     def _count_creation(self) -> None:
         now = time.time()

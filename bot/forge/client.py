@@ -28,11 +28,24 @@ class Forge:
         return self._whoami()
 
     @cached_property
+    def _address(self) -> Json:
+        return self.describe()
+
+    @property
     def clone_url(self) -> str:
-        return str(self.describe()["clone_url"])
+        return str(self._address["clone_url"])
+
+    @property
+    def full_name(self) -> str:
+        """As the forge spells it."""
+        return str(self._address["full_name"])
 
     def describe(self) -> Json:
-        return dict(self.api.get(self.path))
+        found = dict(self.api.get(self.path))
+        # Reads follow a renaming, but writes, webhooks and lists of pull requests would not.
+        if found["full_name"].lower() != self.name:
+            raise Refused(f"{self.name} has become {found['full_name']}: use that name.")
+        return found
 
     def default_branch(self) -> str:
         return str(self.describe()["default_branch"])
@@ -133,7 +146,8 @@ class Forge:
         """The pull requests of a branch in all states, newest first. Search would lag."""
         head = f"{repository.partition('/')[0]}:{branch}"
         found = map(Pull.read, self.api.pages(f"{self.path}/pulls", state="all", head=head))
-        own = (p for p in found if p.branch == branch and p.head_repository in (repository, None))
+        homes = (repository.lower(), None)
+        own = (pull for pull in found if pull.branch == branch and pull.head_repository in homes)
         return sorted(own, key=lambda pull: -pull.number)
 
     def create_pull(self, head: str, base: str, title: str, body: str, draft: bool) -> Pull:

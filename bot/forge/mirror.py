@@ -33,6 +33,8 @@ class Mirror:
         self.repository = Repository(path)
         path.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(path / "repair-bot.guard")
+        self.publishing = FileLock(path / "repair-bot.publishing")
+        """Held from the look for duplicates until the pull request is open."""
         with self._lock:
             self._clear_stale_locks()
             self.repository.run("init", "--quiet", "--bare")

@@ -18,6 +18,11 @@ _PATCH_MARK = re.compile(re.escape(marker("patch:KEY")).replace("KEY", r"\w+"))
 
 def publish(mirror: Mirror, offer: Offer) -> Published:
     """Open the offer's pull request, or update the open one of its branch."""
+    with mirror.publishing:
+        return _publish(mirror, offer)
+
+
+def _publish(mirror: Mirror, offer: Offer) -> Published:
     forge, repository = mirror.forge, mirror.repository
     base = offer.base or forge.default_branch()
     base_head = mirror.head(base)
@@ -29,7 +34,7 @@ def publish(mirror: Mirror, offer: Offer) -> Published:
         )
     change = ChangeSet(repository, parent, offer.cure or offer.commit)
     mark = marker(f"patch:{change.fingerprint}")
-    earlier = forge.pulls_from(mirror.push_target.name, offer.branch)
+    earlier = forge.pulls_from(mirror.push_target.full_name, offer.branch)
     own = next((pull for pull in earlier if pull.state == "open"), None)
     if not own and offer.only_update:
         return Published(state="rejected", why="The pull request is no longer open.")
@@ -75,7 +80,7 @@ def was_withdrawn(pull: Pull) -> bool:
 
 def holder(mirror: Mirror, branch: str, tree: str, parent: str) -> Pull | None:
     """The pull request of one of the bot's branches, in any state, that holds this very patch."""
-    earlier = mirror.forge.pulls_from(mirror.push_target.name, branch)
+    earlier = mirror.forge.pulls_from(mirror.push_target.full_name, branch)
     return _holding(mirror, earlier, f"{tree} {parent}")
 
 
@@ -124,8 +129,9 @@ def fullness(mirror: Mirror, open_pulls: list[Pull]) -> Published | None:
 
 
 def _open(mirror: Mirror, offer: Offer, base: str, body: str) -> Pull:
-    forge, target = mirror.forge, mirror.push_target.name
-    head = offer.branch if target == forge.name else f"{target.partition('/')[0]}:{offer.branch}"
+    forge, target = mirror.forge, mirror.push_target.full_name
+    owner = "" if target == forge.full_name else f"{target.partition('/')[0]}:"
+    head = owner + offer.branch
     try:
         return forge.create_pull(head, base, offer.title, body, offer.draft)
     except Refused:

@@ -49,7 +49,7 @@ def _catch_up(service: Service, work: Work) -> Done:
     oldest = max(started_at, now - service.settings.keep_log_days * 24 * 3600)
     since = datetime.fromtimestamp(max(oldest, last.reached_at if last else 0), UTC)
     label = service.settings.intake.label
-    # Labelled issues are all listed: one that a dry run or a failed job left must not be lost.
+    # Labelled issues are all listed: those from before the bot, or from a dry run, count too.
     labelled = site.forge.labelled_issues(label)
     # Heads come after comments: one that is seen now says nothing about an earlier command.
     events = _comments(site, site.forge.comments_since(since))

@@ -54,6 +54,11 @@ def of_ticket(reader: Reader, job_id: int) -> Group | None:
     return get(reader, group_id) if group_id else None
 
 
+def progress_of(reader: Reader, job_id: int) -> str | None:
+    """What a ticket last waited for."""
+    return reader.db.scalar(select(tickets.c.progress).where(tickets.c.job_id == job_id))
+
+
 def of_pull(reader: Reader, repository: str, number: int) -> Group | None:
     found = find(reader, groups.c.repository == repository, groups.c.pull == number)
     return found[-1] if found else None

@@ -32,10 +32,9 @@ def _on_label(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> No
 
 
 def _on_close(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> None:
-    for job in tx.live(f"{event.repository}#{event.number}"):
-        # A late event must not stop the job of an issue that has been reopened since.
-        if job.kind == TICKET:
-            tx.submit(read_issue_job(event.repository, event.number))
+    # The issue is read first: a late event must not stop the job of one that is open again.
+    if any(job.kind == TICKET for job in tx.live(f"{event.repository}#{event.number}")):
+        tx.submit(read_issue_job(event.repository, event.number))
 
 
 def _read_issue(service: Service, work: Work) -> Done:

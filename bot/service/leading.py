@@ -10,10 +10,11 @@ from bot.review.markdown import fence
 from bot.review.write_up import branch_name
 from bot.service import groups, pulls
 from bot.service.groups import Group
+from bot.service.steps import Park
 from bot.service.tables import groups as table
 from bot.service.ticket_job import TicketJob
 from fixers.errors import BadInput
-from workers.queue.handler import Done
+from workers.queue.handler import Done, Wait
 from workers.repair.report import Outcome, Report
 
 FRESH_SECONDS = 600
@@ -81,8 +82,11 @@ class Leading:
             return job.end(Outcome.FIXED, published.why, details=offer.body)
         if published.state == "rejected":
             return job.end(Outcome.NO_FIX, published.why, url)
-        if url is None:
+        if published.pull is None:
             raise BadInput(f"{published.why} Delete or rename that branch, and retry.")
+        own = (*job.same_place(), table.c.pull == published.pull.number, table.c.state == "open")
+        for twin in job.find_groups(*own):
+            return self._yield_to(twin)
         return job.end(Outcome.DUPLICATE, published.why, url)
 
     def _branch(self) -> str:
@@ -119,13 +123,14 @@ class Leading:
         return None
 
     def _yield_to(self, twin: Group) -> Done:
+        """Another group makes this change. The ticket follows it, unless it has tried that."""
+        job = self._job
         if twin.state == "closed":
-            return self._job.end(Outcome.NO_FIX, REJECTED, twin.pull_url)
-        if twin.state == "repairing":
-            self._job.wait(f"Job {twin.job_id} is about to offer the same patch.")
-        with self._job.work.transaction() as tx:
-            groups.merge_into(tx, self._group, twin)
-        return self._job.join(twin)
+            return job.end(Outcome.NO_FIX, REJECTED, twin.pull_url)
+        if job.steps.has(f"join:{twin.id}"):
+            why = f"The patch of job {twin.job_id} already makes this change."
+            return job.end(Outcome.DUPLICATE, why, twin.pull_url)
+        raise Park(Wait(seconds=0, write=lambda tx: groups.merge_into(tx, self._group, twin)))
 
     def _opened(self, pull: Pull, report: Report) -> Done:
         job, state = self._job, pulls.state_of(pull)

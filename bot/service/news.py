@@ -2,20 +2,20 @@
 
 import shlex
 
-from sqlalchemy import select
-
 from bot.review.renderer import Renderer
 from bot.service import groups
 from bot.service.orders import TICKET, TicketOrder, TicketResult
 from bot.service.pulls import keep_current
 from bot.service.site import Service
-from bot.service.tables import tickets
 from bot.service.tracker import Tracker
 from bot.tickets.ticket import Ticket
+from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
 from workers.queue.job import LIVE
 from workers.queue.reader import Reader
 from workers.queue.tables import jobs
+
+_TEMPLATE = "ticket_comment.md.j2"
 
 
 def handle_news(service: Service, work: Work) -> Done:
@@ -28,7 +28,13 @@ def handle_news(service: Service, work: Work) -> Done:
 
     def text() -> str:
         with work.store.reading() as reader:
-            return _comment(service, reader, _latest_job(reader, job.id, order))
+            facts = _facts(service, reader, _latest_job(reader, job.id, order))
+        try:
+            templates = service.site(order.repository).templates(order.ticket.branch)
+            return Renderer(templates).render(_TEMPLATE, **facts)
+        except BadInput:
+            # The comment may be about that very fault, in the branch or its settings.
+            return Renderer().render(_TEMPLATE, **facts)
 
     if number := order.issue:
         forge = service.site(order.repository).forge
@@ -50,18 +56,17 @@ def _latest_job(reader: Reader, job_id: int, order: TicketOrder) -> int:
     return max(same, default=job_id)
 
 
-def _comment(service: Service, reader: Reader, job_id: int) -> str:
+def _facts(service: Service, reader: Reader, job_id: int) -> dict[str, object]:
     job = reader.job(job_id)
-    return Renderer().render(
-        "ticket_comment.md.j2",
-        job=job,
-        url=service.job_url(job_id),
-        step=next((child for child in reader.children(job_id) if child.state in LIVE), None),
-        progress=reader.db.scalar(select(tickets.c.progress).where(tickets.c.job_id == job_id)),
-        result=TicketResult.model_validate(job.result) if job.result else None,
-        group=groups.of_ticket(reader, job_id),
-        by_hand=_by_hand(TicketOrder.model_validate(job.request).ticket),
-    )
+    return {
+        "job": job,
+        "url": service.job_url(job_id),
+        "step": next((child for child in reader.children(job_id) if child.state in LIVE), None),
+        "progress": groups.progress_of(reader, job_id),
+        "result": TicketResult.model_validate(job.result) if job.result else None,
+        "group": groups.of_ticket(reader, job_id),
+        "by_hand": _by_hand(TicketOrder.model_validate(job.request).ticket),
+    }
 
 
 def _by_hand(ticket: Ticket) -> str | None:

@@ -32,12 +32,20 @@ class Site:
         self.forge = forge
         self.mirror = mirror
         self.repository = mirror.repository
+        self._last_seen: dict[str | None, Base] = {}
 
     def base(self, branch: str | None = None) -> Base:
         """Fetch a branch, by default the repository's default one."""
-        branch = branch or self.forge.default_branch()
-        commit = self.mirror.head(branch)
-        return Base(branch, commit, read_settings(self.repository, commit))
+        name = branch or self.forge.default_branch()
+        commit, base = self.mirror.head(name), self._last_seen.get(branch)
+        if base is None or (base.branch, base.commit) != (name, commit):
+            base = Base(name, commit, read_settings(self.repository, commit))
+        self._last_seen[branch] = base
+        return base
+
+    def templates(self, branch: str | None = None) -> dict[str, str]:
+        """A branch's own templates as last seen: a comment is not worth a fetch."""
+        return (self._last_seen.get(branch) or self.base(branch)).settings.templates
 
     def commit(self, base: Base, changes: Iterable[Change], message: str) -> str:
         """A signed-off commit on top of `base`, ready for an `Offer`."""

@@ -47,6 +47,9 @@ class Steps:
         news = self._on_news
         raise Park(Wait((child,), write=lambda tx: news and tx.submit(news)))
 
+    def has(self, name: str) -> bool:
+        return name in self._children
+
     def latest(self, prefix: str = "") -> Job | None:
         named = (job for name, job in reversed(self._children.items()) if name.startswith(prefix))
         return next(named, None)

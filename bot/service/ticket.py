@@ -9,6 +9,7 @@ from bot.service.leading import Leading
 from bot.service.site import Service
 from bot.service.tables import groups as table
 from bot.service.ticket_job import TicketJob
+from fixers.problem import Failure
 from workers.queue.handler import Done, Work
 from workers.repair.report import Outcome
 
@@ -18,11 +19,9 @@ def handle_ticket(service: Service, work: Work) -> Done:
     seen = job.steps.report(
         "reproduce", "Reproducing the failure", lambda: job.target.request(reproduce_only=True)
     )
-    if seen.outcome is Outcome.NO_FIX and seen.remark:
-        return Leading(job, job.group() or _alone(job)).finish()
-    if seen.outcome is not Outcome.NO_FIX or seen.failure is None:
+    if seen.outcome is not Outcome.NO_FIX or not (seen.failure or seen.remark):
         return job.diagnose(seen)
-    group = job.group() or _seat(job, seen.failure.signature, seen.failure.headline)
+    group = job.group() or (_seat(job, seen.failure) if seen.failure else _alone(job))
     if group.job_id != work.job.id:
         if done := _follow(job, group):
             return done
@@ -30,16 +29,17 @@ def handle_ticket(service: Service, work: Work) -> Done:
     return Leading(job, group).finish()
 
 
-def _seat(job: TicketJob, signature: str, headline: str) -> Group:
+def _seat(job: TicketJob, failure: Failure) -> Group:
     """The live group of this signature, or a new one. Of tickets that come at once, one leads."""
-    same = (*job.same_place(), job.is_live, table.c.signature == signature)
+    same = (*job.same_place(), job.is_live, table.c.signature == failure.signature)
     for group in job.find_groups(*same):
         pulls.refresh(job.site, job.work, group)
     with job.work.transaction() as tx:
         for group in groups.find(tx, *same):
             groups.mark_ticket(tx, job.id, group_id=group.id, joined=False)
             return group
-        return groups.found(tx, job.id, job.site.name, job.target.base.branch, signature, headline)
+        place = (job.site.name, job.target.base.branch)
+        return groups.found(tx, job.id, *place, failure.signature, failure.headline)
 
 
 def _follow(job: TicketJob, group: Group) -> Done | None:

@@ -45,8 +45,9 @@ class TicketJob:
         """Park until a group changes. The timer covers what happens unannounced."""
 
         def tell(tx: Transaction) -> None:
-            groups.mark_ticket(tx, self.id, progress=why)
-            tx.note(self.id, "wait", why)
+            if groups.progress_of(tx, self.id) != why:
+                groups.mark_ticket(tx, self.id, progress=why)
+                tx.note(self.id, "wait", why)
             tx.submit(news_job(self.id))
 
         raise Park(Wait(seconds=self.settings.intake.poll_seconds, write=tell))

@@ -93,13 +93,15 @@ class Upkeep:
         repository, head = self._site.repository, self._target.base.commit
         if head == self._group.checked_commit and not requested:
             return _done("current", "The base has not moved.")
-        tip = self._site.mirror.pull_heads([self._pull.number]).get(self._pull.number)
+        tip = self._site.mirror.pushed(self._pull.branch)
         if tip is None or not is_own_work(repository, f"{head}..{tip}"):
             return _done("left", "A person has committed to this branch, so the bot leaves it.")
-        if repository.is_ancestor(head, tip):
+        # A rebase that was pushed may not be recorded yet.
+        is_rebasing = self._steps.has("rebase")
+        if repository.is_ancestor(head, tip) and not is_rebasing:
             return _done("current", "It already stands on the newest commit of its base.")
         try:
-            if requested or self._steps.latest("rebase") or conflicts(repository, head, tip):
+            if requested or is_rebasing or conflicts(repository, head, tip):
                 return self._rebase(requested)
             return self._recheck()
         except BadInput as error:

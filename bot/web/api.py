@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Annotated
 
+import structlog
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from sqlalchemy import select
 from starlette.datastructures import UploadFile
@@ -20,6 +21,8 @@ from workers.queue.listing import newest
 from workers.queue.store import Store
 from workers.queue.tables import jobs
 from workers.queue.transaction import Transaction
+
+log = structlog.get_logger()
 
 Key = Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)]
 MAX_FILES = 500
@@ -41,6 +44,7 @@ def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
             new = await asyncio.to_thread(read, await _uploads(request))
         keyed = new.model_copy(update={"key": key and f"api:{key}"})
         fields = await asyncio.to_thread(_submit, store, keyed, settings.intake.jobs_per_minute)
+        log.info("job accepted", job=fields["id"], kind=new.kind)
         response.headers["Location"] = f"/api/jobs/{fields['id']}"
         return fields
 

@@ -26,7 +26,7 @@ def test_maps(size):
     assert holds(dict.fromkeys(range(size)))
 
 
-@pytest.mark.parametrize("module", ["maps", "sets"])
+@pytest.mark.parametrize("module", ["maps", "letters"])
 def test_script(module):
     subprocess.run([sys.executable, f"{module}.py"], check=True)
 
@@ -34,9 +34,18 @@ def test_script(module):
 def test_arithmetic():
     assert 1 + 1 == 3
 """
+QUICK = """
+[runner]
+env = { PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1" }
+
+[repair]
+max_repeats = 3
+fixers = ["moved-name", "api-drift"]
+"""
 FILES = {
     "maps.py": BAD.format(name="Mapping"),
-    "sets.py": BAD.format(name="MutableSet"),
+    "letters.py": "from base64 import encodestring\n\nprint(encodestring(bytes(3)))\n",
+    ".repair-bot.toml": QUICK,
     "test_library.py": TESTS,
 }
 MENDED = {"maps.py": GOOD.format(name="Mapping")}

@@ -190,12 +190,11 @@ class GitHubRepo(Hosted):
     def api_pulls_list(self, user, query):
         self.sync()
         # A head with no owner filters nothing.
-        head = query["head"].lower() if ":" in query.get("head", "") else None
+        head = query["head"] if ":" in query.get("head", "") else None
         return [
             pull
             for pull in reversed(self._pulls.values())
-            if query["state"] in ("all", pull["state"])
-            and head in (None, pull["head"]["label"].lower())
+            if query["state"] in ("all", pull["state"]) and head in (None, pull["head"]["label"])
         ]
 
     def api_pulls_create(self, user, body):

@@ -4,6 +4,7 @@ import hmac
 import json
 import os
 import sys
+import time
 import uuid
 
 import requests
@@ -127,6 +128,7 @@ class Cluster:
         """The jobs that people asked for, oldest first, once `count` of them have ended."""
 
         def ended():
+            time.sleep(0.5)  # Each look costs CPU that the runners need.
             found = [job for job in self.api("GET", "/jobs")[::-1] if job["ended_at"]]
             return found if len(found) >= count else None
 

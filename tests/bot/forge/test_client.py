@@ -135,6 +135,16 @@ def test_a_lack_of_rights_is_no_rate_limit(repo, forge):
         forge.default_branch()
 
 
+def test_a_renamed_repository_and_a_moved_forge_are_named(repo, forge):
+    repo.name = "Acme/Renamed"
+    with pytest.raises(Refused, match="has become Acme/Renamed"):
+        forge.default_branch()
+    secure = repo.api_url.replace("http:", "https:")
+    repo.github.fail("repos/get", 301, "Moved", {"Location": secure})
+    with pytest.raises(Refused, match="set the final URL"):
+        forge.default_branch()
+
+
 def test_an_apps_token_is_renewed_before_it_ends_and_after(repo, tmp_path):
     github = repo.github
     forge = Account(repo.options(), github.app()).forge(repo.name)

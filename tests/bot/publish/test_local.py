@@ -1,0 +1,43 @@
+import pytest
+
+from bot.commits import commit_tree, save_branch
+from bot.forge.errors import Refused
+from bot.publish.local import LocalPublisher
+from bot.publish.offer import Offer
+from tests.repos import git
+from workers.git import Repository, changes_of
+
+
+@pytest.fixture
+def repo(on_github, monkeypatch):
+    repo = on_github({"code.py": "x = 1\n"})
+    monkeypatch.setenv("GH_TOKEN", repo.token)
+    return repo
+
+
+def offer_in(checkout):
+    head = checkout.resolve("HEAD")
+    tree = checkout.write_tree(head, changes_of({"code.py": b"x = 2\n"}))
+    commit = commit_tree(checkout, tree, head, "Mend x", "Bot <bot@example.com>")
+    return Offer(branch=save_branch(checkout, "mend", commit), commit=commit, title="X", body="Y")
+
+
+def test_a_shallow_clone_publishes_to_the_branch_that_it_follows_and_stays_clean(repo, tmp_path):
+    repo.push({"VERSION": "1\n"}, branch="release")
+    git(tmp_path, "clone", "--depth=1", "--branch=release", repo.clone_url, "clone")
+    repo.push({"VERSION": "2\n"}, branch="release")
+    checkout = Repository(tmp_path / "clone")
+    offer = offer_in(checkout)
+    refs = checkout.text("for-each-ref")
+    repo.github.fail("pulls/create", 502, after_work=True)
+    published = LocalPublisher(checkout, repo.options()).publish(offer)
+    [pull] = repo.pulls()
+    assert (published.pull.url, pull["base"]["ref"]) == (pull["html_url"], "release")
+    assert checkout.text("for-each-ref") == refs
+
+
+def test_a_long_rate_limit_says_where_the_patch_is(repo):
+    checkout = Repository(repo.path)
+    repo.github.fail("pulls/list", 403, "Slow down", {"Retry-After": 3000})
+    with pytest.raises(Refused, match="kept on mend"):
+        LocalPublisher(checkout, repo.options()).publish(offer_in(checkout))
