@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fixers.problem import Failure, Frame, Value
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.calls import argument, positional
-from fixers.syntax.classes import class_around, is_self, member, statements
+from fixers.syntax.classes import Class, class_around, is_self, member, statements
 from fixers.syntax.names import Definition, Function, bindings, last_name, own_nodes, resolve
 
 _HELPER_DEPTH = 4
@@ -33,6 +33,16 @@ class Check(NamedTuple):
     @property
     def function(self) -> Function | None:
         return self.file.function_at(self.statement.lineno)
+
+    @property
+    def last_line(self) -> int:
+        return max(self.line, self.condition.end_lineno or 0)
+
+    @property
+    def constructed(self) -> Class | None:
+        """The class whose constructor holds the check, and whose every method it thus guards."""
+        is_constructor = self.function and self.function.name in ("__init__", "__post_init__")
+        return class_around(self.file, self.statement) if is_constructor else None
 
     def passed_for(self, source: Source, node: ast.AST) -> Definition | None:
         """What the caller wrote for a parameter that the function does not reassign."""

@@ -8,6 +8,7 @@ from fixers.assertion.checks import Check, failed_check, inside_predicate
 from fixers.assertion.clauses import Clause, Part, clauses_of, parse
 from fixers.assertion.evidence import Intent
 from fixers.assertion.option import Option, Scene
+from fixers.assertion.prose import spoken
 from fixers.assertion.state import observe
 from fixers.assertion.write_up import proposals
 from fixers.lab import Lab
@@ -112,7 +113,7 @@ def _justified(scene: Scene, option: Option) -> Intent:
         raise Decline(f'{start} on purpose: "{intent.objection}".')
     if option.needs_evidence and not (intent.handlers if option.clause.denies else intent.evidence):
         raise Decline(f"{start}. No code shows that it is intended, and {option.needs_evidence}.")
-    if not intent.evidence and intent.name.lower() in _NO_STATE:
+    if not intent.evidence and spoken(option.new).lower() in _NO_STATE:
         raise Decline(f"{start}, which by its name marks a fault elsewhere.")
     if not intent.evidence and (other := intent.is_mistaken_for):
         raise Decline(f"{start}, which has no code of its own and would be treated as `{other}`.")

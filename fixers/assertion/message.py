@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from fixers.assertion.checks import Check
-from fixers.assertion.evidence import mentions, spoken
 from fixers.assertion.option import Option
+from fixers.assertion.prose import mentions, spoken
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.words import words

@@ -4,12 +4,13 @@ import ast
 from collections.abc import Iterator
 
 from fixers.assertion.accepted import sibling_predicates
-from fixers.assertion.clauses import Clause, clauses_of
+from fixers.assertion.clauses import Clause
 from fixers.assertion.members import label, spell
 from fixers.assertion.option import Option, Scene
 from fixers.assertion.state import Subject
 from fixers.proposal import Edit
 from fixers.syntax.classes import as_class, member, reached, self_uses
+from fixers.syntax.commas import Collection
 from fixers.syntax.imports import reference
 from fixers.syntax.names import Definition, Function, find, last_name, module_name, resolve
 
@@ -48,70 +49,57 @@ def _by_reading(
     scene: Scene, clause: Clause, subject: Subject, holding: list[ast.expr]
 ) -> list[ast.expr]:
     """Of the predicates that read what the clause's own does, those that name the fewest states."""
-    own = _reading(scene, subject, clause.node)
-    readings = {node: _reading(scene, subject, node) for node in holding}
-    related = {node: size for node, (fields, size) in readings.items() if fields == own[0] and size}
-    return [node for node, size in related.items() if size == min(related.values())]
+    own = _fields(_code(scene, clause, subject, clause.node))
+    code = {node: _code(scene, clause, subject, node) for node in holding}
+    sizes = {node: _breadth(code[node]) for node in holding if _fields(code[node]) == own}
+    least = min(filter(None, sizes.values()), default=None)
+    return [node for node, size in sizes.items() if size == least]
 
 
-def _reading(scene: Scene, subject: Subject, use: ast.expr) -> tuple[set[str], int]:
-    """The fields that a predicate reads, and how many states it names: 0 if it is open-ended."""
-    functions: list[Function] = []
-    fields: set[str] = set()
+def _code(scene: Scene, clause: Clause, subject: Subject, use: ast.expr) -> list[Function]:
+    """A predicate's definition; for a method, with those of the methods that it uses."""
+    name = last_name(use) or ""
+    if module := _home(scene, clause):
+        found = find(scene.source, f"{module}.{name}")
+        return [found.node] if found and isinstance(found.node, Function) else []
     cls = as_class(find(scene.source, f"{subject.module}.{subject.type}"))
-    if isinstance(use, ast.Call) and use.args:
-        found = _function(scene, use)
-        functions = [found.node] if found and isinstance(found.node, Function) else []
-    elif cls and (found := member(scene.source, cls, last_name(use) or "")):
-        functions = (
-            reached(scene.source, cls, found.node) if isinstance(found.node, Function) else []
-        )
-        fields = {use.attr for f in functions for use in self_uses(f)} - {f.name for f in functions}
-    nodes = [node for function in functions for node in ast.walk(function)]
+    found = member(scene.source, cls, name) if cls else None
+    if cls and found and isinstance(found.node, Function):
+        return reached(scene.source, cls, found.node)
+    return []
+
+
+def _fields(code: list[Function]) -> set[str]:
+    used = {use.attr for function in code for use in self_uses(function)}
+    return used - {function.name for function in code}
+
+
+def _breadth(code: list[Function]) -> int:
+    """How many states a predicate names; 0 if it holds for all but some."""
+    nodes = [node for function in code for node in ast.walk(function)]
     if any(isinstance(node, ast.Not | ast.NotEq | ast.NotIn | ast.IsNot) for node in nodes):
-        return fields, 0
-    sizes = (
-        len(n.elts)
-        if isinstance(n, ast.Tuple | ast.List | ast.Set)
-        else isinstance(n, ast.Compare | ast.Call)
-        for n in nodes
-    )
-    return fields, sum(sizes)
+        return 0
+    members = sum(len(node.elts) for node in nodes if isinstance(node, Collection))
+    return members + sum(isinstance(node, ast.Compare | ast.Call) for node in nodes)
 
 
-def _function(scene: Scene, call: ast.Call) -> Definition | None:
-    """A sibling function, which the check's file need not import yet."""
-    for clause in clauses_of(scene.whole):
-        own = (
-            resolve(scene.source, scene.check.file, clause.node.func)
-            if isinstance(clause.node, ast.Call)
-            else None
-        )
-        if own and (
-            found := find(
-                scene.source, f"{module_name(scene.source, own.file.path)}.{last_name(call)}"
-            )
-        ):
-            return found
-    return None
+def _home(scene: Scene, clause: Clause) -> str | None:
+    """The module of a predicate that is a function, not a method."""
+    if not (isinstance(clause.node, ast.Call) and clause.node.args):
+        return None
+    found = resolve(scene.source, scene.check.file, clause.node.func)
+    return module_name(scene.source, found.file.path) if found else None
 
 
 def _with_predicate(
     scene: Scene, clause: Clause, subject: Subject, node: ast.expr, admits: frozenset[str]
 ) -> Option:
-    imports: list[Edit] = []
-    if (
-        isinstance(node, ast.Call)
-        and isinstance(node.func, ast.Name)
-        and (found := _function(scene, node))
-    ):
-        module = module_name(scene.source, found.file.path)
+    text, module = ast.unparse(node), _home(scene, clause)
+    edits = [scene.also(clause, text, f"not {text}")]
+    if module and isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
         spelt = reference(scene.source, scene.check.file, clause.node, module, node.func.id)
-        imports = spelt[1] if spelt else []
-    text = ast.unparse(node)
-    return _option(
-        scene, clause, subject, (scene.also(clause, text, f"not {text}"), *imports), text, admits
-    )
+        edits += spelt[1] if spelt else []
+    return _option(scene, clause, subject, tuple(edits), text, admits)
 
 
 def _with_member(scene: Scene, clause: Clause, subject: Subject) -> Option:

@@ -58,7 +58,7 @@ def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Prop
         widening=Widening(
             path=check.file.path,
             first_line=check.statement.lineno,
-            last_line=max(check.line, check.condition.end_lineno or 0),
+            last_line=check.last_line,
             admits=admits,
         ),
     )

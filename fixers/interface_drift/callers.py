@@ -1,40 +1,36 @@
 """Brings calls up to date with a function's parameters."""
 
 import ast
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from difflib import SequenceMatcher
+from contextlib import suppress
 
 from fixers.interface_drift.case import Case, expects_error, proposal
-from fixers.interface_drift.mismatch import calls_of, failed_call
-from fixers.interface_drift.successors import Rename, guessed, is_converted, removal, renamed_in
-from fixers.proposal import Edit, Proposal
-from fixers.source import SourceFile
+from fixers.interface_drift.mismatch import Call, calls_of, failed_call
+from fixers.interface_drift.overrides import real_function
+from fixers.interface_drift.signature import Change
+from fixers.interface_drift.successors import guessed, removal, renamed_in
+from fixers.proposal import Proposal
+from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import (
     accepts,
-    add_argument,
     keyword,
-    name_argument,
     parameters,
-    positional,
-    remove_argument,
     rename,
     takes_self,
-    unfilled,
-    unpacks,
 )
-from fixers.syntax.classes import ancestry, class_around
+from fixers.syntax.classes import class_around
 from fixers.syntax.declining import Decline
 from fixers.syntax.history import Revision, declared, revisions, version
-from fixers.syntax.names import Definition, Function, bindings
-
-_TOKEN = re.compile(r"'[^']*'|\d[\d.e]*|\w+|\S")
+from fixers.syntax.names import Definition, Function
 
 
 def proposals(case: Case) -> Iterator[Proposal]:
     if mismatch := failed_call(case):
         callee, (file, call) = mismatch
+        is_fake = is_test_path(callee.file.path) and not is_test_path(file.path)
+        if is_fake or real_function(case, callee, file, call):
+            # The call is right, and is not bent to suit what lags.
+            return
         if isinstance(callee.node, ast.ClassDef):
             yield from _field(case, callee, file, call)
         elif isinstance(callee.node, Function):
@@ -48,7 +44,7 @@ def proposals(case: Case) -> Iterator[Proposal]:
                 calls = list(calls_of(case, callee))
                 lagging = [call for call in calls if _predates(case, revision, *call)]
                 # With no call in the new order, the new order may itself be the mistake.
-                yield from change.proposal(lagging) if lagging != calls else ()
+                yield from _rewritten(change, lagging) if lagging and lagging != calls else ()
 
 
 def _predates(case: Case, revision: Revision, file: SourceFile, call: ast.Call) -> bool:
@@ -59,9 +55,8 @@ def _predates(case: Case, revision: Revision, file: SourceFile, call: ast.Call) 
 def _field(case: Case, owner: Definition, file: SourceFile, call: ast.Call) -> Iterator[Proposal]:
     """A dataclass, whose parameters are its fields."""
     fields = declared(owner.node)
-    old = next(
-        (k.arg for k in call.keywords if k.arg and f"'{k.arg}'" in case.failure.cause.message), None
-    )
+    message = case.failure.cause.message
+    old = next((item.arg for item in call.keywords if f"'{item.arg}'" in message), None)
     if old is None or old in fields:
         return
     revision = removal(case, owner, old)
@@ -96,7 +91,7 @@ def _signature(
     )
     change = Change(case, callee, function, next(fitted, None))
     others = [(f, c) for f, c in calls_of(case, callee) if not accepts(callee.file, function, c)]
-    yield from change.proposal(list(dict.fromkeys([(file, call), *others])), needed=call)
+    yield from _rewritten(change, list(dict.fromkeys([(file, call), *others])))
 
 
 def _fitted(callee: Definition, earlier: Function, call: ast.Call) -> bool:
@@ -108,168 +103,19 @@ def _fitted(callee: Definition, earlier: Function, call: ast.Call) -> bool:
     )
 
 
-@dataclass
-class Change:
-    """How a function's parameters differ from those that its callers were written for."""
-
-    case: Case
-    callee: Definition
-    function: Function
-    revision: Revision | None
-    steps: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-
-    @property
-    def now(self) -> list[str]:
-        return positional(self.callee.file, self.function)
-
-    @property
-    def before(self) -> Function | None:
-        earlier = self.revision and self.revision.before
-        return earlier if isinstance(earlier, Function) else None
-
-    @property
-    def was(self) -> list[str]:
-        """The former positional parameters. With no history, keyword-only ones may have been."""
-        skip = takes_self(self.callee.file, self.function)
-        if self.before:
-            return positional(self.callee.file, self.before)[skip:]
-        return list(parameters(self.function))[skip:]
-
-    def proposal(
-        self, calls: list[tuple[SourceFile, ast.Call]], needed: ast.Call | None = None
-    ) -> Iterator[Proposal]:
-        edits = []
-        for file, call in calls:
-            try:
-                edits += (
-                    self._rewrite(file, call)
-                    if call is needed or not expects_error(file, call)
-                    else []
-                )
-            except Decline:
-                if call is needed:
-                    raise
-        name = self.function.name
-        owner = class_around(*self.callee)
-        name = owner.name if owner and name == "__init__" else name
-        when = f"changed in {self.revision.label}" if self.revision else "do not fit a call"
-        yield from proposal(
-            f"Update calls to the parameters of `{name}`",
-            f"The parameters of `{name}` {when}, and a caller lags behind.",
-            f"In the calls that lag, {' and '.join(dict.fromkeys(self.steps))}.",
-            edits,
-            dict.fromkeys(self.doubts),
-        )
-
-    def _rewrite(self, file: SourceFile, call: ast.Call) -> list[Edit]:
-        role, edits, passed = self.case.role(file, call), [], set()
-        if any(isinstance(item, ast.Starred) for item in call.args) or len(call.args) > len(
-            self.was
-        ):
-            raise Decline(
-                f"{file.path}:{call.lineno} passes `{self.function.name}` more than it takes."
-            )
-        place, by_name = 0, False
-        for old, value in zip(self.was, call.args, strict=False):
-            new = self._successor(file, call, old, value)
-            by_name = by_name or (new is not None and self.now[place : place + 1] != [new])
-            place += new is not None
-            passed.add(new)
-            if new is None:
-                edits.append(remove_argument(file, call, value, role))
-            elif by_name:
-                self.steps.append(f"pass `{new}` by name")
-                edits.append(name_argument(file, call, value, new, role))
-        for item in call.keywords:
-            new = item.arg and self._successor(file, call, item.arg, item.value)
-            passed.add(new)
-            if new != item.arg:
-                self.steps += [f"rename `{item.arg}` to `{new}`"] if new else []
-                edits.append(
-                    rename(file, item, new, role)
-                    if new
-                    else remove_argument(file, call, item, role)
-                )
-        required = [n for n, default in parameters(self.function).items() if not default]
-        missing = [
-            n for n in required[takes_self(self.callee.file, self.function) :] if n not in passed
-        ]
-        if missing and not unpacks(call):
-            text = ", ".join(f"{name}={self._value(file, call, name)}" for name in missing)
-            self.steps.append(f"pass `{text}`")
-            edits.append(add_argument(file, call, text, role))
-        return edits
-
-    def _successor(self, file: SourceFile, call: ast.Call, old: str, value: ast.expr) -> str | None:
-        """The parameter that takes this argument now; None if it can be dropped."""
-        if old in parameters(self.function) or (self.function.args.kwarg and old not in self.was):
-            return old
-        if not (self.revision and self.before and old in self.revision.removed):
-            return self._guess(file, call, old)
-        if change := renamed_in(self.callee, self.revision, old):
-            return change.new
-        default = parameters(self.before)[old]
-        was_read = any(
-            isinstance(node, ast.Name) and node.id == old for node in ast.walk(self.before)
-        )
-        if was_read and not (default and ast.dump(default) == ast.dump(value)):
-            raise Decline(
-                f"`{self.function.name}` lost its parameter `{old}` in {self.revision.label}, and "
-                f"dropping it at {file.path}:{call.lineno} would change what that call does."
-            )
-        self.steps.append(f"drop `{old}`, which had no effect")
-        return None
-
-    def _guess(self, file: SourceFile, call: ast.Call, old: str) -> str:
-        free = unfilled(self.callee.file, self.function, call)
-        change = guessed(self.callee, old, free)
-        item = keyword(call, old)
-        if not change and len(free) == 1 and item and not is_converted(old, free[0]):
-            # An unlike name counts only if the test notices the value.
-            dropped = self.case.lab.trial([remove_argument(file, call, item)])
-            change = None if dropped.passed else Rename(self.callee, old, free[0])
-        if not change:
-            raise Decline(
-                f"`{self.function.name}` has no `{old}`, and nothing shows what replaced it."
-            )
-        self.doubts += change.doubts
-        return change.new
-
-    def _value(self, file: SourceFile, call: ast.Call, name: str) -> str:
-        """What to pass for a newly required parameter."""
-        function, owner = file.function_at(call.lineno), class_around(file, call)
-        line = ancestry(self.case.source, owner) if owner else []
-        bound = bindings(function).get(name, ()) if function else ()
-        at_hand = [name] * any(getattr(node, "lineno", 0) < call.lineno for node in bound)
-        at_hand += [
-            f"self.{n}" for n in (name, f"_{name}") if any(n in declared(c.node) for c in line)
-        ]
-        if at_hand:
-            self.doubts.append(
-                f"`{at_hand[0]}` is passed for `{name}` on the strength of its name."
-            )
-            return at_hand[0]
-        default = parameters(self.before).get(name) if self.before else None
-        former = (
-            ast.unparse(default) if isinstance(default, ast.Constant) else self._replaced_by(name)
-        )
-        if former is None:
-            raise Decline(
-                f"`{self.function.name}` now needs `{name}`, and nothing shows what the call at "
-                f"{file.path}:{call.lineno} should pass."
-            )
-        return former
-
-    def _replaced_by(self, name: str) -> str | None:
-        """The constant that stood wherever the function now reads the parameter."""
-        if not (self.revision and self.before and isinstance(self.revision.after, Function)):
-            return None
-        was, now = (
-            _TOKEN.findall("\n".join(map(ast.unparse, f.body)))
-            for f in (self.before, self.revision.after)
-        )
-        swaps = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
-        found = {"".join(was[i:i_end]) for _, i, i_end, j, j_end in swaps if now[j:j_end] == [name]}
-        literal = re.compile(r"-?\d[\d.e]*|'[^']*'|True|False|None")
-        return found.pop() if len(found) == 1 and literal.fullmatch(min(found)) else None
+def _rewritten(change: Change, calls: list[Call]) -> Iterator[Proposal]:
+    """The first call must be rewritten. The others are, where that is as safe."""
+    edits = change.rewrite(*calls[0])
+    for file, call in calls[1:]:
+        with suppress(Decline):
+            edits += [] if expects_error(file, call) else change.rewrite(file, call)
+    owner, name = class_around(*change.callee), change.function.name
+    name = owner.name if owner and name == "__init__" else name
+    when = f"changed in {change.revision.label}" if change.revision else "do not fit a call"
+    yield from proposal(
+        f"Update calls to the parameters of `{name}`",
+        f"The parameters of `{name}` {when}, and a caller lags behind.",
+        f"In the calls that lag, {' and '.join(dict.fromkeys(change.steps))}.",
+        edits,
+        dict.fromkeys(change.doubts),
+    )

@@ -79,7 +79,7 @@ def is_fake_maker(call: ast.Call) -> bool:
 def fakes_in(source: Source, file: SourceFile) -> Iterator[Fake]:
     for node in file.parents:
         if isinstance(node, ast.ClassDef):
-            yield _stub(source, Class(file, node))
+            yield stub(source, Class(file, node))
         elif isinstance(node, ast.Call) and (is_fake_maker(node) or last_name(node) == "__new__"):
             yield _made(source, file, node)
 
@@ -125,7 +125,7 @@ def _unbroken(file: SourceFile, first: ast.stmt, steps: list[ast.stmt]) -> list[
     return [first, *(step for step in following if isinstance(step, ast.stmt))]
 
 
-def _stub(source: Source, cls: Class) -> Fake:
+def stub(source: Source, cls: Class) -> Fake:
     init = cls.method("__init__")
     line = ancestry(source, cls)
     real = next((older for older in line[1:] if not is_test_path(older.file.path)), None)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from fixers.interface_drift.case import Case
 from fixers.source import SourceFile
+from fixers.syntax.calls import keyword
 from fixers.syntax.classes import ancestry, as_class, class_around, is_self, is_super, member
 from fixers.syntax.history import scope_path
 from fixers.syntax.names import Definition, Function, last_name, qualified, resolve
@@ -23,59 +24,44 @@ def failed_call(case: Case) -> tuple[Definition, Call] | None:
     found = _MISMATCH.match(case.failure.cause.message)
     if case.failure.cause.type != "TypeError" or not found:
         return None
-    path = [part for part in found[1].split(".") if part != "<locals>"]
-    calls = [
-        (file, node)
-        for file, node in case.suspects
-        if isinstance(node, ast.Call) and not _passes_self(node)
-    ]
-    if found[2]:
-        calls = [(f, c) for f, c in calls if any(item.arg == found[2] for item in c.keywords)]
-    callees = _named(case, path)
-    for file, call in calls:
-        if (meant := _callee(case, file, call)) in callees and meant:
-            return meant, (file, call)
-    named = [(f, c) for f, c in calls if last_name(c) in path[-2:]] or [
-        (f, c) for f, c in calls if not _is_builtin(c)
-    ]
+    path, stray = [part for part in found[1].split(".") if part != "<locals>"], found[2]
+    calls = [(file, node) for file, node in case.suspects if isinstance(node, ast.Call)]
+    calls = [(file, call) for file, call in calls if not stray or keyword(call, stray)]
+    callees = _lambdas(case, path) if path[-1] == "<lambda>" else _named(case, path)
+    for call in calls:
+        if (meant := _callee(case, *call)) and meant in callees:
+            return meant, call
+    by_name = [(file, call) for file, call in calls if last_name(call) in path[-2:]]
+    calls = by_name or [(file, call) for file, call in calls if not _is_builtin(call)]
     ran = [callee for callee in callees if case.ran(*callee)] or callees
-    if named and len(ran) > 1 and path[-1] == "<lambda>":
-        ran = [
-            one
-            for one in ran
-            if (last_name(named[0][1]) or "") in one.file.lines[getattr(one.node, "lineno", 1) - 1]
-        ]
-    return (ran[0], named[0]) if named and len(ran) == 1 else None
+    if calls and len(ran) > 1:
+        ran = [one for one in ran if _is_installed_as(one, last_name(calls[0][1]) or "")]
+    return (ran[0], calls[0]) if calls and len(ran) == 1 else None
 
 
 def _is_builtin(call: ast.Call) -> bool:
     return isinstance(call.func, ast.Name) and hasattr(builtins, call.func.id)
 
 
+def _is_installed_as(function: Definition, name: str) -> bool:
+    return name in function.file.lines[getattr(function.node, "lineno", 1) - 1]
+
+
+def _lambdas(case: Case, path: list[str]) -> list[Definition]:
+    nodes = (Definition(file, node) for file in case.test_files for node in file.parents)
+    lambdas = (one for one in nodes if isinstance(one.node, ast.Lambda))
+    return [one for one in lambdas if len(path) == 1 or scope_path(*one) == path[:-1]]
+
+
 def _named(case: Case, path: list[str]) -> list[Definition]:
-    if path[-1] == "<lambda>":
-        lambdas = (
-            Definition(f, n)
-            for f in case.test_files
-            for n in f.parents
-            if isinstance(n, ast.Lambda)
-        )
-        return [one for one in lambdas if scope_path(*one) == path[:-1] or len(path) == 1]
-    scopes = [
-        Definition(file, node)
-        for file in case.source.mentioning(
-            *(f"{word} {name}" for word in ("def", "class") for name in path[-2:][:1])
-        )
-        for node in file.parents
-        if isinstance(node, Function | ast.ClassDef)
-    ]
-    functions = [
-        one
-        for one in scopes
-        if scope_path(*one)[-len(path) :] == path and isinstance(one.node, Function)
-    ]
-    generated = [one for one in scopes if [*scope_path(*one), "__init__"] == path]
-    return functions or generated
+    """The functions of a qualified name; for a generated `__init__`, the class."""
+    outer = path[-2:][0]
+    files = case.source.mentioning(f"def {outer}", f"class {outer}")
+    nodes = [Definition(file, node) for file in files for node in file.parents]
+    functions = (one for one in nodes if isinstance(one.node, Function))
+    classes = (one for one in nodes if isinstance(one.node, ast.ClassDef))
+    written = [one for one in functions if scope_path(*one)[-len(path) :] == path]
+    return written or [one for one in classes if [*scope_path(*one), "__init__"] == path]
 
 
 def _callee(case: Case, file: SourceFile, call: ast.Call) -> Definition | None:
@@ -96,30 +82,22 @@ def _callee(case: Case, file: SourceFile, call: ast.Call) -> Definition | None:
 def calls_of(case: Case, callee: Definition) -> Iterator[Call]:
     """The calls that surely mean `callee`: by their spelling, or as the only method of its name."""
     name, owner = getattr(callee.node, "name", ""), class_around(*callee)
-    homonyms = [
-        f
-        for f in case.source.mentioning(f"def {name}(")
-        for n in f.parents
-        if isinstance(n, Function) and n.name == name
-    ]
-    is_unique = (
-        bool(owner)
-        and len(homonyms) == 1
-        and not any(hasattr(kind, name) for kind in (str, list, dict, set))
-    )
-    for file in case.source.mentioning(name, *([owner.name] if owner else [])):
+    is_unique = owner is not None and _is_only_method(case, name)
+    for file in case.source.mentioning(name, owner.name if owner else name):
         for call in file.parents:
-            if not isinstance(call, ast.Call) or _passes_self(call):
-                continue
-            meant = _callee(case, file, call)
-            is_method_call = isinstance(call.func, ast.Attribute) and last_name(call) == name
-            if meant == callee or (
-                not meant and is_unique and is_method_call and not qualified(file, call.func)
-            ):
-                yield file, call
+            if isinstance(call, ast.Call) and not passes_self(call):
+                meant = _callee(case, file, call)
+                is_own = getattr(call.func, "attr", None) == name and not qualified(file, call.func)
+                if meant == callee or (not meant and is_unique and is_own):
+                    yield file, call
 
 
-def _passes_self(call: ast.Call) -> bool:
+def _is_only_method(case: Case, name: str) -> bool:
+    count = sum(file.text.count(f"def {name}(") for file in case.source.mentioning(f"def {name}("))
+    return count == 1 and not any(hasattr(kind, name) for kind in (str, list, dict, set))
+
+
+def passes_self(call: ast.Call) -> bool:
     """`Base.method(self, ...)`, whose arguments stand one place further on."""
     holder = last_name(call.func.value) if isinstance(call.func, ast.Attribute) else None
     return bool(holder and holder[0].isupper() and call.args and is_self(call.args[0]))

@@ -17,7 +17,7 @@ from fixers.syntax.calls import (
     unpacks,
 )
 from fixers.syntax.classes import ancestry, class_around, is_super, subclasses
-from fixers.syntax.commas import append_item
+from fixers.syntax.commas import append_item, remove_item
 from fixers.syntax.names import Definition, Function, bindings_at, last_name, resolve
 from fixers.syntax.words import listed
 
@@ -29,7 +29,7 @@ def proposals(case: Case) -> Iterator[Proposal]:
     if mismatch is None:
         return
     lagging, (file, call) = mismatch
-    real = _real(case, lagging, file, call)
+    real = real_function(case, lagging, file, call)
     if real is None:
         return
     assert isinstance(real.node, Function)
@@ -53,7 +53,7 @@ def proposals(case: Case) -> Iterator[Proposal]:
     what = "fake" if is_test_path(lagging.file.path) else "override"
     yield from proposal(
         f"Give the {what} of `{name}` the real parameters",
-        f"The {what} of `{name}` at {lagging.place} lacks parameters that the real one has.",
+        f"The {what} of `{name}` at {lagging.place} no longer has the real one's parameters.",
         "Give it the real names and defaults.",
         edits,
         [
@@ -63,7 +63,9 @@ def proposals(case: Case) -> Iterator[Proposal]:
     )
 
 
-def _real(case: Case, lagging: Definition, file: SourceFile, call: ast.Call) -> Definition | None:
+def real_function(
+    case: Case, lagging: Definition, file: SourceFile, call: ast.Call
+) -> Definition | None:
     """The function that `lagging` stands in for, if the call fits that one."""
     if not isinstance(lagging.node, Callable):
         return None
@@ -113,6 +115,7 @@ def _align(
     edits = [
         edit for old, new in renamed.items() for edit in _rename(file, lagging, old, new, role)
     ]
+    edits += _drop(file, lagging, ours[len(theirs) :], role)
     passed = theirs[: len(call.args)]
     extra = [] if lagging.args.vararg else [name for name in passed if name not in ours]
     extra = extra if len(extra) == len(passed) - len(ours) else passed[len(ours) :]
@@ -140,6 +143,14 @@ def _align(
     stale = (k for up in ups for k in up.keywords if k.arg in renamed)
     edits += [rename(file, item, renamed[item.arg or ""], "companion") for item in stale]
     return edits, [] if ups else added
+
+
+def _drop(file: SourceFile, function: Callable, surplus: list[str], role: Role) -> list[Edit]:
+    """Remove a last parameter that the real function has lost, and that nothing reads."""
+    own = function.args.args
+    if len(surplus) != 1 or parameters(function)[surplus[0]] or not _is_free(function, surplus):
+        return []
+    return [remove_item(file, own, file.span(own[0])[0], own[-1], role)]
 
 
 def _is_free(function: Callable, names: list[str]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fixers.interface_drift.case import Case, proposal
 from fixers.interface_drift.defaults import default_for, method_for
-from fixers.interface_drift.fakes import Fake, fakes_in, skips_init
+from fixers.interface_drift.fakes import Fake, fakes_in, skips_init, stub
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.proposal import Edit, Proposal, Role
 from fixers.source import is_test_path
@@ -33,13 +33,8 @@ def proposals(case: Case) -> Iterator[Proposal]:
     used = [fake for fake in fakes if case.ran(fake.file, fake.node)]
     if missing := _MISSING.search(case.failure.cause.message):
         kind, name = missing.groups()
-        subclasses = [cls for cls in classes_named(case.source, kind) if skips_init(cls)]
-        used += [
-            f
-            for cls in subclasses
-            for f in fakes_in(case.source, cls.file)
-            if f.node is cls.node and f not in used
-        ]
+        own = (cls for cls in classes_named(case.source, kind) if not is_test_path(cls.file.path))
+        used += [stub(case.source, cls) for cls in own if skips_init(cls)]
         reals = [c for f in case.product(name) for c in classes_in(f) if name in declared(c.node)]
         yield from _update(case, [fake for fake in used if fake.type == kind], reals, name)
         return

@@ -1,0 +1,91 @@
+"""Reads what the comments, docstring and message around a check say of a state."""
+
+import ast
+import re
+
+from fixers.assertion.checks import Check
+from fixers.assertion.option import Option
+from fixers.syntax.names import last_name
+from fixers.syntax.words import words
+
+_REFUSING = re.compile(
+    r"\b(?:not|no|never|cannot|unsupported|would|unsafe|reject\w*|refus\w*|forbid\w*|except|"
+    r"exclud\w*|invalid|illegal|break\w*|lose[sn]?|corrupt\w*|deprecated|removed)\b|n't",
+    re.IGNORECASE,
+)
+_INCLUSIVE = re.compile(
+    r"inclusive|at most|at least|up to|(?:no|not be) (?:more|less|fewer|greater|larger|longer) than"
+    r"|exceed|non-?negative|or equal|<=|>=|the most|max(?:imum)?\b|min(?:imum)?\b",
+    re.IGNORECASE,
+)
+_EXCLUSIVE = re.compile(r"exclusive|strictly|half-open|is reserved|\[\w+, ?[\w.]+\)", re.IGNORECASE)
+_SYNONYMS = {
+    "float64": ("fp64", "double"),
+    "float32": ("fp32",),
+    "float16": ("fp16",),
+    "bfloat16": ("bf16",),
+    "str": ("string",),
+    "int": ("integer",),
+    "bool": ("boolean",),
+}
+
+
+def spoken(code: ast.AST | str) -> str:
+    """A member, type or predicate as prose would call it."""
+    node = ast.parse(code, mode="eval").body if isinstance(code, str) else code
+    if isinstance(node, ast.Constant):
+        return str(node.value)
+    return re.sub(r"^_*(?:is|has|uses)_", "", last_name(node) or ast.unparse(node))
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether prose names a state, in any letter case, plural or common abbreviation."""
+    said = f" {' '.join(words(text))} "
+    forms = (" ".join(words(name)), *_SYNONYMS.get(name, ()))
+    return any(form and re.search(rf" {re.escape(form)}s? ", said) for form in forms)
+
+
+def support(check: Check, option: Option) -> list[str]:
+    """The wording which says that the state is intended."""
+    if option.clause.form != "bound":
+        named = (text for text in _documentation(check) if mentions(text, spoken(option.new)))
+        return ["the docstring names it"] * any(not _REFUSING.search(text) for text in named)
+    sides = [spoken(side) for side in option.accepted]
+    nearby = (*_documentation(check), *_comments(check))
+    relevant = [text for text in nearby if any(mentions(text, side) for side in sides)]
+    inclusive = filter(_INCLUSIVE.search, (*_messages(check), *relevant))
+    return [f'its own wording includes the edge ("{text.strip()}")' for text in inclusive][:1]
+
+
+def objection(check: Check, option: Option) -> str | None:
+    """The sentence which says that the state is refused on purpose."""
+    nearby = (*_comments(check), *_documentation(check))
+    if option.clause.form == "bound":
+        # A bound's message only repeats the bound.
+        return next(filter(_EXCLUSIVE.search, nearby), None)
+    named = (text for text in (*nearby, *_messages(check)) if mentions(text, spoken(option.new)))
+    return next(filter(_REFUSING.search, named), None)
+
+
+def _messages(check: Check) -> list[str]:
+    nodes = (node for message in check.messages for node in ast.walk(message.node))
+    return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+
+
+def _documentation(check: Check) -> list[str]:
+    scopes = filter(None, (check.function, check.constructed and check.constructed.node))
+    return [text for scope in scopes for text in _sentences(ast.get_docstring(scope) or "")]
+
+
+def _comments(check: Check) -> list[str]:
+    """The comments inside the check and just above it."""
+    lines, first = check.file.lines, check.statement.lineno
+    while first > 1 and lines[first - 2].lstrip().startswith("#"):
+        first -= 1
+    comments = (line.partition("#")[2].strip() for line in lines[first - 1 : check.last_line])
+    return _sentences(" ".join(comment or "." for comment in comments))
+
+
+def _sentences(text: str) -> list[str]:
+    parts = re.split(r"[.;](?:\s|$)|\n\n|\n(?=\s*\w+:)", text)
+    return [" ".join(part.split()) for part in parts if part.strip()]
