@@ -38,6 +38,8 @@ class Checkout:
         suite: str | None = None,
         budget: float | None = None,
     ) -> "Checkout":
+        if not shutil.which("git"):
+            raise BadInput("git is not installed: install it with your package manager.")
         repo = repo.expanduser()
         if not repo.is_dir():
             raise BadInput(f"there is no folder {repo}: name a git checkout with --repo.")

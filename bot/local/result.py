@@ -10,6 +10,8 @@ from bot.local.terminal import print_diff, print_fields, print_markdown
 from bot.review.evidence import Evidence
 from bot.review.write_up import WriteUp, branch_name, write_up
 from bot.tickets.ticket import Ticket
+from fixers.errors import BadInput
+from workers.git import GitError
 from workers.repair.report import Outcome, Report
 
 if TYPE_CHECKING:
@@ -32,7 +34,10 @@ class Result:
         if patch is None:
             return cls(report, text)
         repository, options = checkout.repository, checkout.settings.pull_request
-        tree = repository.write_tree(patch.base, patch.changes)
+        try:
+            tree = repository.write_tree(patch.base, patch.changes)
+        except GitError as error:
+            raise BadInput(f"cannot store the patch in {repository.path}: {error}") from None
         if tree != patch.tree:
             raise RuntimeError(f"the patch gives tree {tree}, but {patch.tree} was tested")
         commit = commit_tree(repository, tree, patch.base, text.commit_message, options.author)

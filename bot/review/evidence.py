@@ -88,6 +88,13 @@ class Evidence:
         return [note for note in dict.fromkeys(notes) if note not in report.doubts]
 
     @property
+    def proofs(self) -> list[str]:
+        """Those that the test plan does not give already."""
+        steps = self._report.patch.steps if self._report.patch else ()
+        said = " ".join(check.summary for check in self._report.checks)
+        return [step.proof for step in steps if step.proof and step.proof not in said]
+
+    @property
     def runs(self) -> list[RunRow]:
         return [
             _row(self.label(check), runs)

@@ -11,6 +11,7 @@ from bot.review.options import PullRequestOptions
 from bot.review.renderer import Renderer
 from bot.settings.repository import RepositorySettings
 from bot.tickets.ticket import Ticket
+from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from fixers.source import is_test_path
 from workers.repair.report import Outcome, Report
@@ -43,6 +44,18 @@ def write_up(
     report: Report, tickets: Sequence[Ticket], settings: RepositorySettings, command: str = "/bot"
 ) -> WriteUp:
     """The first of `tickets` names the pull request. `command` is what the bot answers to."""
+    try:
+        return _rendered(report, tickets, settings, command)
+    except BadInput as error:
+        # A mistake in a repository's template must not cost a proved patch.
+        notes = (*report.notes, f"The built-in templates were used, as {error}")
+        built_in = settings.model_copy(update={"templates": {}})
+        return _rendered(report.model_copy(update={"notes": notes}), tickets, built_in, command)
+
+
+def _rendered(
+    report: Report, tickets: Sequence[Ticket], settings: RepositorySettings, command: str
+) -> WriteUp:
     renderer, evidence = Renderer(settings.templates), Evidence(report)
     options = settings.pull_request
     links = [_link(ticket, options) for ticket in tickets if ticket.id or ticket.url]

@@ -68,11 +68,6 @@ class Doctor:
         except BadInput:
             raise _Unmet("the service settings") from None
 
-    def _checkout(self) -> Checkout:
-        if not shutil.which("git"):
-            raise _Unmet("git")
-        return Checkout.open(self._repo)
-
     def _git(self) -> Seen:
         if not shutil.which("git"):
             raise BadInput("git is not installed: install it with your package manager.")
@@ -85,7 +80,7 @@ class Doctor:
         return "ok", f"Data is kept in {load_settings().home}."
 
     def _repository(self) -> Seen:
-        checkout = self._checkout()
+        checkout = Checkout.open(self._repo)
         repository, file = checkout.repository, checkout.repository.path / FILE
         committed = repository.read(checkout.head, FILE)
         if file.is_file() and parse_settings(file.read_bytes()) != parse_settings(committed):
@@ -97,7 +92,7 @@ class Doctor:
 
     def _interpreter(self) -> Seen:
         try:
-            checkout = self._checkout()
+            checkout = Checkout.open(self._repo)
         except BadInput:
             raise _Unmet("the repository") from None
         path, options = str(checkout.repository.path), checkout.settings.runner

@@ -30,6 +30,10 @@ _CALLS_IT_NEEDLESS = re.compile(
     r"|always\s(?:true|false|holds))\b",
     re.IGNORECASE,
 )
+_SPEAKS_OF_CODE = re.compile(
+    r"\b(?:check|assert|guard|raise|condition|branch|code|validat)|\.py\W{1,3}(?:L|line )?\d|`if ",
+    re.IGNORECASE,
+)
 _SAYS_A_TEST_FAILS = re.compile(
     r"test\S{0,400}\s(?:\w{1,12}\s){0,2}(?:fail(?:s|ed|ing)|broke|broken|crashes|red)\b"
     r"|\b(?:failing|failed)\W{1,6}test|\bbreaks\W{1,3}test|\nE {3}|most recent call last"
@@ -40,7 +44,8 @@ _SAYS_A_TEST_FAILS = re.compile(
 
 def is_review(text: str) -> bool:
     """Whether a text calls code needless. Any test that it names is then not a failing one."""
-    return bool(_CALLS_IT_NEEDLESS.search(text)) and not _SAYS_A_TEST_FAILS.search(text)
+    is_about_code = _SPEAKS_OF_CODE.search(text) and _CALLS_IT_NEEDLESS.search(text)
+    return bool(is_about_code) and not _SAYS_A_TEST_FAILS.search(text)
 
 
 def remark_in(text: str) -> Remark:

@@ -5,7 +5,6 @@ import pytest
 from bot.review.write_up import branch_name, write_up
 from bot.settings.repository import RepositorySettings, parse_settings
 from bot.tickets.ticket import Ticket
-from fixers.errors import BadInput
 from fixers.proposal import Exhibit
 from tests.bot.review.test_markdown import Page
 from tests.reports import DIFF, TEST, culprit, failure, patch, proposal, report
@@ -171,9 +170,10 @@ def test_a_repositorys_template_is_used_and_escaped():
     "template",
     ["{{ report.__class__.__mro__ }}", "{{ 'a' * 10**9 }}", "{% if %}", "{% include '../x' %}"],
 )
-def test_a_template_cannot_leave_the_sandbox(template):
-    with pytest.raises(BadInput, match=r"cannot render pull_request\.md\.j2"):
-        written(settings=RepositorySettings(templates={"pull_request.md.j2": template}))
+def test_a_broken_or_hostile_template_gives_way_to_the_built_in_one(template):
+    body = written(settings=RepositorySettings(templates={"pull_request.md.j2": template})).body
+    assert "cannot render pull_request.md.j2" in body
+    assert "## Test plan" in body
 
 
 def test_a_branch_is_named_after_its_bug_or_else_its_test():

@@ -178,8 +178,12 @@ def test_review_feedback_is_a_remark(text, place):
     assert (ticket.tests, ticket.remark.text) == ((), text)
 
 
-def test_a_failing_test_outweighs_review_words():
-    ticket = ticket_from_text("test_total fails since the redundant copy went.")
+@pytest.mark.parametrize(
+    "text",
+    ["test_total fails since the redundant check went.", "Redundant rows, as test_total shows."],
+)
+def test_a_failing_test_outweighs_review_words(text):
+    ticket = ticket_from_text(text)
     assert (ticket.tests, ticket.remark) == (("test_total",), None)
 
 
