@@ -141,7 +141,10 @@ def _unbind(
     if is_global and _is_exported(source, file, name):
         return None
     if isinstance(bound, ast.alias):
-        return remove_import(file, bound)
+        edit = remove_import(file, bound)
+        # The file must not start with the blank lines that followed its only import.
+        rest = file.text[edit.end :].lstrip("\n")
+        return edit if edit.start else edit.model_copy(update={"end": len(file.text) - len(rest)})
     if (
         not isinstance(bound, ast.Assign | ast.AnnAssign)
         or not bound.value
