@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 
-from fixers.api_drift.apply import apply
+from fixers.api_drift.adjust import adjust
 from fixers.api_drift.keywords import learnt_rule
+from fixers.api_drift.substitute import substitute
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.drift.sites import Site, has_failed, rules_for, sites_in, words
@@ -14,12 +15,13 @@ from fixers.drift.symptoms import Symptom, symptoms
 from fixers.drift.template import Unfit
 from fixers.lab import Lab
 from fixers.problem import Problem
-from fixers.proposal import Kind, Proposal
+from fixers.proposal import Kind, Proposal, Role
 from fixers.source import Source
 from fixers.syntax.names import bindings, qualified
 
 _NAME = "api-drift"
 _MOST_GUESSES = 4
+_MOST_LOOKALIKES = 8
 
 
 class ApiDrift:
@@ -67,15 +69,21 @@ def _patches(rule: Change, symptom: Symptom, source: Source, lab: Lab) -> Iterat
         return
     files = Patch(symptom, source).files(*words(rule))
     sites = [site for file in files for site in sites_in(source, file, rule, symptom)]
-    sure = [site for site in sites if _is_surely_dead(rule, site, source)]
-    unsure = [site for site in sites if site not in sure and has_failed(rule, site, symptom)]
+    sure = {site.node for site in sites if _is_surely_dead(rule, site, source)}
+    unsure = [site for site in sites if site.node not in sure and has_failed(rule, site, symptom)]
     # A traceback gives the line alone, so each use on it is a guess at which one failed.
     guesses = [[site] for site in unsure[:_MOST_GUESSES]] + ([unsure] if len(unsure) > 1 else [])
-    if any(has_failed(rule, site, symptom) for site in sure):
+    if any(has_failed(rule, site, symptom) for site in sites if site.node in sure):
         guesses.insert(0, [])
     for guess in guesses:
-        chosen = [site for site in sites if site in sure or site in guess]
-        yield _rewritten(Patch(symptom, source), rule, chosen)
+        chosen = [site for site in sites if site.node in sure or site in guess]
+        patch = _rewritten(Patch(symptom, source), rule, chosen)
+        others = [site for site in sites if site not in chosen]
+        # Every list has an `append`: so many lookalikes would tell a reviewer nothing.
+        if words(rule) and len(others) <= _MOST_LOOKALIKES:
+            for site in others:
+                patch.leave(site.file, site.node, "since no run showed it to fail")
+        yield patch
 
 
 def _rewritten(patch: Patch, rule: Change, sites: list[Site]) -> Patch:
@@ -83,10 +91,17 @@ def _rewritten(patch: Patch, rule: Change, sites: list[Site]) -> Patch:
         is_suspect = rule.fails_later and has_failed(rule, site, patch.symptom)
         if role := "cure" if is_suspect else patch.role(site.file, site.node):
             try:
-                apply(patch, rule, site, role)
+                _apply(patch, rule, site, role)
             except Unfit:
                 patch.leave(site.file, site.node, "in a form that the rule does not cover")
     return patch
+
+
+def _apply(patch: Patch, rule: Change, site: Site, role: Role) -> None:
+    if site.holes is None:
+        raise Unfit
+    (substitute if rule.new or rule.fields else adjust)(patch, rule, site, site.holes, role)
+    patch.follow(rule, site.file)
 
 
 def _is_surely_dead(rule: Change, site: Site, source: Source) -> bool:

@@ -115,7 +115,7 @@ class Patch:
             self.doubts.append(rule.doubt)
         if keeps_older:
             self._notes.append(f"Files that support releases before {rule.needs} still do.")
-        elif supports_older(file, rule.needs):
+        elif supports_older(self.source, file, rule.needs):
             self.doubts.append(
                 f"The new form needs {rule.needs}, and `{file.path}` supports older releases."
             )

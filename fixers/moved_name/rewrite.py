@@ -20,6 +20,8 @@ def rewrite_uses(patch: Patch, table: dict[str, Successor]) -> dict[str, Success
         uses = uses_in(patch.source, file)
         # What comes by an import of a missing name is mended by mending that import.
         mended = {use.node for use in uses if _rebinds(use) and _key(use, table)}
+        failed = {use.alias for use in uses if patch.symptom.is_at(file, use.node)}
+        patch[file].cures |= {file.parents[alias] for alias in mended if alias in failed}
         done: set[ast.AST] = set()
         for use in uses:
             old = _key(use, table)
@@ -49,7 +51,8 @@ def _rewrite(patch: Patch, use: Use, old: str, successor: Successor, role: Role)
     new, rule = successor.new + use.name.removeprefix(old), successor.rule
     edits, modules = patch[use.file], (rule.to, *rule.imports)
     can_import = is_name(new) and not new.startswith("builtins.")
-    keeps_older = can_import and use.alias is not None and supports_older(use.file, rule.needs)
+    shows_older = supports_older(patch.source, use.file, rule.needs)
+    keeps_older = can_import and use.alias is not None and shows_older
     if isinstance(use.node, ast.alias):
         if not _rebinds(use):
             return

@@ -17,7 +17,7 @@ _OLD, _NEW = "inspect.getargspec", "inspect.getfullargspec"
 
 def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
     for file in patch.files("getargspec"):
-        keeps_older = supports_older(file, rule.needs)
+        keeps_older = supports_older(patch.source, file, rule.needs)
         for use in uses_in(patch.source, file):
             if use.name != _OLD or not use.alias:
                 continue

@@ -5,6 +5,7 @@ from textwrap import dedent
 
 import pytest
 
+from fixers.problem import Failure, Frame, Raised
 from tests.fixers.drift.snippets import APP, Interpreter, proposals, repaired, snippet
 
 LIBRARY = {
@@ -53,7 +54,8 @@ REWRITES = [
     ("from collections import Set as S  # why", "from collections.abc import Set as S  # why"),
     (
         "from collections import ( ¶     Set, ¶     deque,  # fast ¶     Sized, ¶ )",
-        "from collections import ( ¶     deque,  # fast ¶ ) ¶ from collections.abc import Set, Sized",
+        "from collections import ( ¶     deque,  # fast ¶ ) ¶ "
+        "from collections.abc import Set, Sized",
     ),
     (
         "def f(): ¶     from fractions import gcd ¶ f()",
@@ -65,7 +67,8 @@ REWRITES = [
     ("import numpy as np ¶ np.NINF.real", "import numpy as np ¶ (-np.inf).real"),
     (
         "import numpy as np ¶ def f(int): ¶     return np.int(np.abs(int)) ¶ f(1)",
-        "import builtins ¶  ¶ import numpy as np ¶ def f(int): ¶     return builtins.int(np.abs(int)) ¶ f(1)",
+        "import builtins ¶  ¶ import numpy as np ¶ def f(int): ¶ "
+        "    return builtins.int(np.abs(int)) ¶ f(1)",
     ),
     (
         "import cgi ¶ def f(html): ¶     return cgi.escape(html) ¶ f('')",
@@ -94,8 +97,14 @@ REWRITES = [
         "import re ¶ end = 'a' ¶ re.compile(r'(?ms)' + end + r'\\Z')",
     ),
     (
-        "def f(): ¶     yield 1 ¶     raise StopIteration ¶ def g(): ¶     raise StopIteration ¶ [*f()]",
+        "def f(): ¶     yield 1 ¶     raise StopIteration ¶ "
+        "def g(): ¶     raise StopIteration ¶ [*f()]",
         "def f(): ¶     yield 1 ¶     return ¶ def g(): ¶     raise StopIteration ¶ [*f()]",
+    ),
+    (
+        "from random import Random ¶ s = () ¶ Random(s)",
+        "from random import Random ¶ s = () ¶ "
+        "Random(s if isinstance(s, (type(None), int, float, str, bytes, bytearray)) else hash(s))",
     ),
     ("import shop ¶ shop.Old", "import shop.till ¶ shop.till.New"),
     ("import shop ¶ shop.listItems()", "import shop ¶ shop.list_items()"),
@@ -181,6 +190,17 @@ def test_a_method_is_mended_elsewhere_only_if_the_repository_has_none(python, ot
     assert [edit.path for edit in proposals(python, source)[0][0].edits] == paths
 
 
+def test_a_python_2_classifier_keeps_the_old_import_as_a_fallback(python):
+    source = snippet("from fractions import gcd\n", setup="'Programming Language :: Python :: 2.7'")
+    assert "except ImportError:\n    from fractions" in repaired(python, source)[0][APP].text
+
+
+def test_an_import_that_is_silently_lost_is_mended_too(python):
+    tried = "try:\n    from collections import Set\nexcept ImportError:\n    pass\n"
+    source, _ = repaired(python, snippet("from collections import Sized\n", tried=tried))
+    assert source["tried.py"].text == tried.replace("collections", "collections.abc")
+
+
 def test_a_rewrite_that_drops_an_older_release_says_so(python):
     code = "import numpy as np\nnp.__version__\nnp.percentile([1], 5, interpolation='lower')\n"
     (proposal,), _ = proposals(python, snippet(code))
@@ -189,8 +209,42 @@ def test_a_rewrite_that_drops_an_older_release_says_so(python):
     )
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "doubts"),
+    [
+        ("x, _ = torch.solve(b, a)", "x = torch.linalg.solve(a, b)", 0),
+        (
+            "x, lu = torch.solve(b, a)",
+            "x = torch.linalg.solve(a, b) ¶ lu = torch.linalg.lu_factor(a).LU",
+            0,
+        ),
+        (
+            "a, lu = torch.solve(b, a.t())",
+            "a, lu = torch.linalg.solve(a.t(), b), torch.linalg.lu_factor(a.t()).LU",
+            1,
+        ),
+        (
+            "f(torch.solve(b, a))",
+            "f((torch.linalg.solve(a, b), torch.linalg.lu_factor(a).LU))",
+            1,
+        ),
+    ],
+)
+def test_only_the_items_that_are_taken_are_computed(python, before, after, doubts):
+    source = snippet(f"import torch\n{before}\n")
+    frame = Frame(path=APP, line=2, function="<module>")
+    raised = Raised(type="RuntimeError", message="is now removed. `torch.solve`", frames=(frame,))
+    failure = Failure(test=APP, phase="call", chain=(raised,), signature="")
+
+    (proposal,), _ = proposals(python, source, failure)
+
+    assert source.after(proposal.edits)[APP].text == lines(f"import torch ¶ {after}")
+    assert len(proposal.doubts) == doubts
+
+
 def test_a_loosened_default_stays_at_the_call_that_failed(python):
     source = snippet("import yaml\nyaml.load('1')\n", other="import yaml\nyaml.load('2')\n")
     offered, _ = proposals(python, source)
     assert [(len(p.edits), p.fallback) for p in offered] == [(2, False), (1, True), (1, True)]
     assert all(proposal.doubts for proposal in offered)
+    assert "since no run showed it to fail: `other.py:2`" in offered[1].notes[-1]
