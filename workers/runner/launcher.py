@@ -25,6 +25,7 @@ from workers.runner.variables import base_variables
 
 _OUTPUT_TAIL = 16_000
 _LEAST_FREE_BYTES = 4 * 2**20
+_FREED_BYTES = 2**30
 
 
 class Server(Protocol):
@@ -127,11 +128,17 @@ class Launcher:
             log = tail_of(cell.folder / "log", 500).strip()
             raise NotStarted(error if server else f"The sandbox failed: {log or error}") from None
         finally:
-            # Whatever a run says on a full disk, it says nothing about the code.
-            if shutil.disk_usage(self.scratch).free < _LEAST_FREE_BYTES:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch.parent))
-        output = tail_of(trial / "output", _OUTPUT_TAIL)
+            output = tail_of(trial / "output", _OUTPUT_TAIL)
+            self._check_disk(output)
         return Exit(ending, Records(trial / "records"), output, time.monotonic() - started)
+
+    def _check_disk(self, output: str) -> None:
+        """Whatever a run says on a full disk, it says nothing about the code."""
+        message = os.strerror(errno.ENOSPC)
+        # A test that ran out of space may have removed its files since.
+        least = _FREED_BYTES if message in output else _LEAST_FREE_BYTES
+        if shutil.disk_usage(self.scratch).free < least:
+            raise OSError(errno.ENOSPC, message, str(self.scratch.parent))
 
     def _follow(
         self, cell: Cell, orders: Mapping[str, Any], timeout: float, server: Server | None

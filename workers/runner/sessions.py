@@ -8,6 +8,7 @@ from workers.runner.agent import TRIAL_VARIABLE
 from workers.runner.gpus import Gpu
 from workers.runner.interpreter import AGENT
 from workers.runner.launcher import Launch, Launcher, Server
+from workers.runner.obstacles import Declined
 from workers.runner.outcome import Outcome
 from workers.runner.plans import Plan
 from workers.runner.seeds import hash_seed
@@ -30,6 +31,10 @@ def run_session(
 ) -> Outcome:
     subject, trial, plan, seed, _ = session
     sandbox = launcher.sandbox
+    # A link there would move the interpreter's mount to wherever it points.
+    for folder in (path.relative_to(sandbox.root) for path in sandbox.installed):
+        if taken := next((p for p in (folder, *folder.parents) if str(p) in subject.listing), None):
+            raise Declined(f"The commit has a file `{taken}` in the interpreter's place: move one.")
     with trees.holding(subject.listing) as tree, launcher.cell(tree.path, gpus) as cell:
         view = sandbox.view(cell)
         roots = [os.path.normpath(view.root / root) for root in subject.roots]

@@ -203,8 +203,9 @@ os.makedirs(os.environ["TRITON_CACHE_DIR"], exist_ok=True)
     assert_passed(check(runner, allowed))
 
 
-def test_a_full_disk_is_no_test_failure(runner, monkeypatch):
-    full = shutil.disk_usage("/")._replace(free=0)
+@pytest.mark.parametrize("free", [0, 10**8])
+def test_a_full_disk_is_no_test_failure(runner, monkeypatch, free):
+    full = shutil.disk_usage("/")._replace(free=free)
     monkeypatch.setattr(shutil, "disk_usage", lambda _path: full)
     with pytest.raises(OSError) as raised:
         check(runner, "raise OSError(errno.ENOSPC, 'No space left on device')")

@@ -57,6 +57,7 @@ def test_an_editable_install_in_the_checkout_imports_the_patch(
         done = run_in(runner, {"a/b/lib.py": "VALUE = 2"}, cold=cold)
         assert_passed(done)
         assert (done.cold, done.imported) == (cold, ("a/b/lib.py", "conftest.py", "test_it.py"))
+    assert "in the interpreter's place" in run_in(runner, {".venv": ""}).obstacle
 
 
 def test_an_installed_copy_is_an_obstacle_even_in_a_child(open_runner, make_venv, tmp_path):

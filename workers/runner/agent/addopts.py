@@ -11,7 +11,8 @@ from .record import Recorder
 
 ARGS = (
     *("-p", "no:randomly", "-p", "no:random_order", "-p", "no:sugar"),
-    *("-o", "required_plugins=", "--continue-on-collection-errors", "--tb=short", "--color=no"),
+    *("-o", "required_plugins=", "--continue-on-collection-errors", "--color=no", "--no-header"),
+    "--tb=line",  # Failures are recorded whole, and excerpts cost a parse of each file.
 )
 # One process, every test, once, in order, and nothing else that wants the trace function.
 _FORCED = {

@@ -28,6 +28,19 @@ class Unsafe(Exception):
     """Why forks of this process would not behave as new interpreters do."""
 
 
+class _Remembered:
+    """A distribution whose metadata was parsed once, and not again in every fork."""
+
+    def __init__(self, distribution: metadata.Distribution) -> None:
+        self._distribution = distribution
+        self.entry_points = distribution.entry_points
+        self.files = distribution.files
+        self.metadata = distribution.metadata
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._distribution, name)
+
+
 class Preloader:
     def __init__(self) -> None:
         self.variables_read: set[str] = set()
@@ -65,9 +78,11 @@ class Preloader:
         for name in (*(f"_pytest.{plugin}" for plugin in built_in), *_LATE_IMPORTS):
             with suppress(ImportError):
                 import_module(name)
+        for name in (".plugin", ".addopts"):
+            import_module(name, __package__)
         for distribution in metadata.distributions():
             entries = [entry for entry in distribution.entry_points if entry.group == "pytest11"]
-            self.plugins += [distribution] if entries else []
+            self.plugins += [_Remembered(distribution)] if entries else []
             for entry in () if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") else entries:
                 if entry.module.partition(".")[0] not in self._own:
                     self._import(entry.module)
