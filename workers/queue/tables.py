@@ -78,6 +78,7 @@ jobs = Table(
     Column("request", JSON, nullable=False),
     Column("result", JSON(none_as_null=True)),
     Index(None, "state", "queue", "priority"),
+    Index(None, "state", "id"),
     Index(None, "asked", "id"),
     Index(None, "asked", "state", "id"),
     Index(None, "asked", "outcome", "id"),

@@ -1,18 +1,28 @@
 """Opening a store: at once from several processes, from an earlier release, and in vain."""
 
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+import bot.service.table  # noqa: F401  (It imports every module that declares a table.)
+from bot.service import groups
+from bot.service.orders import TicketOrder
 from fixers.errors import BadInput
+from tests.bot.dashboard.site import visitor
 from tests.fixtures.servers import free_port
+from tests.fixtures.store import drain
+from workers.queue.handler import Done
 from workers.queue.store import Store
 from workers.queue.tables import metadata
+from workers.repair.report import RepairRequest
 
+STORED = Path(__file__).with_name("stored")
 OPEN_ON_CUE = """
 import sys
 from workers.queue.job import NewJob
@@ -37,10 +47,26 @@ def test_processes_that_start_at_once_share_one_new_store(database_url):
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares(each_store):
-    import bot.service.table  # noqa: F401  (It imports every module that declares a table.)
-
     with each_store.reading() as reader:
         assert compare_metadata(MigrationContext.configure(reader.db), metadata) == []
+
+
+@pytest.mark.parametrize("dump", sorted(STORED.glob("*.sql")), ids=lambda path: path.stem)
+def test_the_store_of_each_release_opens_shows_its_history_and_goes_on(dump, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.executescript(dump.read_text())
+    with closing(Store(f"sqlite:///{tmp_path}/old.db")) as store:
+        with store.reading() as reader:
+            assert compare_metadata(MigrationContext.configure(reader.db), metadata) == []
+            assert groups.of_ticket(reader, 1).report.patch.files == ["shop/cart.py"]
+            assert TicketOrder.model_validate(reader.job(1).request).issue == 12
+        assert "Passed 5 of 5." in visitor(store).get("/jobs/1").text
+
+        handlers = {
+            "repair": lambda work: Done({"tests": RepairRequest(**work.job.request).tests}),
+            "ticket_news": lambda work: Done(),
+        }
+        assert [job.state for job in drain(store, handlers)] == ["done", "done"]
 
 
 def test_a_store_of_a_newer_release_is_refused(store, tmp_path):
