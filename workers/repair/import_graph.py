@@ -30,8 +30,11 @@ class ImportGraph:
                 data = source.read(path)
                 for word in set(_WORD.findall(b" ".join(_USE.findall(data)))):
                     self._users[word].add(path)
-                if is_test_path(path) and not path.endswith("conftest.py"):
-                    self.tests_in[path] = len(_TEST.findall(data))
+                if is_test_path(path) and not path.endswith(("conftest.py", "__init__.py")):
+                    # A file may inherit all its tests from a mixin.
+                    self.tests_in[path] = len(_TEST.findall(data)) or int(
+                        b"class Test" in data or b"TestCase" in data
+                    )
 
     def tests_reaching(self, paths: Iterable[str]) -> list[str]:
         """Test files, nearest first."""

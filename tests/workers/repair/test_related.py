@@ -17,12 +17,14 @@ def test_tests_are_related_through_imports_scripts_and_fixtures_nearest_first():
             "tools/launch.py": "import a.user\n",
             "tests/test_far.py": f"run(['python', 'tools/launch.py']){TEST}",
             "tests/test_near.py": f"from a.core import thing{TEST}",
+            "tests/test_mixed.py": "import a.core\nclass TestIt(Mixin): ...\n",
             "tests/test_other.py": f"from b.core import thing{TEST}",
             "tests/deep/conftest.py": "from a import core\n",
             "tests/deep/test_fixture.py": TEST,
         }
     )
     assert ImportGraph(source).tests_reaching(["a/core.py"]) == [
+        "tests/test_mixed.py",
         "tests/test_near.py",
         "tests/deep/test_fixture.py",
         "tests/test_far.py",

@@ -38,7 +38,7 @@ def cured(draft: Draft, goal: Goal, bench: Workbench) -> Check:
             raise Rejected(f"With the patch, {where}, {shortfall}.")
 
     summary = (
-        f"Passed {count(repeats, 'time')} of {repeats} with the patch, once of them in a cold "
+        f"Passed {count(repeats, 'time')} of {repeats} with the patch, once in a cold "
         f"interpreter, and failed {failed} of {repeats} without it, interleaved under varied seeds."
     )
     if goal.is_slow:
