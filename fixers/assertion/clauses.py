@@ -33,7 +33,7 @@ class Clause:
     def denies(self) -> bool:
         """Whether it names what is refused, and not what is accepted."""
         negative = isinstance(self.node, ast.Compare) and isinstance(self.node.ops[0], _NEGATIVE)
-        return negative == self.wanted
+        return self.form != "bound" and negative == self.wanted
 
 
 @dataclass(frozen=True)

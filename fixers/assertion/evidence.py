@@ -20,7 +20,7 @@ class Intent:
     def __init__(self, scene: Scene, option: Option) -> None:
         self.scene, self.option = scene, option
         self.check = scene.check
-        self.objection = prose.objection(scene.check, option)
+        self.objection = prose.objection(scene.check, option, scene.culprit_subject)
 
     @cached_property
     def handlers(self) -> list[str]:

@@ -69,7 +69,9 @@ def _ways_past(check: Check, failure: Failure, source: Source, lab: Lab) -> list
     if state is None:
         raise Decline(f"The values at {check.place} could not be observed.")
     reasons: list[str] = []
-    ways = _ways(Scene(source, check, whole, state), whole, reasons)
+    culprit = lab.culprit()
+    scene = Scene(source, check, whole, state, culprit.commit.subject if culprit else "")
+    ways = _ways(scene, whole, reasons)
     if ways:
         return ([way for way in ways if all(i.evidence for i in way)] or ways)[:_MOST_WAYS]
     false = [clause for clause in clauses_of(whole) if not state.meets(clause)]

@@ -41,6 +41,7 @@ class Scene:
     check: Check
     whole: Part
     state: State
+    culprit_subject: str
 
     def subject(self, clause: Clause) -> Subject:
         """The value that a clause rejected. Raises `Decline` for one that only tests make."""

@@ -6,13 +6,8 @@ import re
 from fixers.assertion.checks import Check
 from fixers.assertion.option import Option
 from fixers.syntax.names import last_name
-from fixers.syntax.words import words
+from fixers.syntax.words import refuses, words
 
-_REFUSING = re.compile(
-    r"\b(?:not|no|never|cannot|unsupported|would|unsafe|reject\w*|refus\w*|forbid\w*|except|"
-    r"exclud\w*|invalid|illegal|break\w*|lose[sn]?|corrupt\w*|deprecated|removed)\b|n't",
-    re.IGNORECASE,
-)
 _INCLUSIVE = re.compile(
     r"inclusive|at most|at least|up to|(?:no|not be) (?:more|less|fewer|greater|larger|longer) than"
     r"|exceed|non-?negative|or equal|<=|>=|the most|max(?:imum)?\b|min(?:imum)?\b",
@@ -49,7 +44,7 @@ def support(check: Check, option: Option) -> list[str]:
     """The wording which says that the state is intended."""
     if option.clause.form != "bound":
         named = (text for text in _documentation(check) if mentions(text, spoken(option.new)))
-        return ["the docstring names it"] * any(not _REFUSING.search(text) for text in named)
+        return ["the docstring names it"] * any(not refuses(text) for text in named)
     sides = [spoken(side) for side in option.accepted]
     nearby = (*_documentation(check), *_comments(check))
     relevant = [text for text in nearby if any(mentions(text, side) for side in sides)]
@@ -57,14 +52,21 @@ def support(check: Check, option: Option) -> list[str]:
     return [f'its own wording includes the edge ("{text.strip()}")' for text in inclusive][:1]
 
 
-def objection(check: Check, option: Option) -> str | None:
-    """The sentence which says that the state is refused on purpose."""
+def objection(check: Check, option: Option, subject: str) -> str | None:
+    """The sentence which says that the state is refused on purpose.
+
+    `subject` is that of the culprit commit.
+    """
     nearby = (*_comments(check), *_documentation(check))
     if option.clause.form == "bound":
         # A bound's message only repeats the bound.
         return next(filter(_EXCLUSIVE.search, nearby), None)
-    named = (text for text in (*nearby, *_messages(check)) if mentions(text, spoken(option.new)))
-    return next(filter(_REFUSING.search, named), None)
+    # A subject often tells of several things, so only a clause that opens by refusing counts.
+    clauses = [part.strip() for part in re.split(r"[,:;]| and | so | in favou?r ", subject)]
+    opening = [part for part in clauses if refuses(" ".join(part.split()[:2]))]
+    texts = (*nearby, *_messages(check), *opening)
+    named = (text for text in texts if mentions(text, spoken(option.new)))
+    return next(filter(refuses, named), None)
 
 
 def _messages(check: Check) -> list[str]:

@@ -1,7 +1,7 @@
 """Carries the undoing of a hunk over to today's files, whose lines may have moved or changed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -133,22 +133,24 @@ class Carrier:
     def _homes(self, hunk: Hunk) -> Iterator[tuple[range, SourceFile, range]]:
         """Where the hunk's surroundings may be now: its function, its file, then another file."""
         then, source = hunk.after, self._source
-        line = then.line_of(hunk.start)
         same = [source[then.path]] if then.path in source else []
-        function = then.function_at(line)
-        if function and line > function.lineno:
+        function = hunk.function
+        if function and then.line_of(hunk.start) <= (function.end_lineno or 0) + (not hunk.new):
             path = scope_path(then, function)
-            moved = [
-                f for f in source.mentioning(f"def {function.name}") if not is_test_path(f.path)
-            ]
-            homes = [(f, s) for f in moved if isinstance(s := scope_at(f, path), Function)]
-            homes = [home for home in homes if home[0] in same] or homes
+            homes = _defining(same, path) or _defining(source.mentioning(f"def {path[-1]}"), path)
             if len(homes) == 1:
-                yield _lines_of(function), homes[0][0], _lines_of(homes[0][1])
-        text = then.lines[line - 1].strip() if hunk.new else ""
-        others = [f for f in source.mentioning(text) if not is_test_path(f.path)] if text else []
-        for file in same + (others if len(others) == 1 else []):
+                yield _lines_of(function), *homes[0]
+        for file in same:
             yield range(len(then.lines)), file, range(len(file.lines))
+        text = then.lines[then.line_of(hunk.start) - 1].strip() if hunk.new else ""
+        others = [f for f in source.mentioning(text) if not is_test_path(f.path)] if text else []
+        if len(others) == 1:
+            yield range(len(then.lines)), others[0], range(len(others[0].lines))
+
+
+def _defining(files: Iterable[SourceFile], path: list[str]) -> list[tuple[SourceFile, range]]:
+    scopes = ((file, scope_at(file, path)) for file in files if not is_test_path(file.path))
+    return [(file, _lines_of(scope)) for file, scope in scopes if isinstance(scope, Function)]
 
 
 def _lines_of(function: Function) -> range:

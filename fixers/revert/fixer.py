@@ -24,8 +24,9 @@ class Revert:
 
     The pull request is always a draft, since the commit's author may have meant the change.
 
-    It does not undo a change to tests, delete the check that fails, take away a name that other
-    code uses, or bend product code to suit a test's fake.
+    It does not undo a change to tests, delete the check that fails, let through what the commit
+    says that it refuses, take away a name that other code uses, or bend product code to suit a
+    test's fake.
     """
 
     name = "revert"
@@ -41,7 +42,7 @@ class Revert:
         for choices in search.rounds():
             is_fallback = bool(offered)
             for choice in choices:
-                if reason := hazard(problem, source, undoing.edits(choice)):
+                if reason := hazard(problem, source, undoing.edits(choice), undoing.remarks):
                     reasons.append(reason)
                 else:
                     offered += 1

@@ -1,6 +1,7 @@
 """The reverts that would cure a test for the wrong reason."""
 
 import ast
+import keyword
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,17 +10,27 @@ from fixers.proposal import Edit
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.history import declared, scope_at, scope_path
 from fixers.syntax.names import Function, last_name
+from fixers.syntax.words import refuses, words
 
 _FAKE = re.compile(r"SimpleNamespace|Mock\b")
 
 
-def hazard(failure: Failure, source: Source, edits: Sequence[Edit]) -> str | None:
-    """What is wrong with a revert, to follow the word "would"."""
+def hazard(
+    failure: Failure, source: Source, edits: Sequence[Edit], remarks: Sequence[str]
+) -> str | None:
+    """What is wrong with a revert, to follow the word "would".
+
+    `remarks` are the culprit's subject and the comments that it added.
+    """
     after = source.after(edits)
     if _suits_a_fake(failure):
         return "bend product code to suit a test's fake"
+    if _stopped_by_check(failure, source) and (remark := _ruled_out(source, edits, remarks)):
+        return f'let through what the commit refuses on purpose: "{remark}"'
     for path in sorted({edit.path for edit in edits}):
-        if _deletes_failed_check(failure, source[path], after[path]):
+        if path == _stopped_by_check(failure, source) and _checks(after[path]) < _checks(
+            source[path]
+        ):
             return "delete the check that fails, which its author added on purpose"
         for name, callee in _removed_names(source[path], after[path]):
             if user := _user_of(name, callee, after):
@@ -38,16 +49,25 @@ def _suits_a_fake(failure: Failure) -> bool:
     return bool(_FAKE.search(cause.message)) or any(f"'{name}'" in cause.message for name in fakes)
 
 
-def _deletes_failed_check(failure: Failure, today: SourceFile, undone: SourceFile) -> bool:
-    frame = failure.frames[0] if failure.frames else None
-    if not frame or frame.path != today.path:
-        return False
-    statement = today.statement_at(frame.line)
-    if not isinstance(statement, ast.Raise | ast.Assert):
-        return False
-    return sum(isinstance(n, ast.Raise | ast.Assert) for n in undone.parents) < sum(
-        isinstance(n, ast.Raise | ast.Assert) for n in today.parents
-    )
+def _stopped_by_check(failure: Failure, source: Source) -> str | None:
+    """The file of the product's own `assert` or `raise` that ended the test."""
+    for frame in failure.frames[:1]:
+        if frame.path in source and not is_test_path(frame.path):
+            statement = source[frame.path].statement_at(frame.line)
+            return frame.path if isinstance(statement, ast.Raise | ast.Assert) else None
+    return None
+
+
+def _checks(file: SourceFile) -> int:
+    return sum(isinstance(node, ast.Raise | ast.Assert) for node in file.parents)
+
+
+def _ruled_out(source: Source, edits: Sequence[Edit], remarks: Sequence[str]) -> str | None:
+    """The remark that speaks against a word which the revert would bring back."""
+    restored = {word for edit in edits for word in words(edit.text) if len(word) > 2}
+    restored -= {w for edit in edits for w in words(source[edit.path].text[edit.start : edit.end])}
+    restored -= {*keyword.kwlist, "self"}
+    return next((text for text in remarks if refuses(text) and restored & set(words(text))), None)
 
 
 def _removed_names(today: SourceFile, undone: SourceFile) -> Iterator[tuple[str, str | None]]:

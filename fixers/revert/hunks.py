@@ -8,6 +8,7 @@ from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from fixers.source import SourceFile
+from fixers.syntax.names import Function
 
 _ALIKE = 0.5
 _MOST_PAIRS = 2500
@@ -26,6 +27,11 @@ class Hunk(NamedTuple):
     @property
     def new(self) -> str:
         return self.after.text[self.start : self.end]
+
+    @property
+    def function(self) -> Function | None:
+        """The function around the hunk, or the one whose last lines it deleted."""
+        return self.after.function_at(self.after.line_of(max(self.start - 1, 0)))
 
     @property
     def is_prose(self) -> bool:

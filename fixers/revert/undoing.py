@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -30,6 +31,8 @@ class Undoing:
         self.code = [n for n, (hunk, _) in enumerate(self.parts) if not hunk.is_prose]
         self.lost = sum(edit is None and not hunk.is_prose for hunk, edit in carried)
         """How many parts later commits have rewritten."""
+        comments = (text for hunk in found for text in re.findall(r"# *(.*)", hunk.new))
+        self.remarks = [culprit.commit.subject, *comments]
 
     def edits(self, choice: Iterable[int]) -> list[Edit]:
         return [self.parts[n][1] for n in sorted(choice)]
@@ -72,8 +75,8 @@ class Undoing:
         """Whether two parts are the two ends of a moved statement."""
         ours, theirs = self.parts[one][0], self.parts[other][0]
         texts = ((ours.old, theirs.new), (ours.new, theirs.old))
-        homes = {h.after.function_at(h.after.line_of(max(h.start - 1, 0))) for h in (ours, theirs)}
-        return len(homes) == 1 and any(names_in(a) and a.split() == b.split() for a, b in texts)
+        is_same = any(names_in(a) and a.split() == b.split() for a, b in texts)
+        return is_same and ours.function is theirs.function
 
     def companions(self, choice: Choice) -> list[Edit]:
         """Undo the comment above an undone line, and drop what only the undone code used."""
@@ -88,19 +91,7 @@ class Undoing:
                 extra.add(n)
         edits = self.edits(extra)
         for file in self.files(choice | extra) or ():
-            today = self.source[file.path]
-            names = bindings(today.tree).items() if today.tree else ()
-            for name, (alias, *_) in names:
-                if (
-                    isinstance(alias, ast.alias)
-                    and is_used(today, name)
-                    and not is_used(file, name)
-                ):
-                    edits += (
-                        [remove_import(today, alias)]
-                        if file.tree and name in bindings(file.tree)
-                        else []
-                    )
+            edits += _orphaned_imports(self.source[file.path], file)
         tidied = [edit.model_copy(update={"role": "companion"}) for edit in edits]
         try:
             self.source.patched([*self.edits(choice), *tidied])
@@ -128,6 +119,17 @@ def _hunks_in(path: str, culprit: Culprit, lab: Lab) -> list[Hunk]:
         return []
     before, after = version(lab, culprit.commit.parent, path), version(lab, culprit.commit.id, path)
     return hunks(before, after) if before and after else []
+
+
+def _orphaned_imports(today: SourceFile, undone: SourceFile) -> list[Edit]:
+    if not (today.tree and undone.tree):
+        return []
+    return [
+        remove_import(today, alias)
+        for name, (alias, *_) in bindings(today.tree).items()
+        if isinstance(alias, ast.alias) and name in bindings(undone.tree)
+        if is_used(today, name) and not is_used(undone, name)
+    ]
 
 
 def _reads_in(file: SourceFile, function: str, name: str) -> bool:

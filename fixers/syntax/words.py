@@ -5,11 +5,21 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 _FILLER = frozenset({"as", "do", "get", "has", "impl", "is", "num", "of", "on", "set", "to"})
+_REFUSING = re.compile(
+    r"\b(?:not|no|never|cannot|unsupported|would|unsafe|invalid|illegal|except|lose[sn]?"
+    r"|(?:reject|refus|forbid|disallow|exclud|break|corrupt|deprecat|remov|drop support)\w*)\b|n't",
+    re.IGNORECASE,
+)
 
 
 def words(text: str) -> list[str]:
     """The lower-case words of a name in any style, or of a sentence."""
     return [word.lower() for word in re.findall(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z\d]+", text)]
+
+
+def refuses(sentence: str) -> bool:
+    """Whether a sentence speaks against what it names."""
+    return bool(_REFUSING.search(sentence))
 
 
 def names_in(text: str) -> set[str]:

@@ -123,7 +123,8 @@ class Run:
 class QuickLab:
     """`trees` are the commits, oldest first. The second one is the culprit."""
 
-    def __init__(self, trees, source=None):
+    def __init__(self, trees, source=None, subject=""):
+        self.subject = subject
         self.trees, self.source, self.declined = trees, source or Source.of(trees[-1]), []
 
     def trial(self, edits=(), tests=(), probes=()):
@@ -154,7 +155,12 @@ class QuickLab:
 
     def commit(self, n):
         return Commit(
-            id=str(n), parent=str(n - 1) if n else None, subject="", author="", email="", time=n
+            id=str(n),
+            parent=str(n - 1) if n else None,
+            subject=self.subject,
+            author="",
+            email="",
+            time=n,
         )
 
     def culprit(self):

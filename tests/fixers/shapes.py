@@ -1,7 +1,8 @@
 """Reads `shapes.txt`: many tiny repositories, each with its history and its right patch.
 
 `=== name` starts a shape, `--- path` a file, and `!!! phrase` is something that the fixer must say.
-Each line of a file has a gutter of two characters. The first tells which commits hold the line:
+`### text` is the culprit's subject. Each line of a file has a gutter of two characters. The first
+tells which commits hold the line:
 
     ` ` all    `<` the first    `>` from the culprit on    `|` the culprit    `(` to the culprit
     `)` the commit after the culprit
@@ -22,6 +23,7 @@ class Shape:
     commits: list[dict[str, str]]
     after: dict[str, str]
     says: list[str]
+    subject: str
 
 
 def _files(lines_by_path, commit, without):
@@ -38,7 +40,7 @@ def _files(lines_by_path, commit, without):
 
 def _shape(name, body):
     says = re.findall(r"(?m)^!!! (.*)", body)
-    _, *parts = re.split(r"(?m)^--- (.*)\n", re.sub(r"(?m)^!!! .*\n", "", body))
+    _, *parts = re.split(r"(?m)^--- (.*)\n", re.sub(r"(?m)^(!!!|###) .*\n", "", body))
     files = {
         path: text.rstrip("\n").splitlines()
         for path, text in zip(parts[::2], parts[1::2], strict=True)
@@ -48,7 +50,9 @@ def _shape(name, body):
     after = {
         path: text for path, text in _files(files, 2, "-").items() if text != commits[-1][path]
     }
-    return Shape(name, commits, after, says)
+    return Shape(
+        name, commits, after, says, "".join(re.findall(r"(?m)^### (.*)", body)) or "Change"
+    )
 
 
 def shapes_in(path):

@@ -27,7 +27,7 @@ def patches(fixer, lab, said, steps=3):
         if found and proposal.fallback:
             break
         said.append(proposal.model_dump_json())
-        onward = QuickLab(lab.trees, lab.source.after(proposal.edits))
+        onward = QuickLab(lab.trees, lab.source.after(proposal.edits), lab.subject)
         failures = onward.trial().failures
         if not failures:
             found.append(onward.source)
@@ -42,7 +42,7 @@ def test_the_fixer_offers_the_right_patch_and_no_other(name, shape):
     fixer = next(entry for entry in installed() if entry.name == name).load()()
     today, said = shape.commits[-1], []
 
-    found = patches(fixer, QuickLab(shape.commits), said)
+    found = patches(fixer, QuickLab(shape.commits, subject=shape.subject), said)
 
     changed = [{p: s[p].text for p in today if s[p].text != today[p]} for s in found]
     assert changed == ([shape.after] if shape.after else []), said
@@ -55,7 +55,11 @@ def test_the_fixer_offers_the_right_patch_and_no_other(name, shape):
 def test_the_whole_repair_agrees(name, shape, tmp_path):
     repo = make_repo(tmp_path / "repo", {p: t.encode() for p, t in shape.commits[0].items()})
     for before, tree in zip(shape.commits, shape.commits[1:], strict=False):
-        commit(repo, dict.fromkeys(before) | {path: text.encode() for path, text in tree.items()})
+        commit(
+            repo,
+            dict.fromkeys(before) | {path: text.encode() for path, text in tree.items()},
+            shape.subject,
+        )
 
     request = RepairRequest(
         project=project(repo), tests=(f"{TEST}::test_it",), options=RepairOptions(fixers=(name,))
