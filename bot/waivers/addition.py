@@ -57,7 +57,8 @@ class Addition:
         self._sweep, self._report, self._ticket = sweep, report, ticket
         self._file = waiver_file(sweep)
         ran_on = report.environment.gpu if report.environment else None
-        self.gpu = normalise(ticket.gpu) if ticket.gpu else ran_on
+        gpu = normalise(ticket.gpu) if ticket.gpu else ran_on
+        self.gpu = None if gpu == "CPU" else gpu
         self.lines: dict[str, str] = {}
         """By test."""
         self.left_out: dict[str, str] = {}

@@ -88,7 +88,7 @@ def _split(words: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
             raise Unreadable(f"only -k and -m may follow a test id, not {word}")
         elif (targets and "/" not in word and ".py" not in word) or word[0] == "(":
             raise Unreadable(
-                f"{word} is no path and no marker: use SKIP, XFAIL, UNSTABLE or TIMEOUT"
+                f"{word!r} is no path and no marker: use SKIP, XFAIL, UNSTABLE or TIMEOUT"
             )
         else:
             targets.append(_target(word))
@@ -108,5 +108,5 @@ def _target(word: str) -> str:
     path, separator, names = word.partition("::")
     path = path.replace("\\", "/").removeprefix("./").rstrip("/")
     if not _TARGET.fullmatch(path + separator + names) or ".." in path.split("/"):
-        raise Unreadable(f"{word} is not a test id inside the repository")
+        raise Unreadable(f"{word!r} is not a test id inside the repository")
     return path + separator + names

@@ -12,9 +12,10 @@ from workers.git import changes_of
 from workers.host import Host
 from workers.repair.wording import count
 from workers.retest.company import check_company
-from workers.retest.platforms import is_variant_of
+from workers.retest.platforms import is_platform_of, is_variant_of
 from workers.retest.request import Candidate, RetestRequest, Retests
-from workers.retest.series import Series
+from workers.retest.series import QUICK_SECONDS, Series
+from workers.runner.gpus import normalise
 from workers.runner.runner import Runner
 from workers.runner.seeds import fresh_seeds
 from workers.runner.trial import Run, Trial
@@ -47,11 +48,10 @@ class _Retest:
         while waiting and self.left > 0:
             self._finish(self._scout(waiting))
         environment = self.runner.environment
-        gpu = environment.gpu
         if passing := [series for series in everything if series.finding == "passes"]:
             self.host.announce("verify", "Running what passed beside the other tests of its file.")
             lifted = Trial(commit=self.request.commit, changes=changes_of(self.lifted))
-            check_company(passing, self.inventory, lifted, gpu, self._run_one)
+            check_company(passing, self.inventory, lifted, environment.gpu, self._run_one)
         tallies = tuple(series.tally(environment.device) for series in everything)
         return Retests(tallies=tallies, seconds=time.monotonic() - self.start)
 
@@ -65,11 +65,17 @@ class _Retest:
             gpus=candidate.gpus,
             timeout=candidate.timeout,
         )
-        series = Series(candidate, trial, self.request.slow_seconds)
-        platform, device = candidate.waiver.platform, self.runner.environment.device
-        if platform and not is_variant_of(platform, device):
-            series.obstacle = f"That is another board than {platform}."
-        return series
+        return Series(candidate, trial, self.request.slow_seconds, self._obstacle(candidate))
+
+    def _obstacle(self, candidate: Candidate) -> str | None:
+        """The runner would fall back on what it has, but passes there prove nothing."""
+        wanted, here = self.request.project.gpu, self.runner.environment
+        aliases, platform = self.host.machine.gpu_aliases, candidate.waiver.platform
+        if wanted and not (here.gpu and is_platform_of(normalise(wanted, aliases), here.gpu)):
+            return f"The runner has no {wanted}."
+        if platform and not is_variant_of(platform, here.device):
+            return f"That is another board than {platform}."
+        return None
 
     def _scout(self, waiting: deque[Series]) -> list[Series]:
         """Make first runs, until the runs that those call for fill a wave."""
@@ -86,7 +92,10 @@ class _Retest:
         """Go on with those that fit the budget. One seed serves all in turn, as it starts warm."""
         fitting: list[Series] = []
         for series in wave:
-            if self._cost([series]) > self.request.budget:
+            if series.pace <= QUICK_SECONDS:
+                # Its one run may have been mostly the start of a warm interpreter.
+                fitting.append(series)
+            elif self._cost([series]) > self.request.budget:
                 series.too_slow = True
             elif self._cost([*fitting, series]) <= self.left:
                 fitting.append(series)

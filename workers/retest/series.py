@@ -22,8 +22,8 @@ class Series:
     candidate: Candidate
     trial: Trial
     slow_seconds: float
+    obstacle: str | None
     runs: list[Run] = field(default_factory=list)
-    obstacle: str | None = None
     too_slow: bool = False
     clash: str | None = None
     beside: int = 0

@@ -5,7 +5,6 @@ next one, and what it showed is in the ledger even if the sweep goes no further.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from bot.review.markdown import count
 from bot.service.orders import TicketOrder, TicketResult, ticket_job
@@ -24,7 +23,7 @@ from fixers.waivers.waiver import Waiver
 from workers.queue.handler import Done, Wait, Work
 from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, Priority, Worker
 from workers.queue.kinds import retest_job
-from workers.retest.request import RetestRequest, Retests, Tally
+from workers.retest.request import Candidate, RetestRequest, Retests, Tally
 from workers.runner.gpus import normalise
 from workers.runner.trial import Project
 
@@ -89,15 +88,11 @@ class _Sweeping:
         is_cut = any(t.finding == "untried" for _, answer in answers for t in answer.tallies)
         if spent >= budget or is_cut:
             return
-        groups = [
-            (gpu, gpus, list(same))
-            for gpu, candidates in plan.candidates.items()
-            for gpus, same in groupby(
-                sorted((c for c in candidates if c.waiver in batch), key=lambda c: c.gpus or 1),
-                key=lambda c: c.gpus or 1,
-            )
-        ]
-        for gpu, gpus, candidates in groups:
+        groups: dict[tuple[str | None, int], list[Candidate]] = {}
+        for gpu, planned in plan.candidates.items():
+            for candidate in (c for c in planned if c.waiver in batch):
+                groups.setdefault((gpu, candidate.gpus or 1), []).append(candidate)
+        for (gpu, gpus), candidates in groups.items():
             project = Project(repo=self._site.forge.clone_url, gpu=gpu, options=settings.runner)
             parts = len(groups) * gpus
             request = self._sweep.request(project, candidates, budget / parts, spent / parts)

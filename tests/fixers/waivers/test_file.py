@@ -51,7 +51,7 @@ def test_reads_each_form(line, expected):
     [
         ("a.py::t", "no marker"),
         ("a.py::t # SKIP", "no marker"),
-        ("a.py::t SKIPP (x)", "SKIPP is no path and no marker"),
+        ("a.py::t SKIPP (x)", "'SKIPP' is no path and no marker"),
         ("a.py::t SKIP (open", "closed parentheses"),
         ("a.py::t SKIP because", "closed parentheses"),
         ("a.py::t[open SKIP", "not closed"),

@@ -1,0 +1,48 @@
+import pytest
+
+from fixers.waivers.file import WaiverFile
+from fixers.waivers.options import WaiverOptions
+from tests.repos import git, make_repo, project
+from workers.host import Host
+from workers.retest.request import Candidate, RetestRequest
+from workers.retest.retest import retest
+from workers.retest.series import Series
+from workers.runner.trial import Run, Trial
+
+LINE = "test_a.py SKIP\n"
+(WAIVER,) = WaiverFile("waives.txt", LINE.encode()).waivers
+CANDIDATE = Candidate(waiver=WAIVER, passes=50, slow_passes=3)
+
+
+@pytest.mark.parametrize(("gpu", "spent", "finding"), [("X1", 0, "blocked"), (None, 60, "untried")])
+def test_nothing_runs_on_the_wrong_gpu_or_beyond_the_budget(tmp_path, gpu, spent, finding):
+    repo = make_repo(tmp_path, {"test_a.py": "def test_x(): pass", "waives.txt": LINE})
+    request = RetestRequest(
+        project=project(repo, gpu=gpu),
+        commit=git(repo, "rev-parse", "HEAD"),
+        options=WaiverOptions(),
+        marks=False,
+        candidates=[CANDIDATE],
+        slow_seconds=600,
+        budget=60,
+        spent=spent,
+    )
+    (tally,) = retest(request, Host()).tallies
+    assert (tally.finding, tally.runs) == (finding, 0)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "run", "owed"),
+    [
+        (1, {}, 49),
+        (700, {}, 2),
+        (1, {"timed_out": True}, 9),
+        (100, {"timed_out": True}, 0),
+        (1, {"collected": ["a", "never_reached"]}, 0),
+    ],
+)
+def test_the_first_run_decides_how_many_follow(seconds, run, owed):
+    first = Run(
+        seed=0, cold=False, seconds=seconds, results=[{"test": "a", "status": "passed"}], **run
+    )
+    assert Series(CANDIDATE, Trial(commit="HEAD", tests=["a"]), 600, None, [first]).owed == owed
