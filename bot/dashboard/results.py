@@ -9,8 +9,9 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import func, select
 
 from bot.dashboard.pages import Reading, render
+from bot.local.job import FIX
 from bot.service.tables import groups
-from workers.queue.kinds import RUN_TESTS
+from workers.queue.kinds import REPAIR
 from workers.queue.reader import Reader
 from workers.queue.tables import jobs
 from workers.repair.report import Outcome
@@ -79,4 +80,4 @@ def _gpu_time(reader: Reader, since: float) -> Iterator[tuple[str, str, float]]:
         .where(jobs.c.gpu_seconds > 0, jobs.c.ended_at >= since)
     )
     for fixers, kind, seconds in reader.db.execute(spent.group_by(fixer, jobs.c.kind)):
-        yield fixers or (_TEST_RUNS if kind == RUN_TESTS else _NO_PATCH), "gpu_seconds", seconds
+        yield fixers or (_NO_PATCH if kind in (REPAIR, FIX) else _TEST_RUNS), "gpu_seconds", seconds

@@ -1,17 +1,18 @@
 """Celery, which carries nothing but job ids: by files on one machine, by Redis in a cluster."""
 
+import logging
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty
 from typing import Any
 
-import structlog
 from celery import Celery, signals
 from kombu import Queue
 from kombu.exceptions import ChannelError
 from kombu.transport import filesystem
 
-log = structlog.get_logger()
+# Where logs are not set up, structlog writes to stdout, which is for the command's own output.
+log = logging.getLogger(__name__)
 
 RUN_TASK = "repair_bot.run"
 TICK_TASK = "repair_bot.tick"
@@ -67,7 +68,7 @@ class Broker:
                 where: dict[str, Any] = {"queue": route(queue), "connection": connection}
                 self.app.send_task(RUN_TASK, (job_id,), **where)
         except Exception as error:
-            log.warning("cannot reach the broker", job=job_id, error=str(error))
+            log.warning("Job %d is stored, but the broker is out of reach: %s", job_id, error)
 
     def check(self) -> None:
         """Raises `kombu.exceptions.OperationalError` if the broker is out of reach."""

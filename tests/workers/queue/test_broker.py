@@ -17,8 +17,7 @@ def test_a_queues_name_cannot_lead_out_of_the_folder(tmp_path):
     assert [path.parent.name for path in tmp_path.rglob("*.msg")] == ["messages"]
 
 
-def test_a_broker_that_is_down_costs_a_warning(tmp_path, monkeypatch):
-    warnings = []
-    monkeypatch.setattr("workers.queue.broker.log.warning", lambda text, **_: warnings.append(text))
+def test_a_broker_that_is_down_costs_a_warning_and_leaves_stdout_alone(tmp_path, caplog, capsys):
     Broker(f"redis://127.0.0.1:{free_port()}", tmp_path).ring(7, "cpu")
-    assert warnings == ["cannot reach the broker"]
+    assert "Job 7 is stored" in caplog.text
+    assert capsys.readouterr().out == ""

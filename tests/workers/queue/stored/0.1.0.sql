@@ -1,9 +1,3 @@
-2026-12-25 16:53:46 [info     ] job started                    job=2 kind=repair
-2026-12-25 16:53:46 [info     ] job left                       error=None job=2 kind=repair outcome=fixed state=done
-2026-12-25 16:53:46 [info     ] job started                    job=1 kind=ticket
-2026-12-25 16:53:46 [info     ] job left                       error=None job=1 kind=ticket outcome=fixed state=done
-2026-12-25 16:53:46 [info     ] job started                    job=3 kind=ticket_news
-2026-12-25 16:53:46 [info     ] job left                       error=None job=3 kind=ticket_news outcome=None state=done
 -- A job store as release 0.1.0 left it. Never edit it: every later release must open it.
 BEGIN TRANSACTION;
 CREATE TABLE alembic_version (
