@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -14,6 +15,7 @@ from workers.runner.seeds import FIRST_FRESH, WARM_HASH_SEEDS, hash_seed
 from workers.runner.sessions import Session
 
 _MOST_IDLE = 3
+_MOST_MISSES = 3
 _WORTH_LEARNING = 50
 """A run that still had to import this many installed modules teaches the servers."""
 
@@ -55,6 +57,8 @@ class ForkServers:
         self._servers: dict[_Key, ForkServer] = {}
         self._modules: dict[str, None] = {}
         self._scanned: set[object] = set()
+        self._missed: dict[tuple[str, ...], list[str]] = {}
+        self._misses: Counter[str] = Counter()
         self._lock = threading.Lock()
 
     @contextmanager
@@ -62,6 +66,7 @@ class ForkServers:
         with self._lock:
             is_first = not self._servers
             self._scan(session)
+            self._add(session, self._missed.pop(session.plan.tests, []))
             server = self._server(session, hash_seed(session.seed))
             server.users += 1
             # Repeats will want the other hash seed, and a core is free to import it meanwhile.
@@ -77,13 +82,19 @@ class ForkServers:
                 server.users -= 1
 
     def learn(self, session: Session, records: Records) -> None:
-        """Take in what a run imported that the source did not show."""
+        """Take in what a run imported that the source did not show.
+
+        The servers import it only once it is wanted again: other trials would wait for nothing.
+        """
         names = [name for event in records.of("finished") for name in event["installed"]]
         if len(names) >= _WORTH_LEARNING:
             # Such as `torch._dynamo`, which no test names, and so none can forget to import.
             private = [name for name in names if name.count(".") == name.count("._") == 1]
+            missed = [*(name for name in names if "." not in name), *private]
             with self._lock:
-                self._add(session, [*(name for name in names if "." not in name), *private])
+                self._missed[session.plan.tests] = missed
+                self._misses.update(missed)
+                self._add(session, [name for name in missed if self._misses[name] >= _MOST_MISSES])
 
     def close(self) -> None:
         with self._lock:

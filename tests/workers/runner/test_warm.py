@@ -37,6 +37,18 @@ def test_a_dependency_is_imported_once_and_the_repository_every_time(with_depend
     assert first[2] == second[2] == "[1]"
 
 
+def test_a_large_import_that_the_source_hides_is_learned(open_runner, make_venv, tmp_path):
+    python, packages = make_venv(tmp_path / "venv")
+    parts = [f"part{n}" for n in range(60)]
+    for part in parts:
+        (packages / f"{part}.py").touch()
+    (packages / "large.py").write_text(f"import os, {', '.join(parts)}\nMARK = os.urandom(8)")
+    files = {"test_it.py": "def test_it(): raise OSError(__import__('large').MARK)"}
+    runner = open_runner(files, python=python, machine={"slots": 1})
+    first, second, third = drawn(runner.run(trial(seeds=(0, 2, 4))))
+    assert first != second == third
+
+
 @pytest.mark.parametrize(
     ("source", "files", "reason"),
     [
