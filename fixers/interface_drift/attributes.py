@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.interface_drift.case import Case, expects_error, proposal
+from fixers.interface_drift.case import Case, expects_error, is_asserted, proposal
 from fixers.interface_drift.fakes import is_fake_maker
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
@@ -118,7 +118,8 @@ def _uses(case: Case, file: SourceFile, family: list[Class], change: Rename) -> 
     old, new = change.old, change.new
     for node in file.parents:
         if isinstance(node, ast.Attribute) and node.attr == old:
-            if _lags(case, file, node, family) and not expects_error(file, node):
+            is_kept = expects_error(file, node) or is_asserted(file, node)
+            if not is_kept and _lags(case, file, node, family):
                 yield rename(file, node, new, case.role(file, node))
         elif isinstance(node, ast.Call) and is_fake_maker(node) and file in case.test_files:
             item = keyword(node, old)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fixers.interface_drift.case import Case, expects_error, proposal
+from fixers.interface_drift.case import Case, expects_error, is_asserted, proposal
 from fixers.interface_drift.mismatch import Call, calls_of, failed_call
 from fixers.interface_drift.overrides import real_function
 from fixers.interface_drift.signature import Change
@@ -108,7 +108,9 @@ def _rewritten(change: Change, calls: list[Call]) -> Iterator[Proposal]:
     edits = change.rewrite(*calls[0])
     for file, call in calls[1:]:
         with suppress(Decline):
-            edits += [] if expects_error(file, call) else change.rewrite(file, call)
+            own = [] if expects_error(file, call) else change.rewrite(file, call)
+            only_renames = all(edit.start < edit.end and edit.text for edit in own)
+            edits += own if only_renames or not is_asserted(file, call) else []
     owner, name = class_around(*change.callee), change.function.name
     name = owner.name if owner and name == "__init__" else name
     when = f"changed in {change.revision.label}" if change.revision else "do not fit a call"

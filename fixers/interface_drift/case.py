@@ -103,6 +103,17 @@ def expects_error(file: SourceFile, node: ast.AST) -> bool:
     return any("raises" in (last_name(item.context_expr) or "").lower() for item in items)
 
 
+def is_asserted(file: SourceFile, node: ast.AST) -> bool:
+    """Whether a node is part of what a test asserts. The name of a callee there is only API use."""
+    if not is_test_path(file.path) or getattr(file.parents[node], "func", None) is node:
+        return False
+    return any(
+        isinstance(outer, ast.Assert) or (last_name(outer) or "").startswith("assert")
+        for outer in file.ancestors(node)
+        if isinstance(outer, ast.Assert | ast.Call)
+    )
+
+
 def proposal(
     summary: str, root_cause: str, fix: str, edits: Iterable[Edit], doubts: Iterable[str] = ()
 ) -> Iterator[Proposal]:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.interface_drift.case import Case, expects_error, proposal
+from fixers.interface_drift.case import Case, expects_error, is_asserted, proposal
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.proposal import Edit, Proposal
@@ -139,7 +139,8 @@ def _import(
 ) -> Iterator[Edit]:
     """Rewrite an import, and the uses of the name that it binds."""
     role, old, new = case.role(file, alias), change.old, change.new
-    keeps_name = bool(alias.asname) or old == new or bool(bindings_at(file, alias, new))
+    asserted = (n for n in file.parents if dotted(n) == old and is_asserted(file, n))
+    keeps_name = bool(alias.asname or old == new or bindings_at(file, alias, new) or any(asserted))
     statement = file.parents[alias]
     assert isinstance(statement, ast.ImportFrom)
     module = "." * statement.level + (statement.module or "")

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.interface_drift.case import Case, proposal
+from fixers.interface_drift.case import Case, is_asserted, proposal
 from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fakes import Fake, fakes_in, skips_init, stub
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
@@ -150,6 +150,7 @@ def _others(case: Case, own: list[Fake], real: Class, name: str) -> list[Fake]:
         fake
         for file in files
         for fake in fakes_in(case.source, file)
+        if not is_asserted(file, fake.node)
         if fake not in own and name not in fake.attributes and _resemblance(case, fake, real, name)
     ]
     if not candidates:
