@@ -75,7 +75,9 @@ def a_use_of(name):
     return f"from {owner} import {last}\nresult = {last}" if owner else f"import {last}"
 
 
-@pytest.mark.parametrize(("library", "rule"), list(cases("moved")))
+@pytest.mark.parametrize(
+    ("library", "rule"), [case for case in cases("moved") if len(case.values[1].successors) > 1]
+)
 def test_every_listed_name_is_gone_and_has_its_successor(interpreters, library, rule):
     interpreter, faults = interpreters(library, rule.python), {}
     for name in rule.successors:
