@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from fixers.drift.uses import Use, uses_in
 from fixers.problem import Failure, Problem, Raised
 from fixers.source import Located, Source, SourceFile
+from fixers.syntax.names import module_file
 
 _MOST_SWALLOWED = 6
 _LOOKUPS = frozenset({"AttributeError", "ImportError", "ModuleNotFoundError", "NameError"})
@@ -42,6 +44,23 @@ class Symptom:
         located = file.parents[node] if isinstance(node, ast.alias) else node
         assert isinstance(located, ast.expr | ast.stmt)
         return file is self.file and located.lineno <= self.line <= (located.end_lineno or 0)
+
+    def uses(self, source: Source) -> list[Use]:
+        """Its file's uses, with one that only the error explains, such as `self.xp.float`."""
+        found = uses_in(source, self.file)
+        message = re.sub(
+            r"^`np\.(\w+)` was", r"module 'numpy' has no attribute '\1'", self.raised.message
+        )
+        named = re.match(r"module '([\w.]+)' has no attribute '(\w+)'", message)
+        if not named or module_file(source, named[1]):
+            return found
+        resolved = {use.node for use in found if use.alias}
+        return found + [
+            Use(self.file, node, f"{named[1]}.{named[2]}", None)
+            for node in self.file.parents
+            if isinstance(node, ast.Attribute) and node.attr == named[2]
+            if node not in resolved and self.is_at(self.file, node)
+        ]
 
 
 def symptoms(problem: Problem, source: Source) -> list[Symptom]:

@@ -70,7 +70,7 @@ def _suspects(symptom: Symptom, source: Source) -> list[Use]:
     """The names on the failing line that the error speaks of; for a module, what comes from it."""
     if not (symptom.is_lookup or symptom.is_warning):
         return []
-    uses = uses_in(source, symptom.file)
+    uses = symptom.uses(source)
     # A package's own name is in the message whichever of its members is missing.
     skipped = symptom.raised.type != "ModuleNotFoundError"
     named = [

@@ -17,7 +17,8 @@ def rewrite_uses(patch: Patch, table: dict[str, Successor]) -> dict[str, Success
     """Returns the part of `table` that was used, starting with the file that failed."""
     used = {}
     for file in patch.files(*map(leaf, table)):
-        uses = uses_in(patch.source, file)
+        has_failed = file is patch.symptom.file
+        uses = patch.symptom.uses(patch.source) if has_failed else uses_in(patch.source, file)
         # What comes by an import of a missing name is mended by mending that import.
         mended = {use.node for use in uses if _rebinds(use) and _key(use, table)}
         failed = {use.alias for use in uses if patch.symptom.is_at(file, use.node)}

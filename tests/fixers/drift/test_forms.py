@@ -106,6 +106,7 @@ REWRITES = [
         "from random import Random ¶ s = () ¶ "
         "Random(s if isinstance(s, (type(None), int, float, str, bytes, bytearray)) else hash(s))",
     ),
+    ("import numpy ¶ xp = numpy ¶ xp.NaN", "import numpy ¶ xp = numpy ¶ xp.nan"),
     ("import shop ¶ shop.Old", "import shop.till ¶ shop.till.New"),
     ("import shop ¶ shop.listItems()", "import shop ¶ shop.list_items()"),
     ("from shop.desk import New", "from shop.till import New"),
