@@ -1,15 +1,16 @@
 """Collects the rewrites of one dead API across files, and makes the proposal."""
 
 import ast
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from fixers.drift.imports import Imports
 from fixers.drift.limits import is_in_package, reason_to_leave, supports_older
 from fixers.drift.rules import Rule
 from fixers.drift.symptoms import Symptom
 from fixers.drift.template import Holes, fitted, render, usual_quote
-from fixers.drift.uses import Use
+from fixers.drift.uses import Use, leaf
 from fixers.proposal import Edit, Exhibit, Proposal, Role
 from fixers.source import Located, Source, SourceFile
 
@@ -73,7 +74,8 @@ class FilePatch:
             is_cure = statement in self.cures or symptom.is_at(self.file, statement)
             return "cure" if is_cure else "companion"
 
-        after = SourceFile(self.file.path, self.file.patched(self._edits))
+        data = self.file.patched(self._edits)
+        after = SourceFile(self.file.path, data) if self._edits else self.file
         imports = self.imports.edits(after, role_of)
         return sorted([*self._edits, *imports], key=lambda edit: (edit.start, edit.end))
 
@@ -95,6 +97,18 @@ class Patch:
         yield self.symptom.file
         for file in self.source.mentioning(*words):
             if file is not self.symptom.file and is_in_package(file.path):
+                yield file
+
+    def files_using(self, names: Collection[str]) -> Iterator[SourceFile]:
+        """Those that may use these full names. `int` is in most files, and parsing is slow."""
+        leaves = "|".join({leaf(name) for name in names})
+        roots = "|".join({name.partition(".")[0] for name in names})
+        bare = rf"\b({leaves})\b"
+        brings_bare = rf"from ({roots})\b|import [\w, ]*{bare}"
+        for file in self.files(*leaves.split("|")):
+            imports = "builtins" in roots or re.search(brings_bare, file.text)
+            is_named = re.search(bare if imports else rf"\.{bare}", file.text)
+            if is_named or file is self.symptom.file:
                 yield file
 
     def role(self, file: SourceFile, node: ast.expr | ast.stmt | ast.alias) -> Role | None:

@@ -16,7 +16,7 @@ from fixers.syntax.names import dotted
 def rewrite_uses(patch: Patch, table: dict[str, Successor]) -> dict[str, Successor]:
     """Returns the part of `table` that was used, starting with the file that failed."""
     used = {}
-    for file in patch.files(*map(leaf, table)):
+    for file in patch.files_using(table) if table else ():
         has_failed = file is patch.symptom.file
         uses = patch.symptom.uses(patch.source) if has_failed else uses_in(patch.source, file)
         # What comes by an import of a missing name is mended by mending that import.

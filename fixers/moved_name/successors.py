@@ -60,7 +60,7 @@ def ask(patch: Patch, lab: Lab, wanted: Iterable[str]) -> dict[str, Fact]:
     names = set(wanted)
     sought = sorted(name for name in names if not known(name))
     family = {old for name in names if (key := known(name)) for old in moves()[key].successors}
-    for file in patch.files(*{leaf(old) for old in family}):
+    for file in patch.files_using(family) if family else ():
         names |= {key for use in uses_in(patch.source, file) if (key := known(use.name)) in family}
     olds = {key for name in names if (key := known(name))}
     warned = {name for name in names if _is_deprecated(name, patch.symptom)}
