@@ -7,15 +7,33 @@ import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Annotated
 
 import typer
 
 from fixers.errors import BadInput
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("repair-bot", version("repair-bot"))
+        raise typer.Exit
+
+
+def _root_options(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Turns a bug ticket into a proved pull request."""
+
+
 def build() -> typer.Typer:
     root = typer.Typer(
-        help="Turns a bug ticket into a proved pull request.",
+        callback=_root_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
