@@ -36,7 +36,7 @@ class _Channel(filesystem.Channel):
 class FileTransport(filesystem.Transport):
     Channel = _Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, *_timeout: Any, **_options: Any) -> None:
         """Celery acknowledges messages and notices signals only between these calls."""
         super().drain_events(connection, timeout=_PAUSE_SECONDS)
 
