@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.assertion.clauses import Clause, edges
+from fixers.assertion.clauses import Clause, Group, clauses_of, edges, walk
 from fixers.assertion.option import Option, Scene
 from fixers.assertion.state import at_edge, single
 from fixers.syntax.declining import Decline
@@ -34,6 +34,11 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
                 f"`{ast.unparse(large)}` is never negative: with its edge included, the bound at "
                 f"{scene.check.place} would be always true."
             )
+        if _guards_a_gap(scene, clause):
+            raise Decline(
+                f"The check at {scene.check.place} rejects only a gap between two bounds, which "
+                "one more value could close."
+            )
         yield Option(
             clause,
             (file.edit(*written.span(1), operators[type(op)]),),
@@ -42,6 +47,28 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
             (left, right),
             still_rejects=f"`{single(small, ast.Gt(), large)}`",
         )
+
+
+def _guards_a_gap(scene: Scene, clause: Clause) -> bool:
+    """Whether an alternative to the clause also compares its variable with a number."""
+    groups = (part for part in walk(scene.whole) if isinstance(part, Group) and not part.needs_all)
+    return any(
+        _bounded(other) & _bounded(clause)
+        for group in groups
+        if clause in clauses_of(group)
+        for part in group.parts
+        if clause not in clauses_of(part)
+        for other in clauses_of(part)
+    )
+
+
+def _bounded(clause: Clause) -> set[str]:
+    """What a bound compares with numbers."""
+    if clause.form != "bound" or not isinstance(clause.node, ast.Compare):
+        return set()
+    sides = [clause.node.left, *clause.node.comparators]
+    variables = {ast.unparse(side) for side in sides if not isinstance(side, ast.Constant)}
+    return variables if len(variables) == 1 else set()
 
 
 def _is_never_negative(node: ast.expr) -> bool:
