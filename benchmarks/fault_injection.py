@@ -163,7 +163,8 @@ def withhold(repo: Path) -> None:
             node
             for node in (file.parents if is_test_path(file.path) else ())
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test")
-            if zlib.crc32(node.name.encode()) % 3 == 0
+            # One that another test calls must stay.
+            if zlib.crc32(node.name.encode()) % 3 == 0 and file.text.count(f"{node.name}(") == 1
         ]
         edits = []
         for test in tests:
@@ -198,12 +199,14 @@ def judge(python: Path, package: Package, repo: Path, test: str, path: str) -> t
 def trial_package(
     python: Path, package: Package, count: int, seed: int, work: Path
 ) -> list[tuple[str, str]]:
-    if (red := first_failure(python, package, package.root)) is not None:
-        sys.exit(f"{package.root.name} fails with no fault: {red}")
+    visible = Path(shutil.copytree(package.root, work / f"{package.root.name}-{seed}"))
+    withhold(visible)
+    for root in (package.root, visible):
+        if (red := first_failure(python, package, root)) is not None:
+            sys.exit(f"{root.name} fails with no fault: {red}")
     grades: list[tuple[str, str]] = []
     for number, (kind, path, data) in enumerate(faults(package, seed)):
-        repo = Path(shutil.copytree(package.root, work / f"{package.root.name}-{seed}-{number}"))
-        withhold(repo)
+        repo = Path(shutil.copytree(visible, work / f"{visible.name}-{number}"))
         (repo / path).write_bytes(data)
         # A fault that no visible test catches would never become a ticket.
         if test := first_failure(python, package, repo):

@@ -17,7 +17,10 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def own_home(tmp_path_factory, monkeypatch):
+def own_home(request, tmp_path_factory, monkeypatch):
+    # A runner holds its GPU until it ends, so a test with two runners would wait for ever.
+    if not request.node.get_closest_marker("gpu"):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     for name in [name for name in os.environ if name.startswith("REPAIR_BOT_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("REPAIR_BOT_HOME", str(tmp_path_factory.mktemp("home")))

@@ -34,6 +34,7 @@ class Workbench:
         self.waivers = Waivers(self.source, request)
         self.notes: list[str] = []
         self._done: dict[str, Run] = {}
+        self._foreseen: list[Trial] = []
 
     @contextmanager
     def stage(self, name: Stage, text: str, share: float = 1) -> Iterator[None]:
@@ -54,20 +55,24 @@ class Workbench:
         fields = {"tests": goal.selection, "timeout": limit, **fields}
         return self.trial([*changes, *self.waivers.lifted], **fields)
 
+    def foresee(self, trial: Trial) -> None:
+        """Start a long trial of one seed beside the next ones, for a later `run` to pick up."""
+        self._foreseen.append(trial)
+
     def run(self, trial: Trial) -> Run:
         return self.run_all([trial])[0]
 
     def run_all(self, trials: Sequence[Trial], *, despite_obstacles: bool = False) -> list[Run]:
         """One run for each seed of each trial, in order."""
         singles = [t.model_copy(update={"seeds": (seed,)}) for t in trials for seed in t.seeds]
-        keys = [trial.model_dump_json(exclude={"timeout"}) for trial in singles]
-        unique = dict(zip(keys, singles, strict=True))
+        unique = {_key(trial): trial for trial in (*self._foreseen, *singles)}
+        self._foreseen = []
         waiting = [(key, trial) for key, trial in unique.items() if key not in self._done]
         # A few rounds at a time, so that a long queue cannot outlast the budget.
         size = 4 * self.runner.slots
         for start in range(0, len(waiting), size):
             self._execute(dict(waiting[start : start + size]))
-        runs = [self._done[key] for key in keys]
+        runs = [self._done[_key(trial)] for trial in singles]
         obstacle = next((run.obstacle for run in runs if run.obstacle), None)
         if obstacle and not despite_obstacles:
             raise Obstacle(obstacle)
@@ -99,6 +104,10 @@ class Workbench:
     def repeats(self, goal: Goal, share: float, least: int, most: int) -> int:
         """How many runs of the goal fit a share of the budget."""
         return max(least, min(most, int(share * self.budget.total / max(goal.seconds, 0.01))))
+
+
+def _key(trial: Trial) -> str:
+    return trial.model_dump_json(exclude={"timeout"})
 
 
 def record(run: Run, *, patched: bool) -> RunRecord:

@@ -1,3 +1,5 @@
+import pytest
+
 from fixers.source import Source
 from tests.repos import make_repo
 from tests.workers.repair.scripted import Scripted, check, repair_with, swap

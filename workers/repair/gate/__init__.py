@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fixers.source import is_test_path
 from workers.repair.draft import Draft
-from workers.repair.gate.cured import cured, proved
+from workers.repair.gate.cured import cold_trial, cured, proved
 from workers.repair.gate.exercised import exercised, require_cures_run, trimmed
 from workers.repair.gate.tidy import polished, tidy
 from workers.repair.gate.unbroken import Comparison, unbroken
@@ -47,6 +47,8 @@ class Gate:
         policy, tidiness = self.policy(draft, goal), tidy(draft)
         rulings = rule_on_waivers(draft, goal, bench)
         removed = bench.waivers.without(ruling.line for ruling in rulings if ruling.removed)
+        if goal and not (cure or goal.is_slow):
+            bench.foresee(cold_trial(draft, goal, bench))
         comparison = Comparison.of(draft, (*draft.changes, *removed), goal, self._related)
         intact = unbroken(comparison, draft, goal, bench)
         reach = exercised(draft, goal, comparison, bench)

@@ -8,10 +8,16 @@ from workers.repair.stop import Rejected, Stop
 from workers.repair.wording import count, listing
 from workers.repair.workbench import Workbench, record
 from workers.runner.seeds import fresh_seeds
+from workers.runner.trial import Trial
 
 # The search ran under seed 0 and the reproduction under 0 to 2, so these runs are new evidence.
 _FIRST_SEED = 3
 _SHARE_FOR_REPEATS = 1 / 200
+
+
+def cold_trial(draft: Draft, goal: Goal, bench: Workbench) -> Trial:
+    # It starts an interpreter anyway, so it may as well try another hash seed.
+    return bench.attempt(goal, draft.changes, seeds=fresh_seeds(1), cold=True)
 
 
 def cured(draft: Draft, goal: Goal, bench: Workbench) -> Check:
@@ -24,8 +30,7 @@ def cured(draft: Draft, goal: Goal, bench: Workbench) -> Check:
         for seed in seeds
         for changes in (draft.changes, ())
     ]
-    # The cold run starts an interpreter anyway, so it may as well try another hash seed.
-    trials[0] = trials[0].model_copy(update={"seeds": fresh_seeds(1), "cold": True})
+    trials[0] = cold_trial(draft, goal, bench)
     runs = bench.run_all(trials)
     patched, unpatched = runs[::2], runs[1::2]
 
