@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import os
 import sys
 import tempfile
-import threading
 import warnings
 from importlib import metadata
 from typing import Any, NoReturn
@@ -31,13 +29,7 @@ def run(preloader: Preloader, first_variables: dict[str, str], orders: dict[str,
     gc.enable()
     recorder = watch.start().recorder
     recorder.emit("forked")
-    status = session.run([_Fidelity(preloader, recorder)])
-    # What the interpreter would do on its way out, less the slow unloading of modules.
-    threading._shutdown()  # type: ignore[attr-defined]
-    atexit._run_exitfuncs()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)
+    session.main(_Fidelity(preloader, recorder))
 
 
 class _Fidelity:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import subprocess
 import sys
@@ -42,6 +43,9 @@ class Reporter:
         self._session = session
         self._watch.catch_fatal_signals()  # pytest has just pointed them at its own output.
         self._watch.tracer.install()
+
+    def pytest_sessionfinish(self) -> None:
+        gc.freeze()  # pytest is about to search the whole heap for garbage, several times.
 
     def pytest_ignore_collect(self, collection_path: object) -> bool | None:
         return self._recorder.relative(str(collection_path)) in self._done or None

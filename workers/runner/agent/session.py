@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import atexit
 import json
 import os
 import resource
 import sys
-from typing import Any
+import threading
+from contextlib import suppress
+from typing import Any, NoReturn
 
 from . import raised, watch
 from .seeding import SEEDERS, seed_generators
@@ -15,11 +18,18 @@ from .selection import path_of
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
-def main() -> None:
-    sys.exit(run([]))
+def main(*plugins: object) -> NoReturn:
+    status = _run(list(plugins))
+    # What the interpreter would do on its way out, less the slow unloading of modules.
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):  # A test closed or replaced it.
+            stream.flush()
+    os._exit(status)
 
 
-def run(plugins: list[object]) -> int:
+def _run(plugins: list[object]) -> int:
     watching = watch.start()
     watching.is_descendant = False
     recorder = watching.recorder
