@@ -160,6 +160,8 @@ def _constant_for(
 def _suspicion(subject: Subject, text: str, accepted: list[Definition]) -> str | None:
     if subject.text == "None":
         return "`None` more often means a missing value than a new state"
+    if subject.family == "class" and subject.type in ("NoneType", "bool", "str"):
+        return f"`{text}` is unlike the accepted types"
     if not subject.is_literal or _DOTTED.fullmatch(text):
         return None
     if subject.family in ("integer", "real"):
