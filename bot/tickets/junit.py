@@ -71,8 +71,10 @@ def ticket_from_failures(failures: list[FailedCase], properties: str) -> Ticket:
 def _elements(text: str, name: str) -> Iterator[tuple[Element, str]]:
     """Each element as it ends, with its bare tag. A test case is dropped once it is yielded."""
     around: list[Element] = []
+    # A `StringIO` would hold four bytes for each character.
+    stream = io.TextIOWrapper(io.BytesIO(text.lstrip().encode()), "utf-8")
     try:
-        for event, element in iterparse(io.StringIO(text.lstrip()), events=("start", "end")):
+        for event, element in iterparse(stream, events=("start", "end")):
             if event == "start":
                 around.append(element)
                 if len(around) > MAX_DEPTH:

@@ -20,6 +20,7 @@ _LINE_PREFIX = re.compile(
 )
 # Rich-text editors write `test\_a` when they export Markdown.
 _ESCAPED_NAME = re.compile(r"test\\_\S{1,1000}")
+_BLOCK = re.compile(r"(?s).{1,1000000}+[^\n]*+\n?")
 _TYPOGRAPHY = {
     **dict.fromkeys("\u2018\u2019", "'"),
     **dict.fromkeys("\u201c\u201d", '"'),
@@ -31,13 +32,18 @@ _TYPOGRAPHY = {
 
 def clean(text: str) -> str:
     """`text` with LF line ends and plain quotes, and without colour codes or timestamps."""
+    # All at once, the scraps of a large log would take many times its size.
+    return "".join(_clean_lines(block[0]) for block in _BLOCK.finditer(text)).strip("\n")
+
+
+def _clean_lines(text: str) -> str:
     text = _COLOUR.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     if "[0m" in text:
         text = _COLOUR_REMAINS.sub("", text)
     for typeset, typed in _TYPOGRAPHY.items():
         text = text.replace(typeset, typed)
     text = _ESCAPED_NAME.sub(lambda match: re.sub(r"\\(?=[_\[\]])", "", match[0]), text)
-    return _LINE_PREFIX.sub("\n", f"\n{text}").strip("\n")
+    return _LINE_PREFIX.sub("\n", f"\n{text}")[1:]
 
 
 def excerpt(text: str) -> str:

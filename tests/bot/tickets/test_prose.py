@@ -192,8 +192,9 @@ def test_a_mail_is_titled_by_its_subject():
 
 
 def test_a_failure_in_the_middle_of_a_long_log_is_found():
-    noise = "a line of build output\n" * 10_000
-    ticket = ticket_from_text(f"{noise}FAILED {NODE} - KeyError: 1\n{noise}")
+    noise = "[03:04:05] a line of build output\r\n" * 30_000
+    ticket = ticket_from_text(f"{noise}[03:04:05] {NODE} FAILED\nE   KeyError: 1\n{noise}")
+    assert "03:04" not in ticket.text
     assert (ticket.tests, ticket.error) == ((NODE,), "KeyError: 1")
     assert len(ticket.text) < len(noise) / 3
 
