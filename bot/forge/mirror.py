@@ -1,12 +1,13 @@
 """Fetches and pushes. The token travels in git's environment, never in a URL or an argument."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
 import structlog
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from bot.forge.client import Forge
 from bot.forge.errors import Refused, Unavailable
@@ -16,12 +17,9 @@ from workers.runner.mirror import credentials
 
 log = structlog.get_logger()
 
+PATIENCE_SECONDS = 120
 _SIGN_IN_FAILED = re.compile(r"Authentication failed|could not read Username|error: 401")
 _DENIED = re.compile(r"error: 403|denied|hook declined|protected branch|refusing to allow", re.I)
-
-
-class BranchMoved(Unavailable):
-    """Someone pushed between the bot's look at a branch and its own push."""
 
 
 class Mirror:
@@ -32,12 +30,18 @@ class Mirror:
         self.push_target = push_target
         self.repository = Repository(path)
         path.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(path / "repair-bot.guard")
-        self.publishing = FileLock(path / "repair-bot.publishing")
-        """Held from the look for duplicates until the pull request is open."""
-        with self._lock:
+        with self.turn("fetch"):
             self._clear_stale_locks()
             self.repository.run("init", "--quiet", "--bare")
+
+    @contextmanager
+    def turn(self, task: str) -> Iterator[None]:
+        """One thread or process at a time. A holder that is frozen does not hang the others."""
+        try:
+            with FileLock(self.repository.path / f"{task}.turn", timeout=PATIENCE_SECONDS):
+                yield
+        except Timeout:
+            raise Unavailable(f"Another job's {task} on {self.forge.name} is not over.") from None
 
     def head(self, branch: str) -> str:
         """Fetch a branch of the repository, and give its newest commit."""
@@ -69,7 +73,7 @@ class Mirror:
             self._remote(target, "push", "--no-verify", lease, target.clone_url, f"{commit}:{ref}")
         except Unavailable as error:
             if "stale info" in str(error):
-                raise BranchMoved(f"Someone has just pushed to {branch}.") from None
+                raise Unavailable(f"Someone has just pushed to {branch}.") from None
             raise
 
     def _fetch_branch(self, forge: Forge, branch: str) -> str | None:
@@ -86,7 +90,7 @@ class Mirror:
         return {ref: commit for commit, ref in map(str.split, rows) if ref in refs}
 
     def _fetch(self, forge: Forge, listed: dict[str, str]) -> None:
-        with self._lock:
+        with self.turn("fetch"):
             rows = self.repository.text("for-each-ref", "--format=%(objectname) %(refname)")
             have = set(rows.splitlines())
             specs = [
@@ -100,7 +104,7 @@ class Mirror:
                 self._remote(forge, "fetch", *options, forge.clone_url, *specs)
 
     def _clear_stale_locks(self) -> None:
-        """Under the guard, any lock of git's was left by a process that was killed."""
+        """During a turn to fetch, any lock of git's was left by a process that was killed."""
         path = self.repository.path
         for lock in (*path.glob("*.lock"), *path.glob("refs/**/*.lock")):
             lock.unlink(missing_ok=True)
@@ -109,7 +113,7 @@ class Mirror:
         token = forge.api.token() or ""
         env = credentials(forge.clone_url, token) | {"GIT_ASKPASS": ""}
         try:
-            # A detached gc would outlive the guard.
+            # A detached gc would outlive the turn.
             return self.repository.text("-c", "gc.autoDetach=false", *args, env=env)
         except GitError as error:
             said = " ".join(redact(str(error), [token]).split())

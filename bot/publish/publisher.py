@@ -18,7 +18,8 @@ _PATCH_MARK = re.compile(re.escape(marker("patch:KEY")).replace("KEY", r"\w+"))
 
 def publish(mirror: Mirror, offer: Offer) -> Published:
     """Open the offer's pull request, or update the open one of its branch."""
-    with mirror.publishing:
+    # Otherwise two jobs could each look for a duplicate before either has opened one.
+    with mirror.turn("publishing"):
         return _publish(mirror, offer)
 
 
@@ -75,7 +76,8 @@ def withdraw(forge: Forge, pull: Pull, why: str) -> None:
 
 
 def was_withdrawn(pull: Pull) -> bool:
-    return pull.state == "closed" and pull.body.rstrip().endswith(marker("withdrawn"))
+    """Whether the bot closed it. A person may have reopened it since."""
+    return pull.body.rstrip().endswith(marker("withdrawn"))
 
 
 def holder(mirror: Mirror, branch: str, tree: str, parent: str) -> Pull | None:

@@ -56,7 +56,10 @@ def of_ticket(reader: Reader, job_id: int) -> Group | None:
 
 def progress_of(reader: Reader, job_id: int) -> str | None:
     """What a ticket last waited for."""
-    return reader.db.scalar(select(tickets.c.progress).where(tickets.c.job_id == job_id))
+    progress: str | None = reader.db.scalar(
+        select(tickets.c.progress).where(tickets.c.job_id == job_id)
+    )
+    return progress
 
 
 def of_pull(reader: Reader, repository: str, number: int) -> Group | None:

@@ -92,7 +92,7 @@ def link_tickets(site: Site, work: Work, group: Group, settings: RepositorySetti
 
 
 def state_of(pull: Pull) -> GroupState:
-    return "withdrawn" if was_withdrawn(pull) else pull.state
+    return "withdrawn" if pull.state == "closed" and was_withdrawn(pull) else pull.state
 
 
 def refresh(site: Site, work: Work, group: Group) -> Pull | None:

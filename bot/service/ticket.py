@@ -11,7 +11,7 @@ from bot.service.tables import groups as table
 from bot.service.ticket_job import TicketJob
 from fixers.problem import Failure
 from workers.queue.handler import Done, Work
-from workers.repair.report import Outcome
+from workers.repair.report import Outcome, Patch, Report
 
 
 def handle_ticket(service: Service, work: Work) -> Done:
@@ -23,7 +23,7 @@ def handle_ticket(service: Service, work: Work) -> Done:
         return job.diagnose(seen)
     group = job.group() or (_seat(job, seen.failure) if seen.failure else _alone(job))
     if group.job_id != work.job.id:
-        if done := _follow(job, group):
+        if done := _follow(job, group, seen):
             return done
         group = _alone(job)
     return Leading(job, group).finish()
@@ -42,7 +42,7 @@ def _seat(job: TicketJob, failure: Failure) -> Group:
         return groups.found(tx, job.id, *place, failure.signature, failure.headline)
 
 
-def _follow(job: TicketJob, group: Group) -> Done | None:
+def _follow(job: TicketJob, group: Group, seen: Report) -> Done | None:
     """None where the group's patch is not this ticket's cure, or there is none."""
     if group.state == "repairing":
         job.wait(f"Job {group.job_id} is repairing a failure with the same cause.")
@@ -51,13 +51,24 @@ def _follow(job: TicketJob, group: Group) -> Done | None:
     tried = job.steps.report(
         f"join:{group.id}",
         f"Trying the patch of job {group.job_id}, which has the same cause",
-        lambda: job.target.request(patch=proved.patch),
+        lambda: job.target.request(patch=_patch_for(seen, proved)),
     )
     if tried.outcome is Outcome.NOT_REPRODUCED:
         return job.diagnose(tried)
     if tried.patch is None or (group.pull and not pulls.refresh(job.site, job.work, group)):
         return None
     return job.join(group)
+
+
+def _patch_for(seen: Report, proved: Report) -> Patch | None:
+    """For another failure, the cure may be an edit that only went along with the group's."""
+    patch = proved.patch
+    signatures = {report.failure.signature for report in (seen, proved) if report.failure}
+    if patch is None or len(signatures) < 2:
+        return patch
+    # The gate makes companions again of those that this ticket does not need.
+    cures = tuple(edit.model_copy(update={"role": "cure"}) for edit in patch.edits)
+    return patch.model_copy(update={"edits": cures})
 
 
 def _alone(job: TicketJob) -> Group:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from bot.commits import is_own_work
 from bot.forge.records import Pull
 from bot.publish.conflicts import conflicts
-from bot.publish.publisher import publish, withdraw
+from bot.publish.publisher import publish, was_withdrawn, withdraw
 from bot.review.renderer import Renderer
 from bot.service import groups, pulls
 from bot.service.feature import Feature
@@ -93,6 +93,8 @@ class Upkeep:
         repository, head = self._site.repository, self._target.base.commit
         if head == self._group.checked_commit and not requested:
             return _done("current", "The base has not moved.")
+        if was_withdrawn(self._pull):
+            return _done("left", "A person reopened it after the bot had closed it.")
         tip = self._site.mirror.pushed(self._pull.branch)
         if tip is None or not is_own_work(repository, f"{head}..{tip}"):
             return _done("left", "A person has committed to this branch, so the bot leaves it.")

@@ -2,7 +2,7 @@ import pytest
 
 from bot.commits import commit_tree
 from bot.forge.errors import Refused, Unavailable
-from bot.forge.mirror import BranchMoved, Mirror
+from bot.forge.mirror import Mirror
 from bot.publish.offer import Offer
 from bot.publish.publisher import publish, withdraw
 from bot.publish.reviewers import owners, suggest_reviewers
@@ -81,7 +81,7 @@ def test_a_push_that_races_a_persons_is_refused(on_github, mirror_of):
     first = offer(mirror)
     publish(mirror, first)
     theirs = repo.push({"other.py": "y = 2\n"}, branch=BRANCH)
-    with pytest.raises(BranchMoved):
+    with pytest.raises(Unavailable, match="has just pushed"):
         mirror.push(offer(mirror, "x = 3\n").commit, BRANCH, expected=first.commit)
     assert repo.head(BRANCH) == theirs
 
@@ -153,6 +153,13 @@ def test_the_cap_counts_only_the_bots_pull_requests(on_github, mirror_of):
     mirror = mirror_of(repo, max_open_pulls=1)
     assert publish(mirror, offer(mirror)).state == "opened"
     assert publish(mirror, offer(mirror, "x = 3\n", branch="second")).state == "full"
+
+
+def test_a_frozen_publisher_does_not_hang_the_next(on_github, mirror_of, monkeypatch):
+    monkeypatch.setattr("bot.forge.mirror.PATIENCE_SECONDS", 0)
+    mirror = mirror_of(on_github(FILES))
+    with mirror.turn("publishing"), pytest.raises(Unavailable, match="is not over"):
+        publish(mirror, offer(mirror))
 
 
 def test_a_dry_run_changes_nothing(on_github, mirror_of):
