@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from fixers.drift.imports import Imports
@@ -12,7 +12,7 @@ from fixers.drift.symptoms import Symptom
 from fixers.drift.template import Holes, fitted, render, usual_quote
 from fixers.drift.uses import Use, leaf
 from fixers.proposal import Edit, Exhibit, Proposal, Role
-from fixers.source import Located, Source, SourceFile
+from fixers.source import Located, Source, SourceFile, is_test_path
 
 _MOST_LISTED = 6
 _LONGEST_TITLE = 70
@@ -138,7 +138,7 @@ class Patch:
 
     def proposal(self, fixer: str, title: str, root_cause: str, fix: str) -> Proposal | None:
         """None unless the use that failed is among those rewritten."""
-        edits = [edit for file in self._files.values() for edit in file.edits(self.symptom)]
+        edits = [edit for file in self._files for edit in self._edits_to(file)]
         if not any(edit.role == "cure" for edit in edits):
             return None
         if self.symptom.swallowed:
@@ -155,10 +155,25 @@ class Patch:
             exhibits=self._exhibits(),
         )
 
+    def _edits_to(self, file: SourceFile) -> list[Edit]:
+        edits = self[file].edits(self.symptom)
+        if edits and is_test_path(file.path) and all(edit.role == "companion" for edit in edits):
+            # The policy keeps the literals of a test, and a companion must not cost the cure.
+            after = SourceFile(file.path, file.patched(edits))
+            if _literals(file) - _literals(after):
+                self._left["since a test would lose a literal"].append(f"`{file.path}`")
+                return []
+        return edits
+
     def _exhibits(self) -> tuple[Exhibit, ...]:
         if not self.symptom.swallowed:
             return ()
         return (Exhibit(title="The error as it was raised", text=self.symptom.text[:1000]),)
+
+
+def _literals(file: SourceFile) -> Counter[str]:
+    values = (node.value for node in file.parents if isinstance(node, ast.Constant))
+    return Counter(repr(value) for value in values if not isinstance(value, bool | None))
 
 
 def _listed(items: Sequence[str]) -> str:

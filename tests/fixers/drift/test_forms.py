@@ -202,6 +202,13 @@ def test_an_import_that_is_silently_lost_is_mended_too(python):
     assert source["tried.py"].text == tried.replace("collections", "collections.abc")
 
 
+def test_a_companion_never_takes_a_literal_from_a_test(python):
+    code = "import json\njson.loads('1', encoding='ascii')\n"
+    (proposal,), _ = proposals(python, snippet(code, test_it=code))
+    assert [edit.path for edit in proposal.edits] == [APP]
+    assert "would lose a literal: `test_it.py`" in proposal.notes[-1]
+
+
 def test_a_rewrite_that_drops_an_older_release_says_so(python):
     code = "import numpy as np\nnp.__version__\nnp.percentile([1], 5, interpolation='lower')\n"
     (proposal,), _ = proposals(python, snippet(code))
