@@ -110,8 +110,6 @@ class Comment(Frozen):
     """The line's text."""
     commit: str | None = None
     """The commit in which `line` counts."""
-    thread: int | None = None
-    """The review comment that this one answers."""
 
     @classmethod
     def read(cls, data: Json) -> Self:
@@ -132,5 +130,4 @@ class Comment(Frozen):
             line=line if line and data.get("side") != "LEFT" else None,
             quote=hunk[-1][1:] if len(hunk) > 1 else None,
             commit=data.get("original_commit_id") or data.get("commit_id"),
-            thread=data.get("in_reply_to_id"),
         )
