@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from fixers.lab import Culprit
 from fixers.source import is_test_path
-from workers.git import Change
+from workers.git import Change, Repository
 from workers.repair import history
 from workers.repair.bisection import Bisection, State
 from workers.repair.budget import OutOfTime
@@ -113,25 +113,35 @@ def _conclude(
 
 def _arrived_together(commit: str, parent: str, before: Run, goal: Goal, bench: Workbench) -> bool:
     """Whether the parent cannot run the test because `commit` brought both it and its code."""
-    if not any(failure.cause.type in _ABSENCE for failure in before.failures):
-        return False
-    repository, failure = bench.repository, goal.failure
-    status = repository.text(
-        "diff-tree", "-r", "-z", "-M", "--name-only", "--diff-filter=AM", parent, commit
-    )
-    written = set(status.split("\0"))
+    failure = goal.failure
+    # A file that was only moved is not new.
+    options = ("-r", "-z", "-M", "--name-only", "--diff-filter=AM")
+    written = set(bench.repository.text("diff-tree", *options, parent, commit).split("\0"))
     in_traceback = [frame.path for frame in failure.frames if not is_test_path(frame.path)]
     code = in_traceback or [path for path in failure.executed if not is_test_path(path)]
-    test = next((test for test in (failure.test, *goal.tests) if "::" in test), None)
+    if written.isdisjoint(code):
+        return False
+    if failure.test in before.unmatched:
+        # The code gave the test a new parameter, unless one of the old ones failed there too.
+        function = failure.test.partition("[")[0]
+        old = bench.run(on_commit(parent, goal, bench, tests=(function,)))
+        return bool(old.results) and all(f.cause.type != failure.cause.type for f in old.failures)
+    is_absent = any(other.cause.type in _ABSENCE for other in before.failures)
+    return is_absent and _brought_test(commit, parent, written, goal, bench.repository)
+
+
+def _brought_test(
+    commit: str, parent: str, written: set[str], goal: Goal, repository: Repository
+) -> bool:
+    test = next((test for test in (goal.failure.test, *goal.tests) if "::" in test), None)
     if test is None:
         files = {file_of(test) for test in goal.tests}
-        is_new = any(path in written and repository.read(parent, path) is None for path in files)
-    else:
-        name = test.partition("[")[0].rpartition("::")[2]
-        was_there = name.encode() in (repository.read(parent, file_of(test)) or b"")
-        is_there = name.encode() in (repository.read(commit, file_of(test)) or b"")
-        is_new = file_of(test) in written and is_there and not was_there
-    return is_new and not written.isdisjoint(code)
+        return any(path in written and repository.read(parent, path) is None for path in files)
+    name = test.partition("[")[0].rpartition("::")[2].encode()
+    was_there, is_there = (
+        name in (repository.read(c, file_of(test)) or b"") for c in (parent, commit)
+    )
+    return file_of(test) in written and is_there and not was_there
 
 
 def _range(bisection: Bisection, commits: list[str]) -> str:

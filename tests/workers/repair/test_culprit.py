@@ -49,6 +49,20 @@ def test_a_test_and_its_code_that_arrived_together_name_that_commit(tmp_path, mo
     assert diagnose(monkeypatch, repo).culprit.commit.id == culprit
 
 
+def test_code_that_gives_a_test_a_new_parameter_is_the_culprit(tmp_path, monkeypatch):
+    test = """
+        import maths, pytest
+
+        @pytest.mark.parametrize("size", maths.SIZES)
+        def test_half(size):
+            assert maths.half(size) * 2 == size
+    """
+    repo = make_repo(tmp_path, {"maths.py": f"SIZES = [2]\n{BAD}", "test_half.py": test})
+    culprit = commit(repo, {"maths.py": f"SIZES = [2, 3]\n{BAD}"})
+
+    assert diagnose(monkeypatch, repo).culprit.commit.id == culprit
+
+
 def test_a_commit_that_only_moved_the_code_is_not_blamed(tmp_path, monkeypatch):
     old_test = TEST["test_half.py"].replace("maths", "sums")
     repo = make_repo(tmp_path, {"sums.py": BAD, "test_half.py": old_test})
