@@ -17,17 +17,10 @@ _MOST_CALLS = 50
 def objection(suspect: Suspect, edits: Sequence[Edit], source: Source, lab: Lab) -> str | None:
     """Why a repair that passes the tests is still not to be trusted."""
     old, new = suspect.file, source.after(edits)[suspect.file.path]
-    function = old.function_at(suspect.statement.lineno)
-    twin = next(
-        (
-            n
-            for n in new.parents
-            if isinstance(n, Function) and function and _index(n, new) == _index(function, old)
-        ),
-        None,
-    )
-    if function is None or twin is None:
+    if (function := suspect.function) is None:
         return None
+    # A one-line repair leaves a function's position among the file's as it is.
+    twin = _functions(new)[_functions(old).index(function)]
 
     def observed(file: SourceFile, node: Function, changes: Sequence[Edit], limit: int) -> Findings:
         code = probe_code("fixers.small_bug", "returns")
@@ -61,9 +54,8 @@ def objection(suspect: Suspect, edits: Sequence[Edit], source: Source, lab: Lab)
     return None
 
 
-def _index(function: Function, file: SourceFile) -> int:
-    """A function's position among the file's, which a one-line repair leaves as it is."""
-    return [node for node in file.parents if isinstance(node, Function)].index(function)
+def _functions(file: SourceFile) -> list[Function]:
+    return [node for node in file.parents if isinstance(node, Function)]
 
 
 def _ran(

@@ -49,8 +49,9 @@ class SmallBug:
         if not isinstance(problem, Failure) or not (paths := product_files(problem, source)):
             return
         coverage = lab.coverage(paths)
-        candidates = _candidates(problem, coverage, source)
-        found, tried = _passing(candidates, lab)
+        seconds = sum(result.seconds for result in coverage.results if result.test == problem.test)
+        most = min(_MOST_TRIALS, int(_SECONDS_FOR_TRIALS / (seconds + 0.1)) + 1)
+        found, tried = _passing(_candidates(problem, coverage, source), most, lab)
         writing = [f"{_new_line(one, source)} at `{one.suspect.place}`" for one in found]
         if len(found) > 1:
             lab.decline(f"Rivals pass the tests but behave differently: {', and '.join(writing)}.")
@@ -71,41 +72,36 @@ def _candidates(failure: Failure, coverage: Findings, source: Source) -> list[Ca
         for repair in repairs(Site(suspect, failure, source))
         if repair.edits
     }
-    ranked = sorted(
+    return sorted(
         (candidate for text, candidate in found.items() if text != candidate.suspect.file.data),
         key=lambda candidate: -candidate.suspect.score * candidate.repair.odds,
     )
-    seconds = sum(result.seconds for result in coverage.results if result.test == failure.test)
-    return ranked[: min(_MOST_TRIALS, int(_SECONDS_FOR_TRIALS / (seconds + 0.1)) + 1)]
 
 
-def _passing(candidates: list[Candidate], lab: Lab) -> tuple[list[Candidate], int]:
-    """The repairs that pass the failing tests and those through their line; the number tried."""
+def _passing(ranked: list[Candidate], most: int, lab: Lab) -> tuple[list[Candidate], int]:
+    """The first repair that passes, among the `most` likeliest, and any rival; the number tried."""
     found: list[Candidate] = []
     tried = 0
-    while candidates and len(found) < 2:
-        batch, candidates = candidates[:_ROUND], candidates[_ROUND:]
-        tried += len(batch)
-        for candidate, findings in zip(
-            batch, lab.trials([c.repair.edits for c in batch]), strict=True
-        ):
-            witnesses = candidate.suspect.passing[:_MOST_WITNESSES]
-            if findings.passed and (
-                not witnesses or lab.trial(candidate.repair.edits, witnesses).passed
-            ):
-                found.append(candidate)
-        if found:
-            # A rival is likeliest in the same function, or among the next in rank.
-            suspect = found[0].suspect
-            home = suspect.file.function_at(suspect.statement.lineno)
-            near = [
-                c
-                for c in candidates
-                if c.suspect.file.function_at(c.suspect.statement.lineno) is home
-            ]
-            is_new = found[0] in batch
-            candidates = list(dict.fromkeys([*near, *candidates[: _ROUND * is_new]]))
+    while not found and (batch := ranked[tried : min(tried + _ROUND, most)]):
+        found, tried = _that_pass(batch, lab), tried + len(batch)
+    # A rival is likeliest in the same function, however low it ranks, or among the next in rank.
+    rest = ranked[tried:] if found else []
+    near = [other for other in rest if other.suspect.function is found[0].suspect.function]
+    rivals = list(dict.fromkeys([*near[:most], *rest[: min(_ROUND, most)]]))
+    while len(found) == 1 and rivals:
+        batch, rivals = rivals[:_ROUND], rivals[_ROUND:]
+        found, tried = found + _that_pass(batch, lab), tried + len(batch)
     return found, tried
+
+
+def _that_pass(batch: list[Candidate], lab: Lab) -> list[Candidate]:
+    """The repairs that pass the failing tests, and the passing ones that run their line."""
+    found = []
+    for one, findings in zip(batch, lab.trials([c.repair.edits for c in batch]), strict=True):
+        witnesses = one.suspect.passing[:_MOST_WITNESSES]
+        if findings.passed and (not witnesses or lab.trial(one.repair.edits, witnesses).passed):
+            found.append(one)
+    return found
 
 
 def _too_few_tests(candidate: Candidate) -> str | None:
@@ -124,7 +120,7 @@ def _new_line(candidate: Candidate, source: Source) -> str:
 
 def _proposal(candidate: Candidate, tried: int, source: Source) -> Proposal:
     suspect, repair = candidate
-    function = suspect.file.function_at(suspect.statement.lineno)
+    function = suspect.function
     where = function.name if function else suspect.file.path
     old = suspect.file.lines[suspect.statement.lineno - 1].strip()
     notes = [
@@ -133,7 +129,8 @@ def _proposal(candidate: Candidate, tried: int, source: Source) -> Proposal:
     ]
     if function and suspect.passing:
         notes.append(
-            f"`{function.name}` gives the same results as before in the tests that passed."
+            f"In the tests that passed, `{function.name}` returns what it did before, "
+            "wherever that is the same from run to run."
         )
     return Proposal(
         fixer=SmallBug.name,

@@ -3,16 +3,18 @@
 import ast
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from math import sqrt
 
 from fixers.lab import Findings
 from fixers.problem import Failure, Frame
 from fixers.source import Source, SourceFile, is_test_path
+from fixers.syntax.names import Function
 
 _TRACEBACK_BONUS = 0.6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Suspect:
     file: SourceFile
     statement: ast.stmt
@@ -22,6 +24,10 @@ class Suspect:
     """The related tests that execute it, by how they end."""
     frame: Frame | None
     """Its frame, if it is in the traceback."""
+
+    @cached_property
+    def function(self) -> Function | None:
+        return self.file.function_at(self.statement.lineno)
 
     @property
     def place(self) -> str:
