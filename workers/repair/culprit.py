@@ -60,7 +60,7 @@ def _search(goal: Goal, bench: Workbench) -> Culprit | str:
 
 
 def _suspects(goal: Goal, commits: list[str], bench: Workbench) -> list[int]:
-    """The commits that last changed the lines in the traceback, then the files that ran."""
+    """The commits that last changed the lines in the traceback, the files that ran, the test."""
     if len(commits) < 3:
         return []
     frames = [frame for frame in goal.failure.frames if not is_test_path(frame.path)][:3]
@@ -73,6 +73,8 @@ def _suspects(goal: Goal, commits: list[str], bench: Workbench) -> list[int]:
     ]
     if ran := [path for path in goal.failure.executed if not is_test_path(path)]:
         found += history.file_history(bench.repository, bench.base, ran[:200])[:2]
+    # Today's test may pass only from its last change on, a stretch that strides would jump over.
+    found += history.file_history(bench.repository, bench.base, [file_of(goal.failure.test)])[:1]
     numbers = {id: at for at, id in enumerate(commits[:-1])}
     return [numbers[commit.id] for commit in found if commit.id in numbers]
 
@@ -106,6 +108,9 @@ def _conclude(
         evidence = f"Today's test fails on this commit and passes on its parent ({tested} run)."
         return history.describe(bench.repository, commit, evidence)
     if bad + 1 in runs and _arrived_together(commit, parent, runs[bad + 1], goal, bench):
+        (own,) = bench.run_all([bench.attempt(goal, commit=commit)], despite_obstacles=True)
+        if _state(own, goal) == "good":
+            return f"the test passed as it was written in `{commit[:10]}`, and has changed since"
         evidence = "The test and the code that it fails in arrived in this commit, and fail there."
         return history.describe(bench.repository, commit, evidence)
     return f"the test cannot run on the commits before `{commit[:10]}`{_range(bisection, commits)}"

@@ -49,6 +49,18 @@ def test_a_test_and_its_code_that_arrived_together_name_that_commit(tmp_path, mo
     assert diagnose(monkeypatch, repo).culprit.commit.id == culprit
 
 
+def test_the_commit_that_brought_a_test_is_not_blamed_for_its_later_expectation(
+    tmp_path, monkeypatch
+):
+    repo = make_repo(tmp_path, {"README": "Maths."})
+    commit(repo, {"maths.py": BAD, "test_half.py": TEST["test_half.py"].replace("1.4", "0.4")})
+    commit(repo, TEST)
+    report = diagnose(monkeypatch, repo)
+
+    assert report.culprit is None
+    assert "has changed since" in report.notes[0]
+
+
 def test_code_that_gives_a_test_a_new_parameter_is_the_culprit(tmp_path, monkeypatch):
     test = """
         import maths, pytest
