@@ -89,6 +89,7 @@ class Case:
         if not doubts:
             doubts = [text for kind, text in _ALWAYS_DOUBTFUL.items() if kind in passed.draft.kinds]
         doubts += [doubt for check in passed.checks for doubt in check.doubts]
+        doubts += passed.doubts
         wanted, environment = self.bench.request.project.gpu, self.bench.runner.environment
         if wanted and not self.bench.runs_on(wanted):
             doubts.append(

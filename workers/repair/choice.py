@@ -1,6 +1,7 @@
 """Runs the search rank by rank, and picks the one patch to offer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fixers.fixer import Fixer
 from fixers.problem import Problem
@@ -45,6 +46,8 @@ def _winner(
             why = "It passes, but there was no time to look for rivals."
             search.rejected += [_rejection(passed, why) for passed in found]
             raise
+        doubt = "The budget ran out before every rival of this patch was tried."
+        found = [replace(passed, doubts=(doubt,)) for passed in found]
     rivals = survivors(found)
     if len(rivals) > 1:
         why = "It passes the gate, but so does a patch that behaves differently."

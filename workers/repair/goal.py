@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from fixers.lab import Result
 from fixers.problem import Failure
-from workers.repair.likeness import place
+from workers.repair.likeness import is_within, place
 from workers.runner.trial import Run
 
 
@@ -28,6 +28,16 @@ class Goal:
     @property
     def selection(self) -> tuple[str, ...]:
         return (*self.predecessors, *(test for test in self.tests if test not in self.excused))
+
+    def names(self, test: str) -> bool:
+        """Whether the ticket is about this very test, and not only about its file or folder."""
+        named = (one for one in self.tests if "::" in one)
+        return test in (self.failure.test, *self.tests) or any(is_within(test, n) for n in named)
+
+    def taking(self, seconds: float, slow_after: float) -> "Goal":
+        """The goal once a run has got to its end, which a test that fails early does not."""
+        seconds = max(seconds, self.seconds)
+        return replace(self, seconds=seconds, is_slow=self.is_slow or seconds > slow_after)
 
     def excusing(self, tests: list[str]) -> "Goal":
         return replace(self, excused=self.excused.union(tests))

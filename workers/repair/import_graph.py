@@ -7,9 +7,10 @@ from pathlib import PurePosixPath
 
 from fixers.source import Source, is_test_path
 
-# Imports, and the two ways in which a test starts a script.
+# Imports, a list of pytest plugins, and the two ways in which a test starts a script.
 _USE = re.compile(
     rb"^[ \t]*(?:from|import)[ \t](?:[^\n(\\]|\\\r?\n)*(?:\([^)]*\))?"
+    rb"|^pytest_plugins\b[^\n(\[]*(?:[(\[][^)\]]*)?"
     rb"|\b\w+\.py\b|-m[\"', ]+[\w.]+|import_module\(\s*[\"'][\w.]+",
     re.MULTILINE,
 )

@@ -50,7 +50,9 @@ class Laboratory:
         # Among many guesses some loop for ever, so each gets less slack than a proposal does.
         limit = 5 + (2 if self.goal.is_slow else 5) * self.goal.seconds
         trials = [self.bench.attempt(self.goal, self._changes(e), timeout=limit) for e in rivals]
-        return [self._of_goal(run) for run in self.bench.run_all(trials)]
+        # A guess may keep pytest from starting: that is its own fault, not the machine's.
+        runs = self.bench.run_all(trials, despite_obstacles=True)
+        return [Findings() if run.obstacle else self._of_goal(run) for run in runs]
 
     def related_tests(self, paths: Sequence[str]) -> list[str]:
         return self.related.files_for(paths)

@@ -11,6 +11,8 @@ _WORD = re.compile(r"[^\W\d]{2,}")
 _ERROR = re.compile(r"(?:\w+\.)*(?P<type>[A-Z]\w*|error)(?::\s*(?P<message>.*))?", re.DOTALL)
 # Logs cut and wrap messages, and values differ between machines.
 _SHARE_OF_WORDS = 0.6
+# Their messages are mostly stock words, and only the names in quotes tell two of them apart.
+_NAMING = re.compile(r"(Attribute|Import|ModuleNotFound|Name|Key|Type)Error")
 
 
 def place(failure: Failure) -> tuple[str, str, int]:
@@ -38,7 +40,10 @@ def shows_error(failure: Failure, error: str) -> bool:
     """Whether the error that a ticket quotes is anywhere in the failure, in any process."""
     parts = _ERROR.fullmatch(error.strip())
     kind, message = (parts["type"], parts["message"] or "") if parts else ("", error)
-    words = _WORD.findall(re.sub(r"\w*(\.\.\.|…)\w*|\S*/\S*", " ", message))
+    # A printed traceback has a hint that the exception itself lacks.
+    message = re.sub(r"\w*(\.\.\.|…)\w*|\S*/\S*|Did you (mean|forget).*", " ", message)
+    words = _WORD.findall(message)
+    names = re.findall(r"'([^\W\d]\w*)'", message) if _NAMING.fullmatch(kind) else []
     seen = [
         f"{raised.type} {' '.join(raised.bases)} {raised.message}"
         for raised in (*failure.chain, *failure.swallowed)
@@ -46,7 +51,8 @@ def shows_error(failure: Failure, error: str) -> bool:
     for text in (*seen, *failure.output.splitlines()):
         present = set(_WORD.findall(text))
         found = sum(word in present for word in words)
-        if kind in text and found >= _SHARE_OF_WORDS * len(words):
+        is_named = kind in text and all(re.search(rf"\b{name}\b", text) for name in names)
+        if is_named and found >= _SHARE_OF_WORDS * len(words):
             return True
     # The log's last line may be the wrapper of another launcher, or a time-out's own words.
     return failure.phase in ("timeout", "crash") and bool(

@@ -1,9 +1,11 @@
 """Judges a failure that is left after a step: is it further on, or no concern of this patch?"""
 
-from collections.abc import Hashable
+import ast
+from collections.abc import Hashable, Iterator
 
 from fixers.problem import Failure
 from fixers.source import is_test_path
+from fixers.syntax.names import Function, bindings, last_name
 from workers.repair.draft import Draft
 from workers.repair.environment import environment_fault
 from workers.repair.goal import Goal
@@ -37,12 +39,11 @@ def is_excusable(failure: Failure, goal: Goal, draft: Draft, traced: Run) -> boo
         return True
     if known and known.phase != "collect" and failure.test not in goal.optional:
         return False
-    if failure.test in goal.tests and failure.test not in goal.optional:
+    if failure.test not in goal.optional and goal.names(failure.test):
         return False
     if environment_fault(failure, draft.source):
         return True
     # Only now collected: a test's own assertion that fails without running any changed line.
-    changed = {(p.edit.path, line) for p in draft.pieces for line in draft.lines(p)}
     result = next((result for result in traced.results if result.test == failure.test), None)
     ran = {
         (path, line)
@@ -52,4 +53,20 @@ def is_excusable(failure: Failure, goal: Goal, draft: Draft, traced: Run) -> boo
     own = failure.cause.type == "AssertionError" and any(
         is_test_path(f.path) for f in failure.frames[:1]
     )
-    return own and changed.isdisjoint(ran)
+    return own and ran.isdisjoint(_affected(draft))
+
+
+def _affected(draft: Draft) -> Iterator[tuple[str, int]]:
+    """The changed lines; for those that run at import, also the lines that rest on them."""
+    for piece in draft.pieces:
+        file = draft.source[piece.edit.path]
+        lines = set(draft.lines(piece))
+        names: set[str] = set()
+        for statement in filter(None, map(file.statement_at, draft.lines(piece))):
+            if isinstance(statement, Function) or not file.function_at(statement.lineno):
+                lines.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
+                names.update(bindings(ast.Module([statement], [])))
+        for node in file.parents:
+            if isinstance(node, ast.Name | ast.Attribute) and last_name(node) in names:
+                lines.add(node.lineno)
+        yield from ((file.path, line) for line in lines)

@@ -24,7 +24,8 @@ _MOST_SEEDS = 20
 def named_tests(bench: Workbench) -> list[str]:
     """The ids that the request names, or else those that its bug's waiver lines do."""
     names, waivers = bench.request.tests, bench.waivers
-    tests = locate(names, bench.source)
+    located = locate(names, bench.source)
+    tests = [test for ids in located.values() for test in ids]
     for waiver in waivers.of_bug if waivers.file and not tests else ():
         assert waivers.file
         selection = waivers.file.selection(waiver)
@@ -35,6 +36,7 @@ def named_tests(bench: Workbench) -> list[str]:
             tests += selection.tests
     if names and not tests:
         raise _no_such_test(names)
+    _note_unknown([name for name in names if name not in located], bench)
     return list(dict.fromkeys(tests))
 
 
@@ -51,7 +53,7 @@ def reproduce(tests: Sequence[str], bench: Workbench) -> tuple[Goal, Check]:
     trace = [] if goal.is_slow else [bench.attempt(goal, trace=True)]
     later = bench.run_all([bench.attempt(goal, seeds=seeds), *trace])
     again, traced = later[: len(seeds)], later[len(seeds) :]
-    if len(goal.tests) < len(first.results) and not any(run.failures for run in again):
+    if again and len(goal.tests) < len(first.results) and not any(run.failures for run in again):
         goal = _with_company(goal, first)
         again = bench.run_all([bench.attempt(goal, seeds=seeds)])
         traced = []
@@ -75,9 +77,11 @@ def _first_run(tests: Sequence[str], bench: Workbench) -> tuple[tuple[str, ...],
     run = run_once(tests)
     if run.unmatched:
         known = [test for test in tests if test not in run.unmatched]
-        tests = [*known, *match_collected(run.unmatched, bench)]
+        matched = match_collected(run.unmatched, bench)
+        tests = list(dict.fromkeys([*known, *(test for ids in matched.values() for test in ids)]))
         if not tests:
             raise _no_such_test(run.unmatched)
+        _note_unknown([test for test in run.unmatched if not matched[test]], bench)
         run = run_once(tests)
     if not run.results:
         raise _no_such_test(tests)
@@ -97,6 +101,11 @@ def _no_such_test(names: Sequence[str]) -> BadInput:
     return BadInput(
         f"No committed test matches {names[0]!r}: `pytest --collect-only -q` lists the ids."
     )
+
+
+def _note_unknown(names: Sequence[str], bench: Workbench) -> None:
+    if names:
+        bench.notes.append(f"Not run, as no committed test matches: {listing(names)}.")
 
 
 def _provoke(tests: tuple[str, ...], first: Run, bench: Workbench) -> tuple[tuple[str, ...], Run]:

@@ -41,7 +41,7 @@ class Ruff:
 
     def findings(self, text: str) -> Counter[tuple[str, str]]:
         """How often each rule fires, by its code and message."""
-        check = ("check", "--no-fix", "--output-format=json")
+        check = ("check", "--no-fix", "--no-fix-only", "--output-format=json")
         own = self._run(text, *check) if "ruff" in self.tools else None
         found = json.loads(own or self._run(text, *check, *_DEFAULTS) or "[]")
         return Counter((item["code"] or "syntax", item["message"]) for item in found)

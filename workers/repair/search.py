@@ -60,7 +60,8 @@ class Search:
 
     def run(self, fixers: Sequence[Fixer], problem: Problem, goal: Goal | None) -> list[Passed]:
         """The patches of these fixers, all of one rank, that pass the gate."""
-        self.found = []
+        # The policy differs by rank, so a text that one rank was refused is new to the next.
+        self.found, self._tried, self._nodes = [], set(), 0
         draft = Draft(self.bench.source)
         start = frozenset([landmark(goal.failure, draft)] if goal else [])
         self._expand(Node(draft, problem, goal, start), fixers)
@@ -134,7 +135,8 @@ class Search:
         run = bench.run(bench.attempt(goal, draft.changes))
         shortfall = goal.shortfall(run)
         if shortfall is None:
-            return self._finish(node, fixers)
+            goal = goal.taking(sum(r.seconds for r in run.results), bench.options.slow_after)
+            return self._finish(replace(node, goal=goal), fixers)
         failure = next(iter(goal.failures(run)), None)
         if failure is None or landmark(failure, draft) in node.passed_by:
             raise Rejected(f"With it, {shortfall}.")

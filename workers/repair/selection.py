@@ -10,22 +10,22 @@ from workers.repair.likeness import file_of
 from workers.repair.workbench import Workbench
 
 
-def locate(names: Sequence[str], source: Source) -> list[str]:
-    """Ids whose file or folder exists. What follows the path is still as it was written."""
+def locate(names: Sequence[str], source: Source) -> dict[str, list[str]]:
+    """The ids of each name whose file or folder exists. What follows the path is as written."""
     if bad := [name for name in names if name.startswith("-")]:
         raise BadInput(f"{bad[0]!r} is not a test id: pass pytest options with --suite.")
     places = {
         *source.paths,
         *(str(p) for path in source.paths for p in PurePosixPath(path).parents),
     }
-    return list(dict.fromkeys(id for name in names for id in _locate(name, places, source)))
+    return {name: ids for name in names if (ids := _locate(name, places, source))}
 
 
-def match_collected(ids: Sequence[str], bench: Workbench) -> list[str]:
-    """The collected tests that `ids` name without their class, or in another letter case."""
+def match_collected(ids: Sequence[str], bench: Workbench) -> dict[str, list[str]]:
+    """The collected tests that each id names without their class, or in another letter case."""
     files = tuple(dict.fromkeys(map(file_of, ids)))
     collected = bench.run(bench.trial(tests=files, collect_only=True)).collected
-    return [test for test in collected if any(_names(id, test) for id in ids)]
+    return {id: [test for test in collected if _names(id, test)] for id in ids}
 
 
 def _names(id: str, test: str) -> bool:

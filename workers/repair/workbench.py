@@ -50,8 +50,8 @@ class Workbench:
 
     def attempt(self, goal: Goal, changes: Sequence[Change] = (), **fields: Any) -> Trial:
         """A trial of the goal's tests with their waivers lifted."""
-        # A patch may loop for ever, so a trial gets a generous multiple of the usual time.
-        limit = 30 + (2 if goal.is_slow else 10) * goal.seconds
+        # A patch may loop for ever, but a cured test may also run far longer than it took to fail.
+        limit = max(30 + (2 if goal.is_slow else 10) * goal.seconds, self.budget.total / 4)
         fields = {"tests": goal.selection, "timeout": limit, **fields}
         return self.trial([*changes, *self.waivers.lifted], **fields)
 

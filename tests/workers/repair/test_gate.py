@@ -2,10 +2,14 @@ import pytest
 
 from fixers.problem import Remark
 from fixers.proposal import Kind, Widening
+from fixers.source import Source
 from tests.repos import commit, git, make_repo, project
 from tests.workers.repair.scripted import Scripted, check, patched, reasons, repair_with, swap
 from workers.git import Repository
+from workers.repair.draft import Draft
+from workers.repair.gate.tidy import tidy
 from workers.repair.policy import violations
+from workers.repair.ruff import Ruff
 
 SHOP = {
     "shop.py": """
@@ -270,3 +274,67 @@ def test_a_fixer_that_crashes_costs_only_its_own_proposals(shop, monkeypatch):
 
     assert report.outcome == "fixed"
     assert "crashed" in reasons(report)
+
+
+UNCOLLECTABLE = "from os import seperator\ndef join():\n    return seperator\n"
+WRONG_IMPORT = swap("shop.py", "import seperator", "import pathsep as seperator")
+
+
+def test_a_test_that_rests_on_a_changed_import_is_not_excused(tmp_path, monkeypatch):
+    test = "import shop\ndef test_a(): ...\ndef test_b():\n    assert shop.join() == '/'\n"
+    repo = make_repo(tmp_path, {"shop.py": UNCOLLECTABLE, "test_a.py": test})
+    report = repair_with(monkeypatch, repo, Scripted([[WRONG_IMPORT]]), tests=("test_a.py",))
+
+    assert report.outcome == "no_fix"
+
+
+def test_a_named_test_that_is_only_skipped_now_is_a_doubt(tmp_path, monkeypatch):
+    test = "import pytest, shop\ndef test_a(): ...\ndef test_b():\n    pytest.skip()\n"
+    repo = make_repo(tmp_path, {"shop.py": UNCOLLECTABLE, "test_a.py": test})
+    names = ("test_a.py::test_a", "test_b", "test_gone")
+    report = repair_with(monkeypatch, repo, Scripted([[WRONG_IMPORT]]), tests=names)
+
+    assert report.doubts == (
+        "Skipped with the patch, so not shown to be cured: `test_a.py::test_b`.",
+    )
+    assert "no committed test matches: `test_gone`" in report.notes[0]
+
+
+def test_a_suite_that_fails_the_cured_test_or_lacks_a_required_one_is_a_doubt(shop, monkeypatch):
+    commit(shop, {"tests/test_a.py": "import shop\ndef test_a():\n    shop.total = None\n"})
+    commit(
+        shop,
+        {"tests/test_shop.py": "import shop\ndef test_total():\n    assert shop.total(3, 4) > 7\n"},
+    )
+    options = {"required": ("tests/test_a.py", *TEST, "tests/test_a.py::test_gone")}
+    report = repair_with(monkeypatch, shop, Scripted([[CURE]]), tests=TEST, options=options)
+
+    relapse, absence = report.doubts
+    assert "pass alone" in relapse
+    assert "test_gone" in absence
+
+
+def test_a_text_that_one_rank_is_refused_is_open_to_the_next(tmp_path, monkeypatch):
+    files = {
+        "shop.py": "def pay(mode):\n    return mode == 'card'\n",
+        "test_shop.py": "import shop\ndef test_pay():\n    assert shop.pay('cash')\n",
+    }
+    offer = [swap("shop.py", "card", "cash")]
+    fixers = Scripted([offer]), Scripted([offer], Kind.REVERT, "revert")
+    report = repair_with(monkeypatch, make_repo(tmp_path, files), *fixers, tests=("test_pay",))
+
+    assert report.patch.fixers == ["revert"]
+    assert "only restores earlier code" in check(report, "policy").summary
+
+
+def test_a_file_that_never_compiles_is_not_said_to():
+    source = Source.of({"new.py": "a = 1\nmore syntax than this Python knows\n"})
+    found = tidy(Draft(source).edited([source["new.py"].edit(4, 5, "2")]))
+
+    assert not found.passed
+    assert "cannot compile `new.py`" in found.doubts[0]
+
+
+def test_a_ruff_that_is_set_only_to_fix_still_gives_findings():
+    source = Source.of({"ruff.toml": "fix-only = true\n", "a.py": "import os\n"})
+    assert [code for code, _ in Ruff(source, "a.py").findings("import os\n")] == ["F401"]

@@ -35,6 +35,9 @@ FILES = {
         "    with pytest.raises(KeyError):\n"
         "        run(None)\n"
     ),
+    "checks/sums.py": "def check_sum():\n    expected = 5\n",
+    "lib/sums.py": 'def two():\n    """\n    >>> two()\n    3\n    """\n    return 2\n',
+    "lib/old.py": "assert ready\nprint 'go'\n",
     "pytest.ini": "[pytest]\n",
     ".github/workflows/ci.yml": "on: push\n",
     "limits.yaml": "accuracy: 0.9\n",
@@ -52,6 +55,7 @@ def draft_of(kind, *offer):
     [
         (Kind.MODEL, "pytest.ini", "[pytest]", "[pytest]\naddopts=-k no", "settings"),
         (Kind.REVERT, ".github/workflows/ci.yml", "push", "never", "settings"),
+        (Kind.MODEL, "lib/old.py", "assert ready\nprint 'go'", "", "cannot be checked"),
         (Kind.MODEL, "limits.yaml", "0.9", "0.1", "not Python"),
         (Kind.MODEL, TESTS, "limit=3", "most=3", "only a drift fixer"),
         (Kind.MODEL, CODE, "return 'safe'", "pytest.skip()", "skip"),
@@ -100,6 +104,18 @@ def test_forbidden_changes(kind, path, old, new, fault):
 )
 def test_allowed_changes(kind, path, old, new):
     assert faults(draft_of(kind, swap(path, old, new)), [TESTS]) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_refused"),
+    [
+        ("checks/sums.py", "5", "1", True),
+        ("lib/sums.py", "3", "2", True),
+        ("lib/sums.py", "return 2", "return 2 + 1", False),
+    ],
+)
+def test_a_failing_test_is_kept_from_edits_whatever_its_files_name(path, old, new, is_refused):
+    assert bool(faults(draft_of(Kind.MODEL, swap(path, old, new)), [path])) == is_refused
 
 
 def test_product_code_is_not_bent_for_a_fake():

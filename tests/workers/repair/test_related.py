@@ -23,12 +23,15 @@ def test_tests_are_related_through_imports_scripts_and_fixtures_nearest_first():
             "tests/test_other.py": f"from b.core import thing{TEST}",
             "tests/deep/conftest.py": "from a import core\n",
             "tests/deep/test_fixture.py": TEST,
+            "tests/plugged/conftest.py": "pytest_plugins = [\n    'a.user',\n]\n",
+            "tests/plugged/test_plugin.py": TEST,
         }
     )
     assert ImportGraph(source).tests_reaching(["a/core.py"]) == [
         "tests/test_mixed.py",
         "tests/test_near.py",
         "tests/deep/test_fixture.py",
+        "tests/plugged/test_plugin.py",
         "tests/test_far.py",
     ]
 

@@ -37,7 +37,7 @@ CORE = "tests/unit/test_core.py"
     ],
 )
 def test_loose_names_are_located(name, expected):
-    assert locate([name], TREE) == expected
+    assert locate([name], TREE).get(name, []) == expected
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fixers.proposal import Kind
 from fixers.source import is_test_path
 from workers.repair.draft import Draft
 from workers.repair.gate.cured import cold_trial, cured, proved
@@ -29,6 +30,8 @@ class Passed:
     patch: Patch
     checks: tuple[Check, ...]
     waivers: tuple[WaiverRuling, ...]
+    doubts: tuple[str, ...] = ()
+    """Those of the search, beside the checks' own."""
 
 
 class Gate:
@@ -76,10 +79,13 @@ class Gate:
             found.append(bent)
         if found:
             raise Rejected(f"Against policy: {'; '.join(found)}.")
-        summary = (
-            "No expectation of a test and no pytest or CI setting is changed, and no skip, "
-            "swallowed exception, fixed condition or test-specific constant is added."
-        )
+        summary = "No expectation of a test and no pytest or CI setting is changed, and "
+        if draft.kinds == {Kind.REVERT}:
+            summary += "the patch only restores earlier code."
+        else:
+            summary += (
+                "no skip, swallowed exception, fixed condition or test-specific constant is added."
+            )
         tests = [path for path in draft.paths if is_test_path(path)]
         notes = (f"Test code changes in {listing(tests)}, but not what it expects.",)
         return Check(name="policy", passed=True, summary=summary, notes=notes if tests else ())

@@ -2,13 +2,13 @@
 
 from workers.repair.draft import Draft
 from workers.repair.goal import Goal
-from workers.repair.likeness import recurrence
+from workers.repair.likeness import is_within, recurrence
 from workers.repair.report import Check
 from workers.repair.stop import Rejected, Stop
 from workers.repair.wording import count, listing
 from workers.repair.workbench import Workbench, record
 from workers.runner.seeds import fresh_seeds
-from workers.runner.trial import Trial
+from workers.runner.trial import Run, Trial
 
 # The search ran under seed 0 and the reproduction under 0 to 2, so these runs are new evidence.
 _FIRST_SEED = 3
@@ -48,14 +48,25 @@ def cured(draft: Draft, goal: Goal, bench: Workbench) -> Check:
     )
     if goal.is_slow:
         summary = "Passed once with the patch and failed once more without it: the test is slow."
-    left = sorted(goal.excused)
+    doubts = []
+    if goal.excused:
+        doubts.append(f"Still failing, for another reason: {listing(sorted(goal.excused))}.")
+    if idle := _without_a_pass(goal, patched[0]):
+        doubts.append(f"Skipped with the patch, so not shown to be cured: {listing(idle)}.")
     return Check(
         name="cured",
         passed=True,
         summary=summary,
         runs=tuple(record(run, patched=at % 2 == 0) for at, run in enumerate(runs)),
-        doubts=(f"Still failing, for another reason: {listing(left)}.",) if left else (),
+        doubts=tuple(doubts),
     )
+
+
+def _without_a_pass(goal: Goal, run: Run) -> list[str]:
+    """What the ticket selects and could not be collected, and is now collected but not run."""
+    ran = [result.test for result in run.results if result.status in ("passed", "failed")]
+    left = (one for one in goal.tests if one not in goal.excused)
+    return [one for one in left if not any(is_within(test, one) for test in ran)]
 
 
 def proved(draft: Draft) -> Check:

@@ -11,6 +11,7 @@ from workers.repair.gate.formatter import format_like
 from workers.repair.report import Check
 from workers.repair.ruff import Ruff
 from workers.repair.stop import Rejected
+from workers.repair.wording import listing
 from workers.repair.workbench import Workbench
 
 # Import order and orphaned imports: an edit cannot avoid them, and ruff mends them safely.
@@ -47,6 +48,9 @@ def tidy(draft: Draft) -> Check:
     summary = "The changed files compile, and ruff finds nothing new in them."
     if not _python_files(draft):
         summary = "No Python file is changed."
+    elif unread := [path for path in _python_files(draft) if _compile_error(draft.source[path])]:
+        summary = f"The bot's own Python cannot compile {listing(unread)}, before or after."
+        return Check(name="tidy", passed=False, summary=summary, doubts=(summary,))
     return Check(name="tidy", passed=True, summary=summary)
 
 

@@ -7,7 +7,7 @@ from fixers.proposal import Kind
 from workers.git import Change
 from workers.repair.draft import Draft
 from workers.repair.goal import Goal
-from workers.repair.likeness import file_of, recurrence, same_failure
+from workers.repair.likeness import file_of, is_within, recurrence, same_failure
 from workers.repair.related import Related, Suite
 from workers.repair.report import Check
 from workers.repair.stop import Rejected
@@ -66,6 +66,10 @@ def unbroken(comparison: Comparison, draft: Draft, goal: Goal | None, bench: Wor
         if not draft.kinds.isdisjoint({Kind.GUESS, Kind.MODEL}):
             raise Rejected(text)
         doubts.append(text)
+    if goal and (relapsed := _relapsed(goal, after)):
+        doubts.append(f"These pass alone, but fail among the related tests: {listing(relapsed)}.")
+    if unrun := _unrun(before):
+        doubts.append(f"These related tests did not run, or do not exist: {listing(unrun)}.")
     return Check(
         name="unbroken",
         passed=True,
@@ -74,6 +78,25 @@ def unbroken(comparison: Comparison, draft: Draft, goal: Goal | None, bench: Wor
         doubts=tuple(doubts),
         notes=_notes(comparison, after),
     )
+
+
+def _relapsed(goal: Goal, after: Run) -> list[str]:
+    """The cured tests that fail in the suite, in another way than on the base."""
+    cured = [test for test in goal.tests if test not in goal.excused]
+    return [
+        failure.test
+        for failure in after.failures
+        if any(is_within(failure.test, test) for test in cured)
+        and failure.test not in goal.excused
+        and not same_failure(failure, goal.failure)
+    ]
+
+
+def _unrun(before: Run) -> list[str]:
+    ended = {result.test for result in before.results}
+    # A related file may well hold no test, but a test that is asked for by name must exist.
+    named = [test for test in before.unmatched if "::" in test]
+    return [*named, *(test for test in before.collected if test not in ended)]
 
 
 def _passed(run: Run) -> dict[str, None]:
@@ -143,5 +166,5 @@ def _notes(comparison: Comparison, after: Run) -> tuple[str, ...]:
             f"{quoted(first)}: {listing(uncovered, 10)}."
         )
     if old:
-        notes.append(f"Failing with and without the patch: {listing(old, 10)}.")
+        notes.append(f"Failing with and without the patch: {listing(old, 3)}.")
     return tuple(notes)

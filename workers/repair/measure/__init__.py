@@ -19,8 +19,8 @@ def measure(case: Case) -> None:
         return
     goal, culprit = case.goal.focused_on(case.goal.failure), case.search.culprit
     with suppress(OutOfTime, Obstacle), bench.stage("measure", "Measuring the failure"):
-        if goal.predecessors:
-            case.measurements.append(ordering(goal, bench))
+        if goal.predecessors and (order := ordering(goal, bench)):
+            case.measurements.append(order)
         if is_out_of_memory(goal.failure):
             case.measurements.append(peak_memory(goal, culprit, bench))
         if goal.is_slow:

@@ -51,8 +51,10 @@ def flakiness(goal: Goal, bench: Workbench) -> Rate:
     return Rate(failing, passing, replays[0].replay if is_pinned else None)
 
 
-def ordering(goal: Goal, bench: Workbench) -> Exhibit:
+def ordering(goal: Goal, bench: Workbench) -> Exhibit | None:
+    run = bench.run(bench.attempt(goal, seeds=(1,)))
+    if not goal.failures(run):
+        return None
     order = "\n".join(f"  {test}" for test in goal.selection)
-    command = bench.run(bench.attempt(goal, seeds=(1,))).command
-    text = f"It fails in this order:\n{order}\nThe command for that:\n  {command}"
+    text = f"It fails in this order:\n{order}\nThe command for that:\n  {run.command}"
     return Exhibit(title="Order of tests", text=text)

@@ -11,7 +11,7 @@ from workers.git import Repository
 from workers.repair.draft import Draft, Piece
 from workers.repair.policy.cheats import cheats
 from workers.repair.policy.constants import borrowed_constants
-from workers.repair.policy.expectations import changed_expectations
+from workers.repair.policy.expectations import changed_expectations, doctests
 from workers.repair.report import Patch
 from workers.snapshot import source_at
 
@@ -50,7 +50,8 @@ def violations(repository: Repository, patch: Patch) -> list[str]:
 
 def _of_file(path: str, draft: Draft, test_files: Sequence[str]) -> Iterator[str]:
     old, new = draft.base[path], draft.source[path]
-    in_tests = is_test_path(path)
+    # pytest may be set to collect files of any name. One with doctests is product code too.
+    in_tests = is_test_path(path) or (path in test_files and not doctests(old))
     if _SETTINGS.search(path):
         yield "holds settings of pytest, CI or git"
     elif in_tests and not (
@@ -60,10 +61,15 @@ def _of_file(path: str, draft: Draft, test_files: Sequence[str]) -> Iterator[str
     elif not path.endswith(".py"):
         if draft.kinds != {Kind.REVERT}:
             yield "is not Python source"
+    elif doctests(old) - doctests(new) and path in test_files:
+        yield "changes what a doctest expects"
+    elif old.tree is None:
+        if not draft.kinds <= {Kind.DRIFT, Kind.REVERT}:
+            yield "did not parse before, so the change cannot be checked"
     elif new.tree is None:
-        if old.tree is not None and draft.kinds != {Kind.DRIFT}:
+        if draft.kinds != {Kind.DRIFT}:
             yield "does not parse"
-    elif old.tree is not None:
+    else:
         yield from cheats(old.tree, new.tree, draft.steps)
         if in_tests:
             yield from changed_expectations(old, new, draft.base)

@@ -36,6 +36,14 @@ def changed_expectations(old: SourceFile, new: SourceFile, source: Source) -> It
         yield "changes which tests run, or how far"
 
 
+def doctests(file: SourceFile) -> Counter[str]:
+    """The output that each of a file's doctests expects."""
+    found = re.findall(
+        r"^[ \t]*>>> .*\n((?:(?![ \t]*(?:>>>|\"{3}|'{3})).*\S.*\n)*)", file.text, re.M
+    )
+    return Counter(" ".join(output.split()) for output in found)
+
+
 def _assertions(file: SourceFile, source: Source) -> Counter[str]:
     found: Counter[str] = Counter()
     for node in file.parents:

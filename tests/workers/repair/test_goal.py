@@ -1,0 +1,41 @@
+import pytest
+
+from fixers.problem import Failure, Raised
+from workers.repair.goal import Goal
+from workers.repair.likeness import shows_error
+
+
+def failure(error, test="tests/test_a.py"):
+    kind, _, message = error.partition(": ")
+    chain = (Raised(type=kind, message=message),)
+    return Failure(test=test, phase="collect", chain=chain, signature=error)
+
+
+@pytest.mark.parametrize(
+    ("quoted", "is_shown"),
+    [
+        ("AttributeError: module 'numpy' has no attribute 'float'.", True),
+        ("AttributeError: module 'numpy' has no attribute 'float'. Did you mean: 'cfloat'?", True),
+        ("AttributeError: module 'numpy' has no attribute 'flo...", True),
+        ("AttributeError: module 'numpy' has no attribute 'float96'", False),
+        ("AttributeError: module 'collections' has no attribute 'Mapping'", False),
+    ],
+)
+def test_an_error_about_another_name_is_not_the_tickets(quoted, is_shown):
+    seen = failure("AttributeError: module 'numpy' has no attribute 'float'.")
+    assert shows_error(seen, quoted) == is_shown
+
+
+def test_a_goal_names_its_own_failure_and_a_tests_parameters_but_not_a_folders_tests():
+    goal = Goal(failure("ImportError: gone"), ("tests", "more/test_b.py::test_b"), seconds=1)
+
+    assert goal.names("tests/test_a.py")
+    assert goal.names("more/test_b.py::test_b[1]")
+    assert not goal.names("tests/test_a.py::test_a")
+
+
+def test_a_test_that_fails_at_once_may_turn_out_slow():
+    goal = Goal(failure("ImportError: gone"), ("tests",), seconds=1)
+
+    assert goal.taking(700, slow_after=600).is_slow
+    assert goal.taking(0.5, slow_after=600) == goal
