@@ -7,7 +7,10 @@ from collections.abc import Iterable
 MARK = "[redacted]"
 _SHORTEST = 8
 _SECRET_NAME = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private)_?key)"
-_SECRET_VARIABLE = re.compile(rf"(?:^|_){_SECRET_NAME}(?:_|$)", re.IGNORECASE)
+# A variable such as `READ_TOKEN_URL` or `TOKEN_FILE` says only where a secret is used or kept.
+_SECRET_VARIABLE = re.compile(
+    rf"(?:^|_){_SECRET_NAME}(?!_(?:url|file|path|dir|directory)$)(?:_|$)", re.IGNORECASE
+)
 # In each shape, group 1 is the text before the secret.
 _SHAPES = [
     re.compile(shape)
@@ -27,9 +30,9 @@ _SHAPES = [
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the `known` secrets, those of the environment, and what looks like one."""
     from_environment = (
-        value
+        value.strip()
         for name, value in os.environ.items()
-        if _SECRET_VARIABLE.search(name) and len(value) >= _SHORTEST
+        if _SECRET_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST
     )
     for secret in sorted({*known, *from_environment} - {""}, key=len, reverse=True):
         text = text.replace(secret, MARK)
