@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.sessions import SessionMiddleware
 
 from bot.dashboard import access, fleet, groups, job_list, job_page, results, waivers
@@ -27,6 +28,7 @@ ROUTERS = (
 )
 """Each needs a login. `layout.html` lists those that the menu shows."""
 
+MAX_FORM_BYTES = 64 * 2**10
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -48,6 +50,8 @@ def mount_dashboard(app: FastAPI, store: Store, settings: ServiceSettings, host:
         https_only=(settings.public_url or "").startswith("https:"),
     )
     dashboard.middleware("http")(_add_headers)
+    # A form is read before any login, and its files would go to disk without bound.
+    dashboard.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_FORM_BYTES)
     dashboard.mount("/static", StaticFiles(packages=[("templates", "pages/static")]))
     dashboard.include_router(access.router)
     for router in ROUTERS:
