@@ -25,6 +25,7 @@ _CLOSING = re.compile(
 )
 _COMMAND = re.compile(r"^([ \t]*/)(?=[a-z-]+(?:\s|$))", re.IGNORECASE | re.MULTILINE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+_WEB = re.compile(r"https?://")
 _LIST_NUMBER = re.compile(r"^(\d{1,9})(?=[.)](?: |$))")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # Spans that touched would read as one longer run of backticks, and end as text.
@@ -83,9 +84,14 @@ def code_cell(value: object) -> str:
 
 def link(label: object, url: str | None) -> str:
     """The label alone, unless `url` is a web address."""
-    if not url or not re.match(r"https?://", url):
-        return text(label)
-    return f"[{text(label)}]({quote(printable(url), safe='/:?=&#%+,;~')})"
+    return f"[{text(label)}]({address(url)})" if url and _WEB.match(url) else text(label)
+
+
+def address(value: str) -> str:
+    """As `plain`, but a web address gets no invisible break that would stop it from opening."""
+    if not _WEB.match(value):
+        return plain(value)
+    return _CLOSING.sub(lambda m: f"%{ord(m[1]):X}", quote(printable(value), safe="/:?=&#%+,;~"))
 
 
 def count(number: int, noun: str) -> str:

@@ -67,7 +67,7 @@ class Renderer:
             lstrip_blocks=True,
         )
         escapers = (markdown.text, markdown.prose, markdown.code, markdown.fence, markdown.link)
-        for function in (*escapers, markdown.cell, markdown.code_cell, paragraph):
+        for function in (*escapers, markdown.cell, markdown.code_cell, markdown.address, paragraph):
             environment.filters[function.__name__] = _trusted(function)
         environment.filters |= {"count": markdown.count, "shorten": markdown.shorten}
         return environment

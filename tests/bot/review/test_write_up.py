@@ -183,3 +183,14 @@ def test_a_branch_is_named_after_its_bug_or_else_its_test():
     one, other = (branch_name(Ticket(tests=(f"{p}.py::test_a",)), options) for p in "ab")
     assert one != other
     assert one.startswith("repair-bot-test_a-")
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://git.example.com/a/b/issues/12", "https://git.example.com/a/b/issues/12"),
+        ("https://example.com/fixes:#9 @bob", "https://example.com/%66ixes:#9%20%40bob"),
+    ],
+)
+def test_the_commits_link_to_the_bug_opens_and_closes_nothing(url, shown):
+    assert f"Bug: {shown}\n" in written(None, Ticket(id="12", url=url)).commit_message
