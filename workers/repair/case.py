@@ -62,7 +62,7 @@ class Case:
             suspects=self._suspects(failure) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),
-            notes=tuple(dict.fromkeys(bench.notes)),
+            notes=tuple(dict.fromkeys([*bench.notes, *bench.model_use])),
             command=self.command or repeated,
             environment=bench.runner.environment,
             timings=bench.budget.timings,

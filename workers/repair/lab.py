@@ -100,6 +100,8 @@ class Laboratory:
         reply = self._model.ask(messages, self.bench.budget.left)
         if reply is None:
             self.declined += self._model.notes[-1:]
+        else:
+            self.bench.model_use = self._model.notes[:1]
         return reply
 
     def rejections(self) -> list[str]:

@@ -33,6 +33,7 @@ class Workbench:
         self.source = source_at(self.repository, self.base)
         self.waivers = Waivers(self.source, request)
         self.notes: list[str] = []
+        self.model_use: list[str] = []
         self._done: dict[str, Run] = {}
         self._foreseen: list[Trial] = []
 

@@ -7,6 +7,7 @@ from tests.repos import commit, git, make_repo, project
 from tests.workers.repair.scripted import Scripted, check, patched, reasons, repair_with, swap
 from workers.git import Repository
 from workers.repair.draft import Draft
+from workers.repair.gate.compiling import objects_to
 from workers.repair.gate.tidy import tidy
 from workers.repair.policy import violations
 from workers.repair.ruff import Ruff
@@ -338,3 +339,19 @@ def test_a_file_that_never_compiles_is_not_said_to():
 def test_a_ruff_that_is_set_only_to_fix_still_gives_findings():
     source = Source.of({"ruff.toml": "fix-only = true\n", "a.py": "import os\n"})
     assert [code for code, _ in Ruff(source, "a.py").findings("import os\n")] == ["F401"]
+
+
+def test_a_cure_of_syntax_counts_once_its_file_is_imported(tmp_path, monkeypatch):
+    files = {
+        "shop.py": "def unused(items):\n    return sorted(x for x in items, key=len)\n",
+        "test_a.py": "import shop\ndef test_a(): ...\n",
+    }
+    fixer = Scripted([[swap("shop.py", "x for x in items", "(x for x in items)")]], Kind.DRIFT)
+    report = repair_with(monkeypatch, make_repo(tmp_path, files), fixer, tests=("test_a.py",))
+
+    assert "compile or execute" in check(report, "exercised").summary
+
+
+def test_the_compiler_objects_only_to_the_statement_that_it_warns_of():
+    file = Source.of({"a.py": "def f(a):\n    a += 1\n    return a is 1\n"})["a.py"]
+    assert [objects_to(file, line) for line in (2, 3)] == [False, True]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fixers.problem import Lines
 from fixers.proposal import Kind
 from workers.repair.draft import Draft, Piece
+from workers.repair.gate.compiling import objects_to
 from workers.repair.gate.unbroken import Comparison
 from workers.repair.goal import Goal
 from workers.repair.report import Check
@@ -57,9 +58,11 @@ def exercised(draft: Draft, goal: Goal | None, comparison: Comparison, bench: Wo
     executed = [comparison.after.executed] if comparison.after else []
     if goal:
         executed.append(_traced(draft, goal, bench).executed)
-        summary = "The failing tests execute the change."
+        compiled = any(_is_for_the_compiler(cure, draft) for cure in cures)
+        reach = "compile or execute" if compiled else "execute"
+        summary = f"The failing tests {reach} the change."
         if len(cures) > 1:
-            summary = f"The failing tests execute each of the {count(len(cures), 'cure')}"
+            summary = f"The failing tests {reach} each of the {count(len(cures), 'cure')}"
             summary += "." if goal.is_slow else ", and fail again without any one of them."
     elif idle := _not_run(cures, draft, executed, by_function=True):
         raise Rejected(f"No test executes the function at {listing(idle)}.")
@@ -110,6 +113,8 @@ def _witnesses(piece: Piece, draft: Draft, by_function: bool) -> set[int]:
     file, old = draft.source[edit.path], draft.base[edit.path]
     if not edit.path.endswith(".py") or file.tree is None:
         return set()
+    if not by_function and _is_for_the_compiler(piece, draft):
+        return set(range(1, len(file.lines) + 1))
     lines = draft.lines(piece)
     whole_lines = (
         old.text[edit.start : edit.end].strip() and "\n" in old.text[edit.start : edit.end]
@@ -127,6 +132,13 @@ def _witnesses(piece: Piece, draft: Draft, by_function: bool) -> set[int]:
         return {n for n in range(1, len(file.lines) + 1) if draft.base_line(edit.path, n) in span}
     statements = filter(None, map(file.statement_at, code))
     return {line for statement in statements for line in _head(statement)}
+
+
+def _is_for_the_compiler(piece: Piece, draft: Draft) -> bool:
+    """Such a cure takes effect when its file is imported, whether or not its line runs."""
+    old = draft.base[piece.edit.path]
+    is_python_cure = piece.edit.role == "cure" and old.path.endswith(".py")
+    return is_python_cure and objects_to(old, old.line_of(piece.edit.start))
 
 
 def _is_code(line: str) -> bool:

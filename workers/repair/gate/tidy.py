@@ -2,11 +2,11 @@
 
 import ast
 import re
-import warnings
 from collections import Counter
 
 from fixers.source import SourceFile
 from workers.repair.draft import Draft
+from workers.repair.gate.compiling import compile_error
 from workers.repair.gate.formatter import format_like
 from workers.repair.report import Check
 from workers.repair.ruff import Ruff
@@ -21,7 +21,7 @@ _MENDED = ("I001", "F401")
 def require_compiling(draft: Draft) -> None:
     """A file that did not compile before may still hold an error further on."""
     for path in _python_files(draft):
-        if (error := _compile_error(draft.source[path])) and not _compile_error(draft.base[path]):
+        if (error := compile_error(draft.source[path])) and not compile_error(draft.base[path]):
             raise Rejected(f"`{path}` does not compile: {error}.")
 
 
@@ -48,7 +48,7 @@ def tidy(draft: Draft) -> Check:
     summary = "The changed files compile, and ruff finds nothing new in them."
     if not _python_files(draft):
         summary = "No Python file is changed."
-    elif unread := [path for path in _python_files(draft) if _compile_error(draft.source[path])]:
+    elif unread := [path for path in _python_files(draft) if compile_error(draft.source[path])]:
         summary = f"The bot's own Python cannot compile {listing(unread)}, before or after."
         return Check(name="tidy", passed=False, summary=summary, doubts=(summary,))
     return Check(name="tidy", passed=True, summary=summary)
@@ -56,16 +56,6 @@ def tidy(draft: Draft) -> Check:
 
 def _python_files(draft: Draft) -> list[str]:
     return [path for path in draft.paths if path.endswith(".py")]
-
-
-def _compile_error(file: SourceFile) -> str | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            compile(file.data, file.path, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError) as error:
-        return str(error)
-    return None
 
 
 def _added_findings(draft: Draft, path: str) -> list[tuple[str, str]]:
