@@ -1,8 +1,9 @@
-"""Compares a repair with the original on the inputs that the related tests supply."""
+"""Compares repairs with the original on the inputs that the related tests supply."""
 
 import ast
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from fixers.lab import Findings, Lab, Probe
 from fixers.proposal import Edit
@@ -14,63 +15,98 @@ from fixers.syntax.values import probe_code
 _MOST_CALLS = 50
 
 
-def objection(suspect: Suspect, edits: Sequence[Edit], source: Source, lab: Lab) -> str | None:
-    """Why a repair that passes the tests is still not to be trusted."""
-    old, new = suspect.file, source.after(edits)[suspect.file.path]
-    if (function := suspect.function) is None:
-        return None
-    # A one-line repair leaves a function's position among the file's as it is.
-    twin = _functions(new)[_functions(old).index(function)]
+class Comparison:
+    """What one repair does to the related tests. Each run is made when it is first needed."""
 
-    def observed(file: SourceFile, node: Function, changes: Sequence[Edit], limit: int) -> Findings:
-        code = probe_code("fixers.small_bug", "returns")
-        probe = Probe(
-            path=file.path, line=node.body[-1].lineno, code=code, when="return", limit=limit
-        )
-        return lab.coverage([file.path], changes, [probe])
+    def __init__(
+        self,
+        suspect: Suspect,
+        edits: Sequence[Edit],
+        tests: Sequence[str],
+        source: Source,
+        lab: Lab,
+    ) -> None:
+        self._suspect, self._edits, self._lab = suspect, edits, lab
+        self._old, self._new = suspect.file, source.after(edits)[suspect.file.path]
+        before, after = (lab.trial(changes, tests) for changes in ((), edits))
+        self._passing, now = _passed(before), _passed(after)
+        self.cured = now - self._passing
+        self.broken = self._passing - now
+        self._failing = {failure.test for failure in after.failures}
 
-    before, after = (
-        observed(old, function, (), _MOST_CALLS),
-        observed(new, twin, edits, _MOST_CALLS),
-    )
-    if left := [
-        r.test for r in after.results if r.status == "failed" and _ran(twin, new, [r.executed])
-    ]:
-        return f"`{left[0]}`, which runs the same function, would still fail"
-    if (
-        lost := _run_code(function, old, before)
-        - _run_code(twin, new, after)
-        - {old.code(suspect.statement)}
-    ):
-        return f"it merely removes behaviour: `{min(lost).splitlines()[0]}` would no longer run"
-    returned, now = _returns(before), _returns(after)
-    passing = [result.test for result in before.results if result.status == "passed"]
-    if changed := [test for test in passing if returned[test] != now[test]]:
+    @cached_property
+    def left_failing(self) -> list[str]:
+        """Tests that run the repaired function and still fail: the fault may be a larger one."""
+        if not (self._failing and self._suspect.function):
+            return []
+        return [
+            result.test
+            for result in self._after.results
+            if result.test in self._failing
+            and not _body(self._twin).isdisjoint(result.executed.get(self._new.path, ()))
+        ]
+
+    @cached_property
+    def removed(self) -> list[str]:
+        """Statements that some test ran, and that none would run any more."""
+        if not self._suspect.function:
+            return []
+        before = _run_code(self._suspect.function, self._old, self._before)
+        after = _run_code(self._twin, self._new, self._after)
+        return sorted(before - after - {self._old.code(self._suspect.statement)})
+
+    @cached_property
+    def disturbed(self) -> list[str]:
+        """Passing tests in which the function would return something else."""
+        if not self._suspect.function:
+            return []
+        before, after = _returns(self._before), _returns(self._after)
+        changed = [test for test in sorted(self._passing) if before[test] != after[test]]
+        if not changed:
+            return []
         # Times, addresses and the like differ between any two runs.
-        again = _returns(observed(old, function, (), _MOST_CALLS + 1))
-        for test in changed:
-            if again[test][-_MOST_CALLS:] == returned[test]:
-                return f"`{function.name}` would give other results in `{test}`, which passes today"
-    return None
+        again = _returns(self._observe(self._suspect.function, (), _MOST_CALLS + 1))
+        return [test for test in changed if again[test][-_MOST_CALLS:] == before[test]]
+
+    @cached_property
+    def _twin(self) -> Function:
+        # A one-line repair leaves a function's position among the file's as it is.
+        old, new = (
+            [n for n in f.parents if isinstance(n, Function)] for f in (self._old, self._new)
+        )
+        assert self._suspect.function
+        return new[old.index(self._suspect.function)]
+
+    @cached_property
+    def _before(self) -> Findings:
+        assert self._suspect.function
+        return self._observe(self._suspect.function, (), _MOST_CALLS)
+
+    @cached_property
+    def _after(self) -> Findings:
+        return self._observe(self._twin, self._edits, _MOST_CALLS)
+
+    def _observe(self, function: Function, edits: Sequence[Edit], limit: int) -> Findings:
+        path, line = self._old.path, function.body[-1].lineno
+        code = probe_code("fixers.small_bug", "returns")
+        probe = Probe(path=path, line=line, code=code, when="return", limit=limit)
+        return self._lab.coverage([path], edits, [probe])
 
 
-def _functions(file: SourceFile) -> list[Function]:
-    return [node for node in file.parents if isinstance(node, Function)]
+def _passed(findings: Findings) -> set[str]:
+    return {result.test for result in findings.results if result.status == "passed"}
 
 
-def _ran(
-    function: Function, file: SourceFile, executed: list[dict[str, tuple[int, ...]]]
-) -> set[int]:
-    span = range(function.body[0].lineno, (function.end_lineno or 0) + 1)
-    return {line for lines in executed for line in lines.get(file.path, ()) if line in span}
+def _body(function: Function) -> set[int]:
+    return set(range(function.body[0].lineno, (function.end_lineno or 0) + 1))
 
 
 def _run_code(function: Function, file: SourceFile, findings: Findings) -> set[str]:
     """The function's simple statements that some test ran, but for its handling of errors."""
-    lines = _ran(function, file, [result.executed for result in findings.results])
+    ran = {line for result in findings.results for line in result.executed.get(file.path, ())}
     return {
         file.code(statement)
-        for statement in filter(None, map(file.statement_at, lines))
+        for statement in filter(None, map(file.statement_at, ran & _body(function)))
         if not (hasattr(statement, "body") or isinstance(statement, ast.Raise))
         and not any(isinstance(outer, ast.ExceptHandler) for outer in file.ancestors(statement))
     }

@@ -16,11 +16,7 @@ def off_by_one(site: Site) -> Iterator[Repair]:
         if isinstance(node, ast.BinOp) and _is_step(node):
             yield Repair(_FAULT, site.rewrite(node, site.file.code(node.left)))
         elif isinstance(node, ast.Constant) and type(node.value) is int:
-            if _is_ordering(parent):
-                continue
-            # Dropping `+ 1` says the same as making it `+ 0`.
-            steps = (1,) if isinstance(parent, ast.BinOp) and _is_step(parent) else (-1, 1)
-            for number in (node.value + step for step in steps):
+            for number in (node.value + step for step in _steps(node, parent)):
                 yield Repair(_FAULT, site.rewrite(node, str(number)), 0.7)
         elif _is_count(node, parent):
             for step in ("+ 1", "- 1"):
@@ -32,10 +28,20 @@ def _is_step(node: ast.BinOp) -> bool:
     return is_one and isinstance(node.op, ast.Add | ast.Sub)
 
 
-def _is_ordering(parent: ast.AST) -> bool:
-    """`n < 3` and `n <= 2` are one repair, and as two they would cancel out."""
-    orders = ast.Lt | ast.LtE | ast.Gt | ast.GtE
-    return isinstance(parent, ast.Compare) and any(isinstance(op, orders) for op in parent.ops)
+def _steps(number: ast.Constant, parent: ast.AST) -> tuple[int, ...]:
+    """The ways to move a number that no other repair spells differently, and so would rival."""
+    if isinstance(parent, ast.BinOp) and _is_step(parent) and number is parent.right:
+        # `+ 0` is the same as dropping `+ 1`.
+        return (1,)
+    if isinstance(parent, ast.Compare):
+        is_left = number is parent.left
+        operator = parent.ops[0 if is_left else parent.comparators.index(number)]
+        # `n < 4` is the same as `n <= 3`, which the boundary's repair offers.
+        if isinstance(operator, ast.Lt | ast.GtE):
+            return (1,) if is_left else (-1,)
+        if isinstance(operator, ast.LtE | ast.Gt):
+            return (-1,) if is_left else (1,)
+    return (-1, 1)
 
 
 def _is_count(node: ast.expr, parent: ast.AST) -> bool:

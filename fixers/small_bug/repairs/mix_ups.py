@@ -77,7 +77,8 @@ def _names_like(node: ast.Name | ast.Attribute, site: Site) -> set[str]:
     """The names that could stand in a node's place."""
     file = site.file
     if isinstance(node, ast.Name):
-        scopes = (file.function_at(node.lineno), file.tree)
+        # A name that exists is seldom a slip for one of the module's.
+        scopes = (file.function_at(node.lineno), node.id == _missing_name(site) and file.tree)
         return {name for scope in scopes if scope for name in bindings(scope)}
     if is_self(node.value) and (cls := class_around(file, node)):
         return {use.attr for use in self_uses(cls.node)} | set(bindings(cls.node))

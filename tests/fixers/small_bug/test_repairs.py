@@ -36,6 +36,8 @@ def repaired(body, error="AssertionError: ", failing_line=LINE, **values):
         ("return 1 if not a else 2", "return 1 if a else 2"),
         ("return a[:b + 1]", "return a[:b]"),
         ("return range(b)", "return range(b + 1)"),
+        ("return 101 <= a < 201", "return 100 <= a < 201"),
+        ("return 101 <= a < 201", "return 101 <= a < 200"),
         ("return a[0]", "return a[1]"),
         ("return g(a, 'é', b)", "return g(b, 'é', a)"),
         ("return a[start]", "return a[end]"),

@@ -1,6 +1,6 @@
 from fixers.lab import Findings, Result
 from fixers.problem import Failure, Frame, Raised
-from fixers.small_bug.fixer import SmallBug
+from fixers.small_bug.trials import passing
 from fixers.source import Source
 
 STEPS = "".join(f"    a = a * b - {n}\n" for n in range(2, 14))
@@ -12,7 +12,7 @@ class Judge:
     """A lab in which exactly the repairs that write one of `right` pass."""
 
     def __init__(self, *right):
-        self.right, self.declined = right, []
+        self.right = right
 
     def coverage(self, paths):
         executed = {"lib.py": tuple(LINES)}
@@ -23,9 +23,6 @@ class Judge:
         statuses = ("passed" if any(r in text for r in self.right) else "failed" for text in texts)
         return [Findings(results=(Result(test="t", status=status),)) for status in statuses]
 
-    def decline(self, reason):
-        self.declined.append(reason)
-
 
 def test_a_rival_in_the_same_function_is_found_beyond_the_likeliest_repairs():
     frames = tuple(Frame(path="lib.py", line=line, function="f") for line in LINES)
@@ -33,5 +30,6 @@ def test_a_rival_in_the_same_function_is_found_beyond_the_likeliest_repairs():
     failure = Failure(test="t", phase="call", chain=(raised,), signature="")
     lab = Judge("a * b + 13", "a + b - 4")
 
-    assert list(SmallBug().propose(failure, SOURCE, lab)) == []
-    assert "Rivals pass" in lab.declined[0]
+    found, _ = passing(failure, lab.coverage(["lib.py"]), SOURCE, lab)
+
+    assert sorted(one.suspect.statement.lineno for one in found) == [4, 13]
