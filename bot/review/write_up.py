@@ -40,22 +40,18 @@ class Link(NamedTuple):
     title: str
 
 
-def write_up(
-    report: Report, tickets: Sequence[Ticket], settings: RepositorySettings, command: str = "/bot"
-) -> WriteUp:
-    """The first of `tickets` names the pull request. `command` is what the bot answers to."""
+def write_up(report: Report, tickets: Sequence[Ticket], settings: RepositorySettings) -> WriteUp:
+    """The first of `tickets` names the pull request."""
     try:
-        return _rendered(report, tickets, settings, command)
+        return _rendered(report, tickets, settings)
     except BadInput as error:
         # A mistake in a repository's template must not cost a proved patch.
         notes = (*report.notes, f"The built-in templates were used, as {error}")
         built_in = settings.model_copy(update={"templates": {}})
-        return _rendered(report.model_copy(update={"notes": notes}), tickets, built_in, command)
+        return _rendered(report.model_copy(update={"notes": notes}), tickets, built_in)
 
 
-def _rendered(
-    report: Report, tickets: Sequence[Ticket], settings: RepositorySettings, command: str
-) -> WriteUp:
+def _rendered(report: Report, tickets: Sequence[Ticket], settings: RepositorySettings) -> WriteUp:
     renderer, evidence = Renderer(settings.templates), Evidence(report)
     options = settings.pull_request
     links = [_link(ticket, options) for ticket in tickets if ticket.id or ticket.url]
@@ -72,7 +68,7 @@ def _rendered(
         renderer,
         fallback,
     )
-    body = renderer.render("pull_request.md.j2", command=command, **context)
+    body = renderer.render("pull_request.md.j2", command=settings.commands.prefix, **context)
     message = renderer.render("commit.txt.j2", **context)
     return WriteUp(title=title, body=body, commit_message=f"{title}\n\n{message}")
 

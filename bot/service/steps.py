@@ -4,7 +4,7 @@ The handler runs from the top each time that the job wakes. A step that has ende
 at once; the first one that has not parks the job.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from fixers.errors import BadInput
@@ -19,6 +19,15 @@ class Park(Exception):
 
     def __init__(self, wait: Wait) -> None:
         self.wait = wait
+
+
+def ended(work: Work, wanted: Sequence[NewJob]) -> list[Job]:
+    """These children, known by their keys, once all have ended. Until then the job is parked."""
+    children = {child.key: child for child in work.children()}
+    new = tuple(job for job in wanted if job.key not in children)
+    if new or any(children[job.key].state in LIVE for job in wanted):
+        raise Park(Wait(new))
+    return [children[job.key] for job in wanted]
 
 
 class Steps:

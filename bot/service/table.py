@@ -4,6 +4,7 @@ from functools import partial
 
 import structlog
 
+from bot.commands import feature as commands
 from bot.forge.credentials import Credentials
 from bot.forge.errors import Unavailable
 from bot.service import catch_up, inbox, intake, triage, upkeep
@@ -24,6 +25,7 @@ FEATURES = (
     catch_up.FEATURE,
     triage.FEATURE,
     waivers.FEATURE,
+    commands.FEATURE,
 )
 
 

@@ -51,7 +51,7 @@ class Target:
             commit=self.base.commit,
             python=order.python,
         )
-        project = request.project.model_copy(update={"untrusted": self.is_foreign})
+        project = request.project.model_copy(update={"untrusted": order.pull is not None})
         return request.model_copy(
             update={"project": project, "patch": patch, "reproduce_only": reproduce_only}
         )

@@ -4,6 +4,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any
 
+from bot.commands.options import CommandOptions
 from bot.review.options import PullRequestOptions
 from bot.settings.validation import read_toml, respelt, suggestion, validate
 from bot.stages.options import StagesOptions
@@ -28,6 +29,7 @@ class RepositorySettings(Frozen):
     waivers: WaiverOptions = WaiverOptions()
     sweep: SweepOptions = SweepOptions()
     stages: StagesOptions = StagesOptions()
+    commands: CommandOptions = CommandOptions()
     pull_request: PullRequestOptions = PullRequestOptions()
     templates: dict[str, str] = {}
     """Templates in place of the built-in ones, by file name."""

@@ -183,6 +183,9 @@ class GitHubRepo(Hosted):
     def api_pulls_list_review_comments_for_repo(self, user, query):
         return []
 
+    def api_pulls_list_review_comments(self, user, query, number):
+        return []
+
     def api_pulls_get(self, user, query, number):
         self.sync()
         return self._pulls[int(number)]

@@ -7,15 +7,14 @@ from bot.publish.publisher import publish, withdraw
 from bot.review.markdown import link, prose
 from bot.service.orders import TicketResult
 from bot.service.site import Service, Site
-from bot.service.steps import Park, Steps
+from bot.service.steps import Steps, ended
 from bot.service.target import Target
 from bot.waivers.addition import Addition, under_bug, waiver_file
 from bot.waivers.service.offering import own_pulls
 from bot.waivers.service.orders import WaiveOrder
 from bot.waivers.sweep import Sweep
 from fixers.errors import BadInput
-from workers.queue.handler import Done, Wait, Work
-from workers.queue.job import LIVE
+from workers.queue.handler import Done, Work
 from workers.queue.kinds import run_tests_job
 from workers.runner.trial import Project, RunRequest, Runs, Trial
 
@@ -54,17 +53,17 @@ def handle_waive(service: Service, work: Work) -> Done:
 
 def _answers(work: Work, project: Project, questions: Sequence[Trial]) -> list[Runs]:
     """Parks the job until runners have answered."""
-    asked = {
-        f"waive:{work.job.id}:{trial.commit}:{index}": RunRequest(project=project, **dict(trial))
+    asked = [
+        run_tests_job(
+            RunRequest(project=project, **dict(trial)),
+            key=f"waive:{work.job.id}:{trial.commit}:{index}",
+        )
         for index, trial in enumerate(questions)
-    }
-    children = {child.key: child for child in work.children() if child.key in asked}
-    new = [run_tests_job(request, key=key) for key, request in asked.items() if key not in children]
-    if new or any(child.state in LIVE for child in children.values()):
-        raise Park(Wait(tuple(new)))
-    if failed := [child for child in children.values() if child.result is None]:
+    ]
+    children = ended(work, asked)
+    if failed := [child for child in children if child.result is None]:
         raise BadInput(failed[0].error)
-    return [Runs.model_validate(children[key].result) for key in asked]
+    return [Runs.model_validate(child.result) for child in children]
 
 
 def _withdraw(site: Site, branch: str, head: str, why: str) -> None:

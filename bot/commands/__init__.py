@@ -1,0 +1,1 @@
+"""`/bot` commands: a comment is read, pinned to a commit and made a job, which is answered."""

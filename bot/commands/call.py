@@ -1,0 +1,116 @@
+"""A command that someone with write access has given, and what its verb may ask and do."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from bot.commands import ledger, pinning
+from bot.commands.ledger import Entry
+from bot.commands.parser import Command
+from bot.commands.replies import reply_job
+from bot.forge.events import Event
+from bot.forge.records import Comment, Issue, Pull
+from bot.service import inbox
+from bot.service.site import Base, Service, Site
+from fixers.errors import BadInput
+from workers.git import GitError
+from workers.queue.handler import Retry, Work
+from workers.queue.job import NewJob
+from workers.queue.reader import Reader
+from workers.queue.transaction import Transaction
+from workers.runner.trial import Project
+
+
+@dataclass(frozen=True)
+class Head:
+    """The commit that a command is pinned to."""
+
+    commit: str
+    tree: str
+    fork_point: str
+    """The newest commit that it shares with the base branch."""
+
+
+@dataclass(frozen=True)
+class Call:
+    service: Service
+    work: Work
+    site: Site
+    arrival: inbox.Arrival
+    comment: Comment
+    issue: Issue
+    pull: Pull | None
+    base: Base
+    """Settings and stages come from here, and never from the pull request."""
+    command: Command
+
+    @property
+    def key(self) -> str:
+        return str(self.arrival.identity)
+
+    @cached_property
+    def head(self) -> Head:
+        pull, repository = self.pull, self.site.repository
+        if pull is None or pull.state != "open":
+            raise BadInput(f"`{self.command.verb.name}` works only on an open pull request.")
+        self._require_seen(pull)
+        if self.site.mirror.pull_heads([pull.number]).get(pull.number) != pull.head:
+            raise Retry("the pull request's head is changing.")
+        try:
+            fork_point = repository.text("merge-base", self.base.commit, pull.head)
+        except GitError:
+            raise BadInput("The pull request shares no history with its base.") from None
+        return Head(pull.head, repository.text("rev-parse", f"{pull.head}^{{tree}}"), fork_point)
+
+    def _require_seen(self, pull: Pull) -> None:
+        with self.work.transaction() as tx:
+            history = inbox.arrivals(tx, self.site.name, pull.number)
+            records = pinning.head_records(history, pull.head)
+            if not records:
+                # Its webhook is late or lost. With this on record, the next command can be obeyed.
+                place = {"repository": self.site.name, "number": pull.number}
+                seen = Event(kind="pull_head", commit=pull.head, caught_up=True, **place)
+                inbox.record(tx, {f"{self.key}:head:{pull.head}": seen})
+        if not (records and pinning.came_before(records[0], self.arrival)):
+            raise BadInput(
+                f"The head is now {pull.head[:12]}, and it may have been pushed after your "
+                "comment. Look at that commit, and give the command again."
+            )
+
+    def project(self, gpu: str | None = None) -> Project:
+        options = self.base.settings.runner
+        return Project(repo=self.site.forge.clone_url, gpu=gpu, untrusted=True, options=options)
+
+    def earlier(self, reader: Reader) -> list[Entry]:
+        """The commands that were obeyed here, newest first."""
+        return ledger.on(reader, self.site.name, self.issue.number)
+
+    def job_fields(self) -> dict[str, Any]:
+        """What the job of every command has."""
+        title = f"{self.command.verb.name} on #{self.issue.number}: {self.issue.title}"
+        return {
+            "title": title,
+            "link": self.comment.url,
+            "asked": True,
+            "then": reply_job(self.key),
+        }
+
+    def start(
+        self, tx: Transaction, job: NewJob, head: Head | None = None, sets_status: bool = False
+    ) -> None:
+        """Submit the command's job, and the reply that says so."""
+        tx.submit(reply_job(self.key))
+        entry = Entry(
+            key=self.key,
+            job_id=tx.submit(job).id,
+            repository=self.site.name,
+            number=self.issue.number,
+            verb=self.command.verb.name,
+            author=self.comment.author,
+            said_at=self.comment.created_at.timestamp(),
+            base=self.base.branch,
+            commit=head.commit if head else None,
+            tree=head.tree if head else None,
+            status_name=self.base.settings.commands.status_name if sets_status else None,
+        )
+        ledger.add(tx, entry)

@@ -1,0 +1,86 @@
+"""The commands and their flags. The parser and the help are both made from this table."""
+
+from typing import NamedTuple
+
+
+class Flag(NamedTuple):
+    name: str
+    help: str
+    value: str = ""
+    """How the help shows its value. A switch has none."""
+    is_partial: bool = False
+    """A run with this flag leaves the commit's status alone."""
+
+
+class Verb(NamedTuple):
+    name: str
+    help: str
+    flags: tuple[Flag, ...] = ()
+    words: str = ""
+    """How the help shows what may stand beside the flags."""
+    on_issues: bool = False
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name} {self.words}".strip()
+
+
+QA_VERIFY = Flag("--only-qa-verify", "Run only these tests.", "test ID…", is_partial=True)
+STAGE_LIST = Flag("--stage-list", "Run only these stages.", '"a, b*"', is_partial=True)
+GPU_TYPE = Flag("--gpu-type", "Run only on these GPU types.", '"a, b"', is_partial=True)
+BACKEND = Flag("--test-backend", "Run only these backends' stages.", '"a, b"', is_partial=True)
+ONLY_MULTI_GPU = Flag("--only-multi-gpu-test", "Run only multi-GPU stages.", is_partial=True)
+NO_MULTI_GPU = Flag("--disable-multi-gpu-test", "Leave multi-GPU stages out.", is_partial=True)
+ADD_MULTI_GPU = Flag("--add-multi-gpu-test", "Also run the multi-GPU stages.")
+EXTRA_STAGE = Flag("--extra-stage", "Also run these stages.", '"a, b*"')
+POST_MERGE = Flag("--post-merge", "Also run the post-merge stages.")
+NO_FAIL_FAST = Flag("--disable-fail-fast", "Let the other stages go on when one fails.")
+NO_REUSE = Flag("--disable-reuse-test", "Also run the stages that have passed on this commit.")
+HIGH_PRIORITY = Flag("--high-priority", "Go ahead of the jobs that wait.")
+COMMENT = Flag("--comment", "The reason, which is required.", '"why"')
+BUG = Flag("--bug", "The bug's id or link; by default, the issue.", "ID")
+ON_GPU = Flag("--gpu-type", "The GPU type to run on.", "TYPE")
+
+ONE_WORD = (BUG, ON_GPU)
+"""The other flags that have a value take all the words up to the next flag."""
+FREE_TEXT = "[TEXT]"
+UNSUPPORTED = ("--debug", "--detailed-log", "--reuse-test", "--skip-test")
+"""Flags that people know from other bots. They are no typos, so they get no suggestion."""
+
+_RUN_FLAGS = (
+    *(QA_VERIFY, STAGE_LIST, GPU_TYPE, BACKEND, ONLY_MULTI_GPU, NO_MULTI_GPU),
+    *(ADD_MULTI_GPU, EXTRA_STAGE, POST_MERGE, NO_FAIL_FAST, NO_REUSE, HIGH_PRIORITY),
+)
+VERBS = {
+    verb.name: verb
+    for verb in (
+        Verb("run", "Test the head commit, in place of any earlier run.", _RUN_FLAGS),
+        Verb("kill", "Stop the jobs that commands have started here.", on_issues=True),
+        Verb("skip", "Pass the head commit untested.", (COMMENT,)),
+        Verb("reuse-pipeline", "Let a full run of an identical tree vouch for the head commit."),
+        Verb(
+            "fix",
+            "Repair an issue, a pull request's failing tests, or the check that a remark is on.",
+            words=FREE_TEXT,
+            on_issues=True,
+        ),
+        Verb("review", "Write Dev and QA summaries of the pull request.", (ON_GPU,)),
+        Verb("rebase", "Prove the bot's own pull request again on the newest base."),
+        Verb(
+            "waive",
+            "Open a pull request that waives tests which fail on the base.",
+            (BUG, ON_GPU),
+            "[TEST…]",
+            on_issues=True,
+        ),
+        Verb(
+            "unwaive",
+            "Retest waived tests, and open a pull request that gives back those that pass.",
+            (BUG,),
+            "[TEST…]",
+            on_issues=True,
+        ),
+        Verb("status", "Show the jobs that commands have started here.", on_issues=True),
+        Verb("help", "Show this help.", on_issues=True),
+    )
+}

@@ -1,0 +1,62 @@
+"""Says what a runner's job showed. Whatever is not a finished, whole run counts against it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.review.markdown import count
+from fixers.problem import Failure
+from fixers.syntax.words import listed
+from workers.queue.job import Job, State
+from workers.runner.trial import Run, Runs
+
+_IDS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of a stage's jobs."""
+
+    stage: str
+    job: Job
+    run: Run | None
+    faults: tuple[str, ...]
+    """Why it is no pass, failing tests aside."""
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        # Under an obstacle, a failure says nothing about the code.
+        return self.run.failures if self.run and not self.run.obstacle else ()
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.faults or self.tally("failed"))
+
+    @property
+    def passed(self) -> int:
+        return self.tally("passed")
+
+    def tally(self, *statuses: str) -> int:
+        return sum(result.status in statuses for result in self.run.results) if self.run else 0
+
+
+def judge(stage: str, job: Job) -> Part:
+    if job.state is not State.DONE:
+        return Part(stage, job, None, (job.error or "It has not ended.",))
+    (run,) = Runs.model_validate(job.result).runs
+    return Part(stage, job, run, tuple(_faults(run)))
+
+
+def _faults(run: Run) -> Iterator[str]:
+    if run.obstacle:
+        yield run.obstacle
+        return
+    if run.unmatched:
+        others = len(run.unmatched) - _IDS_SHOWN
+        more = f", nor by {count(others, 'other id')}" if others > 0 else ""
+        yield f"No test is selected by {listed(run.unmatched[:_IDS_SHOWN])}{more}."
+    elif not (run.results or run.collected):
+        yield "It selects no test."
+    if run.timed_out:
+        yield "It passed its time limit."
+    if unfinished := set(run.collected) - {result.test for result in run.results}:
+        yield f"pytest ended with {count(len(unfinished), 'test')} not run."

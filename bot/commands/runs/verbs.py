@@ -1,0 +1,178 @@
+"""`run`, `kill`, `skip` and `reuse-pipeline`. Each takes the place of the one before it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from bot.commands import grammar as flags
+from bot.commands import ledger
+from bot.commands.call import Call
+from bot.commands.replies import SUCCESS
+from bot.commands.runs.judging import judge
+from bot.commands.runs.parts import passed_before, requests_of, subject_of
+from bot.commands.runs.pipeline import FAIL_FAST, RUN, PlannedPart, RunOrder, part_key
+from bot.commands.runs.selection import chosen_stages
+from bot.commands.tables import commands
+from bot.service.inbox import Arrival
+from bot.service.site import Service
+from bot.settings.service import ServiceSettings
+from bot.stages.stage import Stage
+from fixers.errors import BadInput
+from workers.queue.handler import Done, Work
+from workers.queue.job import Job, NewJob, Priority, State
+from workers.queue.kinds import run_tests_job
+from workers.queue.reader import Reader
+from workers.queue.transaction import Transaction
+from workers.snapshot import source_at
+
+DECISION = "decision"
+_RIVALS = ("run", "kill", "skip", "reuse-pipeline")
+
+
+def run(call: Call) -> None:
+    head, command, repository = call.head, call.command, call.site.repository
+    sources = (source_at(repository, commit) for commit in (call.base.commit, head.commit))
+    stages = chosen_stages(command, call.base.settings, *sources)
+    _check_limits(call, stages)
+    priority = Priority.HIGH if flags.HIGH_PRIORITY in command else Priority.NORMAL
+    parts, children = _plan(call, stages, priority)
+    order = RunOrder(
+        repository=call.site.name,
+        base=call.base.branch,
+        fork_point=head.fork_point,
+        parts=tuple(parts),
+        is_partial=command.is_partial,
+        each_must_pass=bool(command.tests),
+    )
+    job = NewJob(
+        kind=RUN,
+        request=order.model_dump(mode="json"),
+        key=call.key,
+        priority=priority,
+        children=tuple(children),
+        **call.job_fields(),
+    )
+    with _taking_over(call) as tx:
+        call.start(tx, job, head, sets_status=not command.is_partial)
+
+
+def _plan(
+    call: Call, stages: Sequence[Stage], priority: Priority
+) -> tuple[list[PlannedPart], list[NewJob]]:
+    parts: list[PlannedPart] = []
+    children, project, commit = [], call.project(), call.head.commit
+    then = NewJob(kind=FAIL_FAST, title="Stop a run if a stage failed", priority=Priority.HIGH)
+    fields = {"priority": priority, "then": None if flags.NO_FAIL_FAST in call.command else then}
+    may_reuse = flags.NO_REUSE not in call.command
+    with call.work.store.reading() as reader:
+        runners = reader.workers()
+        for stage in stages:
+            for request in requests_of(stage, project, commit, runners):
+                earlier = passed_before(reader, stage.name, request) if may_reuse else None
+                if earlier is None:
+                    own = {"key": part_key(call.key, len(parts)), "subject": subject_of(request)}
+                    children.append(run_tests_job(request, title=stage.name, **own, **fields))
+                parts.append(PlannedPart(stage=stage.name, reused=earlier.id if earlier else None))
+    return parts, children
+
+
+def _check_limits(call: Call, stages: Sequence[Stage]) -> None:
+    options = call.base.settings.commands
+    # Naming a post-merge stage costs as much as the flag does.
+    if any(stage.post_merge for stage in stages):
+        _require(call, "A post-merge stage", options.post_merge_label, options.post_merge_people)
+    if flags.HIGH_PRIORITY in call.command:
+        what = f"`{flags.HIGH_PRIORITY.name}`"
+        _require(call, what, options.high_priority_label, options.high_priority_people)
+
+
+def _require(call: Call, what: str, label: str | None, people: Sequence[str] | None) -> None:
+    logins = [login.removeprefix("@") for login in people or ()]
+    has_label = label and call.pull and label.lower() in map(str.lower, call.pull.labels)
+    is_listed = call.comment.author.lower() in map(str.lower, logins)
+    if has_label or is_listed or (label is None and people is None):
+        return
+    ways = [f"the label `{label}`"] if label else []
+    ways += [f"a command from one of {', '.join(logins)}"] if logins else []
+    needs = " or ".join(ways) or "a person who is listed in the `[commands]` settings"
+    raise BadInput(f"{what} needs {needs}.")
+
+
+def kill(call: Call) -> None:
+    with call.work.transaction() as tx:
+        _require_newest(call, tx)
+        earlier = [entry for entry in call.earlier(tx) if tx.job(entry.job_id).kind != DECISION]
+        stopped = ledger.stop(tx, earlier, f"Killed by {call.comment.author}.")
+        numbers = ", ".join(f"job {job_id}" for job_id in stopped)
+        summary = f"Stopped {numbers}." if stopped else "Nothing was running."
+        call.start(tx, _decision(call, summary))
+
+
+def skip(call: Call) -> None:
+    reason = call.command.value(flags.COMMENT)
+    if reason is None:
+        raise BadInput('`skip` needs its reason, as in `skip --comment "Only the manual changed"`.')
+    head, summary = call.head, f"Skipped by {call.comment.author}, not tested: {reason}"
+    with _taking_over(call) as tx:
+        call.start(tx, _decision(call, summary), head, sets_status=True)
+
+
+def reuse_pipeline(call: Call) -> None:
+    head = call.head
+    with _taking_over(call) as tx:
+        job, commit = _vouching_run(call, tx)
+        summary = f"Job {job.id} tested an identical tree, at {commit[:12]}."
+        summary += f" {(job.result or {})['summary']}"
+        call.start(tx, _decision(call, summary), head, sets_status=True)
+
+
+def _vouching_run(call: Call, reader: Reader) -> tuple[Job, str]:
+    """The newest full run of this tree that showed anything. An older pass cannot outvote it."""
+    same = (
+        commands.c.repository == call.site.name,
+        commands.c.base == call.base.branch,
+        commands.c.tree == call.head.tree,
+    )
+    full_runs = (commands.c.verb == "run", commands.c.status_name.is_not(None))
+    for entry in ledger.find(reader, *same, *full_runs):
+        job = reader.job(entry.job_id)
+        if job.outcome == SUCCESS:
+            return job, entry.commit or ""
+        # A run that was stopped has no verdict, but one of its stages may have failed by then.
+        done = (part for part in reader.children(job.id) if part.state is State.DONE)
+        if job.state is State.DONE or not all(judge(part.title, part).is_clean for part in done):
+            raise BadInput(f"The newest full run of this tree, job {job.id}, failed: use `run`.")
+    raise BadInput("No full run has passed on an identical tree: use `run`.")
+
+
+@contextmanager
+def _taking_over(call: Call) -> Iterator[Transaction]:
+    """Cancels the pull request's earlier run, unless the command is refused after all."""
+    with call.work.transaction() as tx:
+        _require_newest(call, tx)
+        runs = [entry for entry in call.earlier(tx) if entry.verb == "run"]
+        why = f"A newer `{call.command.verb.name}` by {call.comment.author} took its place."
+        ledger.stop(tx, runs, why)
+        yield tx
+
+
+def _require_newest(call: Call, reader: Reader) -> None:
+    """A webhook that comes late must not undo what was asked after it."""
+    said_at = call.comment.created_at.timestamp()
+    for entry in call.earlier(reader):
+        if entry.verb in _RIVALS and entry.said_at > said_at:
+            raise BadInput(f"It arrived after a newer `{entry.verb}`, which stands.")
+
+
+def _decision(call: Call, summary: str) -> NewJob:
+    return NewJob(kind=DECISION, request={"summary": summary}, **call.job_fields())
+
+
+def handle_decision(_service: Service, work: Work) -> Done:
+    """There is nothing left to do: the job gives the decision a number, a page and replies."""
+    return Done(work.job.request, SUCCESS)
+
+
+def on_close(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> None:
+    entries = ledger.on(tx, event.repository, event.number or 0)
+    tests = [entry for entry in entries if entry.verb in ("run", "review")]
+    ledger.stop(tx, tests, "Its pull request was closed.")
