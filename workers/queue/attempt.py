@@ -1,7 +1,5 @@
 """One attempt at a job: runs its handler, and records how that went."""
 
-import errno
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,22 +7,19 @@ from dataclasses import replace
 from functools import partial
 
 import structlog
-from sqlalchemy.exc import InterfaceError, OperationalError
 
 from fixers.errors import BadInput
 from workers.host import Cancelled, Host
 from workers.queue import leases
+from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Done, Handlers, Retry, Wait, Work
 from workers.queue.job import Job, State
 from workers.queue.journal import StoredJournal
+from workers.queue.obstacles import retry_for
 from workers.queue.store import Store
 from workers.queue.transaction import Transaction
 
 log = structlog.get_logger()
-
-STORE_ERRORS = (OperationalError, InterfaceError)
-"""The database is down, locked or out of space."""
-_DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 Ending = Callable[[Transaction], object]
 
@@ -37,8 +32,8 @@ def attempt(
     is_stopping: Callable[[], bool] = lambda: False,
 ) -> None:
     """`job` is freshly claimed. The caller renews its lease, and sets `host.cancelled` if lost."""
-    work = Work(job, store, host)
-    work = replace(work, host=replace(host, announce=work.note, journal=StoredJournal(work)))
+    journal = StoredJournal(Work(job, store, host))
+    work = Work(job, store, replace(host, announce=journal.note, journal=journal))
     with structlog.contextvars.bound_contextvars(job=job.id, kind=job.kind):
         log.info("job started")
         try:
@@ -54,21 +49,19 @@ def attempt(
 def _handle(work: Work, handlers: Handlers) -> Done | Wait:
     if work.job.kind not in handlers:
         raise Retry(f"this worker does not know {work.job.kind!r} jobs. Upgrade it.")
-    return handlers[work.job.kind](work)
+    answer = handlers[work.job.kind](work)
+    # The signal that stops a worker may have killed its tests too, and that is no failure.
+    if work.host.cancelled.is_set():
+        raise Cancelled
+    return answer
 
 
 def _ending(work: Work, error: Exception) -> Ending:
     job = work.job
     if isinstance(error, Cancelled) or work.host.cancelled.is_set():
         return lambda tx: tx.enqueue(job, f"Handed back by {job.worker}.")
-    # git and other programs report a full disk only in words.
-    if any(words in str(error) for words in _DISK_FULL):
-        error = Retry("the worker's disk is full.")
-    elif isinstance(error, STORE_ERRORS):
-        log.warning("the job store failed", error=str(error))
-        error = Retry("the job store was out of reach.")
-    if isinstance(error, Retry):
-        return partial(leases.postpone, job=job, retry=error)
+    if retry := retry_for(error, work.host):
+        return partial(leases.postpone, job=job, retry=retry)
     if isinstance(error, BadInput):
         return lambda tx: tx.end(job.id, State.FAILED, error=str(error))
     log.error("job crashed", exc_info=error)

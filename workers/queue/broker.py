@@ -1,6 +1,7 @@
 """Celery, which carries nothing but job ids: by files on one machine, by Redis in a cluster."""
 
 import logging
+import ssl
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty
@@ -84,7 +85,15 @@ def route(queue: str) -> Queue:
 
 def _on_redis(url: str) -> dict[str, Any]:
     timeouts = {"socket_connect_timeout": _PATIENCE_SECONDS, "socket_timeout": _PATIENCE_SECONDS}
-    return {"broker_read_url": url, "broker_write_url": url, "broker_transport_options": timeouts}
+    # Kombu checks no certificate unless told to.
+    tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss:") else False
+    return {
+        "broker_read_url": url,
+        "broker_write_url": url,
+        "broker_use_ssl": tls,
+        # An acknowledgement that cannot reach Redis would take up the worker's slot for good.
+        "broker_transport_options": {**timeouts, "ack_emulation": False},
+    }
 
 
 def _on_files(folder: Path) -> dict[str, Any]:

@@ -12,9 +12,12 @@ from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from fixers.errors import BadInput
+
+STORE_ERRORS = (OperationalError, InterfaceError)
+"""The database is down, locked or out of space."""
 
 _PATIENCE_SECONDS = 30
 _WRITER_LOCK = 0x7265706169720001

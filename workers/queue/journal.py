@@ -1,28 +1,59 @@
-"""Keeps a job's finished runs in the store, for whichever worker takes the job next."""
+"""Keeps a job's progress in the store: its timeline, and its runs for whoever takes it next."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, delete, insert, select
 
+from workers.host import Cancelled
+from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Work
 from workers.queue.tables import journal
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class StoredJournal:
+    """It is called from deep in a repair, which must not take the store's errors for a fixer's."""
+
     work: Work
 
+    def note(self, stage: str, text: str) -> None:
+        self._patiently(lambda: self.work.note(stage, text))
+
     def get(self, key: str) -> str | None:
-        with self.work.store.reading() as reader:
-            value: str | None = reader.db.scalar(select(journal.c.value).where(self._entry(key)))
-        return value
+        def read() -> str | None:
+            with self.work.store.reading() as reader:
+                return reader.db.scalar(select(journal.c.value).where(self._entry(key)))
+
+        return self._patiently(read)
 
     def put(self, key: str, value: str) -> None:
         row = {"job_id": self.work.job.id, "key": _digest(key), "value": value}
-        with self.work.transaction() as tx:
-            tx.db.execute(delete(journal).where(self._entry(key)))
-            tx.db.execute(insert(journal).values(row))
+
+        def write() -> None:
+            with self.work.transaction() as tx:
+                tx.db.execute(delete(journal).where(self._entry(key)))
+                tx.db.execute(insert(journal).values(row))
+
+        self._patiently(write)
+
+    def _patiently(self, action: Callable[[], Value]) -> Value:
+        """Outlasts a short outage. A cancelled job keeps nothing: its run may have been killed."""
+        cancelled = self.work.host.cancelled
+        limit = time.monotonic() + self.work.store.options.lease_seconds
+        while not cancelled.is_set():
+            try:
+                return action()
+            except STORE_ERRORS as error:
+                if time.monotonic() > limit:
+                    raise ConnectionError("the job store was out of reach.") from error
+                cancelled.wait(0.5)
+        raise Cancelled
 
     def _entry(self, key: str) -> ColumnElement[bool]:
         return (journal.c.job_id == self.work.job.id) & (journal.c.key == _digest(key))

@@ -56,6 +56,8 @@ def renew(tx: Transaction, job: Job) -> bool:
 
 def finish(tx: Transaction, job: Job, answer: Done | Wait) -> None:
     if isinstance(answer, Wait):
+        # It got through, so the obstacles that it met count no more against a long wait.
+        tx.change(job.id, retries=0)
         tx.park(job, answer.children, answer.seconds)
     else:
         result = answer.result or {}

@@ -8,7 +8,8 @@ import structlog
 
 from workers.host import Host
 from workers.queue import leases
-from workers.queue.attempt import STORE_ERRORS, attempt
+from workers.queue.attempt import attempt
+from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Handlers
 from workers.queue.job import Job, Worker
 from workers.queue.reconciler import prune, reconcile
@@ -23,8 +24,7 @@ class Shift:
     def __init__(self, worker: Worker, store: Store, handlers: Handlers, host: Host) -> None:
         self.worker = worker
         self.store = store
-        self.stopping = False
-        """A plain flag, since a signal handler sets it."""
+        self._stopping = False
         self._handlers = handlers
         self._host = host
         self._held: dict[threading.Event, Job] = {}
@@ -46,6 +46,11 @@ class Shift:
         except STORE_ERRORS as error:
             log.warning("cannot sign off", error=str(error))
 
+    def stop(self) -> None:
+        """Hand the jobs back. A signal handler calls it, on a thread that does no job."""
+        self._stopping = True
+        self._cancel_all()
+
     def work(self, job_id: int) -> None:
         """Do all that is due, most urgent first: the broker knows nothing of priorities."""
         log.debug("message received", job=job_id)
@@ -54,12 +59,12 @@ class Shift:
             self._held[cancelled] = job
             host = replace(self._host, cancelled=cancelled)
             try:
-                attempt(job, self.store, self._handlers, host, lambda: self.stopping)
+                attempt(job, self.store, self._handlers, host, lambda: self._stopping)
             finally:
                 del self._held[cancelled]
 
     def _claim(self) -> Job | None:
-        if self.stopping:
+        if self._stopping:
             return None
         try:
             with self.store.transaction() as tx:
@@ -70,25 +75,31 @@ class Shift:
 
     def _keep(self) -> None:
         lease = self.store.options.lease_seconds
-        renewed, next_pruning = time.monotonic(), 0.0
+        renewed, next_pruning, next_reconciling = time.monotonic(), 0.0, 0.0
         while not self._over.wait(min(1, lease / 4)):
-            if self.stopping or time.monotonic() - renewed > lease:
-                for cancelled in list(self._held):
-                    cancelled.set()
+            if self._stopping or time.monotonic() - renewed > lease:
+                self._cancel_all()
             try:
                 self._heartbeat()
                 renewed = time.monotonic()
                 with self.store.transaction() as tx:
-                    reconcile(tx)
+                    if renewed > next_reconciling:
+                        reconcile(tx)
                     if renewed > next_pruning:
                         next_pruning = renewed + _PRUNE_SECONDS
                         prune(tx)
                 self._ring_if_idle()
             except STORE_ERRORS as error:
                 log.warning("the job store failed", error=str(error))
+                # No worker could renew meanwhile, so none is taken for dead until it has had time.
+                next_reconciling = time.monotonic() + lease
             except Exception:
                 # Without this thread the worker would go on with jobs that are no longer its own.
                 log.exception("upkeep failed")
+
+    def _cancel_all(self) -> None:
+        for cancelled in list(self._held):
+            cancelled.set()
 
     def _heartbeat(self) -> None:
         with self.store.transaction() as tx:
@@ -99,7 +110,7 @@ class Shift:
 
     def _ring_if_idle(self) -> None:
         """Makes up for a lost message, and starts a job whose delay is over."""
-        if self.stopping or len(self._held) >= self.worker.slots:
+        if self._stopping or len(self._held) >= self.worker.slots:
             return
         with self.store.reading() as reader:
             due = leases.next_due(reader, self.worker)

@@ -44,7 +44,7 @@ def run_worker(
         submit_periodic(store, kind, seconds)
 
     def stop(**_signal: object) -> None:
-        shift.stopping = True
+        shift.stop()
 
     # Celery's warning about root advises an option that this program does not have.
     warnings.simplefilter("ignore", SecurityWarning)

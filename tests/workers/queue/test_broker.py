@@ -1,3 +1,5 @@
+import ssl
+
 from tests.fixtures.servers import free_port
 from workers.queue.broker import Broker, route
 
@@ -21,3 +23,8 @@ def test_a_broker_that_is_down_costs_a_warning_and_leaves_stdout_alone(tmp_path,
     Broker(f"redis://127.0.0.1:{free_port()}", tmp_path).ring(7, "cpu")
     assert "Job 7 is stored" in caplog.text
     assert capsys.readouterr().out == ""
+
+
+def test_the_certificate_of_redis_is_checked(tmp_path):
+    connection = Broker("rediss://127.0.0.1:1/0", tmp_path).app.connection_for_write()
+    assert connection.ssl == {"ssl_cert_reqs": ssl.CERT_REQUIRED}

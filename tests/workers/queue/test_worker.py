@@ -9,7 +9,7 @@ import pytest
 
 from bot.settings.service import load_settings
 from tests.waiting import wait_for
-from workers.queue.attempt import STORE_ERRORS
+from workers.queue.database import STORE_ERRORS
 from workers.queue.job import NewJob
 
 BOTH = pytest.mark.parametrize("site", ["files", "cluster"], indirect=True)
@@ -174,6 +174,20 @@ def test_jobs_outlast_an_empty_restart_of_redis(site, redis):
     job = site.submit("quick")
     redis.start()
     assert site.ended(job).state == "done"
+
+
+@CLUSTER
+def test_a_worker_whose_job_ends_while_redis_is_down_takes_the_next(site, redis):
+    job, worker = site.submit("hold"), site.worker()
+    site.held(job)
+    redis.stop()
+    site.release.touch()
+    wait_for(lambda: "job left" in worker.log.read_text())
+    # It rings for this one only once it is idle, and so has tried to acknowledge the first.
+    following = site.submit("quick", delay=2)
+    wait_for(lambda: "out of reach" in worker.log.read_text())
+    redis.start()
+    assert site.ended(following).state == "done"
 
 
 @CLUSTER
