@@ -14,7 +14,7 @@ from bot.dashboard import access, fleet, groups, job_list, job_page, results, wa
 from bot.dashboard.pages import Site, render
 from bot.settings.service import ServiceSettings
 from fixers.errors import BadInput
-from workers.queue.attempt import STORE_ERRORS
+from workers.queue.database import STORE_ERRORS
 from workers.queue.reader import NoSuchJob
 from workers.queue.store import Store
 

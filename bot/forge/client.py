@@ -116,18 +116,29 @@ class Forge:
             self._say(number, marker(key), marked(text, marker(key)))
 
     def _say(self, number: int, mark: str, body: str) -> None:
-        own = [
+        if not (own := self._own_comments(number, mark)):
+            self.api.send("POST", f"{self.path}/issues/{number}/comments", {"body": body})
+            # Another worker may have found none at the same moment.
+            own = self._own_comments(number, mark)
+        if own and own[0].body != body:
+            self.api.send("PATCH", f"{self.path}/issues/comments/{own[0].id}", {"body": body})
+        # A request that timed out can still land after the one that repeated it.
+        for twin in own[1:]:
+            self._delete_comment(twin)
+
+    def _own_comments(self, number: int, mark: str) -> list[Comment]:
+        return [
             comment
             for comment in self.comments(number)
             if comment.body.rstrip().endswith(mark) and comment.author.lower() == self.login.lower()
         ]
-        if not own:
-            self.api.send("POST", f"{self.path}/issues/{number}/comments", {"body": body})
-        elif own[0].body != body:
-            self.api.send("PATCH", f"{self.path}/issues/comments/{own[0].id}", {"body": body})
-        # A request that timed out can still land after the one that repeated it.
-        for twin in own[1:]:
-            self.api.send("DELETE", f"{self.path}/issues/comments/{twin.id}")
+
+    def _delete_comment(self, comment: Comment) -> None:
+        try:
+            self.api.send("DELETE", f"{self.path}/issues/comments/{comment.id}")
+        except Refused as error:
+            if error.status != 404:  # Another worker was quicker.
+                raise
 
     def set_status(
         self, commit: str, context: str, state: StatusState, description: str, url: str | None

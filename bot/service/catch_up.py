@@ -10,12 +10,14 @@ from bot.forge.records import Comment
 from bot.service import inbox
 from bot.service.feature import Feature
 from bot.service.intake import read_issue_job
+from bot.service.orders import TICKET_NEWS
 from bot.service.site import Service, Site
 from bot.service.tables import catch_ups
 from bot.service.upkeep import order_upkeep
 from bot.settings.service import ServiceSettings
 from workers.queue.handler import Done, Work
-from workers.queue.job import NewJob
+from workers.queue.job import NewJob, State
+from workers.queue.tables import jobs
 from workers.queue.transaction import Transaction
 
 POLL, CATCH_UP, READ_REVIEW = "poll", "catch_up", "read_review"
@@ -59,13 +61,24 @@ def _catch_up(service: Service, work: Work) -> Done:
         inbox.record(tx, events)
         for issue in labelled:
             key = f"{site.name}#{issue.number}:{issue.updated_at}:{service.settings.forge.dry_run}"
-            tx.submit(read_issue_job(site.name, issue.number).model_copy(update={"key": key}))
+            job = tx.submit(read_issue_job(site.name, issue.number).model_copy(update={"key": key}))
+            if job.state is State.FAILED:
+                tx.retry(job.id, "The issue is still labelled.")
+        _resend_last_words(tx)
         order_upkeep(tx, site.name)
         tx.db.execute(delete(catch_ups).where(here))
         reached = {"started_at": started_at, "reached_at": now - OVERLAP_SECONDS}
         tx.db.execute(insert(catch_ups).values(repository=site.name, **reached))
 
     return Done(write=store)
+
+
+def _resend_last_words(tx: Transaction) -> None:
+    """The forge answers again, after an outage that may have outlasted a comment's retries."""
+    gave_up = (jobs.c.state == State.FAILED, jobs.c.retries >= tx.options.max_retries)
+    recent = jobs.c.created_at > tx.now - tx.options.keep_log_days * 24 * 3600
+    for job in tx.find(jobs.c.kind == TICKET_NEWS, *gave_up, recent):
+        tx.retry(job.id, "The forge answers again.")
 
 
 def _comments(site: Site, comments: Iterable[Comment]) -> dict[str, Event]:

@@ -13,7 +13,7 @@ from bot.service.site import Service
 from bot.service.steps import Park
 from bot.settings.service import ServiceSettings
 from bot.waivers.service import feature as waivers
-from workers.queue.attempt import STORE_ERRORS
+from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Done, Handlers, Retry, Wait, Work
 from workers.queue.transaction import Transaction
 

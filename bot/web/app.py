@@ -14,7 +14,7 @@ from bot.web.api import api_router
 from bot.web.metrics import StoreCollector
 from bot.web.webhook import webhook_router
 from fixers.errors import BadInput
-from workers.queue.attempt import STORE_ERRORS
+from workers.queue.database import STORE_ERRORS
 from workers.queue.reader import NoSuchJob
 from workers.queue.store import Store
 from workers.queue.tables import jobs

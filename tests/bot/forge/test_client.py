@@ -62,6 +62,13 @@ def test_a_comment_that_landed_late_is_removed(repo, forge):
     assert len(repo.bot_comments(issue)) == 1
 
 
+def test_two_workers_that_comment_at_once_leave_one_comment(repo, forge, monkeypatch):
+    issue, create = repo.open_issue("One", ""), repo.api_issues_create_comment
+    monkeypatch.setattr(repo, "api_issues_create_comment", lambda *a: create(*a) and create(*a))
+    forge.say(issue, "ticket", "Done")
+    assert len(repo.bot_comments(issue)) == 1
+
+
 def test_giteas_review_comments_point_at_their_line(on_gitea):
     repo = on_gitea(FILES)
     number = repo.open_pull("mine", {"code.py": "x = 1\nassert x\n"})["number"]

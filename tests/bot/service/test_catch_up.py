@@ -55,3 +55,28 @@ def test_a_hook_that_fails_holds_up_no_other_event(on_github, in_process, monkey
         inbox.record(tx, {str(n): Event(kind="review", repository="a/b", number=n) for n in (1, 2)})
     service.work()
     assert [job.title for job in service.jobs("heard")] == ["2"]
+
+
+def test_an_issue_that_could_not_be_read_is_read_at_the_next_look(on_github, in_process):
+    repo = on_github(FILES)
+    service = in_process(repo)
+    issue = repo.open_issue(*report_of("test_maps[0]"))
+    repo.github.fail("issues/list-events", 403)
+    service.poll(queues=[FORGE_QUEUE])
+    assert service.jobs() == []
+    service.poll(queues=[FORGE_QUEUE])
+    assert [job.request["issue"] for job in service.jobs()] == [issue]
+
+
+def test_a_last_word_that_ran_out_of_retries_is_sent_when_the_forge_is_back(on_github, in_process):
+    repo = on_github(FILES)
+    service = in_process(repo, max_retries=1)
+    issue = repo.open_issue(*report_of("test_maps[0]"))
+    service.poll(queues=[FORGE_QUEUE])
+    with service.store.transaction() as tx:
+        tx.cancel(service.jobs()[0].id, "It is not needed.")
+    repo.github.fail("issues/list-comments", 429, headers={"Retry-After": 0}, times=4)
+    service.work([FORGE_QUEUE])
+    assert "cancelled" not in repo.bot_comments(issue)[0]
+    service.poll(queues=[FORGE_QUEUE])
+    assert "cancelled" in repo.bot_comments(issue)[0]

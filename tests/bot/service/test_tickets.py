@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.forge.text import marker
 from tests.forges.bugs import FILES, MENDED, report_of
 from tests.repos import git
 from workers.queue.job import CPU_QUEUE, FORGE_QUEUE
@@ -44,6 +45,23 @@ def test_two_causes_behind_one_wrapper_give_two_pull_requests_within_the_cap(rep
     assert second["html_url"] in comment
     written = second["title"] + second["body"] + comment + git(repo.bare, "log", "--all")
     assert "Quoted" in written and "Fixes #99" not in written and "@someone" not in written
+
+
+def test_a_ticket_that_the_cap_holds_up_fails_at_its_deadline(repo, in_process):
+    service = in_process(repo, forge={"max_open_pulls": 1})
+    marked = repo.open_pull("earlier", {"README": "Hello\n"})
+    marked["body"] = marker("patch:0")
+    issue = repo.open_issue(*report_of("test_maps[0]"))
+    service.poll()
+    [ticket] = service.jobs()
+    assert ticket.state == "running"
+    with service.store.transaction() as tx:
+        for step in tx.children(ticket.id):
+            tx.change(step.id, ended_at=tx.now - service.settings.wait_seconds - 1)
+        tx.wake(ticket.id)
+    service.work()
+    assert service.jobs()[0].state == "failed"
+    assert "Merge or close one" in repo.bot_comments(issue)[0]
 
 
 def test_no_fix_ends_in_a_diagnosis_and_the_command(repo, in_process):
