@@ -1,0 +1,1 @@
+"""Drills: tickets go through the real service while faults strike it."""

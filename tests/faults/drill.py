@@ -1,0 +1,130 @@
+"""Files tickets a few at a time, and strikes with the next fault as each stage is reached."""
+
+import threading
+import time
+from collections import Counter, deque
+from contextlib import suppress
+
+from sqlalchemy import func, select
+
+from bot.service.tables import groups
+from tests.faults.faults import FAULTS, HELD
+from tests.faults.fleet import processes_in
+from tests.faults.rig import Rig
+from tests.faults.tickets import Ticket, outcome_of, plant, violations
+from tests.waiting import wait_for
+from workers.queue.database import STORE_ERRORS
+from workers.queue.job import LIVE, State
+from workers.queue.tables import events, jobs
+
+_EVENT_STAGES = {"reproduce": "reproducing", "verify": "verifying"}
+_AT_ONCE = 3
+_PATIENCE = 240
+"""Seconds in which some ticket must end."""
+
+
+class Drill:
+    """One fault lasts at a time. A stage that is reached meanwhile passes unharmed."""
+
+    def __init__(self, stack, folder, setup, workers, plans):
+        """A plan lists the faults for each stage; None spares a ticket. Each is used up in turn."""
+        self._plans = plans
+        self.struck, self.tickets, self.stuck = [], [], []
+        self._faults, self._fault, self._lock = FAULTS[setup], None, threading.RLock()
+        self._last_event, self._reached = 0, set()
+        self.rig = Rig(stack, folder, setup, workers, self._on_forge_stage)
+        stack.callback(lambda: self._fault and self._fault.close())
+        self.rig.wait_until_up()
+
+    def run(self, bugs):
+        """See a ticket for each of `bugs` to its end. False if the service got stuck."""
+        waiting, flying = deque(map(Ticket, bugs)), []
+        self.tickets += waiting
+        plant(self.rig, waiting)
+        deadline = time.monotonic() + _PATIENCE
+        while waiting or flying or self._fault or not self._is_idle():
+            while waiting and len(flying) < _AT_ONCE:
+                flying.append(waiting.popleft())
+                flying[-1].file(self.rig)
+            for _ in range(4):
+                self._step()
+            if (left := self._unended(flying)) != flying:
+                flying, deadline = left, time.monotonic() + _PATIENCE
+            if time.monotonic() > deadline:
+                self.stuck.append(f"stuck, with issues {[ticket.issue for ticket in flying]} open")
+                return False
+        return True
+
+    def tally(self):
+        """Stops the service, to see what it leaves."""
+        rig = self.rig
+        wrong = self.stuck or [*violations(rig, self.tickets), *self._scratch_in_use()]
+        rig.wait_until_up()
+        rig.fleet.stop()
+        every = rig.read(lambda reader: reader.find())
+        failed = (job for job in every if job.state is State.FAILED)
+        wrong += [f"job {j.id}: {j.error}" for j in failed if outcome_of(j) != "set aside"]
+        wrong += rig.fleet.crashes + rig.github.wrong
+        wrong += [f"left: {x}" for x in (*rig.scratch.iterdir(), *processes_in(rig.folder))]
+        return {
+            "tickets": len(self.tickets),
+            "jobs": len(every),
+            "outcomes": Counter(outcome_of(job) for job in every if job.asked and job.ended_at),
+            "pull requests": len(rig.repo.pulls()),
+            "lost leases": sum(job.kills for job in every),
+            "retries": self._count("Next try in %"),
+            "handed back": self._count("Handed back %"),
+            "struck": self.struck,
+            "violations": wrong,
+        }
+
+    def _step(self):
+        time.sleep(0.2)
+        with self._lock, suppress(*STORE_ERRORS):
+            self.rig.fleet.revive()
+            if self._fault and next(self._fault, "over") == "over":
+                self._fault = None
+            for stage, job in self.rig.read(self._runner_stages):
+                self._strike(stage, job)
+
+    def _runner_stages(self, reader):
+        """The jobs that have just come to a stage for the first time, and are still there."""
+        new = select(events).where(events.c.id > self._last_event).order_by(events.c.id)
+        rows = reader.db.execute(new).all()
+        self._last_event = rows[-1].id if rows else self._last_event
+        latest = {row.job_id: _EVENT_STAGES.get(row.stage) for row in rows}
+        fresh = [(s, id) for id, s in latest.items() if s and (s, id) not in self._reached]
+        self._reached.update(fresh)
+        return [(stage, job) for stage, id in fresh for job in reader.find(jobs.c.id == id, HELD)]
+
+    def _on_forge_stage(self, stage):
+        publishing = select(groups.c.job_id).where(groups.c.branch != "", groups.c.pull.is_(None))
+        with self._lock, suppress(*STORE_ERRORS):
+            for job in self.rig.read(lambda r: r.find(jobs.c.id.in_(publishing), HELD))[:1]:
+                self._strike(stage, job)
+
+    def _strike(self, stage, job):
+        plan = next((plan for plan in self._plans if any(plan.values())), {})
+        if not self._fault and plan.get(stage) and (name := plan[stage].pop(0)):
+            self._fault = self._faults[name](self.rig, job)
+            next(self._fault)
+            self.struck.append((name, stage))
+
+    def _unended(self, tickets):
+        with suppress(*STORE_ERRORS), self.rig.store.reading() as reader:
+            return [t for t in tickets if not any(job.ended_at for job in t.jobs(reader))]
+        return tickets
+
+    def _is_idle(self):
+        return not self.rig.read(lambda reader: reader.find(jobs.c.state.in_(LIVE)))
+
+    def _scratch_in_use(self):
+        """An idle worker keeps one folder, with nothing in it. A dead one's is soon swept."""
+        try:
+            wait_for(lambda: not any(self.rig.scratch.glob("*/*")), 30)
+        except AssertionError:
+            yield from (f"left by a job: {path}" for path in self.rig.scratch.glob("*/*"))
+
+    def _count(self, text):
+        query = select(func.count()).where(events.c.text.like(text))
+        return self.rig.read(lambda reader: reader.db.scalar(query))
