@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+
+import psutil
 
 from fixers.frozen import Frozen
 from workers.runner.options import MachineOptions
@@ -93,10 +95,20 @@ def used_memory(gpu: Gpu) -> int | None:
             return None
         try:
             handle = nvml.nvmlDeviceGetHandleByUUID(gpu.uuid)
-            # The first version of this call counts the driver's own reserve as used.
-            return int(nvml.nvmlDeviceGetMemoryInfo(handle, nvml.nvmlMemory_v2).used)
+            return _memory(nvml, handle)[1]
         except nvml.NVMLError:
             return None
+
+
+def _memory(nvml: Any, handle: Any) -> tuple[int, int]:
+    """Total and used bytes."""
+    # The first version of this call counts the driver's reserve as used; old drivers have no other.
+    for version in (nvml.nvmlMemory_v2, None):
+        with suppress(nvml.NVMLError_FunctionNotFound, nvml.NVMLError_NotSupported):
+            memory = nvml.nvmlDeviceGetMemoryInfo(handle, version)
+            return memory.total, memory.used
+    # A device that shares the machine's memory reports none of its own.
+    return psutil.virtual_memory().total, 0
 
 
 def _words(name: str) -> list[str]:
@@ -130,6 +142,6 @@ def _describe(nvml: Any, index: int, aliases: Mapping[str, str]) -> Gpu:
         name=name,
         type=normalise(name, aliases),
         capability=f"sm{major}{minor}",
-        memory=nvml.nvmlDeviceGetMemoryInfo(handle).total,
+        memory=_memory(nvml, handle)[0],
         driver=nvml.nvmlSystemGetDriverVersion(),
     )

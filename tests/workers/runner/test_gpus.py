@@ -2,13 +2,15 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
+import pynvml
 import pytest
 
 from tests.waiting import wait_for
 from workers.host import Cancelled
 from workers.runner import lease, obstacles
-from workers.runner.gpus import Gpu, normalise, satisfies
+from workers.runner.gpus import Gpu, normalise, satisfies, used_memory
 
 GPUS = [
     Gpu(
@@ -99,3 +101,23 @@ def test_faults_of_the_machine_are_told_from_bugs(monkeypatch, message, held, wo
     monkeypatch.setattr(obstacles, "used_memory", lambda _gpu: held)
     fault = obstacles.gpu_fault([message], GPUS[:1])
     assert words in fault if words else fault is None
+
+
+@pytest.mark.parametrize(
+    ("error", "has_old_call", "used"),
+    [
+        (pynvml.NVMLError_FunctionNotFound, True, 5),
+        (pynvml.NVMLError_NotSupported, False, 0),
+        (pynvml.NVMLError_GpuIsLost, False, None),
+    ],
+)
+def test_only_a_lost_device_gives_no_answer_on_memory(monkeypatch, error, has_old_call, used):
+    def memory(handle, version=None):
+        if version or not has_old_call:
+            raise error
+        return SimpleNamespace(total=80, used=5)
+
+    for name in ("nvmlInit", "nvmlShutdown", "nvmlDeviceGetHandleByUUID"):
+        monkeypatch.setattr(pynvml, name, lambda *_: None)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetMemoryInfo", memory)
+    assert used_memory(GPUS[0]) == used
