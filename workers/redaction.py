@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 MARK = "[redacted]"
 _SHORTEST = 8
@@ -27,15 +27,30 @@ _SHAPES = [
 ]
 
 
+def secrets_in(variables: Mapping[str, str]) -> set[str]:
+    """The values of the variables that are named like a secret."""
+    values = (value.strip() for name, value in variables.items() if _SECRET_VARIABLE.search(name))
+    return {value for value in values if len(value) >= _SHORTEST}
+
+
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the `known` secrets, those of the environment, and what looks like one."""
-    from_environment = (
-        value.strip()
-        for name, value in os.environ.items()
-        if _SECRET_VARIABLE.search(name) and len(value.strip()) >= _SHORTEST
-    )
-    for secret in sorted({*known, *from_environment} - {""}, key=len, reverse=True):
-        text = text.replace(secret, MARK)
+    text = _without(text, {*known, *secrets_in(os.environ)})
     for shape in _SHAPES:
         text = shape.sub(rf"\1{MARK}", text)
+    return text
+
+
+def redact_data(data: object, secrets: set[str]) -> object:
+    """Plain data, with exactly `secrets` taken out of its strings."""
+    if isinstance(data, dict):
+        return {key: redact_data(value, secrets) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [redact_data(item, secrets) for item in data]
+    return _without(data, secrets) if isinstance(data, str) else data
+
+
+def _without(text: str, secrets: set[str]) -> str:
+    for secret in sorted(secrets - {""}, key=len, reverse=True):
+        text = text.replace(secret, MARK)
     return text

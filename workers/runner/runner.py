@@ -13,6 +13,7 @@ from typing import Self
 from fixers.lab import Evaluation
 from workers.git import Change
 from workers.host import Cancelled, Host
+from workers.redaction import redact_data, secrets_in
 from workers.runner import gpus, interpreter, layout, plans
 from workers.runner.builds import Builds
 from workers.runner.executor import Executor
@@ -89,6 +90,7 @@ class Runner:
         python = interpreter.find_python(project.python or machine.python, checkout)
         level = choose_level(machine, project.untrusted)
         opened = openings(project.options, machine.grants)
+        self._secrets = secrets_in(opened.env)
         scratch = Path(tempfile.mkdtemp(prefix="repair-bot-")).resolve()
         stack.callback(remove, scratch)
         interpreter.install_agent(scratch / "agent")
@@ -142,6 +144,9 @@ class Runner:
             return run
         subject = self._subjects.get(trial.commit, trial.changes)
         run = RunMaker(self._executor.execute, subject, trial, seed, self._project.options).make()
+        if self._secrets:
+            # Only this machine knows them, so no later filter could.
+            run = Run.model_validate(redact_data(run.model_dump(), self._secrets))
         self._ledger.keep(key, trial, run)
         return run
 
