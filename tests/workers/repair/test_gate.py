@@ -6,6 +6,7 @@ from fixers.source import Source
 from tests.repos import commit, git, make_repo, project
 from tests.workers.repair.scripted import Scripted, check, patched, reasons, repair_with, swap
 from workers.git import Repository
+from workers.repair.budget import OutOfTime
 from workers.repair.draft import Draft
 from workers.repair.gate.compiling import objects_to
 from workers.repair.gate.tidy import tidy
@@ -186,7 +187,7 @@ def test_tests_that_the_patch_makes_collectable_are_run_and_named(tmp_path, monk
     files = {
         "shop.py": "from os import seperator\n",
         "test_a.py": "import shop\ndef test_a():\n    assert shop.seperator\n",
-        "test_b.py": "import shop\ndef test_ok():\n    assert shop\ndef test_red():\n    assert not shop\n",
+        "test_b.py": "import shop\ndef test_ok(): ...\ndef test_red():\n    assert not shop\n",
     }
     fixer = Scripted([[swap("shop.py", "import seperator", "import sep as seperator")]])
     report = repair_with(monkeypatch, make_repo(tmp_path, files), fixer, tests=("test_a.py",))
@@ -198,7 +199,7 @@ def test_tests_that_the_patch_makes_collectable_are_run_and_named(tmp_path, monk
 def test_half_a_cure_of_the_named_file_is_no_fix(tmp_path, monkeypatch):
     files = {
         "shop.py": "from os import seperator\ndef join():\n    return seperator.gone\n",
-        "test_a.py": "import shop\ndef test_a():\n    assert shop\ndef test_b():\n    assert shop.join()\n",
+        "test_a.py": "import shop\ndef test_a(): ...\ndef test_b():\n    assert shop.join()\n",
     }
     fixer = Scripted([[swap("shop.py", "import seperator", "import sep as seperator")]])
     report = repair_with(monkeypatch, make_repo(tmp_path, files), fixer, tests=("test_a.py",))
@@ -217,7 +218,8 @@ def test_only_the_bugs_waivers_whose_tests_pass_are_removed(shop, monkeypatch):
     conftest = """
         import pathlib, pytest
         def pytest_runtest_setup(item):
-            if f"\\n{item.nodeid} " in "\\n" + pathlib.Path(__file__).with_name("waives.txt").read_text():
+            waived = pathlib.Path(__file__).with_name("waives.txt").read_text()
+            if f"\\n{item.nodeid} " in "\\n" + waived:
                 pytest.skip("waived")
     """
     red = "def test_red():\n    assert False\n"
@@ -355,3 +357,13 @@ def test_a_cure_of_syntax_counts_once_its_file_is_imported(tmp_path, monkeypatch
 def test_the_compiler_objects_only_to_the_statement_that_it_warns_of():
     file = Source.of({"a.py": "def f(a):\n    a += 1\n    return a is 1\n"})["a.py"]
     assert [objects_to(file, line) for line in (2, 3)] == [False, True]
+
+
+class Dawdler(Scripted):
+    def propose(self, problem, source, lab):
+        raise OutOfTime
+
+
+def test_a_patch_whose_rivals_were_not_all_tried_is_a_draft(shop, monkeypatch):
+    report = repair_with(monkeypatch, shop, Scripted([[CURE]]), Dawdler([]), tests=TEST)
+    assert report.doubts == ("The budget ran out before every rival of this patch was tried.",)

@@ -38,7 +38,7 @@ def test_tests_are_related_through_imports_scripts_and_fixtures_nearest_first():
 
 FILES = {
     "counter.py": "STEPS = 1\n",
-    "test_a.py": "import counter\ndef test_it():\n    assert counter.STEPS == 2\ndef test_ok(): ...\n",
+    "test_a.py": "import counter\ndef test_it(): assert counter.STEPS == 2\ndef test_ok(): ...\n",
     "test_b.py": "import counter, time\ndef test_slow():\n    time.sleep(999)\n",
 }
 FIXER = Scripted([[swap("counter.py", "1", "2")]])

@@ -203,3 +203,12 @@ def test_a_spent_budget_is_no_fix_and_says_so(tmp_path, monkeypatch):
 
     assert report.outcome == "no_fix"
     assert "budget" in report.summary
+
+
+def test_a_slow_test_that_ran_once_is_not_said_to_need_its_predecessors(tmp_path, monkeypatch):
+    repo = make_repo(tmp_path, {"test_it.py": "def test_a(): ...\ndef test_b():\n    assert 0\n"})
+    fields = {"error": "AssertionError", "options": {"slow_after": 0.001}}
+    report = repair_with(monkeypatch, repo, tests=("test_it.py",), **fields)
+
+    assert report.outcome == "no_fix"
+    assert "only after" not in check(report, "reproduced").summary
