@@ -8,6 +8,7 @@ from fixers.fixer import Fixer
 from fixers.lab import Culprit
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
+from workers.git import GitError
 from workers.host import Cancelled
 from workers.repair.budget import OutOfTime
 from workers.repair.draft import Draft
@@ -93,7 +94,7 @@ class Search:
             offers = fixer.propose(node.problem, node.draft.source, lab)
             for _, proposal in zip(range(_MOST_PROPOSALS), offers, strict=False):
                 yield proposal.model_copy(update={"fixer": fixer.name, "kind": fixer.kind})
-        except (OutOfTime, Obstacle, Cancelled, OSError):
+        except (OutOfTime, Obstacle, Cancelled, OSError, GitError):
             raise
         except Exception as error:
             lab.decline(f"The fixer crashed: {quoted(f'{type(error).__name__}: {error}')}.")

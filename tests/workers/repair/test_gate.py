@@ -5,7 +5,7 @@ from fixers.proposal import Kind, Widening
 from fixers.source import Source
 from tests.repos import commit, git, make_repo, project
 from tests.workers.repair.scripted import Scripted, check, patched, reasons, repair_with, swap
-from workers.git import Repository
+from workers.git import GitError, Repository
 from workers.repair.budget import OutOfTime
 from workers.repair.draft import Draft
 from workers.repair.gate.compiling import objects_to
@@ -367,3 +367,13 @@ class Dawdler(Scripted):
 def test_a_patch_whose_rivals_were_not_all_tried_is_a_draft(shop, monkeypatch):
     report = repair_with(monkeypatch, shop, Scripted([[CURE]]), Dawdler([]), tests=TEST)
     assert report.doubts == ("The budget ran out before every rival of this patch was tried.",)
+
+
+class OnAFullDisk(Scripted):
+    def propose(self, problem, source, lab):
+        raise GitError("No space left on device")
+
+
+def test_a_fault_of_git_under_a_fixer_is_no_verdict_on_the_ticket(shop, monkeypatch):
+    with pytest.raises(GitError):
+        repair_with(monkeypatch, shop, OnAFullDisk([]), tests=TEST)
