@@ -76,6 +76,10 @@ class SourceFile:
             yield parent
             node = parent
 
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        """The statement that `node` is, or is part of."""
+        return next(n for n in (node, *self.ancestors(node)) if isinstance(n, ast.stmt))
+
     def statement_at(self, line: int) -> ast.stmt | None:
         """The innermost statement that spans `line`; on a one-line `if`, the `if`."""
         found = [
@@ -113,6 +117,14 @@ class SourceFile:
     def indent(self, line: int) -> str:
         text = self.lines[line - 1]
         return text[: len(text) - len(text.lstrip(" \t"))]
+
+    def starts_line(self, offset: int) -> bool:
+        return not self.text[self.offset(self.line_of(offset)) : offset].strip()
+
+    def stands_alone(self, statement: ast.stmt) -> bool:
+        """Whether a statement shares its lines with nothing but a comment."""
+        lines = "".join(self.lines[statement.lineno - 1 : statement.end_lineno])
+        return not lines.replace(self.code(statement), "").partition("#")[0].strip()
 
     def edit(self, start: int, end: int, text: str, role: Role = "cure") -> Edit:
         return Edit(path=self.path, start=start, end=end, text=text, role=role)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from bot.files import read_file
 from fixers.errors import BadInput
 
 app = typer.Typer()
@@ -31,7 +32,8 @@ def scan(
             for f in _python_files(top)
         }
         names = {file.relative_to(root).as_posix(): file for file in sorted(around | set(files))}
-        source = Source(names, {name: _read(file) for name, file in names.items()}.__getitem__)
+        contents = {name: read_file(file, _shown(file)) for name, file in names.items()}
+        source = Source(names, contents.__getitem__)
         wanted = [
             name
             for name, file in names.items()
@@ -83,13 +85,6 @@ def _python_files(path: Path) -> list[Path]:
         ]
         found += [Path(folder, name) for name in names if name.endswith(".py")]
     return [file for file in found if file.is_file()]
-
-
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError as error:
-        raise BadInput(f"{_shown(file)} cannot be read: {error.strerror}.") from error
 
 
 def _shown(file: Path) -> str:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from bot.commands.grammar import FREE_TEXT, ONE_WORD, QA_VERIFY, UNSUPPORTED, VERBS, Flag, Verb
 from bot.commands.options import PREFIX
-from bot.review.markdown import code, shorten
+from bot.review.markdown import code
 from bot.settings.validation import suggestion
 from bot.tickets.names import checked_test
 from fixers.errors import BadInput
+from fixers.wording import shorten
 
 MAX_CHARACTERS = 10_000
 MAX_TESTS = 50

@@ -9,8 +9,8 @@ from bot.forge.records import Comment
 from bot.service.orders import TICKET, TICKET_NEWS, PinnedPull, TicketOrder, ticket_job
 from bot.service.ticket_url import ticket_of
 from bot.service.upkeep import rebase_job
+from bot.tickets.fields import ticket_from_fields
 from bot.tickets.prose import ticket_from_text
-from bot.tickets.read import ticket_from_fields
 from bot.tickets.remarks import is_review
 from bot.tickets.ticket import Ticket
 from bot.waivers.addition import under_bug

@@ -2,7 +2,8 @@
 
 from urllib.parse import quote
 
-from bot.review.markdown import fit, shorten
+from bot.review.markdown import fit
+from fixers.wording import shorten
 from workers.redaction import redact
 
 TITLE_LIMIT = 255

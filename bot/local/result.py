@@ -8,7 +8,8 @@ from bot.commits import commit_tree, save_branch
 from bot.local.checkout import Checkout
 from bot.local.terminal import print_diff, print_fields, print_markdown
 from bot.review.evidence import Evidence
-from bot.review.write_up import WriteUp, branch_name, write_up
+from bot.review.naming import branch_name
+from bot.review.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import GitError

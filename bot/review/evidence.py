@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from bot.review.markdown import count, shorten
 from bot.tickets.ticket import Ticket
 from fixers.problem import Failure
 from fixers.source import is_test_path
+from fixers.wording import count, shorten
 from workers.repair.report import Check, Rejection, Report, RunRecord
 from workers.runner.gpus import normalise, satisfies
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.review.evidence import Evidence
-from bot.review.markdown import count, plain, shorten
+from bot.review.markdown import plain
 from bot.review.naming import TITLE_LIMIT, branch_name, label_of, title_of, url_of
 from bot.review.options import PullRequestOptions
 from bot.review.renderer import Renderer
@@ -14,6 +14,7 @@ from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from fixers.source import is_test_path
+from fixers.wording import count, shorten
 from workers.repair.report import Outcome, Report
 
 __all__ = ["WriteUp", "branch_name", "title_of", "write_up"]

@@ -7,7 +7,7 @@ from bot.publish.offer import Offer, Published
 from bot.publish.publisher import REJECTED, fullness, holder, publish
 from bot.publish.reviewers import suggest_reviewers
 from bot.review.markdown import fence
-from bot.review.write_up import branch_name
+from bot.review.naming import branch_name
 from bot.service import groups, pulls
 from bot.service.groups import Group
 from bot.service.steps import Park

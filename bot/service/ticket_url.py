@@ -7,7 +7,7 @@ from bot.forge.errors import Unavailable
 from bot.forge.records import Issue
 from bot.service.tracker import Tracker
 from bot.settings.service import ServiceSettings
-from bot.tickets.read import ticket_from_fields
+from bot.tickets.fields import ticket_from_fields
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 

@@ -16,8 +16,8 @@ from bot.forge.errors import Refused, Unavailable
 from bot.forge.options import ForgeOptions
 from bot.forge.text import marked, marker
 from bot.service.options import TrackerOptions
+from bot.tickets.fields import ticket_from_fields
 from bot.tickets.limits import MAX_BYTES
-from bot.tickets.read import ticket_from_fields
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 

@@ -12,6 +12,7 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
+from bot.files import read_file
 from bot.forge.credentials import Credentials
 from bot.forge.options import ForgeOptions
 from bot.service.options import IntakeOptions
@@ -120,10 +121,7 @@ def load_settings() -> ServiceSettings:
 
 
 def _from_file(path: Path) -> dict[str, Any]:
-    try:
-        table = read_toml(path.read_bytes(), str(path))
-    except OSError as error:
-        raise BadInput(f"cannot read the settings {path}: {error.strerror}.") from None
+    table = read_toml(read_file(path, f"the settings {path}"), str(path))
     for name in table.keys() & Credentials.model_fields:
         raise BadInput(
             f"{path}: runners read this file, so {name} cannot stand in it. "

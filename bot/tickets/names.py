@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from fixers.errors import BadInput
+from fixers.node_ids import file_of
 from fixers.source import is_test_path
 
 _PATH = r"(?:[A-Za-z]:(?=[\\/]))?[\w./\\@+~-]{1,400}\.py\b"
@@ -151,7 +152,7 @@ def _words(line: str) -> list[str]:
 
 
 def _is_target(word: str) -> bool:
-    path = word.partition("::")[0]
+    path = file_of(word)
     if not re.fullmatch(r"[\w./][\w./ @+-]*", path):
         return False
     return path.endswith(".py") or ("." not in path[2:] and is_test_path(f"{path}/a"))

@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from bot.files import read_file
 from bot.tickets.fields import ticket_from_fields
 from bot.tickets.junit import ticket_from_junit
 from bot.tickets.limits import MAX_BYTES
@@ -32,11 +33,7 @@ def load(source: str) -> tuple[bytes, str]:
     """The bytes of a file or of standard input, to just past the limit, and a name for errors."""
     if source == "-":
         return sys.stdin.buffer.read(MAX_BYTES + 1), "standard input"
-    try:
-        with Path(source).expanduser().open("rb") as file:
-            return file.read(MAX_BYTES + 1), source
-    except OSError as error:
-        raise BadInput(f"cannot read {source}: {error.strerror}.") from None
+    return read_file(Path(source).expanduser(), source, MAX_BYTES + 1), source
 
 
 def read_ticket(data: bytes, name: str = "the ticket") -> Ticket:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from bot.review.markdown import count
 from bot.review.naming import branch_name, label_of, title_of, url_of
 from bot.review.renderer import Renderer
 from bot.review.write_up import WriteUp, write_up
@@ -16,6 +15,7 @@ from fixers.errors import BadInput
 from fixers.waivers.bugs import bug_id, cited_bugs
 from fixers.waivers.file import NAME, WaiverFile
 from fixers.waivers.waiver import Waiver
+from fixers.wording import count
 from workers.git import changes_of
 from workers.repair.report import Outcome, Report
 from workers.retest.platforms import is_platform_of

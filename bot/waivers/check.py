@@ -8,10 +8,11 @@ from bot.local.session import local_host
 from bot.waivers.local import project_of
 from bot.waivers.work_tree import WorkTree
 from fixers.errors import BadInput
+from fixers.node_ids import file_of
 from fixers.waivers.file import NAME, WaiverFile
 from fixers.waivers.inventory import Inventory
+from fixers.wording import listing
 from workers.git import changes_of
-from workers.repair.wording import listing
 from workers.retest.platforms import is_platform_of
 from workers.runner.runner import run_tests
 from workers.runner.trial import Run, RunRequest, Runs
@@ -67,7 +68,7 @@ def _missing_files(file: WaiverFile) -> Iterator[Problem]:
 
 def _files_to_collect(file: WaiverFile) -> tuple[str, ...]:
     tests = (test for waiver in file.waivers for test in file.selection(waiver).tests)
-    return tuple(dict.fromkeys(test.partition("::")[0] for test in tests if "::" in test))
+    return tuple(dict.fromkeys(file_of(test) for test in tests if "::" in test))
 
 
 def _collect(files: tuple[str, ...], tree: WorkTree, checkout: Checkout) -> Runs:
@@ -89,11 +90,11 @@ def _missing_tests(
     file: WaiverFile, inventory: Inventory, run: Run, gpu: str | None
 ) -> Iterator[Problem]:
     # Collecting gives a result only for a file, or a folder's conftest.py, that fails or skips.
-    unseen = tuple(r.test.partition("::")[0].removesuffix("conftest.py") for r in run.results)
+    unseen = tuple(file_of(r.test).removesuffix("conftest.py") for r in run.results)
     known = {name for test in run.collected for name in _names_of(test)}
     for waiver in file.waivers:
         for test in file.selection(waiver).tests:
-            path = test.partition("::")[0]
+            path = file_of(test)
             if test == path or test in known:
                 continue
             if run.obstacle or run.timed_out or path.startswith(unseen):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from bot.stages.stage import Stage, StageTest
 from bot.waivers.options import SweepOptions
+from fixers.node_ids import holds
 from fixers.waivers.inventory import Inventory
-from fixers.waivers.roots import holds
 from fixers.waivers.waiver import Waiver
 from workers.retest.platforms import is_platform_of
 from workers.retest.request import Candidate

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from bot.review.markdown import count
 from bot.review.naming import title_of
 from bot.review.renderer import Renderer
 from bot.review.write_up import WriteUp
@@ -10,6 +9,7 @@ from bot.tickets.ticket import Ticket
 from bot.waivers.listing import Row, row
 from bot.waivers.rulings import Ruling, with_siblings
 from bot.waivers.sweep import Sweep
+from fixers.wording import count
 
 
 class Removal:

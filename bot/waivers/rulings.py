@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from bot.review.markdown import count
 from bot.waivers.options import SweepOptions
 from fixers.frozen import Frozen
 from fixers.waivers.inventory import Inventory
 from fixers.waivers.waiver import Waiver
-from workers.repair.wording import listing
+from fixers.wording import count, listing
 from workers.retest.request import Finding, Tally
 
 _WHY: dict[Finding, str] = {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.files import read_file
 from bot.settings.repository import FILE, RepositorySettings, parse_settings
 from fixers.errors import BadInput
 from fixers.source import Source
@@ -31,11 +32,11 @@ class WorkTree:
             root, paths = file.parent, []
         else:
             root, paths = repository.path, _paths(repository)
-        settings = parse_settings(_read(root / FILE) if (root / FILE).is_file() else None)
+        settings = parse_settings(read_file(root / FILE) if (root / FILE).is_file() else None)
         options = settings.waivers
         named = [file.relative_to(root).as_posix()] if file else []
         options = options.model_copy(update={"file": named[0]} if named else {})
-        source = Source([*paths, *named], lambda path: _read(root / path))
+        source = Source([*paths, *named], lambda path: read_file(root / path))
         return cls(
             root,
             settings,
@@ -68,10 +69,3 @@ def _paths(repository: Repository) -> list[str]:
     listing = repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     paths = map(os.fsdecode, filter(None, listing.split(b"\0")))
     return [path for path in paths if os.path.isfile(os.path.join(repository.path, path))]
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None

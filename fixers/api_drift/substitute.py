@@ -7,11 +7,12 @@ from collections.abc import Callable
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.drift.sites import Site
-from fixers.drift.template import Holes, Unfit, parse
+from fixers.drift.template import Holes, Unfit
 from fixers.proposal import Role
 from fixers.source import SourceFile
 from fixers.syntax.calls import rename
 from fixers.syntax.names import dotted
+from fixers.syntax.parentheses import parse
 
 Render = Callable[[str], str]
 

@@ -109,7 +109,7 @@ def _call_at(file: SourceFile, line: int, name: str) -> ast.Call | None:
 def _at_call(file: SourceFile, line: int, condition: ast.expr, wanted: bool) -> Check | None:
     """The check that a call such as `expect(condition, message)` makes."""
     call = next(node for node in file.ancestors(condition) if isinstance(node, ast.Call))
-    statement = next(node for node in file.ancestors(call) if isinstance(node, ast.stmt))
+    statement = file.statement_of(call)
     others = [*call.args, *(item.value for item in call.keywords)]
     messages = tuple(Definition(file, other) for other in others if other is not condition)
     return Check(file, statement, condition, wanted, line, messages)

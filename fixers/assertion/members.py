@@ -26,7 +26,8 @@ from fixers.syntax.names import (
     resolve,
     resolve_at,
 )
-from fixers.syntax.words import listed, words
+from fixers.syntax.words import words
+from fixers.wording import listed
 
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 

@@ -11,7 +11,7 @@ from fixers.proposal import Edit
 from fixers.source import Source, is_test_path
 from fixers.syntax.declining import Decline
 from fixers.syntax.names import Definition, module_file
-from fixers.syntax.words import listed
+from fixers.wording import listed
 
 _FAKE_MODULES = ("unittest.mock.", "mock.", "types.SimpleNamespace", "_pytest.")
 

@@ -12,7 +12,8 @@ from fixers.proposal import Proposal, Widening
 from fixers.source import Source, is_test_path
 from fixers.syntax.history import scope_path
 from fixers.syntax.names import Function, function_of_test
-from fixers.syntax.words import listed, title
+from fixers.syntax.words import title
+from fixers.wording import listed
 
 _STALE = "The check's message is stale: it still describes the narrower condition."
 

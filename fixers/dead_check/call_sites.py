@@ -151,7 +151,7 @@ class _Tracer:
         ]
         options: list[ast.expr] = []
         for store in reversed(stores):
-            statement = next(n for n in self._file.ancestors(store) if isinstance(n, ast.stmt))
+            statement = self._file.statement_of(store)
             loops = any(
                 isinstance(n, ast.For | ast.While) and n in around
                 for n in self._file.ancestors(statement)

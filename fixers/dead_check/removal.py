@@ -33,15 +33,11 @@ def _is_elif(file: SourceFile, node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and file.code(node).startswith("elif")
 
 
-def _starts_line(file: SourceFile, node: ast.stmt) -> bool:
-    return node.col_offset == len(file.indent(node.lineno))
-
-
 def _without(check: Check, why: str) -> list[Edit] | None:
     file, node = check.file, check.node
     first, last = node.lineno, node.end_lineno or 0
     rest_of_line = file.text[file.span(node)[1] : file.offset(last + 1)].partition("#")[0]
-    if not _starts_line(file, node) or rest_of_line.strip():
+    if not file.starts_line(file.span(node)[0]) or rest_of_line.strip():
         return None
     comment = _comment(file, first, why)
     if isinstance(node, ast.Assert) or not node.orelse:
@@ -80,7 +76,7 @@ def _keeping(
 ) -> list[Edit] | None:
     """Replace an `if` with the one branch that can run, whose lines begin at `start`."""
     texts = (n for s in block for n in ast.walk(s) if isinstance(n, ast.Constant | ast.JoinedStr))
-    if not _starts_line(file, block[0]) or any(n.lineno != n.end_lineno for n in texts):
+    if not file.starts_line(file.span(block[0])[0]) or any(n.lineno != n.end_lineno for n in texts):
         return None
     lines = file.lines[min(start, block[0].lineno) - 1 : block[-1].end_lineno]
     outer, inner = file.indent(node.lineno), file.indent(block[0].lineno)
@@ -151,11 +147,9 @@ def _unbind(
         or (is_global and not name.startswith("_"))
     ):
         return None
-    lines = "".join(file.lines[bound.lineno - 1 : bound.end_lineno])
-    alone = not lines.replace(file.code(bound), "").partition("#")[0].strip()
     siblings = getattr(file.parents[bound], "body", [])
     if (
-        not alone
+        not file.stands_alone(bound)
         or bound not in siblings[:-1]
         or not _is_inert(bound.value)
         or len(getattr(bound, "targets", [0])) > 1

@@ -6,6 +6,7 @@ from fixers.dead_check.checks import Check, checks_of
 from fixers.dead_check.observe import Observed
 from fixers.dead_check.prove import Proof
 from fixers.dead_check.variables import variables_of
+from fixers.wording import count
 
 ASSUMPTIONS = (
     "The proof covers NaN and `python -O`. It assumes that operators and attributes behave as "
@@ -63,7 +64,7 @@ def leftover(check: Check) -> list[str]:
 
 def evidence(observed: Observed) -> str:
     callers = ", ".join(site.place for site in observed.reached)
-    tests = "1 test" if observed.tests == 1 else f"{observed.tests} tests"
+    tests = count(observed.tests, "test")
     return (
         f"`{observed.relation}` held in every call that the tests made "
         f"({observed.calls} recorded, in {tests}), from {callers}."

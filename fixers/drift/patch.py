@@ -9,10 +9,12 @@ from fixers.drift.imports import Imports
 from fixers.drift.limits import is_in_package, reason_to_leave, supports_older
 from fixers.drift.rules import Rule
 from fixers.drift.symptoms import Symptom
-from fixers.drift.template import Holes, fitted, render, usual_quote
+from fixers.drift.template import Holes, render, usual_quote
 from fixers.drift.uses import Use, leaf
 from fixers.proposal import Edit, Exhibit, Proposal, Role
 from fixers.source import Located, Source, SourceFile, is_test_path
+from fixers.syntax.parentheses import fitted
+from fixers.wording import abridged
 
 _MOST_LISTED = 6
 _LONGEST_TITLE = 70
@@ -143,7 +145,10 @@ class Patch:
             return None
         if self.symptom.swallowed:
             root_cause += f" The error at `{self.symptom.place}` is caught before pytest sees it."
-        left = [f"Left as it is, {why}: {_listed(places)}." for why, places in self._left.items()]
+        left = [
+            f"Left as it is, {why}: {abridged(places, _MOST_LISTED)}."
+            for why, places in self._left.items()
+        ]
         return Proposal(
             fixer=fixer,
             title=title if len(title) <= _LONGEST_TITLE else "Follow a change in a library's API",
@@ -174,9 +179,3 @@ class Patch:
 def _literals(file: SourceFile) -> Counter[str]:
     values = (node.value for node in file.parents if isinstance(node, ast.Constant))
     return Counter(repr(value) for value in values if not isinstance(value, bool | None))
-
-
-def _listed(items: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(items))
-    more = len(distinct) - _MOST_LISTED
-    return ", ".join(distinct[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

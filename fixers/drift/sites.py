@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from fixers.drift.rules import Change, changes
 from fixers.drift.symptoms import Symptom
-from fixers.drift.template import Holes, parse
+from fixers.drift.template import Holes
 from fixers.drift.uses import Use, leaf, prefixes, uses_in
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import keyword, parameters
 from fixers.syntax.names import last_name
+from fixers.syntax.parentheses import parse
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fixers.lab import Lab
+from fixers.node_ids import file_of
 from fixers.problem import Failure
 from fixers.proposal import Edit, Proposal, Role
 from fixers.source import Source, SourceFile, is_test_path
@@ -47,9 +48,7 @@ class Case:
     def test_files(self) -> list[SourceFile]:
         """The failing test's file, and the other test code that it ran."""
         frames = (frame.path for frame in self.failure.frames)
-        paths = dict.fromkeys(
-            [self.failure.test.partition("::")[0], *frames, *self.failure.executed]
-        )
+        paths = dict.fromkeys([file_of(self.failure.test), *frames, *self.failure.executed])
         return [self.source[p] for p in paths if p in self.source and is_test_path(p)]
 
     @cached_property

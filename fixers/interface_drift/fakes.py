@@ -99,7 +99,7 @@ def _made(source: Source, file: SourceFile, call: ast.Call) -> Fake:
         if isinstance(node, ast.Attribute) and dotted(node.value) == holder
         if node.lineno > call.lineno and _is_set(file, node)
     ]
-    steps = [next(n for n in file.ancestors(use) if isinstance(n, ast.stmt)) for use in later]
+    steps = [file.statement_of(use) for use in later]
     run = _unbroken(file, made, steps) if isinstance(made, ast.Assign) and holder else []
     is_bare = name == "__new__"
     return Fake(

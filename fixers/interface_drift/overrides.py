@@ -19,7 +19,7 @@ from fixers.syntax.calls import (
 from fixers.syntax.classes import ancestry, class_around, is_super, subclasses
 from fixers.syntax.commas import append_item, remove_item
 from fixers.syntax.names import Definition, Function, bindings_at, last_name, resolve
-from fixers.syntax.words import listed
+from fixers.wording import listed
 
 Callable = Function | ast.Lambda
 

@@ -8,6 +8,7 @@ from fixers.interface_drift.case import Case, is_asserted, proposal
 from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fakes import Fake, fakes_in, skips_init, stub
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
+from fixers.node_ids import file_of
 from fixers.proposal import Edit, Proposal, Role
 from fixers.source import is_test_path
 from fixers.syntax.calls import rename
@@ -165,7 +166,7 @@ def _others(case: Case, own: list[Fake], real: Class, name: str) -> list[Fake]:
 
 
 def _serves(fake: Fake, test: str) -> bool:
-    path, name = test.partition("::")[0], test.partition("[")[0].rpartition("::")[2]
+    path, name = file_of(test), test.partition("[")[0].rpartition("::")[2]
     around = [n.name for n in fake.file.ancestors(fake.node) if isinstance(n, Function)]
     return path == fake.file.path and (
         name in around or not any(n.startswith("test") for n in around)

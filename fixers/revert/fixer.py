@@ -9,6 +9,7 @@ from fixers.proposal import Kind, Proposal
 from fixers.revert.hazards import hazard
 from fixers.revert.undoing import Choice, Undoing
 from fixers.source import Source
+from fixers.syntax.names import body_lines
 from fixers.syntax.words import title
 
 _MOST_TRIALS_A_ROUND = 24
@@ -113,9 +114,7 @@ class Search:
         ran = set(self._failure.executed.get(edit.path, ()))
         first, last = file.line_of(edit.start), file.line_of(max(edit.start, edit.end - 1))
         function = file.function_at(first) or file.function_at(max(first - 1, 1))
-        if function and ran.isdisjoint(
-            range(function.body[0].lineno, (function.end_lineno or 0) + 1)
-        ):
+        if function and ran.isdisjoint(body_lines(function)):
             return 2
         return int(ran.isdisjoint(range(first, last + 1)))
 

@@ -2,17 +2,15 @@
 
 import ast
 import keyword
-import re
 from collections.abc import Iterator, Sequence
 
+from fixers.fakes import STOCK_FAKE, is_fake
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.history import declared, scope_at, scope_path
 from fixers.syntax.names import Function, last_name
 from fixers.syntax.words import refuses, words
-
-_FAKE = re.compile(r"SimpleNamespace|Mock\b")
 
 
 def hazard(
@@ -43,10 +41,9 @@ def _suits_a_fake(failure: Failure) -> bool:
     if cause.type not in ("AttributeError", "TypeError") or not failure.frames:
         return False
     values = failure.frames[0].locals.values()
-    fakes = {
-        v.type.rpartition(".")[2] for v in values if v.defined_in and is_test_path(v.defined_in)
-    }
-    return bool(_FAKE.search(cause.message)) or any(f"'{name}'" in cause.message for name in fakes)
+    fakes = (value.type.rpartition(".")[2] for value in values if is_fake(value))
+    names_one = any(f"'{name}'" in cause.message for name in fakes)
+    return names_one or bool(STOCK_FAKE.search(cause.message))
 
 
 def _stopped_by_check(failure: Failure, source: Source) -> str | None:

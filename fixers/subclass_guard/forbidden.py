@@ -22,7 +22,8 @@ from fixers.syntax.classes import (
 )
 from fixers.syntax.declining import Decline
 from fixers.syntax.names import Function, module_name, resolve
-from fixers.syntax.words import listed, title
+from fixers.syntax.words import title
+from fixers.wording import listed
 
 _PLAIN_DECORATORS = {"abstractmethod", "classmethod", "property", "staticmethod"}
 

@@ -15,7 +15,8 @@ from fixers.syntax.classes import (
     subclasses,
 )
 from fixers.syntax.names import Definition, Function
-from fixers.syntax.words import likeness, listed
+from fixers.syntax.words import likeness
+from fixers.wording import listed
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def _call_of(base: Class, use: ast.Attribute) -> list[ast.Call]:
 
 def _is_kept(base: Class, call: ast.Call) -> bool:
     """Whether the call's result is returned, at once or through a variable."""
-    statement = next(node for node in base.file.ancestors(call) if isinstance(node, ast.stmt))
+    statement = base.file.statement_of(call)
     return isinstance(statement, ast.Return | ast.Assign | ast.AnnAssign | ast.For)
 
 

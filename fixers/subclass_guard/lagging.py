@@ -24,7 +24,8 @@ from fixers.syntax.declining import Decline
 from fixers.syntax.history import revisions
 from fixers.syntax.joining import joined
 from fixers.syntax.names import Function, qualified, resolve
-from fixers.syntax.words import likeness, listed, names_in, title
+from fixers.syntax.words import likeness, names_in, title
+from fixers.wording import listed
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,6 @@ def _comma_after(file: SourceFile, end: int) -> int | None:
     return comma.end() if comma else None
 
 
-def _starts_line(file: SourceFile, offset: int) -> bool:
-    return not file.text[file.offset(file.line_of(offset)) : offset].strip()
-
-
 def append_item(
     file: SourceFile, items: Sequence[Located], opening: int, text: str, role: Role = "cure"
 ) -> Edit:
@@ -39,7 +35,7 @@ def append_item(
         return file.edit(opening, opening, text, role)
     start, end = extent(file, items[-1], opening)
     comma = _comma_after(file, end)
-    if not _starts_line(file, start) or (len(items) == 1 and not comma):
+    if not file.starts_line(start) or (len(items) == 1 and not comma):
         lone_comma = comma == end + 1 and len(items) == 1
         return file.edit(end, end + lone_comma, f", {text}", role)
     indent = file.indent(file.line_of(start))
@@ -58,7 +54,7 @@ def remove_item(
     start, end = extent(file, item, opening)
     comma = _comma_after(file, end)
     rest = _REST_OF_LINE.match(file.text, comma or end)
-    if rest and _starts_line(file, start):
+    if rest and file.starts_line(start):
         return file.edit(file.offset(file.line_of(start)), rest.end(), "", role)
     place = items.index(item)
     if place + 1 < len(items) and comma and not rest:

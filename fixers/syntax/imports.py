@@ -117,11 +117,9 @@ def remove_import(file: SourceFile, alias: ast.alias, role: Role = "companion") 
     parent = file.parents[statement]
     blocks = (getattr(parent, field, None) for field in ("body", "orelse", "finalbody"))
     is_whole_block = not isinstance(parent, ast.Module) and [statement] in blocks
-    last = statement.end_lineno or 0
-    lines = "".join(file.lines[statement.lineno - 1 : last])
-    if is_whole_block or lines.replace(file.code(statement), "").partition("#")[0].strip():
+    if is_whole_block or not file.stands_alone(statement):
         return file.replace(statement, "pass", role)
-    return file.replace_lines(statement.lineno, last, "", role)
+    return file.replace_lines(statement.lineno, statement.end_lineno or 0, "", role)
 
 
 def rewrite_import(

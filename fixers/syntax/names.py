@@ -56,6 +56,11 @@ def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
 
 
 @lru_cache(maxsize=4096)
+def body_lines(function: Function) -> range:
+    """The lines that only a call runs: not those of `def` and its decorators."""
+    return range(function.body[0].lineno, (function.end_lineno or 0) + 1)
+
+
 def bindings(scope: ast.AST) -> dict[str, list[ast.AST]]:
     """What binds each name in a scope: a definition, assignment, `alias`, `arg` or bare target."""
     found: dict[str, list[ast.AST]] = {}

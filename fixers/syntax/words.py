@@ -1,7 +1,6 @@
 """Compares names and prose by their words."""
 
 import re
-from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 _FILLER = frozenset({"as", "do", "get", "has", "impl", "is", "num", "of", "on", "set", "to"})
@@ -31,12 +30,6 @@ def likeness(one: str, other: str) -> float:
     ours, theirs = set(words(one)) - _FILLER, set(words(other)) - _FILLER
     shared = 0.6 + 0.4 * len(ours & theirs) / len(ours | theirs) if ours & theirs else 0
     return max(shared, SequenceMatcher(None, one.strip("_"), other.strip("_")).ratio())
-
-
-def listed(names: Iterable[str]) -> str:
-    """Names as prose: "`a`, `b` and `c`"."""
-    *others, last = (f"`{name}`" for name in dict.fromkeys(names))
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def title(wanted: str, plain: str) -> str:

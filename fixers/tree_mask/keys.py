@@ -8,7 +8,7 @@ from fixers.source import Source, SourceFile
 from fixers.syntax.classes import class_around
 from fixers.syntax.names import Function, bindings, dotted, own_nodes
 from fixers.tree_mask.attributes import base_of
-from fixers.tree_mask.mend import Mend, insert_after, names_in, statement_of
+from fixers.tree_mask.mend import Mend, insert_after, names_in
 from fixers.tree_mask.survey import Sighting
 
 
@@ -114,7 +114,7 @@ def _remembering(file: SourceFile, function: Function, sighting: Sighting) -> li
         if firsts and "_built_for" not in file.text:
             end, key = file.span(guard.test)[1], _hashable(sighting)
             return [
-                insert_after(file, statement_of(file, firsts[0]), ["self._built_for = None"]),
+                insert_after(file, file.statement_of(firsts[0]), ["self._built_for = None"]),
                 file.edit(end, end, f" or self._built_for != {key}"),
                 insert_after(file, guard.body[-1], [f"self._built_for = {key}"]),
             ]

@@ -55,10 +55,6 @@ def replace_statement(file: SourceFile, statement: ast.stmt, lines: list[str]) -
     )
 
 
-def statement_of(file: SourceFile, node: ast.AST) -> ast.stmt:
-    return next(n for n in (node, *file.ancestors(node)) if isinstance(n, ast.stmt))
-
-
 def rewritten(file: SourceFile, node: ast.expr | ast.stmt, texts: dict[ast.expr, str]) -> str:
     """A node's code with some of its parts replaced."""
     start, end = file.span(node)

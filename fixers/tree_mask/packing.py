@@ -8,7 +8,8 @@ from itertools import product
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, bindings, last_name, own_nodes
-from fixers.tree_mask.mend import block, names_in, rewritten, statement_of
+from fixers.syntax.parentheses import operand
+from fixers.tree_mask.mend import block, names_in, rewritten
 
 
 def shifts_in(function: Function) -> list[ast.BinOp]:
@@ -47,10 +48,6 @@ def _column(amount: ast.expr) -> ast.expr:
     return amount
 
 
-def _operand(file: SourceFile, node: ast.expr) -> str:
-    return f"({file.code(node)})" if isinstance(node, ast.BinOp) else file.code(node)
-
-
 def _rounded_up(count: str, bits: str) -> str:
     return f"({count} + 31) // 32" if bits == "32" else f"({count} + {bits} - 1) // {bits}"
 
@@ -77,7 +74,7 @@ def _counts(file: SourceFile, function: Function, bits: str) -> Iterator[list[Ed
 
 def _places(file: SourceFile, shift: ast.BinOp, bits: str) -> Iterator[list[Edit]]:
     """Send each column to its own bit, and if need be to its own word."""
-    column = _operand(file, _column(shift.right))
+    column = operand(file, _column(shift.right))
     bit = f"{column} % {bits}"
     wrapped = file.text[: file.span(shift.right)[0]].rstrip().endswith("(")
     edits = (
@@ -86,7 +83,7 @@ def _places(file: SourceFile, shift: ast.BinOp, bits: str) -> Iterator[list[Edit
         else [file.replace(shift.right, bit if wrapped else f"({bit})")]
     )
     yield edits
-    statement = statement_of(file, shift)
+    statement = file.statement_of(shift)
     if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Subscript):
         index = statement.target.slice
         word = index.elts[-1] if isinstance(index, ast.Tuple) else index
@@ -105,7 +102,7 @@ def _signs(file: SourceFile, function: Function) -> Iterator[list[Edit]]:
             case ast.AugAssign(
                 ast.Subscript(), _, ast.BinOp(ast.Constant(1), ast.LShift(), amount) as bit
             ):
-                code = _operand(file, amount)
+                code = operand(file, amount)
                 yield [
                     file.replace(bit, f"-(1 << 31) if {file.code(amount)} == 31 else 1 << {code}")
                 ]
@@ -179,7 +176,7 @@ def inheriting_edits(
 ) -> Iterator[list[Edit]]:
     """Where a row of the words `name` gets only its parent's bit, give it the parent's row."""
     for shift in shifts_in(function):
-        parent, statement = file.code(_column(shift.right)), statement_of(file, shift)
+        parent, statement = file.code(_column(shift.right)), file.statement_of(shift)
         if "par" not in parent.lower() and parents not in parent:
             continue
         yield [file.replace(shift, f"{name}[{parent}]")]

@@ -14,7 +14,6 @@ from fixers.tree_mask.mend import (
     names_in,
     replace_statement,
     rewritten,
-    statement_of,
 )
 from fixers.tree_mask.survey import Sighting
 
@@ -105,7 +104,7 @@ def triangle_edits(
     for triangle in own_nodes(function):
         if not isinstance(triangle, ast.expr) or not _is_triangle(triangle):
             continue
-        statement, taken = statement_of(file, triangle), names_in(function)
+        statement, taken = file.statement_of(triangle), names_in(function)
         assigned = (
             isinstance(statement, ast.Assign)
             and statement.value is triangle

@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fixers.errors import BadInput
+from fixers.node_ids import file_of, holds
 from fixers.source import Source, is_test_path
 from fixers.text import decode
 from fixers.waivers.bugs import bug_id, cited_bugs
 from fixers.waivers.entry import Unreadable, read_entry
 from fixers.waivers.options import WaiverOptions
-from fixers.waivers.roots import Roots, Selection, holds
+from fixers.waivers.roots import Roots, Selection
 from fixers.waivers.waiver import Waiver
 
 NAME = "waives.txt"
@@ -79,7 +80,7 @@ class WaiverFile:
 
         One with `-k` or `-m` counts for all that lies under its paths: only pytest knows more.
         """
-        path = node_id.partition("::")[0]
+        path = file_of(node_id)
         exact = any(holds(folder.rstrip("/"), path) for folder in self.options.exact)
         found = {
             waiver.line: waiver
@@ -119,7 +120,7 @@ class WaiverFile:
         index: dict[str, list[tuple[str, Waiver]]] = {}
         for waiver in self.waivers:
             for test in self.selection(waiver).tests if waiver.switches_off else ():
-                index.setdefault(test.partition("::")[0], []).append((test, waiver))
+                index.setdefault(file_of(test), []).append((test, waiver))
         return index
 
     def _read(self, number: int, line: str) -> Waiver | Flaw | None:

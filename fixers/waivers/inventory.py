@@ -4,12 +4,14 @@ import ast
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
+from fixers.node_ids import holds
 from fixers.proposal import Edit
 from fixers.source import Source
+from fixers.syntax.names import Function
 from fixers.waivers.file import WaiverFile
 from fixers.waivers.marks import TAG, Mark, find_marks
 from fixers.waivers.options import WaiverOptions
-from fixers.waivers.roots import Selection, holds
+from fixers.waivers.roots import Selection
 from fixers.waivers.waiver import Waiver
 
 
@@ -86,9 +88,9 @@ class Inventory:
 
 def _definitions(
     scope: ast.AST | None,
-) -> Iterator[ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef]:
+) -> Iterator[ast.ClassDef | Function]:
     for node in ast.iter_child_nodes(scope) if scope else ():
-        if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(node, ast.ClassDef | Function):
             yield node
         else:
             yield from _definitions(node)

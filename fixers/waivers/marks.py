@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.classes import classes_in, subclasses
+from fixers.syntax.names import Function
 from fixers.waivers.bugs import cited_bugs
 from fixers.waivers.waiver import Waiver
 
 # A built-in mark, so `--strict-markers` allows it, that does nothing without arguments.
 TAG = "filterwarnings"
 _NAME = re.compile(r"(?:(?:\w+\.)?mark\.|pytest\.|unittest\.|self\.)?(skip|xfail)(if|Test)?", re.I)
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,12 @@ def _marks_under(file: SourceFile, scope: ast.Module | ast.ClassDef, test: str) 
         elif isinstance(node, ast.ClassDef):
             yield from _decorating(file, node, f"{test}::{node.name}")
             yield from _marks_under(file, node, f"{test}::{node.name}")
-        elif isinstance(node, _Function) and node.name.startswith("test"):
+        elif isinstance(node, Function) and node.name.startswith("test"):
             yield from _decorating(file, node, f"{test}::{node.name}")
             yield from _called(file, node, f"{test}::{node.name}")
 
 
-def _decorating(file: SourceFile, node: ast.ClassDef | _Function, test: str) -> Iterator[Mark]:
+def _decorating(file: SourceFile, node: ast.ClassDef | Function, test: str) -> Iterator[Mark]:
     for decorator in node.decorator_list:
         if waiver := _waiver(file, decorator, test):
             if removal := _whole_lines(file, decorator, before="@"):
@@ -87,7 +87,7 @@ def _listed(
             yield Mark(waiver, lift, removal, tag if isinstance(holder, ast.keyword) else None)
 
 
-def _called(file: SourceFile, function: _Function, test: str) -> Iterator[Mark]:
+def _called(file: SourceFile, function: Function, test: str) -> Iterator[Mark]:
     """`pytest.skip(…)` under no condition. With no code after it, there is no test to give back."""
     for statement in function.body[:-1]:
         if isinstance(statement, ast.Expr) and (waiver := _waiver(file, statement.value, test)):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from fixers.frozen import Frozen
+from fixers.node_ids import file_of
 from fixers.source import Source
 
 
@@ -17,11 +18,6 @@ class Selection(Frozen):
     """Only `-k` and `-m`, each with its expression."""
     missing: tuple[str, ...] = ()
     """The ids, as written, whose file or folder is not in the repository."""
-
-
-def holds(outer: str, node_id: str) -> bool:
-    """Whether `node_id` is `outer`, or lies in that folder, file, class or function."""
-    return node_id == outer or node_id.startswith((f"{outer}::", f"{outer}/", f"{outer}["))
 
 
 class Roots:
@@ -45,7 +41,7 @@ class Roots:
 
     def resolve(self, target: str) -> str | None:
         """A list's id from the repository's root; None if its path is not tracked."""
-        fitting = self._fitting(target.partition("::")[0])
+        fitting = self._fitting(file_of(target))
         if len(fitting) > 1 and not self._given:
             fitting = [
                 max(fitting, key=lambda root: (self._defines(root, target), self._rank(root)))
@@ -79,7 +75,7 @@ class Roots:
 
     @cached_property
     def _votes(self) -> Counter[str]:
-        paths = {target.partition("::")[0] for target in self._ids}
+        paths = {file_of(target) for target in self._ids}
         return Counter(root for path in paths for root in self._fitting(path))
 
     @cached_property

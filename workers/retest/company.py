@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from fixers.node_ids import file_of
 from fixers.waivers.inventory import Inventory
-from workers.repair.wording import listing
+from fixers.wording import listing
 from workers.retest.platforms import is_platform_of
 from workers.retest.series import QUICK_SECONDS, Series
 from workers.runner.trial import Run, Trial
@@ -22,7 +23,7 @@ def check_company(
     by_file: dict[str, list[Series]] = {}
     for series in passing:
         if series.pace <= QUICK_SECONDS:
-            for path in dict.fromkeys(r.test.partition("::")[0] for r in series.runs[0].results):
+            for path in dict.fromkeys(file_of(r.test) for r in series.runs[0].results):
                 by_file.setdefault(path, []).append(series)
     for path, group in by_file.items():
         gpus = max((s.candidate.gpus for s in group if s.candidate.gpus), default=None)

@@ -8,9 +8,9 @@ import time
 from collections import deque
 
 from fixers.waivers.inventory import Inventory
+from fixers.wording import count
 from workers.git import changes_of
 from workers.host import Host
-from workers.repair.wording import count
 from workers.retest.company import check_company
 from workers.retest.platforms import is_platform_of, is_variant_of
 from workers.retest.request import Candidate, RetestRequest, Retests

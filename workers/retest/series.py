@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from workers.repair.wording import quoted
+from fixers.wording import quoted
 from workers.retest.request import Candidate, Finding, Tally
 from workers.runner.trial import Run, Trial
 

@@ -8,11 +8,11 @@ from bot.commands.review.change import Change, FileChange
 from bot.commands.review.messages import StaleMessage, stale_messages
 from bot.commands.runs.comparison import FailedTest
 from bot.commands.runs.judging import Part
-from bot.review.markdown import count
 from bot.settings.repository import RepositorySettings
 from bot.stages.catalog import FOLDER
 from fixers.waivers.inventory import Inventory
 from fixers.waivers.waiver import Waiver
+from fixers.wording import count
 
 _LIST_FOLDERS = frozenset({FOLDER, "qa", "test_lists"})
 _PROSE = (".md", ".rst", ".txt")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fixers.assertion.prose import mentions, spoken
 from fixers.source import SourceFile
 from fixers.syntax.history import scope_path
-from fixers.syntax.words import listed
+from fixers.wording import listed
 
 _TELLS_OF_A_BOUND = re.compile(
     r"[<>]|\b(?:positive|negative|than|at (?:most|least)|below|above|exceeds?|up to)\b", re.I

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.review.markdown import count
 from fixers.problem import Failure
-from fixers.syntax.words import listed
+from fixers.wording import count, listed
 from workers.queue.job import Job, State
 from workers.runner.trial import Run, Runs
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from bot.commands.replies import SUCCESS, render
 from bot.commands.runs.comparison import FailedTest, compared_failures
 from bot.commands.runs.judging import Part, judge
-from bot.review.markdown import count
 from bot.service.orders import TicketResult
 from bot.service.site import Service
 from fixers.frozen import Frozen
+from fixers.wording import count
 from workers.queue.handler import Done, Work
 from workers.queue.job import State
 from workers.queue.transaction import Transaction

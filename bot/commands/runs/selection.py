@@ -10,8 +10,9 @@ from bot.settings.validation import suggestion
 from bot.stages.catalog import read_stages
 from bot.stages.stage import Stage, StageTest
 from fixers.errors import BadInput
+from fixers.node_ids import file_of, holds
 from fixers.source import Source
-from fixers.waivers.roots import Roots, Selection, holds
+from fixers.waivers.roots import Roots, Selection
 from workers.retest.platforms import is_platform_of
 
 _CONTRADICTIONS = (
@@ -35,7 +36,7 @@ def chosen_stages(
     known = [stage for stage in known if stage.tests or stage.unread] or [_whole_suite(settings)]
     if command.tests:
         roots = Roots(head, settings.waivers.roots, "", command.tests)
-        ids = (t if t.partition("::")[0] in head else roots.resolve(t) or t for t in command.tests)
+        ids = (t if file_of(t) in head else roots.resolve(t) or t for t in command.tests)
         stages = [stage for id in ids for stage in _for_test(id, known, command)]
     else:
         usual = _narrowed(_usual(command, known, settings.commands.multi_gpu_on_request), command)

@@ -6,7 +6,6 @@ next one, and what it showed is in the ledger even if the sweep goes no further.
 
 from collections.abc import Iterator, Sequence
 
-from bot.review.markdown import count
 from bot.service.orders import TicketOrder, TicketResult, ticket_job
 from bot.service.site import Service
 from bot.settings.repository import read_settings
@@ -20,6 +19,7 @@ from bot.waivers.service.offering import offer_removals
 from bot.waivers.service.orders import SweepOrder
 from bot.waivers.sweep import Sweep
 from fixers.waivers.waiver import Waiver
+from fixers.wording import count
 from workers.queue.handler import Done, Wait, Work
 from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, Priority, Worker
 from workers.queue.kinds import retest_job

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from bot.review.write_up import branch_name, write_up
+from bot.review.naming import branch_name
+from bot.review.write_up import write_up
 from bot.settings.repository import RepositorySettings, parse_settings
 from bot.tickets.ticket import Ticket
 from fixers.proposal import Exhibit

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.tickets import read
-from bot.tickets.read import load_ticket, read_ticket, ticket_from_fields
+from bot.tickets.fields import ticket_from_fields
+from bot.tickets.read import load_ticket, read_ticket
 from fixers.errors import BadInput
 
 TEXT = """\
