@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from fixers.node_ids import file_of, holds
 from workers.git import Change
 from workers.repair.import_graph import ImportGraph
-from workers.repair.likeness import file_of
-from workers.repair.workbench import Workbench
+from workers.repair.workbench import Obstacle, Workbench
 from workers.runner.trial import Run, Trial
 
 # What a test file and a test cost at the least, to judge a suite without collecting it.
@@ -25,7 +25,7 @@ class Suite:
     tests: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
-    """Related test files that did not fit the budget."""
+    """Related test files that did not fit the budget or the machine."""
 
 
 class Related:
@@ -66,7 +66,13 @@ class Related:
                 self.trial(suite, timeout=limit),
                 self.trial(suite, changes, timeout=limit, **fields),
             ]
-            before, after = self._bench.run_all(trials)
+            try:
+                before, after = self._bench.run_all(trials)
+            except Obstacle:
+                if (modest := self._without_demanding(suite, paths)) is None:
+                    raise
+                suite = modest
+                continue
             # Where the base runs to its end, a time-out of a test that passed is the patch's.
             slow = before if before.timed_out else after
             passed = {result.test for result in before.results if result.status == "passed"}
@@ -87,6 +93,17 @@ class Related:
         if least <= _SHARE_FOR_WHOLE_SUITE * self._bench.budget.total:
             return Suite("the whole suite")
         return Suite(_IMPORTERS, tuple(self.graph.tests_reaching(paths)))
+
+    def _without_demanding(self, suite: Suite, paths: Sequence[str]) -> Suite | None:
+        """The related files that ask for no GPUs or nodes of their own; None if all are such."""
+        rules = self._bench.request.project.options.paths
+        demanding = [file_of(rule.path) for rule in rules if rule.gpus or rule.nodes > 1]
+        files = dict.fromkeys(map(file_of, suite.tests or self.files_for(paths)))
+        gone = [file for file in files if any(holds(path, file) for path in demanding)]
+        if self._bench.options.required or not (gone or (demanding and not suite.tests)):
+            return None
+        kept = tuple(file for file in files if file not in gone)
+        return Suite(_IMPORTERS, kept, left_out=(*suite.left_out, *gone))
 
     def _narrower(self, suite: Suite, slow: Run, paths: Sequence[str]) -> Suite:
         """After a time-out: the files that import the change, then those of them that finished."""

@@ -1,9 +1,10 @@
 import pytest
 
 from fixers.source import Source
-from tests.repos import make_repo
+from tests.repos import make_repo, project
 from tests.workers.repair.scripted import Scripted, check, repair_with, swap
 from workers.repair.import_graph import ImportGraph
+from workers.runner.options import PathOptions, RunnerOptions
 
 TEST = "\ndef test_it(): ...\n"
 
@@ -52,6 +53,15 @@ def test_related_tests_that_do_not_fit_the_budget_are_named(tmp_path, monkeypatc
     assert report.verdict == "needs follow-up", report
     assert "test_b.py" in report.doubts[0]
     assert "1 test passed before" in check(report, "unbroken").summary
+
+
+def test_a_related_test_that_needs_more_machines_makes_a_draft(tmp_path, monkeypatch):
+    repo = make_repo(tmp_path, FILES)
+    on = project(repo, options=RunnerOptions(paths=[PathOptions(path="test_b.py", nodes=2)]))
+    report = repair_with(monkeypatch, repo, FIXER, tests=("test_it",), on=on)
+
+    assert report.verdict == "needs follow-up", report
+    assert "this machine: `test_b.py`" in report.doubts[0]
 
 
 def test_required_tests_stand_for_the_suite(tmp_path, monkeypatch):

@@ -49,7 +49,9 @@ def unbroken(comparison: Comparison, draft: Draft, goal: Goal | None, bench: Wor
     suite, before, after = comparison.suite, comparison.before, comparison.after
     doubts = []
     if suite.left_out:
-        doubts.append(f"Related tests did not fit the time budget: {listing(suite.left_out)}.")
+        doubts.append(
+            f"Related tests did not fit the time budget or this machine: {listing(suite.left_out)}."
+        )
     if not (before and after):
         summary = "No related test was run."
         return Check(
