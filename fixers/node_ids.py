@@ -7,4 +7,5 @@ def file_of(node_id: str) -> str:
 
 def holds(outer: str, node_id: str) -> bool:
     """Whether `node_id` is `outer`, or lies in that folder, file, class or function."""
-    return node_id == outer or node_id.startswith((f"{outer}::", f"{outer}/", f"{outer}["))
+    starts = (f"{outer.rstrip('/')}/", f"{outer}::", f"{outer}[")
+    return outer in (node_id, ".") or node_id.startswith(starts)

@@ -7,6 +7,7 @@ close an issue or give a bot a command.
 import re
 from urllib.parse import quote
 
+from fixers.wording import count, shorten
 from workers.redaction import redact
 
 # An invisible break: a reader sees the same text, and the forge sees no mention or reference.
@@ -92,14 +93,6 @@ def address(value: str) -> str:
     if not _WEB.match(value):
         return plain(value)
     return _CLOSING.sub(lambda m: f"%{ord(m[1]):X}", quote(printable(value), safe="/:?=&#%+,;~"))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def shorten(line: str, limit: int) -> str:
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
 def fit(document: str, limit: int) -> str:

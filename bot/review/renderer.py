@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from bot.review import markdown
 from fixers.errors import BadInput
+from fixers.wording import count, shorten
 
 BODY_LIMIT = 60_000
 """GitHub takes 65,536 characters; the rest is room for what a publisher adds."""
@@ -69,7 +70,7 @@ class Renderer:
         escapers = (markdown.text, markdown.prose, markdown.code, markdown.fence, markdown.link)
         for function in (*escapers, markdown.cell, markdown.code_cell, markdown.address, paragraph):
             environment.filters[function.__name__] = _trusted(function)
-        environment.filters |= {"count": markdown.count, "shorten": markdown.shorten}
+        environment.filters |= {"count": count, "shorten": shorten}
         return environment
 
 

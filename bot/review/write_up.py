@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.review.evidence import Evidence
 from bot.review.markdown import plain
-from bot.review.naming import TITLE_LIMIT, branch_name, label_of, title_of, url_of
+from bot.review.naming import TITLE_LIMIT, label_of, title_of, url_of
 from bot.review.options import PullRequestOptions
 from bot.review.renderer import Renderer
 from bot.settings.repository import RepositorySettings
@@ -16,8 +16,6 @@ from fixers.frozen import Frozen
 from fixers.source import is_test_path
 from fixers.wording import count, shorten
 from workers.repair.report import Outcome, Report
-
-__all__ = ["WriteUp", "branch_name", "title_of", "write_up"]
 
 _HEADLINES = {
     Outcome.NO_FIX: "No fix for {}",

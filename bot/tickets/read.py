@@ -14,8 +14,6 @@ from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from fixers.text import decode
 
-__all__ = ["is_xml", "load", "load_ticket", "read_ticket", "text_of", "ticket_from_fields"]
-
 _XML = re.compile(
     r"\s*(?:<!--.{0,2000}?-->\s*)?<(?:\?xml|!DOCTYPE testsuite|testsuite)", re.I | re.S
 )

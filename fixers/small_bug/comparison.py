@@ -9,7 +9,7 @@ from fixers.lab import Findings, Lab, Probe
 from fixers.proposal import Edit
 from fixers.small_bug.suspects import Suspect
 from fixers.source import Source, SourceFile
-from fixers.syntax.names import Function
+from fixers.syntax.names import Function, body_lines
 from fixers.syntax.values import probe_code
 
 _MOST_CALLS = 50
@@ -43,7 +43,7 @@ class Comparison:
             result.test
             for result in self._after.results
             if result.test in self._failing
-            and not _body(self._twin).isdisjoint(result.executed.get(self._new.path, ()))
+            and not set(body_lines(self._twin)).isdisjoint(result.executed.get(self._new.path, ()))
         ]
 
     @cached_property
@@ -97,16 +97,12 @@ def _passed(findings: Findings) -> set[str]:
     return {result.test for result in findings.results if result.status == "passed"}
 
 
-def _body(function: Function) -> set[int]:
-    return set(range(function.body[0].lineno, (function.end_lineno or 0) + 1))
-
-
 def _run_code(function: Function, file: SourceFile, findings: Findings) -> set[str]:
     """The function's simple statements that some test ran, but for its handling of errors."""
     ran = {line for result in findings.results for line in result.executed.get(file.path, ())}
     return {
         file.code(statement)
-        for statement in filter(None, map(file.statement_at, ran & _body(function)))
+        for statement in filter(None, map(file.statement_at, ran & set(body_lines(function))))
         if not (hasattr(statement, "body") or isinstance(statement, ast.Raise))
         and not any(isinstance(outer, ast.ExceptHandler) for outer in file.ancestors(statement))
     }

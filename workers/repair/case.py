@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from fixers.problem import Failure, Remark
 from fixers.proposal import Exhibit, Kind
 from fixers.source import is_test_path
+from fixers.wording import count
 from workers.repair.gate import Passed
 from workers.repair.goal import Goal
 from workers.repair.report import Check, Outcome, Report, Suspect
 from workers.repair.search import Search
 from workers.repair.stop import Stop
-from workers.repair.wording import count
 from workers.repair.workbench import Workbench
 
 _MOST_REJECTIONS = 40

@@ -3,14 +3,15 @@
 from pathlib import PurePosixPath
 
 from fixers.lab import Culprit
+from fixers.node_ids import file_of
 from fixers.source import is_test_path
+from fixers.wording import count
 from workers.git import Change, Repository
 from workers.repair import history
 from workers.repair.bisection import Bisection, State
 from workers.repair.budget import OutOfTime
 from workers.repair.goal import Goal
-from workers.repair.likeness import file_of, same_failure
-from workers.repair.wording import count
+from workers.repair.likeness import same_failure
 from workers.repair.workbench import Workbench
 from workers.runner.trial import Run, Trial
 

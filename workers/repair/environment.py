@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from fixers.problem import Failure
 from fixers.source import Source, is_test_path
-from workers.repair.wording import quoted
+from fixers.wording import quoted
 
 _GPU = "Run it on a machine with the GPUs and drivers that the test needs."
 _FILES = "Provide it on this machine, or mount it in the runner's settings."

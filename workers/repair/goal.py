@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from fixers.lab import Result
+from fixers.node_ids import holds
 from fixers.problem import Failure
-from workers.repair.likeness import is_within, place
+from workers.repair.likeness import place
 from workers.runner.trial import Run
 
 
@@ -32,7 +33,7 @@ class Goal:
     def names(self, test: str) -> bool:
         """Whether the ticket is about this very test, and not only about its file or folder."""
         named = (one for one in self.tests if "::" in one)
-        return test in (self.failure.test, *self.tests) or any(is_within(test, n) for n in named)
+        return test in (self.failure.test, *self.tests) or any(holds(n, test) for n in named)
 
     def taking(self, seconds: float, slow_after: float) -> "Goal":
         """The goal once a run has got to its end, which a test that fails early does not."""

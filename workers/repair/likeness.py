@@ -1,9 +1,9 @@
 """Whether two failures, or a failure and a ticket's error, are the same."""
 
 import re
-from pathlib import PurePosixPath
 
 from fixers.lab import Findings
+from fixers.node_ids import file_of
 from fixers.problem import Failure
 
 _NUMBER = re.compile(r"[-+]?\d[\d.]*(e[-+]?\d+)?")
@@ -58,14 +58,3 @@ def shows_error(failure: Failure, error: str) -> bool:
     return failure.phase in ("timeout", "crash") and bool(
         re.search(r"time.?out|timed out|segm|signal|abort|killed|crash", error, re.IGNORECASE)
     )
-
-
-def file_of(test: str) -> str:
-    return test.partition("::")[0]
-
-
-def is_within(test: str, selector: str) -> bool:
-    """Whether a node id is `selector` or lies under it."""
-    if PurePosixPath(file_of(test)).is_relative_to(selector):
-        return True
-    return test == selector or test.startswith((f"{selector}::", f"{selector}["))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fixers.errors import BadInput
+from fixers.wording import count, listing, quoted
 from workers.repair.environment import environment_fault, missing_module
 from workers.repair.goal import Goal
 from workers.repair.likeness import place, recurrence, shows_error
@@ -11,7 +12,6 @@ from workers.repair.order import failing_order
 from workers.repair.report import Check, Outcome
 from workers.repair.selection import locate, match_collected
 from workers.repair.stop import Stop
-from workers.repair.wording import count, listing, quoted
 from workers.repair.workbench import Workbench, record
 from workers.runner.seeds import fresh_seeds
 from workers.runner.trial import Run

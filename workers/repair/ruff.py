@@ -12,7 +12,9 @@ from typing import Any
 
 from ruff.__main__ import find_ruff_bin
 
+from fixers.errors import BadInput
 from fixers.source import Source
+from fixers.text import decode
 
 _CONFIGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 # With no configuration, only findings that any project would mind.
@@ -33,8 +35,8 @@ class Ruff:
         tools: dict[str, Any] = {}
         for name, data in reversed(self._configs.items()):
             try:
-                table = tomllib.loads(data.decode("utf-8-sig", "replace"))
-            except tomllib.TOMLDecodeError:
+                table = tomllib.loads(decode(data, name).text)
+            except (BadInput, tomllib.TOMLDecodeError):
                 continue
             tools |= table.get("tool", {}) if name.endswith("pyproject.toml") else {"ruff": table}
         return tools

@@ -8,6 +8,7 @@ from fixers.fixer import Fixer
 from fixers.lab import Culprit
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
+from fixers.wording import quoted
 from workers.git import GitError
 from workers.host import Cancelled
 from workers.repair.budget import OutOfTime
@@ -23,7 +24,6 @@ from workers.repair.related import Related
 from workers.repair.report import Rejection
 from workers.repair.rivals import is_settled, outranks
 from workers.repair.stop import Rejected
-from workers.repair.wording import quoted
 from workers.repair.workbench import Obstacle, Workbench
 
 _MOST_STEPS = 24

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from fixers.errors import BadInput
+from fixers.node_ids import file_of
 from fixers.source import Source, is_test_path
-from workers.repair.likeness import file_of
 from workers.repair.workbench import Workbench
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from fixers.problem import Failure
+from fixers.wording import quoted
 from workers.repair.goal import Goal
 from workers.repair.report import Outcome
-from workers.repair.wording import quoted
 
 
 class Rejected(Exception):

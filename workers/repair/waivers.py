@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from fixers.node_ids import holds
 from fixers.source import Source
 from fixers.waivers.file import WaiverFile
 from fixers.waivers.waiver import Waiver
 from workers.git import Change
-from workers.repair.likeness import is_within
 from workers.repair.report import RepairRequest
 
 
@@ -37,4 +37,4 @@ class Waivers:
 
     def _lies_in(self, waiver: Waiver, selectors: Sequence[str]) -> bool:
         tests = self.file.selection(waiver).tests if self.file and selectors else ()
-        return any(is_within(test, selector) for test in tests for selector in selectors)
+        return any(holds(selector, test) for test in tests for selector in selectors)

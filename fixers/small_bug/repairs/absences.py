@@ -8,6 +8,7 @@ from fixers.small_bug.repairs.site import Repair, Site
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import statements
 from fixers.syntax.names import Function, dotted, last_name, own_nodes
+from fixers.syntax.parentheses import operand
 
 _MISTAKEN = "zero or empty mistaken for `None`"
 _EMPTY = re.compile(r"^(ZeroDivisionError|IndexError|StopIteration)|empty")
@@ -20,16 +21,16 @@ def truthiness(site: Site) -> Iterator[Repair]:
                 node
             ):
                 value = site.file.code(first)
-                text = f"{site.operand(default)} if {value} is None else {value}"
+                text = f"{operand(site.file, default)} if {value} is None else {value}"
                 yield Repair(_MISTAKEN, site.rewrite(node, text))
-            case ast.UnaryOp(ast.Not(), operand) if dotted(operand):
-                yield Repair(_MISTAKEN, site.rewrite(node, f"{dotted(operand)} is None"))
+            case ast.UnaryOp(ast.Not(), negated) if dotted(negated):
+                yield Repair(_MISTAKEN, site.rewrite(node, f"{dotted(negated)} is None"))
             case ast.Name() | ast.Attribute() if dotted(node) and site.is_condition(node):
                 yield Repair(_MISTAKEN, site.rewrite(node, f"{dotted(node)} is not None"))
             case ast.Compare(left, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]) if (
                 site.is_condition(node)
             ):
-                text = "not " * isinstance(test, ast.Is) + site.operand(left)
+                text = "not " * isinstance(test, ast.Is) + operand(site.file, left)
                 yield Repair("no guard against an empty value", site.rewrite(node, text), 0.4)
 
 

@@ -65,11 +65,6 @@ class Site:
             return node in parent.ifs
         return isinstance(parent, ast.If | ast.While | ast.IfExp) and node is parent.test
 
-    def operand(self, node: ast.expr) -> str:
-        """A node's code, safe to put an operator or a dot after."""
-        simple = ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.Constant
-        return self.file.code(node) if isinstance(node, simple) else f"({self.file.code(node)})"
-
     def rewrite(self, node: ast.expr, text: str) -> tuple[Edit, ...]:
         """Put `text` in a node's place, in parentheses only if its surroundings need them."""
         parent = self.file.parents[node]

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from fixers.node_ids import file_of
 from fixers.proposal import Kind
 from fixers.source import is_test_path
+from fixers.wording import listing
 from workers.repair.draft import Draft
 from workers.repair.gate.cured import cold_trial, cured, proved
 from workers.repair.gate.exercised import exercised, require_cures_run, trimmed
@@ -11,13 +13,11 @@ from workers.repair.gate.tidy import polished, tidy
 from workers.repair.gate.unbroken import Comparison, unbroken
 from workers.repair.gate.unwaive import rule_on_waivers
 from workers.repair.goal import Goal
-from workers.repair.likeness import file_of
 from workers.repair.policy import faults
 from workers.repair.policy.fakes import bends_for_fake
 from workers.repair.related import Related
 from workers.repair.report import Check, Patch, WaiverRuling
 from workers.repair.stop import Rejected
-from workers.repair.wording import listing
 from workers.repair.workbench import Workbench
 
 

@@ -1,11 +1,12 @@
 """The patch cures the failure, and nothing else does; or for a remark, a proof stands in."""
 
+from fixers.node_ids import holds
+from fixers.wording import count, listing
 from workers.repair.draft import Draft
 from workers.repair.goal import Goal
-from workers.repair.likeness import is_within, recurrence
+from workers.repair.likeness import recurrence
 from workers.repair.report import Check
 from workers.repair.stop import Rejected, Stop
-from workers.repair.wording import count, listing
 from workers.repair.workbench import Workbench, record
 from workers.runner.seeds import fresh_seeds
 from workers.runner.trial import Run, Trial
@@ -66,7 +67,7 @@ def _without_a_pass(goal: Goal, run: Run) -> list[str]:
     """What the ticket selects and could not be collected, and is now collected but not run."""
     ran = [result.test for result in run.results if result.status in ("passed", "failed")]
     left = (one for one in goal.tests if one not in goal.excused)
-    return [one for one in left if not any(is_within(test, one) for test in ran)]
+    return [one for one in left if not any(holds(one, test) for test in ran)]
 
 
 def proved(draft: Draft) -> Check:

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from fixers.problem import Lines
 from fixers.proposal import Kind
+from fixers.syntax.names import body_lines
+from fixers.wording import count, listing
 from workers.repair.draft import Draft, Piece
 from workers.repair.gate.compiling import objects_to
 from workers.repair.gate.unbroken import Comparison
 from workers.repair.goal import Goal
 from workers.repair.report import Check
 from workers.repair.stop import Rejected
-from workers.repair.wording import count, listing
 from workers.repair.workbench import Workbench
 from workers.runner.trial import Run
 
@@ -128,7 +129,7 @@ def _witnesses(piece: Piece, draft: Draft, by_function: bool) -> set[int]:
         held_by = old.function_at(first)
         if held_by is None:
             return set(range(1, len(file.lines) + 1))
-        span = range(held_by.body[0].lineno, (held_by.end_lineno or 0) + 1)
+        span = body_lines(held_by)
         return {n for n in range(1, len(file.lines) + 1) if draft.base_line(edit.path, n) in span}
     statements = filter(None, map(file.statement_at, code))
     return {line for statement in statements for line in _head(statement)}

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 
 from fixers.source import SourceFile
+from fixers.wording import listing
 from workers.repair.draft import Draft
 from workers.repair.gate.compiling import compile_error
 from workers.repair.gate.formatter import format_like
 from workers.repair.report import Check
 from workers.repair.ruff import Ruff
 from workers.repair.stop import Rejected
-from workers.repair.wording import listing
 from workers.repair.workbench import Workbench
 
 # Import order and orphaned imports: an edit cannot avoid them, and ruff mends them safely.

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
+from fixers.node_ids import file_of, holds
 from fixers.problem import Failure
 from fixers.proposal import Kind
+from fixers.wording import count, listing, quoted
 from workers.git import Change
 from workers.repair.draft import Draft
 from workers.repair.goal import Goal
-from workers.repair.likeness import file_of, is_within, recurrence, same_failure
+from workers.repair.likeness import recurrence, same_failure
 from workers.repair.related import Related, Suite
 from workers.repair.report import Check
 from workers.repair.stop import Rejected
-from workers.repair.wording import count, listing, quoted
 from workers.repair.workbench import Workbench, record
 from workers.runner.trial import Run
 
@@ -88,7 +89,7 @@ def _relapsed(goal: Goal, after: Run) -> list[str]:
     return [
         failure.test
         for failure in after.failures
-        if any(is_within(failure.test, test) for test in cured)
+        if any(holds(test, failure.test) for test in cured)
         and failure.test not in goal.excused
         and not same_failure(failure, goal.failure)
     ]

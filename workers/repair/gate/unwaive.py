@@ -1,10 +1,10 @@
 """Decides which waiver lines go with a fix: exactly those whose tests now pass."""
 
 from fixers.waivers.waiver import Waiver
+from fixers.wording import count, quoted
 from workers.repair.draft import Draft
 from workers.repair.goal import Goal
 from workers.repair.report import WaiverRuling
-from workers.repair.wording import count, quoted
 from workers.repair.workbench import Workbench
 from workers.runner.trial import Run
 

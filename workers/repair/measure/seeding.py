@@ -2,13 +2,13 @@
 
 import ast
 
+from fixers.node_ids import file_of
 from fixers.proposal import Edit, Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.names import Function
 from workers.repair.draft import Draft
 from workers.repair.gate import Passed
 from workers.repair.goal import Goal
-from workers.repair.likeness import file_of
 from workers.repair.measure.flakiness import Rate
 from workers.repair.report import Check, Rejection
 from workers.repair.search import Search

@@ -3,13 +3,12 @@
 import ast
 import re
 
-from fixers.problem import Failure, Value
+from fixers.fakes import STOCK_FAKE, is_fake
+from fixers.problem import Failure
 from fixers.proposal import Kind
 from fixers.source import Source, is_test_path
 from fixers.syntax.names import last_name
 from workers.repair.draft import Draft
-
-_STOCK_FAKE = re.compile(r"\b(\w*Mock|SimpleNamespace)\b")
 
 
 def bends_for_fake(draft: Draft, failure: Failure) -> str | None:
@@ -35,9 +34,9 @@ def _fake_behind(failure: Failure, source: Source) -> str | None:
         and "__init_subclass__" not in frame.function
     ):
         values = (value for outer in failure.frames for value in outer.locals.values())
-        names = {value.type.rpartition(".")[2] for value in values if _is_fake(value)}
+        names = {value.type.rpartition(".")[2] for value in values if is_fake(value)}
         owner = re.match(r"(?:'(?:\w+\.)*)?(\w+)'? object ", failure.cause.message)
-        if owner and (owner[1] in names or _STOCK_FAKE.fullmatch(owner[1])):
+        if owner and (owner[1] in names or STOCK_FAKE.fullmatch(owner[1])):
             return owner[1]
     file = source[frame.path]
     statement = file.statement_at(frame.line)
@@ -45,13 +44,9 @@ def _fake_behind(failure: Failure, source: Source) -> str | None:
     for node in ast.walk(check.test) if isinstance(check, ast.Assert | ast.If) else ():
         if isinstance(node, ast.Call) and last_name(node.func) in ("isinstance", "type"):
             value = frame.locals.get(ast.unparse(node.args[0])) if node.args else None
-            if value and _is_fake(value):
+            if value and is_fake(value):
                 return value.type.rpartition(".")[2]
     return None
-
-
-def _is_fake(value: Value) -> bool:
-    return bool(_STOCK_FAKE.search(value.type)) or is_test_path(value.defined_in or "product")
 
 
 def _fallbacks(source: Source, path: str) -> int:
