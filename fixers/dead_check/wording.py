@@ -41,6 +41,8 @@ def comment(check: Check, proof: Proof, observed: Observed | None) -> str:
     statements = [check.file.statement_at(line) for line in proof.grounds]
     tested = any(isinstance(statement, ast.If | ast.Assert) for statement in statements)
     assigned = any(isinstance(statement, ast.Assign | ast.AnnAssign) for statement in statements)
+    if tested and assigned:
+        return f"The code above already checks what {subject(check)} is made from."
     by = "assignment" if assigned else "check" if tested else "code"
     return f"The {by} above already vouches for {subject(check)}."
 

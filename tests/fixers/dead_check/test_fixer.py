@@ -115,3 +115,17 @@ def test_an_import_that_another_module_takes_from_here_stays():
     user = {"desk.py": "from lib.loans import Gift\n"}
     assert "import Gift" in outcome("loans.py:7 is dead", code, **user)
     assert "Gift" not in outcome("loans.py:7 is dead", code)
+
+
+def test_the_comment_credits_the_check_behind_an_assignment():
+    code = """\
+    def lend(days: int):
+        if days > 30:
+            return None
+        hours = days * 24
+        if hours > 720:
+            raise ValueError("too long")
+        return hours
+    """
+    comment = "# The code above already checks what `hours` is made from."
+    assert comment in outcome("lib/loans.py:5 is dead", code)
