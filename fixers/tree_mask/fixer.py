@@ -14,7 +14,14 @@ from fixers.tree_mask.mend import Mend
 from fixers.tree_mask.packing import shifts_in
 from fixers.tree_mask.replay import Replay, replay
 from fixers.tree_mask.stale import refreshing
-from fixers.tree_mask.survey import RESULT, Place, Sighting, places_to_watch, survey
+from fixers.tree_mask.survey import (
+    RESULT,
+    Place,
+    Sighting,
+    places_to_watch,
+    speaks_of_trees,
+    survey,
+)
 from fixers.tree_mask.trees import SHAPES
 from fixers.tree_mask.wrong import rebuilding
 
@@ -31,7 +38,8 @@ class TreeMask:
         if not isinstance(problem, Failure) or not (places := places_to_watch(problem, source)):
             return
         _, sightings = survey(lab, source, places)
-        if not sightings:
+        named = speaks_of_trees(problem, source)
+        if not any(named or each.is_unmistakable for each in sightings):
             return
         tried = set()
         for mend, sighting in islice(_mends(sightings, problem, source, places), _MOST_MENDS):

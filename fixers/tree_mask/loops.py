@@ -149,27 +149,22 @@ def climbing_edits(
         write, (_, indices) = file.parents[target], _indices(target)
         if len(indices) < 2 or not isinstance(write, ast.Assign) or sighting.tree.form != "parents":
             continue
-        guard, parent = file.parents[write], dotted(indices[-1])
-        if (
-            isinstance(guard, ast.If)
-            and guard.body == [write]
-            and not guard.orelse
-            and parent in names_in(guard.test)
-            and "ancestor" not in names_in(function)
-        ):
-            test = rewritten(
-                file,
-                guard.test,
-                {
-                    n: "ancestor"
-                    for n in ast.walk(guard.test)
-                    if isinstance(n, ast.Name) and n.id == parent
-                },
-            )
-            lines = [
-                f"ancestor = {parent}",
-                f"while {test}:",
-                f"    {rewritten(file, write, {indices[-1]: 'ancestor'})}",
-                f"    ancestor = {sighting.tree_name}[ancestor]",
-            ]
-            yield [replace_statement(file, guard, lines)]
+        guard = file.parents[write]
+        if not isinstance(guard, ast.If) or guard.body != [write] or guard.orelse:
+            continue
+        # The column may have an offset, for a prefix.
+        tested = names_in(indices[-1]) & names_in(guard.test)
+        if len(tested) != 1 or "ancestor" in names_in(function):
+            continue
+        (parent,) = tested
+        lines = [
+            f"ancestor = {parent}",
+            f"while {rewritten(file, guard.test, _as_ancestor(guard.test, parent))}:",
+            f"    {rewritten(file, write, _as_ancestor(indices[-1], parent))}",
+            f"    ancestor = {sighting.tree_name}[ancestor]",
+        ]
+        yield [replace_statement(file, guard, lines)]
+
+
+def _as_ancestor(code: ast.expr, parent: str) -> dict[ast.expr, str]:
+    return {n: "ancestor" for n in ast.walk(code) if isinstance(n, ast.Name) and n.id == parent}

@@ -22,6 +22,8 @@ _MASK_WORDS = re.compile(
     r"\.bool\b|=bool\b|<<|\[\[(False|0)\] \*",
     re.I,
 )
+# What a mask with the wrong cells, size or words leads to.
+_MISFITS = ("AssertionError", "IndexError", "OverflowError", "RuntimeError", "ValueError")
 _MOST_PLACES = 80
 
 
@@ -71,6 +73,12 @@ class Sighting(NamedTuple):
     def is_returned(self) -> bool:
         return self.name.startswith(RESULT)
 
+    @property
+    def is_unmistakable(self) -> bool:
+        """Any list of small numbers may pass for offsets, or for a tree whose root is marked 0."""
+        fit = self.fit or self.earlier
+        return self.tree.is_certain and fit is not None and fit.view.kind != "offsets"
+
     def is_kept(self, function: Function) -> bool:
         """Whether the mask may outlive the call, in an attribute, an argument or a global."""
         made = any(isinstance(node, ast.Assign) for node in bindings(function).get(self.name, ()))
@@ -92,23 +100,47 @@ def ran(failure: Failure, file: SourceFile, node: ast.stmt) -> bool:
     )
 
 
+def _builds_grid(function: Function) -> bool:
+    """Whether it makes an array or rows of cells, or writes a cell by row and column."""
+    for node in ast.walk(function):
+        match node:
+            case (
+                ast.Call(ast.Attribute(attr="empty" | "full" | "identity" | "ones" | "zeros"))
+                | ast.Call(ast.Attribute(attr="append"), [ast.ListComp()])
+                | ast.ListComp(ast.ListComp())
+                | ast.BinOp(ast.List([ast.Constant()]), ast.Mult())
+                | ast.Subscript(_, ast.Tuple(), ast.Store())
+                | ast.Subscript(ast.Subscript(), _, ast.Store())
+            ):
+                return True
+    return False
+
+
+def _product_files(failure: Failure, source: Source) -> list[SourceFile]:
+    return [source[p] for p in failure.executed if p in source and not is_test_path(p)]
+
+
+def speaks_of_trees(failure: Failure, source: Source) -> bool:
+    """Whether the product's code that ran has words for both trees and masks."""
+    files = _product_files(failure, source)
+    return all(any(words.search(f.text) for f in files) for words in (_TREE_WORDS, _MASK_WORDS))
+
+
 def places_to_watch(failure: Failure, source: Source) -> list[Place]:
-    """The product's functions that ran; none unless that code speaks of trees and of masks."""
-    files = [source[p] for p in failure.executed if p in source and not is_test_path(p)]
-    files = [
-        file for file in files if _TREE_WORDS.search(file.text) or _MASK_WORDS.search(file.text)
-    ]
-    if not all(any(words.search(f.text) for f in files) for words in (_TREE_WORDS, _MASK_WORDS)):
-        return []
-    running = [
-        (file, node) for file in files for node in _functions(file) if ran(failure, file, node)
-    ]
-    signs = [
-        sum(bool(words.search(file.code(node))) for words in (_TREE_WORDS, _MASK_WORDS))
-        for file, node in running
-    ]
-    ranked = sorted(zip(signs, running, strict=True), key=lambda pair: -pair[0])
-    return [place_of(*found) for _, found in ranked[:_MOST_PLACES]] if any(signs) else []
+    """The product's functions that ran, the likeliest first; none unless a mask may be at fault."""
+    signs = {
+        Place(file.path, position): (
+            _builds_grid(node) or bool(_MASK_WORDS.search(file.code(node))),
+            bool(_TREE_WORDS.search(file.code(node))),
+        )
+        for file in _product_files(failure, source)
+        for position, node in enumerate(_functions(file))
+        if ran(failure, file, node)
+    }
+    spoken = speaks_of_trees(failure, source) and any(map(any, signs.values()))
+    built = failure.cause.type in _MISFITS and any(mask for mask, _ in signs.values())
+    ranked = sorted(signs, key=lambda place: -sum(signs[place]))
+    return ranked[:_MOST_PLACES] if spoken or built else []
 
 
 def survey(

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import pairwise
 
 from fixers.proposal import Edit
 from fixers.source import SourceFile
@@ -30,21 +31,23 @@ def _is_triangle(node: ast.AST) -> bool:
     )
 
 
+def _cell_values(file: SourceFile, cell: ast.expr, sighting: Sighting) -> list[tuple[str, str]]:
+    """The two values that a comprehension's cell takes, in both orders."""
+    if isinstance(cell, ast.IfExp):
+        values = file.code(cell.body), file.code(cell.orelse)
+    else:
+        values = ("True", "False") if "True" in str(sighting.array.cells[0]) else ("1", "0")
+    return [values, values[::-1]]
+
+
 def _blank(file: SourceFile, triangle: ast.expr, sighting: Sighting) -> Iterator[tuple[str, str]]:
     """Code for a mask like the triangle with every cell closed, and the value that opens one."""
     code = file.code(triangle)
     on, off = ("True", "False") if "bool" in code or sighting.array.dtype == "bool" else ("1", "0")
     if isinstance(triangle, ast.ListComp) and isinstance(triangle.elt, ast.ListComp):
         cell = triangle.elt.elt
-        values = (
-            [file.code(cell.body), file.code(cell.orelse)]
-            if isinstance(cell, ast.IfExp)
-            else ["True", "False"]
-            if "True" in str(sighting.array.cells[0])
-            else ["1", "0"]
-        )
         counters = {loop.target: "_" for loop in (*triangle.generators, *triangle.elt.generators)}
-        for opened, closed in (values, values[::-1]):
+        for opened, closed in _cell_values(file, cell, sighting):
             yield rewritten(file, triangle, {cell: closed} | counters), opened
     elif not isinstance(triangle, ast.Call) or not isinstance(triangle.func, ast.Attribute):
         library = "np" if sighting.array.library == "numpy" else "torch"
@@ -132,3 +135,30 @@ def triangle_edits(
                     insert_before(file, statement, [f"{name} = {blank}", *fill]),
                     file.replace(triangle, name),
                 ]
+
+
+def appended_edits(
+    file: SourceFile, function: Function, sighting: Sighting
+) -> Iterator[list[Edit]]:
+    """Where a loop only appends a row for each node, start from closed rows and fill them."""
+    for pair in pairwise(function.body):
+        match pair:
+            case (
+                ast.Assign([ast.Name(name)], ast.List([]) as empty),
+                ast.For(
+                    body=[
+                        ast.Expr(ast.Call(ast.Attribute(rows, "append"), [ast.ListComp() as row]))
+                    ]
+                ) as loop,
+            ) if dotted(rows) == name:
+                counters = {inner.target: "_" for inner in row.generators}
+                taken = names_in(*(s for s in function.body if s is not loop)) | {
+                    sighting.tree_name
+                }
+                for opened, closed in _cell_values(file, row.elt, sighting):
+                    blank = rewritten(file, row, {row.elt: closed} | counters)
+                    fill = fill_loop(sighting, _cell(name, opened, nested=True), taken)
+                    yield [
+                        file.replace(empty, f"[{blank} for _ in range({_node_count(sighting)})]"),
+                        replace_statement(file, loop, fill),
+                    ]

@@ -10,7 +10,7 @@ from fixers.tree_mask.loops import clearing_edits, climbing_edits, refill_edits
 from fixers.tree_mask.mend import Mend
 from fixers.tree_mask.packing import inheriting_edits, packing_edits, repacking_edits, shifts_in
 from fixers.tree_mask.survey import Place, Sighting
-from fixers.tree_mask.triangles import triangle_edits
+from fixers.tree_mask.triangles import appended_edits, triangle_edits
 
 _WALK = "Open each node's own cell and those of all its ancestors, and no other."
 _Editor = Callable[[SourceFile, Function, Sighting], Iterator[list[Edit]]]
@@ -61,7 +61,8 @@ def _editors(function: Function, sighting: Sighting) -> Iterator[tuple[_Editor, 
             "opens a node's parent but no earlier ancestor",
             "Walk from the parent up to the root.",
         )
-        yield refill_edits, "does not fill in the ancestor closure", _WALK
+        for editor in (refill_edits, appended_edits):
+            yield editor, "does not fill in the ancestor closure", _WALK
 
 
 def rebuilding(sightings: list[Sighting], source: Source) -> Iterator[tuple[Mend, Sighting]]:

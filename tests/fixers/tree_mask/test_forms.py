@@ -8,6 +8,7 @@ from fixers.source import Source
 from fixers.tree_mask.fixer import TreeMask
 from fixers.tree_mask.masks import best_fit, views_of
 from fixers.tree_mask.probes.survey import summary
+from fixers.tree_mask.survey import places_to_watch
 from fixers.tree_mask.trees import Array, Tree, generated, trees_in
 
 TREE = Tree((-1, 0, 0, 1, 2, 4))
@@ -76,3 +77,23 @@ def test_an_ordinary_failure_asks_the_lab_nothing():
     chain = (Raised(type="AssertionError", message=""),)
     failure = Failure(test="t", phase="call", chain=chain, signature="", executed={"sums.py": (2,)})
     assert not list(TreeMask().propose(failure, source, lab=None))
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "watched"),
+    [
+        ("return [[i == j for j in up] for i in up]", "AssertionError", True),
+        ("return [[None] * len(up) for _ in up]", "IndexError", True),
+        ("return np.identity(len(up))", "ValueError", True),
+        ("up.sees[0, 1] = True", "AssertionError", True),
+        ("up.sees[0][1] = True", "AssertionError", True),
+        ("up.rows.append([j == 0 for j in up])", "AssertionError", True),
+        ("return np.identity(len(up))", "ImportError", False),
+        ("up.totals[0] = 1", "AssertionError", False),
+    ],
+)
+def test_a_grid_is_watched_whatever_it_is_called(body, error, watched):
+    source = Source.of({"beam.py": f"def link(up):\n    {body}\n"})
+    chain = (Raised(type=error, message=""),)
+    failure = Failure(test="t", phase="call", chain=chain, signature="", executed={"beam.py": (2,)})
+    assert bool(places_to_watch(failure, source)) == watched

@@ -1,0 +1,59 @@
+"""Wrong builders, mended from a sighting with no run of pytest."""
+
+import pytest
+
+from fixers.source import Source
+from fixers.tree_mask.masks import best_fit, views_of
+from fixers.tree_mask.survey import RESULT, Place, Sighting
+from fixers.tree_mask.trees import Array, Tree
+from fixers.tree_mask.wrong import rebuilding
+
+UP = [-1, 0, 1, 1]
+CLOSURE = [[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 0, 1]]
+AFTER_A_PREFIX = """\
+def link(up, past=2):
+    rows = [[1] * past + [0] * len(up) for _ in up]
+    for move, before in enumerate(up):
+        rows[move][past + move] = 1
+        if before >= 0:
+            rows[move][past + before] = 1
+    return rows
+"""
+APPENDED = """\
+def link(up):
+    rows = []
+    for move, before in enumerate(up):
+        rows.append([int(other in (move, before)) for other in range(len(up))])
+    return rows
+"""
+
+
+def mask_of(code):
+    names = {}
+    exec(code, names)
+    return names["link"](UP)
+
+
+def sighting_of(cells, tree):
+    mask, up = Array(cells=cells, library="list"), Array(cells=UP, library="list")
+    return Sighting(Place("m.py", 0), RESULT, mask, "up", up, tree, best_fit(views_of(mask), tree))
+
+
+@pytest.mark.parametrize(
+    ("code", "prefix", "kept"),
+    [(AFTER_A_PREFIX, [1, 1], "for move, before in"), (APPENDED, [], "return rows")],
+    ids=["after a prefix", "appended"],
+)
+def test_parents_only_becomes_the_closure(code, prefix, kept):
+    source = Source.of({"m.py": code})
+    mend, _ = next(rebuilding([sighting_of(mask_of(code), Tree(tuple(UP)))], source))
+    mended = source.after(mend.edits)["m.py"].text
+    assert mask_of(mended) == [prefix + row for row in CLOSURE]
+    assert kept in mended
+
+
+def test_a_list_of_small_numbers_is_not_enough_to_speak_of_masks():
+    tree = Tree(tuple(UP))
+    assert sighting_of(CLOSURE, tree).is_unmistakable
+    assert not sighting_of([0, 1, 2, 2], tree).is_unmistakable
+    assert not sighting_of(CLOSURE, Tree(tuple(UP), root_mark=0)).is_unmistakable
