@@ -71,7 +71,7 @@ class Call:
                 place = {"repository": self.site.name, "number": pull.number}
                 seen = Event(kind="pull_head", commit=pull.head, caught_up=True, **place)
                 inbox.record(tx, {f"{self.key}:head:{pull.head}": seen})
-        if not (records and pinning.came_before(records[0], self.arrival)):
+        if not any(pinning.came_before(record, self.arrival) for record in records):
             raise BadInput(
                 f"The head is now {pull.head[:12]}, and it may have been pushed after your "
                 "comment. Look at that commit, and give the command again."

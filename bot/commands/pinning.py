@@ -13,9 +13,9 @@ MARGIN_SECONDS = 2
 
 
 def head_records(history: Sequence[Arrival], head: str) -> list[Arrival]:
-    """The records of `head` since the pull request last had another, oldest first."""
+    """The records of `head` since the pull request last had another."""
     heads = (arrival for arrival in reversed(history) if arrival.kind == "pull_head")
-    return list(takewhile(lambda arrival: arrival.commit == head, heads))[::-1]
+    return list(takewhile(lambda arrival: arrival.commit == head, heads))
 
 
 def came_before(record: Arrival, command: Arrival) -> bool:

@@ -12,7 +12,7 @@ from bot.service.pulls import keep_current
 from bot.service.site import Service, Site
 from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
-from workers.queue.job import LIVE, Job, NewJob, Priority, State
+from workers.queue.job import LIVE, Job, NewJob, State
 from workers.queue.reader import Reader
 
 REPLY = "command_reply"
@@ -68,9 +68,7 @@ def progress_of(service: Service, reader: Reader, entry: Entry) -> Progress:
 
 
 def reply_job(key: str) -> NewJob:
-    return NewJob(
-        kind=REPLY, request={"key": key}, title="Answer a command", priority=Priority.HIGH
-    )
+    return NewJob(kind=REPLY, request={"key": key}, title="Answer a command")
 
 
 def handle_reply(service: Service, work: Work) -> Done:

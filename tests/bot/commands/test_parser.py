@@ -121,7 +121,7 @@ PIECES = st.sampled_from(
 TEXTS = st.lists(st.one_of(PIECES, st.just(" "), st.just(" "), st.text(max_size=4)), max_size=12)
 
 
-@settings(derandomize=True, max_examples=250, deadline=None, database=None)
+@settings(max_examples=250)
 @given(st.sampled_from([*VERBS, "run --only-qa-verify test", ""]), TEXTS.map("".join))
 def test_any_text_gives_a_command_or_a_reply_that_is_no_command(verb, text):
     try:
