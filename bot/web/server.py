@@ -10,6 +10,7 @@ from bot.service.catch_up import order_catch_up
 from bot.settings.service import ServiceSettings
 from bot.web.app import create_app
 from fixers.errors import BadInput
+from workers.queue.database import STORE_ERRORS
 
 log = structlog.get_logger()
 
@@ -20,8 +21,11 @@ def run_server(settings: ServiceSettings, host: str, port: int) -> None:
     app = create_app(store, settings, host)
     with _listen(host, port) as listener:
         # GitHub does not resend what it could not deliver while this process was down.
-        with store.transaction() as tx:
-            order_catch_up(settings, tx)
+        try:
+            with store.transaction() as tx:
+                order_catch_up(settings, tx)
+        except STORE_ERRORS:
+            raise BadInput("cannot write to the job store: check its server and disk.") from None
         if settings.forge.repositories and not settings.webhook_secret:
             log.warning("every webhook is refused until REPAIR_BOT_WEBHOOK_SECRET is set")
         address = f"[{host}]" if ":" in host else host

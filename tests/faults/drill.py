@@ -24,16 +24,16 @@ _PATIENCE = 240
 
 
 class Drill:
-    """One fault lasts at a time. A stage that is reached meanwhile passes unharmed."""
+    """Faults overlap, but one that still lasts does not strike again."""
 
     def __init__(self, stack, folder, setup, workers, plans):
         """A plan lists the faults for each stage; None spares a ticket. Each is used up in turn."""
         self._plans = plans
         self.struck, self.tickets, self.stuck = [], [], []
-        self._faults, self._fault, self._lock = FAULTS[setup], None, threading.RLock()
+        self._faults, self._lasting, self._lock = FAULTS[setup], {}, threading.RLock()
         self._last_event, self._reached = 0, set()
         self.rig = Rig(stack, folder, setup, workers, self._on_forge_stage)
-        stack.callback(lambda: self._fault and self._fault.close())
+        stack.callback(lambda: [fault.close() for fault in self._lasting.values()])
         self.rig.wait_until_up()
 
     def run(self, bugs):
@@ -42,7 +42,7 @@ class Drill:
         self.tickets += waiting
         plant(self.rig, waiting)
         deadline = time.monotonic() + _PATIENCE
-        while waiting or flying or self._fault or not self._is_idle():
+        while waiting or flying or self._lasting or not self._is_idle():
             while waiting and len(flying) < _AT_ONCE:
                 flying.append(waiting.popleft())
                 flying[-1].file(self.rig)
@@ -58,8 +58,8 @@ class Drill:
     def tally(self):
         """Stops the service, to see what it leaves."""
         rig = self.rig
-        wrong = self.stuck or [*violations(rig, self.tickets), *self._scratch_in_use()]
         rig.wait_until_up()
+        wrong = self.stuck or [*violations(rig, self.tickets), *self._scratch_in_use()]
         rig.fleet.stop()
         every = rig.read(lambda reader: reader.find())
         failed = (job for job in every if job.state is State.FAILED)
@@ -82,8 +82,9 @@ class Drill:
         time.sleep(0.2)
         with self._lock, suppress(*STORE_ERRORS):
             self.rig.fleet.revive()
-            if self._fault and next(self._fault, "over") == "over":
-                self._fault = None
+            for name, fault in list(self._lasting.items()):
+                if next(fault, "over") == "over":
+                    del self._lasting[name]
             for stage, job in self.rig.read(self._runner_stages):
                 self._strike(stage, job)
 
@@ -105,10 +106,13 @@ class Drill:
 
     def _strike(self, stage, job):
         plan = next((plan for plan in self._plans if any(plan.values())), {})
-        if not self._fault and plan.get(stage) and (name := plan[stage].pop(0)):
-            self._fault = self._faults[name](self.rig, job)
-            next(self._fault)
-            self.struck.append((name, stage))
+        for name in [name for name in plan.get(stage, ()) if name not in self._lasting][:1]:
+            if name:
+                fault = self._faults[name](self.rig, job)
+                next(fault)
+                self._lasting[name] = fault
+                self.struck.append((name, stage))
+            plan[stage].remove(name)
 
     def _unended(self, tickets):
         with suppress(*STORE_ERRORS), self.rig.store.reading() as reader:

@@ -107,8 +107,7 @@ def _fail_forge(rig, _job):
 
 def _stall_forge(rig, _job):
     rig.github.stalls_next_write = True
-    while rig.github.stalls_next_write:
-        yield
+    yield
 
 
 ON_ONE_MACHINE = {

@@ -18,8 +18,22 @@ TEST = """
 def test_holds():
     from bug_{0} import holds
 
-    assert holds(dict())
+    assert isinstance(holds(0), bool)
 """
+_NAMES = [
+    "Mapping",
+    "MutableMapping",
+    "Sequence",
+    "MutableSequence",
+    "MutableSet",
+    "Iterable",
+    "Iterator",
+    "Sized",
+    "Container",
+    "Hashable",
+]
+ROUND = len(_NAMES)
+"""Bugs that can be on the branch at once. Two with one name would be mended by one patch."""
 _ENDS = (State.DONE, State.FAILED, State.CANCELLED)
 
 
@@ -43,7 +57,7 @@ def plant(rig, tickets):
     """Replace the branch with one commit that has these tickets' bugs, so that it stays small."""
     files = {".repair-bot.toml": SETTINGS, "test_other.py": "def test_it():\n    assert [0]\n"}
     for bug in {ticket.bug for ticket in tickets} - {None}:
-        files |= {f"bug_{bug}.py": BAD.format(name="Mapping"), f"test_{bug}.py": TEST.format(bug)}
+        files |= {f"bug_{bug}.py": _module(BAD, bug), f"test_{bug}.py": TEST.format(bug)}
     with rig.github.lock:
         for number, issue in rig.repo.issues.items():
             if issue["state"] == "open":
@@ -51,6 +65,10 @@ def plant(rig, tickets):
         git(rig.repo.path, "update-ref", "-d", "HEAD")
         commit(rig.repo.path, dict.fromkeys(rig.repo.path.glob("*.py")) | files)
         git(rig.repo.path, "push", "--force", "origin", "main")
+
+
+def _module(text, bug):
+    return text.format(name=_NAMES[bug % ROUND])
 
 
 def outcome_of(job):
@@ -87,12 +105,13 @@ def _of_pulls(repo, by_bug):
     pulls = defaultdict(list)
     for pull in repo.pulls():
         head = f"refs/pull/{pull['number']}/head"
-        path = git(repo.bare, "diff", "--name-only", f"{head}^", head)
-        pulls[path].append(pull["html_url"])
-        if git(repo.bare, "show", f"{head}:{path}") != GOOD.format(name="Mapping").strip():
+        path, *others = git(repo.bare, "diff", "--name-only", f"{head}^", head).split()
+        bug = int(path.removeprefix("bug_").removesuffix(".py"))
+        pulls[bug].append(pull["html_url"])
+        if others or git(repo.bare, "show", f"{head}:{path}") != _module(GOOD, bug).strip():
             yield f"{pull['html_url']} holds a wrong patch"
     for bug, its_jobs in by_bug.items():
-        urls = pulls.pop(f"bug_{bug}.py", [])
+        urls = pulls.pop(bug, [])
         if len(urls) > 1:
             yield f"bug {bug} has {len(urls)} pull requests"
         ended = [job for job in its_jobs if outcome_of(job) != "set aside"]

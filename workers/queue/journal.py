@@ -26,9 +26,12 @@ class StoredJournal:
         self._patiently(lambda: self.work.note(stage, text))
 
     def get(self, key: str) -> str | None:
+        query = select(journal.c.value).where(self._entry(key))
+
         def read() -> str | None:
             with self.work.store.reading() as reader:
-                return reader.db.scalar(select(journal.c.value).where(self._entry(key)))
+                value: str | None = reader.db.scalar(query)
+            return value
 
         return self._patiently(read)
 

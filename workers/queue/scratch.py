@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fixers.errors import BadInput
 from workers.runner.folders import remove
 
 _PREFIX = "repair-bot-worker-"
@@ -17,7 +18,7 @@ _SWEEP_SECONDS = 5
 @contextmanager
 def own_scratch() -> Iterator[None]:
     """Makes a locked folder the home of this process's temporary files, and of its children's."""
-    unlocked = Path(tempfile.mkdtemp(prefix=""))
+    unlocked = _new_folder()
     lock = os.open(unlocked, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     # Only now does it get the name that other workers look for.
@@ -32,6 +33,16 @@ def own_scratch() -> Iterator[None]:
         tempfile.tempdir = os.environ["TMPDIR"] = str(folder.parent)
         remove(folder)
         os.close(lock)
+
+
+def _new_folder() -> Path:
+    try:
+        # Left to itself, tempfile passes over a full TMPDIR, for a place that no worker sweeps.
+        return Path(tempfile.mkdtemp(prefix="", dir=os.environ.get("TMPDIR") or None)).absolute()
+    except OSError as error:
+        raise BadInput(
+            f"cannot make a scratch folder: {error.strerror}. Set TMPDIR to a folder with room."
+        ) from None
 
 
 def _sweep(root: Path, over: threading.Event) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import structlog
@@ -32,8 +33,8 @@ class Shift:
         self._keeper = threading.Thread(target=self._keep, name="leases", daemon=True)
 
     def __enter__(self) -> "Shift":
-        with self.store.transaction() as tx:
-            leases.check_in(tx, self.worker)
+        with suppress(*STORE_ERRORS):  # The next heartbeat checks in, or says why it cannot.
+            self._heartbeat()
         self._keeper.start()
         return self
 
