@@ -25,8 +25,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.faults.faults import FAULTS, STAGES
 from tests.faults.launch import run_drill
-from tests.faults.tickets import ROUND
 
+ROUND = 5
 COUNTS = ("tickets", "jobs", "pull requests", "lost leases", "retries", "handed back")
 
 Plan = dict[str, Sequence[str | None]]
@@ -44,7 +44,7 @@ def plans_for(setup: str, tickets: int, chance: random.Random) -> list[Plan]:
 
 def rounds_for(tickets: int, chance: random.Random) -> list[list[int | None]]:
     """At first each has a bug of its own, to meet every stage. Later some share one, or pass."""
-    bugs: list[int | None] = [*range(min(tickets, 2 * ROUND))]
+    bugs: list[int | None] = [*range(min(tickets, 3 * ROUND))]
     for number in range(len(bugs), tickets):
         last = bugs[-1] if number % ROUND else number
         bugs += chance.choices([number, last, None], weights=[4, 2, 4])

@@ -16,24 +16,10 @@ required = ["test_other.py"]
 """
 TEST = """
 def test_holds():
-    from bug_{0} import holds
+    from vendor.bug_{0} import holds
 
-    assert isinstance(holds(0), bool)
+    assert holds(dict())
 """
-_NAMES = [
-    "Mapping",
-    "MutableMapping",
-    "Sequence",
-    "MutableSequence",
-    "MutableSet",
-    "Iterable",
-    "Iterator",
-    "Sized",
-    "Container",
-    "Hashable",
-]
-ROUND = len(_NAMES)
-"""Bugs that can be on the branch at once. Two with one name would be mended by one patch."""
 _ENDS = (State.DONE, State.FAILED, State.CANCELLED)
 
 
@@ -57,18 +43,16 @@ def plant(rig, tickets):
     """Replace the branch with one commit that has these tickets' bugs, so that it stays small."""
     files = {".repair-bot.toml": SETTINGS, "test_other.py": "def test_it():\n    assert [0]\n"}
     for bug in {ticket.bug for ticket in tickets} - {None}:
-        files |= {f"bug_{bug}.py": _module(BAD, bug), f"test_{bug}.py": TEST.format(bug)}
+        # Anywhere but in vendored code, the first patch would mend the other bugs too.
+        files[f"vendor/bug_{bug}.py"] = BAD.format(name="Mapping")
+        files[f"test_{bug}.py"] = TEST.format(bug)
     with rig.github.lock:
         for number, issue in rig.repo.issues.items():
             if issue["state"] == "open":
                 rig.repo.close(number)
         git(rig.repo.path, "update-ref", "-d", "HEAD")
-        commit(rig.repo.path, dict.fromkeys(rig.repo.path.glob("*.py")) | files)
+        commit(rig.repo.path, dict.fromkeys(rig.repo.path.rglob("*.py")) | files)
         git(rig.repo.path, "push", "--force", "origin", "main")
-
-
-def _module(text, bug):
-    return text.format(name=_NAMES[bug % ROUND])
 
 
 def outcome_of(job):
@@ -106,9 +90,12 @@ def _of_pulls(repo, by_bug):
     for pull in repo.pulls():
         head = f"refs/pull/{pull['number']}/head"
         path, *others = git(repo.bare, "diff", "--name-only", f"{head}^", head).split()
-        bug = int(path.removeprefix("bug_").removesuffix(".py"))
+        bug = int(path.removeprefix("vendor/bug_").removesuffix(".py"))
         pulls[bug].append(pull["html_url"])
-        if others or git(repo.bare, "show", f"{head}:{path}") != _module(GOOD, bug).strip():
+        if (
+            others
+            or git(repo.bare, "show", f"{head}:{path}") != GOOD.format(name="Mapping").strip()
+        ):
             yield f"{pull['html_url']} holds a wrong patch"
     for bug, its_jobs in by_bug.items():
         urls = pulls.pop(bug, [])

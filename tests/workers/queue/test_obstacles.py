@@ -1,10 +1,12 @@
 """What befalls a worker is not held against its job."""
 
 import shutil
+import time
 
 import pytest
 from sqlalchemy.exc import OperationalError
 
+from fixers.errors import BadInput
 from tests.fixtures.store import drain, take
 from tests.waiting import wait_for
 from workers.git import GitError
@@ -14,9 +16,24 @@ from workers.queue.attempt import attempt
 from workers.queue.handler import Done, Retry, Wait, Work
 from workers.queue.job import FORGE_QUEUE, NewJob, Worker
 from workers.queue.options import QueueOptions
+from workers.queue.scratch import own_scratch
 from workers.queue.shift import Shift
 from workers.runner.mirror import mirror
 from workers.runner.options import MachineOptions
+
+
+def failing_once(monkeypatch, owner, name):
+    """Makes a function meet one error of the store. The list then holds the time of that."""
+    real, outage = getattr(owner, name), []
+
+    def shaky(*args):
+        if not outage:
+            outage.append(time.time())
+            raise OperationalError("INSERT", None, Exception("database or disk is full"))
+        return real(*args)
+
+    monkeypatch.setattr(owner, name, shaky)
+    return outage
 
 
 def test_a_repository_that_cannot_be_fetched_for_now_is_retried(store, on_github, tmp_path):
@@ -102,19 +119,30 @@ def test_retries_do_not_add_up_over_a_long_wait(store):
 
 def test_after_an_outage_of_the_store_other_workers_get_a_lease_to_report_back(store, monkeypatch):
     store.options = QueueOptions(lease_seconds=0.4)
-    check_in, outage = leases.check_in, []
-
-    def fail_once(tx, worker):
-        if not outage:
-            outage.append(tx.now)
-            raise OperationalError("INSERT", None, Exception("the server is shutting down"))
-        check_in(tx, worker)
-
     with Shift(Worker(name="w", queues={}, slots=1), store, {}, Host()):
+        outage = failing_once(monkeypatch, leases, "check_in")
+        wait_for(lambda: outage)
         with store.transaction() as tx:
             job = tx.submit(NewJob(kind="a"))
             tx.change(job.id, state="running", lease_until=0)
-            monkeypatch.setattr(leases, "check_in", fail_once)
         wait_for(lambda: store.job(job.id).kills)
     with store.reading() as reader:
         assert reader.events(job.id)[-1].at - outage[0] >= 0.4
+
+
+def test_a_worker_that_starts_while_the_store_is_full_checks_in_later(store, monkeypatch):
+    store.options = QueueOptions(lease_seconds=1)
+    failing_once(monkeypatch, leases, "check_in")
+    with Shift(Worker(name="w", queues={}, slots=1), store, {}, Host()):
+
+        def checked_in():
+            with store.reading() as reader:
+                return reader.workers()
+
+        assert wait_for(checked_in)[0].name == "w"
+
+
+def test_a_worker_that_cannot_use_its_tmpdir_says_so(monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    with pytest.raises(BadInput, match="Set TMPDIR"), own_scratch():
+        pass
