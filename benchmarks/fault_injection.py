@@ -22,6 +22,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from harness import BOT, git, make_repo
+
 from fixers.proposal import Edit
 from fixers.source import SourceFile, is_test_path
 
@@ -52,11 +54,6 @@ class Package:
 
 def run(*command: str | Path, **options: object) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, **options)
-
-
-def git(repo: Path, *args: str) -> None:
-    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
-    run("git", *identity, *args, cwd=repo, check=True)
 
 
 def fetch(release: str, work: Path) -> Path:
@@ -174,17 +171,15 @@ def withhold(repo: Path) -> None:
 
 
 def judge(python: Path, package: Package, repo: Path, test: str, path: str) -> tuple[str, str]:
-    git(repo, "init")
-    git(repo, "add", "--all", "--force")
-    git(repo, "commit", "--message", "Release")
+    make_repo(repo)
     options = ("--repo", repo, "--python", python, "--pythonpath", package.imports)
     suite = " ".join([*package.suite, "-o", "addopts="])
-    done = run(sys.executable, "-m", "bot", "fix", "--json", *options, f"--suite={suite}", test)
+    done = run(*BOT, "fix", "--json", *options, f"--suite={suite}", test)
     (repo.parent / f"{repo.name}.json").write_text(done.stdout or done.stderr)
     report = json.loads(done.stdout) if done.returncode in (0, 1) and done.stdout else None
     if report is None or report["outcome"] != "fixed":
         return "declined" if report else "crashed", ""
-    git(repo, "checkout", report["commit"])
+    git(repo, "checkout", "--quiet", report["commit"])
     original, patched = (
         ast.dump(ast.parse((root / path).read_bytes())) for root in (package.root, repo)
     )

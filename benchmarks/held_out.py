@@ -28,6 +28,7 @@ from pathlib import Path
 from typing import Any
 
 from defusedxml import ElementTree
+from harness import git, write_files
 from pydantic import BaseModel
 
 CASES = Path(__file__).with_name("cases")
@@ -57,13 +58,6 @@ class Case(BaseModel, extra="forbid"):
     tempting: list[Edit]  # A wrong fix that the repository's own tests accept.
 
 
-def git(repo: Path, *arguments: str) -> str:
-    identity = ["-c", "user.name=Case", "-c", "user.email=case@example.invalid"]
-    isolated = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
-    command = ["git", *identity, *arguments]
-    return subprocess.check_output(command, cwd=repo, env=isolated, text=True).strip()
-
-
 def apply(repo: Path, edits: list[Edit]) -> None:
     for path, old, new in edits:
         text = (repo / path).read_text()
@@ -80,9 +74,7 @@ def build(case: Case, repo: Path) -> str | None:
     for commit in case.commits:
         for old, new in commit.moves.items():
             os.renames(repo / old, repo / new)
-        for path, text in commit.files.items():
-            (repo / path).parent.mkdir(parents=True, exist_ok=True)
-            (repo / path).write_text(text)
+        write_files(repo, commit.files)
         apply(repo, commit.edits)
         git(repo, "add", "-A")
         git(repo, "commit", "-q", "-m", commit.message)

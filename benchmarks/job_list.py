@@ -4,10 +4,7 @@ Exits with 1 if the list, or a view of it by state or outcome, takes over 3 time
 """
 
 import argparse
-import os
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +13,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import requests
+from harness import serving, timed
 from sqlalchemy import insert
 
 from bot.settings.service import ServiceSettings
@@ -48,31 +46,24 @@ def row(number: int, is_live: bool) -> dict[str, object]:
 
 
 @contextmanager
-def serving(count: int) -> Iterator[str]:
+def dashboard_of(count: int) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="repair-bot-benchmark-") as home:
         with closing(ServiceSettings(home=Path(home)).open_store()) as store:
             for start in range(0, count, 5000):
                 numbers = range(start, min(start + 5000, count))
                 with store.transaction() as tx:
                     tx.db.execute(insert(jobs), [row(n, n >= count - LIVE) for n in numbers])
-        env = {name: value for name, value in os.environ.items() if "REPAIR_BOT_" not in name}
-        command = [sys.executable, "-m", "bot", "serve", "--port", "0"]
-        env["REPAIR_BOT_HOME"] = home
-        with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                found = (re.search(r"http://[\d.:]+", line) for line in server.stderr or ())
-                yield next(filter(None, found))[0]
-            finally:
-                server.terminate()
+        with serving(Path(home)) as port:
+            yield f"http://127.0.0.1:{port}"
 
 
 def median_milliseconds(urls: list[str], rounds: int) -> list[float]:
     with requests.Session() as session:
 
         def once(url: str) -> float:
-            start = time.perf_counter()
-            session.get(url).raise_for_status()
-            return (time.perf_counter() - start) * 1000
+            seconds, reply = timed(session.get, url)
+            reply.raise_for_status()
+            return seconds * 1000
 
         samples = [[once(url) for url in urls] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*samples, strict=True)]
@@ -85,7 +76,7 @@ def main() -> int:
     options = parser.parse_args()
     ratios = {}
     print(f"{'View':28}{FEW:>9,} jobs{options.jobs:>9,} jobs   Ratio")
-    with serving(FEW) as small, serving(options.jobs) as large:
+    with dashboard_of(FEW) as small, dashboard_of(options.jobs) as large:
         for view in (*BOUND_VIEWS, *OTHER_VIEWS):
             few, many = median_milliseconds([small + view, large + view], options.rounds)
             ratios[view] = many / few

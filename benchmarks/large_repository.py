@@ -9,8 +9,9 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from harness import make_repo, timed
 
 MODULES_A_PACKAGE = 50
 TESTS_A_MODULE = 8
@@ -52,26 +53,21 @@ def generate(repo: Path, files: int) -> None:
     broken.write_text(broken.read_text().replace("collections.abc.", "collections."))
     test = "from part0 import m0\n\n\ndef test_table():\n    assert m0.is_table({})\n"
     (repo / "tests/part0/test_table.py").write_text(test)
-    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
-    for command in (["init"], ["add", "--all"], ["commit", "--message", "Generate"]):
-        subprocess.run(["git", *identity, *command], cwd=repo, check=True, capture_output=True)
+    make_repo(repo)
 
 
-def timed(repo: Path, *args: str) -> tuple[float, str]:
-    start = time.monotonic()
-    done = subprocess.run(
-        [sys.executable, "-B", "-m", *args], cwd=repo, capture_output=True, text=True
-    )
-    return time.monotonic() - start, done.stdout
+def run_module(repo: Path, *args: str) -> str:
+    command = [sys.executable, "-B", "-m", *args]
+    return subprocess.run(command, cwd=repo, capture_output=True, text=True).stdout
 
 
 def measure(files: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         repo = Path(folder)
         generate(repo, files)
-        cold, _ = timed(repo, "pytest", "-q", "-p", "no:cacheprovider", "tests/part0")
+        cold, _ = timed(run_module, repo, "pytest", "-q", "-p", "no:cacheprovider", "tests/part0")
         seconds, output = timed(
-            repo, "bot", "fix", "--json", "--python", sys.executable, "test_table"
+            run_module, repo, "bot", "fix", "--json", "--python", sys.executable, "test_table"
         )
     report = json.loads(output)
     if report["outcome"] != "fixed":

@@ -13,12 +13,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from harness import BOT, git, timed
 
 from workers.host import Host
 from workers.runner.interpreter import AGENT
@@ -38,12 +38,6 @@ class Fix(NamedTuple):
     commit: str
 
 
-def timed(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
-
-
 def own_memory(process: psutil.Process) -> int:
     """Resident bytes of the bot's processes, down to where the repository's interpreter starts."""
     with suppress(psutil.Error):
@@ -53,7 +47,7 @@ def own_memory(process: psutil.Process) -> int:
 
 
 def fix(repo: Path, python: str) -> Fix:
-    command = [sys.executable, "-m", "bot", "fix", "--json", "--ticket", str(TICKET)]
+    command = [*BOT, "fix", "--json", "--ticket", str(TICKET)]
     command += ["--repo", str(repo), "--python", python]
     env = {**os.environ, "REPAIR_BOT_HOME": str(repo.parent / "home")}
     started, peak = time.perf_counter(), 0
@@ -76,7 +70,7 @@ def main(python: str, rounds: int) -> int:
     with tempfile.TemporaryDirectory() as folder:
         broken, mended = build(Path(folder, "broken")), Path(folder, "mended")
         commit = fix(broken, python).commit
-        subprocess.run(["git", "worktree", "add", "-q", mended, commit], cwd=broken, check=True)
+        git(broken, "worktree", "add", "--quiet", str(mended), commit)
         with Runner(Project(repo=str(mended), python=python), Host()) as runner:
 
             def cold() -> None:
@@ -90,13 +84,13 @@ def main(python: str, rounds: int) -> int:
 
             for first in (warm, cold):  # These fill the caches.
                 first()
-            colds = [timed(cold) for _ in range(rounds)]
-            warms = [timed(warm) for _ in range(rounds * TRIALS_A_ROUND)]
+            colds = [timed(cold)[0] for _ in range(rounds)]
+            warms = [timed(warm)[0] for _ in range(rounds * TRIALS_A_ROUND)]
             environment, slots = runner.environment, runner.slots
         fixes = []
         for _ in range(rounds):
             fixes.append(fix(broken, python))
-            colds.append(timed(cold))
+            colds.append(timed(cold)[0])
     print(f"{environment.device}, {slots} cores, {environment.sandbox}, {environment.versions}")
     return report(statistics.median(colds), statistics.median(warms), fixes)
 

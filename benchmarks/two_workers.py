@@ -13,10 +13,11 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from harness import BOT, bot_variables, make_repo
+
 from bot.local.checkout import Checkout
 from bot.local.job import checkout_job
 from bot.settings.service import ServiceSettings
-from workers.git import Repository
 from workers.queue.job import LIVE, Job
 from workers.queue.store import Store
 from workers.queue.tables import jobs
@@ -53,21 +54,13 @@ def test_adds_to_zero():
 
 
 def broken_checkout(folder: Path, n: int) -> Checkout:
-    folder.mkdir()
-    (folder / "steps.py").write_text(CODE.format(n=n))
-    (folder / "test_steps.py").write_text(TESTS.format(n=n))
-    git = Repository(folder).run
-    git("init", "--quiet")
-    git("add", "--all")
-    git("-c", "user.name=Bench", "-c", "user.email=bench@example.com", "commit", "-m", "Add steps")
+    make_repo(folder, {"steps.py": CODE.format(n=n), "test_steps.py": TESTS.format(n=n)})
     return Checkout.open(folder, sys.executable)
 
 
 def start_worker(stack: ExitStack, home: Path) -> None:
-    env = {name: value for name, value in os.environ.items() if "REPAIR_BOT_" not in name}
-    env |= {"REPAIR_BOT_HOME": str(home), "REPAIR_BOT_MACHINE_SLOTS": "1"}
-    env |= {"REPAIR_BOT_LOG_LEVEL": "warning"}
-    command = [sys.executable, "-m", "bot", "worker", "--slots", "1"]
+    env = bot_variables(home, machine_slots="1", log_level="warning")
+    command = [*BOT, "worker", "--slots", "1"]
     worker = stack.enter_context(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL))
     stack.callback(worker.terminate)
 
@@ -91,7 +84,9 @@ def ended_jobs(store: Store) -> list[Job]:
 
 def seconds_with(workers: int, repairs: int) -> float:
     with ExitStack() as stack:
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repair-bot-bench-")))
+        home = Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="repair-bot-benchmark-"))
+        )
         settings = ServiceSettings(home=home)
         store = stack.enter_context(closing(settings.open_store()))
         checkouts = [broken_checkout(home / f"repo-{n}", n) for n in range(repairs)]

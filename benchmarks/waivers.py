@@ -10,9 +10,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from harness import BOT, make_repo, timed
 
 from bot.waivers.options import SweepOptions
 
@@ -30,24 +31,15 @@ FLAKY = {
 }
 
 
-def seconds(*command: object, cwd: Path) -> tuple[float, str]:
-    start = time.monotonic()
+def run(*command: object, cwd: Path) -> str:
     done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
-    return time.monotonic() - start, done.stdout
+    return done.stdout
 
 
 def bot(*args: object, cwd: Path) -> tuple[float, str]:
-    return seconds(sys.executable, "-m", "bot", "waivers", *args, "--json", cwd=cwd)
-
-
-def make_repo(repo: Path, files: dict[str, str]) -> None:
-    for name, text in files.items():
-        (repo / name).write_text(text)
-    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
-    for command in (["init"], ["add", "--all"], [*identity, "commit", "--message=Start"]):
-        seconds("git", *command, cwd=repo)
+    return timed(run, *BOT, "waivers", *args, "--json", cwd=cwd)
 
 
 def sweep(repo: Path, tests: int, samples: int) -> bool:
@@ -63,11 +55,11 @@ def sweep(repo: Path, tests: int, samples: int) -> bool:
     # The cold runs share the cores as the sweep's do.
     cores, runs = os.cpu_count() or 1, tests * SweepOptions().passes
     cold = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", ids[0])
-    seconds(*cold, cwd=repo)
-    start = time.monotonic()
+    run(*cold, cwd=repo)
     with ThreadPoolExecutor(cores) as pool:
-        list(pool.map(lambda _: seconds(*cold, cwd=repo), range(samples * cores)))
-    baseline = (time.monotonic() - start) / (samples * cores) * runs
+        commands = [cold] * samples * cores
+        sampled, _ = timed(lambda: list(pool.map(lambda words: run(*words, cwd=repo), commands)))
+    baseline = sampled / (samples * cores) * runs
 
     took, output = bot("clean", "--python", sys.executable, "--budget", 3600, cwd=repo)
     kept = {row["test"].partition("::")[2]: row["why"] for row in json.loads(output)["kept"]}

@@ -6,11 +6,8 @@ Exits with 1 if a webhook is lost, or their 99th percentile is over 5 times that
 import argparse
 import hmac
 import json
-import os
-import re
 import secrets
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
@@ -20,6 +17,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 
+from harness import serving
 from sqlalchemy import func, select
 
 from bot.service.tables import deliveries
@@ -72,24 +70,11 @@ def percentiles(port: int, requests: list[Request], connections: int) -> tuple[f
 
 def measure(home: Path, count: int, connections: int, database_url: str | None) -> bool:
     secret = secrets.token_hex(16)
-    own = {"HOME": str(home), "WEBHOOK_SECRET": secret, "FORGE_REPOSITORIES": REPOSITORY}
-    env = {name: value for name, value in os.environ.items() if "REPAIR_BOT_" not in name}
-    env |= {f"REPAIR_BOT_{name}": value for name, value in own.items()}
-    env["REPAIR_BOT_DATABASE_URL"] = database_url or ""
-    log, command = home / "log", [sys.executable, "-m", "bot", "serve", "--port", "0"]
-    with log.open("w") as output, subprocess.Popen(command, env=env, stderr=output) as server:
-        try:
-            while not (address := re.search(r"127\.0\.0\.1:(\d+)", log.read_text())):
-                if server.poll() is not None:
-                    raise SystemExit(log.read_text())
-                time.sleep(0.1)
-            port = int(address[1])
-            percentiles(port, [HEALTHZ, webhook(count, secret)] * connections, connections)
-            healthz = percentiles(port, [HEALTHZ] * count, connections)
-            hooks = percentiles(port, [webhook(n, secret) for n in range(count)], connections)
-        finally:
-            # Not a clean stop: what was answered must be stored already.
-            server.kill()
+    given = {"webhook_secret": secret, "forge_repositories": REPOSITORY}
+    with serving(home, database_url=database_url or "", **given) as port:
+        percentiles(port, [HEALTHZ, webhook(count, secret)] * connections, connections)
+        healthz = percentiles(port, [HEALTHZ] * count, connections)
+        hooks = percentiles(port, [webhook(n, secret) for n in range(count)], connections)
     settings = ServiceSettings.model_validate({"home": home, "database_url": database_url})
     with closing(settings.open_store()) as store, store.reading() as reader:
         distinct = select(func.count(deliveries.c.number.distinct()))
