@@ -19,10 +19,6 @@ def decode(data: bytes, name: str) -> Decoded:
     """The text of `data`, without a BOM. `name` stands for the file in an error."""
     # Logs are full of control codes, so "messiness" must not rule an encoding out.
     match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best()
-    if match is None or _is_binary(str(match)[:8000]):
+    if match is None:
         raise BadInput(f"{name} is not text: save it as UTF-8.")
     return Decoded(str(match), match.encoding)
-
-
-def _is_binary(sample: str) -> bool:
-    return sum(character < "\a" for character in sample) > len(sample) / 100

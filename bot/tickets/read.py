@@ -50,7 +50,14 @@ def text_of(data: bytes, name: str) -> str:
     text = decode(data, name).text
     if not text or text.isspace():
         raise BadInput(f"{name} is empty: it should name a failing test or a place in the code.")
+    if _is_binary(text[:8000]):
+        raise BadInput(f"{name} is not text: save it as UTF-8.")
     return _unwrapped(text)
+
+
+def _is_binary(sample: str) -> bool:
+    """Any text is a ticket, so no parser would refuse an image or a program."""
+    return sum(character < "\a" for character in sample) > len(sample) / 100
 
 
 def _unwrapped(text: str) -> str:
