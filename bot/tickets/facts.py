@@ -3,8 +3,10 @@
 import re
 from typing import NamedTuple
 
+from fixers.waivers.bugs import KEY_LOOKALIKES
+
 _GAP = r"[\s*_`\"':=|#-]{1,12}"
-_KEY = r"(?!(?:UTF|SHA|ISO|PEP|RFC|CVE|GPT|CUDA|FP|INT|PCIE)-)[A-Z][A-Z_]{1,15}-\d{1,9}(?![\w-])"
+_KEY = rf"(?!(?:{KEY_LOOKALIKES}|CVE|PCIE)-)[A-Z][A-Z_]{{1,15}}-\d{{1,9}}(?![\w-])"
 _URL = r"https?://(?:[\w.:-]{1,100}/){0,8}?"
 _BUG_LINK = rf"(?P<url>{_URL}(?:\w{{0,20}}bugs?/|show_bug\.cgi\?id=)(?P<id>\d{{1,12}}))\b"
 _ISSUE_LINK = rf"(?P<url>{_URL}(?:issues|browse)/(?P<id>\d{{1,12}}|{_KEY}))\b"

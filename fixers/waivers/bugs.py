@@ -7,13 +7,15 @@ _CITATION = re.compile(
     rf"""
       (?i: (?:(?<!de)bugs?|issues?|tickets?|browse) (?:\.cgi\?id=|[/\s:#_-]{{0,3}})
            (?P<named>\d+|(?<=/){_KEY}) ) (?!\w|\.\d)
+    | (?i: //bugs?\.[\w.-]{{1,100}}/ ) (?P<hosted>\d+) (?![\w/]|\.\d)
     | (?<![&\#]) \#(?P<number>\d+) \b
     | (?<![\w/.-]) (?P<key>{_KEY}) (?![\w-]|\.\d)
     """,
     re.VERBOSE,
 )
-# Prose about tests is full of names that look like a tracker's key.
-_NOT_A_KEY = re.compile(r"(UTF|SHA|ISO|IEEE|PEP|RFC|CUDA|GPT|FP|BF|INT|SM|RTX|X86|[A-Z]\d+)-\d+")
+KEY_LOOKALIKES = "UTF|SHA|ISO|PEP|RFC|CUDA|GPT|FP|INT"
+"""Prose about tests is full of names, such as `UTF-8`, that look like a tracker's key."""
+_NOT_A_KEY = re.compile(rf"({KEY_LOOKALIKES}|IEEE|BF|SM|RTX|X86|[A-Z]\d+)-\d+")
 
 
 def cited_bugs(text: str) -> tuple[str, ...]:

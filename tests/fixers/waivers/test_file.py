@@ -1,7 +1,7 @@
 import codecs
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fixers.errors import BadInput
@@ -86,6 +86,7 @@ def test_smart_quotes_and_backslashes_name_the_same_tests():
     ("text", "bugs"),
     [
         ("https://tracker.example/bug/51 and https://ourbugs/52", ("51", "52")),
+        ("https://bugs.example.com/123, not https://bugs.example.com/2024/05/news", ("123",)),
         ("https://forge.example/o/r/issues/9#issuecomment-3", ("9",)),
         ("https://jira.example/browse/CORE-7", ("CORE-7",)),
         ("https://zilla.example/show_bug.cgi?id=88", ("88",)),
@@ -145,6 +146,7 @@ PIECES = ["a.py", "::t", "full:", "SKIP", "TIMEOUT", "-k", "-m", "-p", *" ()[]#\
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=14).map("".join))
+@example("\x06")
 def test_no_line_crashes_the_reader_or_becomes_an_option(text):
     file = read(text)
     assert file.without([]) == file.data
