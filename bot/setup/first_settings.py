@@ -8,11 +8,11 @@ from pydantic import BaseModel
 
 from bot.settings.reference import Setting, as_toml, settings_of
 from bot.settings.repository import RepositorySettings, presets
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.waivers.file import WaiverFile
 from fixers.waivers.options import WaiverOptions
+from workers.runner.layout import import_roots
 
-_USUAL_ROOTS = {"src", "lib", "python"}
 _HEADER = """\
 # Settings for repair-bot, which reads them from the base branch: commit this file.
 # A line that is commented out shows the default, where there is one.
@@ -25,12 +25,10 @@ def findings(source: Source) -> dict[str, object]:
     packages = {path.parent for path in paths if path.name == "__init__.py"}
     if preset := next((name for name in presets() if PurePosixPath(name) in packages), None):
         return {"preset": preset}
-    outermost = (folder for folder in packages if packages.isdisjoint(folder.parents))
-    roots = {str(folder.parent) for folder in outermost if not is_test_path(f"{folder}/a")}
     tests = (path for path in paths if path.name.startswith("test_") and len(path.parts) > 1)
     waivers = WaiverFile.find(source, WaiverOptions())
     found = {
-        "runner.pythonpath": sorted({".", *roots & _USUAL_ROOTS}),
+        "runner.pythonpath": import_roots(source.paths, ()),
         "repair.suite": sorted({path.parts[0] for path in tests}),
         "waivers.file": waivers and waivers.path,
     }

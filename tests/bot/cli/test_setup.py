@@ -28,6 +28,11 @@ def test_the_commented_lines_are_the_real_defaults(tmp_path, repair_bot):
     assert parse_settings(text.replace('pythonpath = ["."]', "").encode()) == RepositorySettings()
 
 
+def test_init_keeps_a_source_folder_of_plain_modules(tmp_path, repair_bot):
+    repair_bot("init", "--repo", make_repo(tmp_path, {"src/cart.py": ""}))
+    assert parse_settings((tmp_path / FILE).read_bytes()).runner.pythonpath == (".", "src")
+
+
 def test_init_picks_the_preset_of_a_package(repo, repair_bot):
     commit(repo, {"tensorrt_llm/__init__.py": ""})
     repair_bot("init", "--repo", repo)
