@@ -37,7 +37,7 @@ class RunnerOptions(Frozen):
     """How a repository's tests are run: the `[runner]` table of its settings."""
 
     pythonpath: tuple[str, ...] = ()
-    """Import roots, relative to the repository. By default its root, and `src` if it has one."""
+    """Import roots in the repository. By default its root, and any `src`, `lib` or `python`."""
     timeout: PositiveFloat = 3600
     """Seconds for one run."""
     gpus: NonNegativeInt | None = None
