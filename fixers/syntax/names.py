@@ -55,12 +55,21 @@ def own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
             pending += list(ast.iter_child_nodes(node))[::-1]
 
 
-@lru_cache(maxsize=4096)
+def first_line(node: ast.stmt | ast.ExceptHandler) -> int:
+    """Where a statement starts: a decorated one's `lineno` is that of its `def` or `class`."""
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+
+
+def is_generator(function: Function) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))
+
+
 def body_lines(function: Function) -> range:
     """The lines that only a call runs: not those of `def` and its decorators."""
     return range(function.body[0].lineno, (function.end_lineno or 0) + 1)
 
 
+@lru_cache(maxsize=4096)
 def bindings(scope: ast.AST) -> dict[str, list[ast.AST]]:
     """What binds each name in a scope: a definition, assignment, `alias`, `arg` or bare target."""
     found: dict[str, list[ast.AST]] = {}
