@@ -11,7 +11,7 @@ from fixers.problem import Failure
 from fixers.proposal import Proposal, Widening
 from fixers.source import Source, is_test_path
 from fixers.syntax.history import scope_path
-from fixers.syntax.names import Function, function_of_test
+from fixers.syntax.names import Function, first_line, function_of_test
 from fixers.syntax.words import title
 from fixers.wording import listed
 
@@ -82,7 +82,7 @@ def _newer_than_test(check: Check, failure: Failure, source: Source, lab: Lab) -
     if not (found and isinstance(found.node, Function)):
         return
     path, test = found.file.path, found.node
-    first = min([test.lineno, *(decorator.lineno for decorator in test.decorator_list)])
+    first = first_line(test)
     tested = lab.history(path, first, test.end_lineno or first)
     checked = lab.history(check.file.path, check.condition.lineno, check.condition.end_lineno or 0)
     if (

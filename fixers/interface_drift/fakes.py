@@ -11,7 +11,7 @@ from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.calls import add_argument, argument
 from fixers.syntax.classes import Class, ancestry, as_class
 from fixers.syntax.history import declared
-from fixers.syntax.names import dotted, last_name, own_nodes, resolve
+from fixers.syntax.names import dotted, first_line, last_name, own_nodes, resolve
 
 _MOCK_OPTIONS = {"instance", "name", "return_value", "side_effect", "spec", "spec_set", "wraps"}
 
@@ -54,7 +54,7 @@ class Fake:
         heading = [s for s in body if isinstance(s, ast.Assign | ast.AnnAssign | ast.Expr)]
         if heading:
             return self._after(heading[-1], f"{name} = {value}", role)
-        first = min(node.lineno for node in (body[0], *getattr(body[0], "decorator_list", ())))
+        first = first_line(body[0])
         line = f"{self.file.indent(first)}{name} = {value}\n\n"
         return self.file.replace_lines(first, first - 1, line, role)
 

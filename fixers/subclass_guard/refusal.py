@@ -16,7 +16,7 @@ from fixers.syntax.classes import (
     member,
     self_uses,
 )
-from fixers.syntax.names import Definition, resolve
+from fixers.syntax.names import Definition, first_line, resolve
 from fixers.syntax.words import names_in
 
 _ABSTRACT = re.compile(r"Can't instantiate abstract class (\w+) .*abstract methods? (.+)")
@@ -95,7 +95,7 @@ def _warns(raised: Raised) -> bool:
 def _class_defined_at(frame: Frame, source: Source) -> Class | None:
     """The class whose header or decorators the frame is running."""
     for cls in classes_in(source[frame.path]):
-        first = min([cls.node.lineno, *(node.lineno for node in cls.node.decorator_list)])
+        first = first_line(cls.node)
         last = max([cls.node.lineno, *(base.lineno for base in cls.node.bases)])
         is_own_body = frame.function.rpartition(".")[2] == cls.name
         if first <= frame.line <= last and not is_own_body:

@@ -11,7 +11,7 @@ from itertools import groupby
 from fixers.problem import Lines
 from fixers.source import SourceFile, is_test_path
 from fixers.syntax.history import scope_path
-from fixers.syntax.names import Function
+from fixers.syntax.names import Function, first_line
 from workers.git import Repository
 from workers.snapshot import source_at
 
@@ -125,7 +125,7 @@ def _statements(file: SourceFile) -> Iterator[ast.stmt | ast.ExceptHandler]:
 
 
 def _span(node: ast.stmt | ast.ExceptHandler) -> range:
-    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    first = first_line(node)
     return range(first, (node.end_lineno or first) + 1)
 
 

@@ -8,7 +8,7 @@ from fixers.drift.rules import Change
 from fixers.lab import Lab
 from fixers.proposal import Role
 from fixers.source import SourceFile
-from fixers.syntax.names import Function, last_name, own_nodes
+from fixers.syntax.names import Function, is_generator, last_name
 
 
 def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
@@ -41,7 +41,7 @@ def _ends_generator(file: SourceFile, statement: ast.stmt) -> bool:
     """Whether `StopIteration` here would leave a generator with no handler seeing it."""
     for parent in file.ancestors(statement):
         if isinstance(parent, Function):
-            return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(parent))
+            return is_generator(parent)
         if isinstance(parent, ast.Try) and statement in parent.body:
             caught = {last_name(n) for h in parent.handlers for n in ast.walk(h.type or h)}
             if caught & {"StopIteration", "Exception"} or not all(h.type for h in parent.handlers):

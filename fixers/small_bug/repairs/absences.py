@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fixers.small_bug.repairs.site import Repair, Site
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import statements
-from fixers.syntax.names import Function, dotted, last_name, own_nodes
+from fixers.syntax.names import Function, dotted, is_generator, last_name
 from fixers.syntax.parentheses import operand
 
 _MISTAKEN = "zero or empty mistaken for `None`"
@@ -96,5 +96,4 @@ def _results(function: Function) -> list[str]:
     """The variables that a function's own statements build, the latest first."""
     targets = (s.targets[0] for s in statements(function) if isinstance(s, ast.Assign))
     names = [last_name(target) or "" for target in targets if isinstance(target, ast.Name)]
-    is_generator = any(isinstance(n, ast.Yield | ast.YieldFrom) for n in own_nodes(function))
-    return [] if is_generator else list(dict.fromkeys(reversed(names)))[:3]
+    return [] if is_generator(function) else list(dict.fromkeys(reversed(names)))[:3]
