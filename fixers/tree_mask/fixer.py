@@ -37,8 +37,8 @@ class TreeMask:
     def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
         if not isinstance(problem, Failure) or not (places := places_to_watch(problem, source)):
             return
-        _, sightings = survey(lab, source, places)
         named = speaks_of_trees(problem, source)
+        _, sightings = survey(lab, source, places, glance=not named)
         if not any(named or each.is_unmistakable for each in sightings):
             return
         tried = set()

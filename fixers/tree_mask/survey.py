@@ -25,6 +25,9 @@ _MASK_WORDS = re.compile(
 # What a mask with the wrong cells, size or words leads to.
 _MISFITS = ("AssertionError", "IndexError", "OverflowError", "RuntimeError", "ValueError")
 _MOST_PLACES = 80
+# Most code with a grid has no tree, so it gets a glance: few functions, and small arrays.
+_GLANCE_PLACES = 12
+_GLANCE_CELLS = 20_000
 
 
 class Place(NamedTuple):
@@ -75,9 +78,15 @@ class Sighting(NamedTuple):
 
     @property
     def is_unmistakable(self) -> bool:
-        """Any list of small numbers may pass for offsets, or for a tree whose root is marked 0."""
-        fit = self.fit or self.earlier
-        return self.tree.is_certain and fit is not None and fit.view.kind != "offsets"
+        """Whether its cells alone show a tree's mask: even a faulty one has a right root.
+
+        Any list of small numbers may pass for offsets, or for a tree whose root is marked 0.
+        """
+        fit = self.earlier or self.fit
+        if not fit or fit.view.kind == "offsets" or not self.tree.is_certain or len(self.tree) < 3:
+            return False
+        own = all(row >> node & 1 for node, row in enumerate(fit.rows[:32]))
+        return own and fit.rows[0] == fit.tree.closure[0]
 
     def is_kept(self, function: Function) -> bool:
         """Whether the mask may outlive the call, in an attribute, an argument or a global."""
@@ -140,14 +149,20 @@ def places_to_watch(failure: Failure, source: Source) -> list[Place]:
     spoken = speaks_of_trees(failure, source) and any(map(any, signs.values()))
     built = failure.cause.type in _MISFITS and any(mask for mask, _ in signs.values())
     ranked = sorted(signs, key=lambda place: -sum(signs[place]))
-    return ranked[:_MOST_PLACES] if spoken or built else []
+    return ranked[: _MOST_PLACES if spoken else _GLANCE_PLACES if built else 0]
 
 
 def survey(
-    lab: Lab, source: Source, places: list[Place], edits: Sequence[Edit] = ()
+    lab: Lab,
+    source: Source,
+    places: list[Place],
+    edits: Sequence[Edit] = (),
+    *,
+    glance: bool = False,
 ) -> tuple[bool, list[Sighting]]:
     """Whether the failing tests pass under `edits`, and the masks that they met, in order."""
-    code, patched = probe_code(__package__, "survey"), source.after(edits)
+    limits = {"ALLOWANCE": _GLANCE_CELLS} if glance else {}
+    code, patched = probe_code(__package__, "survey", **limits), source.after(edits)
     findings = lab.trial(edits, probes=[place.probe(patched, code, "return") for place in places])
     records = [
         (places[o.probe], _Record.model_validate(o.value))

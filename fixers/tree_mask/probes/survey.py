@@ -9,9 +9,13 @@ from types import FrameType, ModuleType
 from typing import Any
 
 MOST_CELLS = 70_000
+"""In one array."""
+ALLOWANCE = 10_000_000
+"""The cells recorded for one function, over all its calls."""
 MOST_MEMBERS = 60
 BLOCKED = -1e3
 """An additive mask's cell at or below this is closed."""
+_spent: list[int] = [0]
 
 
 def plain(value: Any, budget: list[int]) -> Any:
@@ -33,8 +37,11 @@ def plain(value: Any, budget: list[int]) -> Any:
 def summary(value: Any) -> dict[str, Any] | None:
     with suppress(Exception):
         keyed = isinstance(value, dict)
-        cells = plain(list(value.items()) if keyed else value, [MOST_CELLS])
+        most = min(MOST_CELLS, ALLOWANCE - _spent[0])
+        budget = [most]
+        cells = plain(list(value.items()) if keyed else value, budget)
         if isinstance(cells, list):
+            _spent[0] += most - budget[0]
             library = type(value).__module__.partition(".")[0]
             return {
                 "cells": cells,

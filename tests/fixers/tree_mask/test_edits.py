@@ -3,6 +3,7 @@
 import pytest
 
 from fixers.source import Source
+from fixers.syntax.values import probe_code
 from fixers.tree_mask.masks import best_fit, views_of
 from fixers.tree_mask.survey import RESULT, Place, Sighting
 from fixers.tree_mask.trees import Array, Tree
@@ -57,3 +58,15 @@ def test_a_list_of_small_numbers_is_not_enough_to_speak_of_masks():
     assert sighting_of(CLOSURE, tree).is_unmistakable
     assert not sighting_of([0, 1, 2, 2], tree).is_unmistakable
     assert not sighting_of(CLOSURE, Tree(tuple(UP), root_mark=0)).is_unmistakable
+
+
+def test_a_graph_beside_its_spanning_tree_is_no_mask():
+    adjacent = [[0, 1, 0, 0], [1, 0, 1, 1], [0, 1, 0, 0], [0, 1, 0, 0]]
+    assert not sighting_of(adjacent, Tree(tuple(UP))).is_unmistakable
+    assert sighting_of(mask_of(APPENDED), Tree(tuple(UP))).is_unmistakable
+
+
+def test_a_probe_stops_recording_when_its_allowance_is_spent():
+    names = {}
+    exec(probe_code("fixers.tree_mask", "survey", ALLOWANCE=50), names)
+    assert [bool(names["summary"](CLOSURE)) for _ in range(4)] == [True, True, False, False]
