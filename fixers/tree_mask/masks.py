@@ -16,8 +16,6 @@ class View(NamedTuple):
     rows: tuple[int, ...]
     """The open columns of each row, as bits; for offsets, the offsets."""
     width: int = 0
-    inverted: bool = False
-    """True marks the closed cells."""
 
     @property
     def is_plausible(self) -> bool:
@@ -70,7 +68,7 @@ def _matrix(cells: list[list[Any]], array: Array, slot: int | None) -> Iterator[
     if values <= {0, 1}:
         for inverted in (False, True):
             rows = tuple(_bits(bool(cell) != inverted for cell in row) for row in cells)
-            yield View("dense", slot, rows, width, inverted)
+            yield View("dense", slot, rows, width)
     if all(type(value) is int for value in values) and "float" not in array.dtype:
         for bits in _word_sizes(array):
             words = (sum(c % (1 << bits) << n * bits for n, c in enumerate(row)) for row in cells)
