@@ -110,4 +110,4 @@ def _twins(check: Check, source: Source) -> Iterator[str]:
         if file.code(node.test).removeprefix("not ") == code
     ]
     if places:
-        yield f"The same condition is checked at {', '.join(places[:5])}."
+        yield f"Before this patch, the same condition also stood at {', '.join(places[:5])}."

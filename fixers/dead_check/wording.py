@@ -10,8 +10,8 @@ from fixers.wording import count
 
 ASSUMPTIONS = (
     "The proof covers NaN and `python -O`. It assumes that operators and attributes behave as "
-    "those of built-in types, that what is compared with a number is a number, and that no other "
-    "thread changes the values."
+    "those of built-in types, that what is compared with a number is a number, that no argument "
+    "is an iterator which reading uses up, and that no other thread changes the values."
 )
 
 

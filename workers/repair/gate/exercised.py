@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fixers.problem import Lines
 from fixers.proposal import Kind
-from fixers.syntax.names import body_lines
+from fixers.syntax.names import body_lines, first_line
 from fixers.wording import count, listing
 from workers.repair.draft import Draft, Piece
 from workers.repair.gate.compiling import objects_to
@@ -150,7 +150,7 @@ def _head(statement: ast.stmt) -> range:
     """A statement's own lines: a compound one's without its body, a docstring's none."""
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
         return range(0)
-    first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    first = first_line(statement)
     body = getattr(statement, "body", None)
     last = max(statement.lineno, body[0].lineno - 1) if body else statement.end_lineno or first
     return range(first, last + 1)
