@@ -65,7 +65,7 @@ def outcome_of(tmp_path, monkeypatch, test, files=None, **fields):
     ("body", "way_out"),
     [
         ("import not_installed_anywhere", "Install it"),
-        ("import inner", "--pythonpath python"),
+        ("import inner", "--pythonpath packages"),
         ("open('/models/small/config.json')", "mount it"),
         ("import os; os.environ['MODELS_HOME']", "Set the variable"),
         ("raise RuntimeError('No CUDA GPUs are available')", "GPUs"),
@@ -74,7 +74,7 @@ def outcome_of(tmp_path, monkeypatch, test, files=None, **fields):
 )
 def test_what_the_machine_lacks_is_not_patched(tmp_path, monkeypatch, body, way_out):
     test = f"def test_it():\n    {body}\n"
-    report, fixer = outcome_of(tmp_path, monkeypatch, test, {"python/inner/__init__.py": ""})
+    report, fixer = outcome_of(tmp_path, monkeypatch, test, {"packages/inner/__init__.py": ""})
 
     assert report.outcome == "environment"
     assert way_out in report.summary
