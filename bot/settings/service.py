@@ -16,7 +16,7 @@ from bot.files import read_file
 from bot.forge.credentials import Credentials
 from bot.forge.options import ForgeOptions
 from bot.service.options import IntakeOptions
-from bot.settings.validation import read_toml, respelt, validate
+from bot.settings.validation import MAX_BYTES, read_toml, respelt, validate
 from fixers.errors import BadInput
 from workers.host import Host
 from workers.model_options import ModelOptions
@@ -121,7 +121,7 @@ def load_settings() -> ServiceSettings:
 
 
 def _from_file(path: Path) -> dict[str, Any]:
-    table = read_toml(read_file(path, f"the settings {path}"), str(path))
+    table = read_toml(read_file(path, f"the settings {path}", MAX_BYTES + 1), str(path))
     for name in table.keys() & Credentials.model_fields:
         raise BadInput(
             f"{path}: runners read this file, so {name} cannot stand in it. "

@@ -9,6 +9,7 @@ from bot.files import read_file
 from bot.settings.repository import FILE, RepositorySettings, parse_settings
 from fixers.errors import BadInput
 from fixers.source import Source
+from fixers.waivers.file import MAX_BYTES
 from fixers.waivers.inventory import Inventory
 from workers.git import Change, Repository
 
@@ -32,11 +33,11 @@ class WorkTree:
             root, paths = file.parent, []
         else:
             root, paths = repository.path, _paths(repository)
-        settings = parse_settings(read_file(root / FILE) if (root / FILE).is_file() else None)
+        settings = parse_settings(_read(root / FILE) if (root / FILE).is_file() else None)
         options = settings.waivers
         named = [file.relative_to(root).as_posix()] if file else []
         options = options.model_copy(update={"file": named[0]} if named else {})
-        source = Source([*paths, *named], lambda path: read_file(root / path))
+        source = Source([*paths, *named], lambda path: _read(root / path))
         return cls(
             root,
             settings,
@@ -52,7 +53,7 @@ class WorkTree:
         new_code = [path for path in source.paths if path.endswith(".py") and path not in tracked]
         for path in dict.fromkeys([*differing, *new_code]):
             if path in source:
-                yield Change(path=path, content=source.read(path))
+                yield Change(path=path, content=read_file(self.root / path))
             elif path in tracked and tracked[path].is_file:
                 yield Change(path=path, content=None)
 
@@ -63,6 +64,11 @@ def find_file(file: Path, repo: Path | None) -> Path:
         if path.expanduser().is_file():
             return path.expanduser().resolve()
     raise BadInput(f"there is no file {file}: name the waiver file, or leave it to be found.")
+
+
+def _read(path: Path) -> bytes:
+    """Code whole, and any other file to just past the limit for waivers."""
+    return read_file(path, most=-1 if path.suffix == ".py" else MAX_BYTES + 1)
 
 
 def _paths(repository: Repository) -> list[str]:

@@ -18,6 +18,7 @@ from fixers.waivers.roots import Roots, Selection
 from fixers.waivers.waiver import Waiver
 
 NAME = "waives.txt"
+MAX_BYTES = 10 * 2**20
 _ACTIONS = ("SKIP", "XFAIL", "UNSTABLE", "TIMEOUT")
 
 
@@ -38,6 +39,8 @@ class WaiverFile:
         options: WaiverOptions | None = None,
     ) -> None:
         """`source` is the tree that the ids refer to."""
+        if len(data) > MAX_BYTES:
+            raise BadInput(f"{path} is over 10 MB, which no waivers need: is it the right file?")
         self.path = path
         self.data = data
         self.options = options or WaiverOptions()
