@@ -139,5 +139,6 @@ def unwaive(call: Call) -> None:
             raise BadInput("Name the waived tests, or their bug with `--bug`.")
         bug = str(call.issue.number)
     choice = Choice(bugs=(bug,) if bug else (), tests=tests)
+    branch = call.site.unless_default(call.pull.base if call.pull else ticket_of(call.issue).branch)
     with call.work.transaction() as tx:
-        call.start(tx, sweep_job(call.site.name, choice, **call.job_fields()))
+        call.start(tx, sweep_job(call.site.name, choice, branch, **call.job_fields()))

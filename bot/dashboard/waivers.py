@@ -1,8 +1,9 @@
-"""A repository's waivers: over time, by age and by bug."""
+"""A branch's waivers: over time, by age and by bug."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row, select
@@ -10,6 +11,7 @@ from sqlalchemy import Row, select
 from bot.dashboard.pages import Reading, render
 from bot.waivers.history import DAY
 from bot.waivers.rulings import Ruling
+from bot.waivers.service.ledger import of_branch
 from bot.waivers.service.tables import waiver_counts, waivers
 
 router = APIRouter()
@@ -22,6 +24,19 @@ _AGES = {
     "3 to 12 months": 365,
     "Over a year": float("inf"),
 }
+
+
+class Place(NamedTuple):
+    repository: str
+    branch: str
+    """Empty for the default one."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.repository} ({self.branch})" if self.branch else self.repository
+
+    def link(self, **more: str) -> str:
+        return "?" + urlencode({k: v for k, v in (self._asdict() | more).items() if v})
 
 
 class Entry(NamedTuple):
@@ -43,20 +58,27 @@ class Trend(NamedTuple):
 
 @router.get("/waivers")
 def page(
-    request: Request, reader: Reading, repository: str | None = None, bug: str | None = None
+    request: Request,
+    reader: Reading,
+    repository: str | None = None,
+    bug: str | None = None,
+    branch: str = "",
 ) -> Response:
-    names = sorted(reader.db.scalars(select(waiver_counts.c.repository).distinct()))
-    name = repository if repository in names else next(iter(names), "")
-    rows = reader.db.execute(select(waivers).where(waivers.c.repository == name))
+    known = reader.db.execute(select(waiver_counts.c.repository, waiver_counts.c.branch).distinct())
+    places = sorted(Place(row.repository, row.branch or "") for row in known)
+    asked = Place(repository or "", branch)
+    place = asked if asked in places else next(iter(places), Place("", ""))
+    scope = (place.repository, place.branch or None)
+    rows = reader.db.execute(select(waivers).where(of_branch(waivers, *scope)))
     entries = sorted((_entry(row, reader.now) for row in rows), key=lambda entry: -entry.days)
-    counts = select(waiver_counts).where(waiver_counts.c.repository == name)
+    counts = select(waiver_counts).where(of_branch(waiver_counts, *scope))
     history = [(row.at, row.total) for row in reader.db.execute(counts.order_by("id"))]
     ages = Counter(next(k for k, limit in _AGES.items() if e.days < limit) for e in entries)
     return render(
         request,
         "waivers.html",
-        names=names,
-        name=name,
+        places=places,
+        place=place,
         entries=entries,
         trend=_trend(history, reader.now) if history else None,
         ages={label: ages[label] for label in _AGES},

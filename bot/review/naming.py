@@ -24,7 +24,12 @@ def branch_name(ticket: Ticket, options: PullRequestOptions) -> str:
         )
         stem = subject.rstrip("/").rpartition("/")[2].removesuffix(".py")
         name = f"{_slug(stem)}-{hashlib.sha256(about.encode(errors='replace')).hexdigest()[:6]}"
-    return options.branch_prefix + name + (f"-{_slug(ticket.branch)}" if ticket.branch else "")
+    return options.branch_prefix + name + branch_suffix(ticket.branch)
+
+
+def branch_suffix(base: str | None) -> str:
+    """Keeps apart the bot's branches for one change to several bases."""
+    return f"-{_slug(base)}" if base else ""
 
 
 def url_of(ticket: Ticket, options: PullRequestOptions) -> str | None:

@@ -43,6 +43,10 @@ class Site:
         self._last_seen[branch] = base
         return base
 
+    def unless_default(self, branch: str | None) -> str | None:
+        """The branch as `base` takes it: None for the default one, whatever its name."""
+        return branch if branch and branch != self.forge.default_branch() else None
+
     def templates(self, branch: str | None = None) -> dict[str, str]:
         """A branch's own templates as last seen: a comment is not worth a fetch."""
         return (self._last_seen.get(branch) or self.base(branch)).settings.templates

@@ -22,6 +22,8 @@ class SweepOptions(Frozen):
     """Also remove a waiver whose test no longer exists."""
     every_hours: NonNegativeFloat = 24
     """Time between the service's sweeps; 0 for none."""
+    branches: tuple[str, ...] = ()
+    """Branches to sweep besides the default one, in whose settings they are listed."""
     gpu_minutes: PositiveFloat = 120
     """What one of the service's sweeps may spend."""
     pull_requests: Literal["per-sweep", "per-bug"] = "per-sweep"

@@ -1,9 +1,9 @@
 """When waivers are looked at: on a schedule, after a push, and when a bug closes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
-from sqlalchemy import select
-
+from bot.forge.errors import Refused
 from bot.publish.conflicts import conflicts
 from bot.service.feature import Feature
 from bot.service.inbox import Arrival
@@ -11,11 +11,10 @@ from bot.service.site import Base, Service, Site
 from bot.settings.service import ServiceSettings
 from bot.waivers.choice import Choice
 from bot.waivers.service.closed_bugs import closed_in_trackers
-from bot.waivers.service.ledger import mark_closed
-from bot.waivers.service.offering import offer_removals, own_pulls
+from bot.waivers.service.ledger import branches_with_waivers, forget, mark_closed
+from bot.waivers.service.offering import offer_removals, open_under, own_pulls
 from bot.waivers.service.orders import SWEEP, WAIVE, sweep_job
 from bot.waivers.service.sweeping import handle_sweep
-from bot.waivers.service.tables import waivers
 from bot.waivers.service.waiving import handle_waive
 from workers.queue.handler import Done, Work
 from workers.queue.job import Job, NewJob, Priority, State
@@ -26,11 +25,11 @@ TICK, TEND = "waiver_tick", "tend_waivers"
 _TICK_SECONDS = 900
 
 
-def _order_tending(tx: Transaction, repository: str, branch: str | None) -> None:
-    """`branch` is the one that was pushed to; None stands for the schedule."""
-    subject = f"{repository}:waivers:{branch or ''}"
+def _order_tending(tx: Transaction, repository: str, branch: str | None, **more: bool) -> None:
+    """`branch` is the one to look at; None stands for the schedule."""
+    subject = ":".join([repository, "waivers", branch or "", *more])
     if not any(job.state is State.QUEUED for job in tx.live(subject)):
-        request, title = {"repository": repository, "branch": branch}, "Look at the waivers"
+        request, title = {"repository": repository, "branch": branch} | more, "Look at the waivers"
         job = NewJob(
             kind=TEND, request=request, title=title, subject=subject, priority=Priority.SWEEP
         )
@@ -51,38 +50,69 @@ def _on_push(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> Non
 def _on_close(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> None:
     bug, subject = str(event.number), f"{event.repository}#{event.number}:sweep"
     if not tx.live(subject):
-        tx.submit(sweep_job(event.repository, Choice(bugs=(bug,)), subject=subject, asked=False))
+        _sweep_bugs(tx, event.repository, (bug,), subject=subject, asked=False)
+
+
+def _sweep_bugs(tx: Transaction, repository: str, bugs: Collection[str], **fields: Any) -> None:
+    for branch in dict.fromkeys([None, *branches_with_waivers(tx, repository, bugs)]):
+        tx.submit(sweep_job(repository, Choice(bugs=tuple(bugs)), branch, **fields))
 
 
 def _tend(service: Service, work: Work) -> Done:
+    request = work.job.request
+    site = service.site(request["repository"])
+    if request["branch"] is None:
+        return _tend_on_schedule(service, site, work)
+    branch = site.unless_default(request["branch"])
+    with work.store.reading() as reader:
+        is_known = branch is None or branch in branches_with_waivers(reader, site.name)
+    # Most pushes go to topic branches, whose waivers are nobody's concern.
+    if is_known or "sweep" in request:
+        _tend_branch(site, work, branch, request.get("sweep", False))
+    return Done()
+
+
+def _tend_on_schedule(service: Service, site: Site, work: Work) -> Done:
+    settings = _tend_branch(site, work, None, sweep=True).settings
+    offered = open_under(site, f"{settings.pull_request.branch_prefix}waive-")
+    swept = {site.unless_default(name) for name in settings.sweep.branches}
+    others = swept | {site.unless_default(pull.base) for pull in offered}
+    with work.transaction() as tx:
+        for branch in sorted(filter(None, others | branches_with_waivers(tx, site.name))):
+            _order_tending(tx, site.name, branch, sweep=branch in swept)
+    # Last, so that a tracker that is down holds up nothing else.
+    closed = closed_in_trackers(service, site.name)
+    with work.transaction() as tx:
+        if bugs := mark_closed(tx, site.name, closed):
+            _sweep_bugs(tx, site.name, bugs)
+    return Done()
+
+
+def _tend_branch(site: Site, work: Work, branch: str | None, sweep: bool) -> Base:
     """Count the waivers, redo the pull requests that the base has outrun, and start a due sweep."""
-    site, pushed = service.site(work.job.request["repository"]), work.job.request["branch"]
-    if pushed and pushed != site.forge.default_branch():
-        return Done()
-    offer_removals(site, work, only_redo=True)
-    base = site.base()
+    try:
+        base = site.base(branch)
+    except Refused as error:
+        if branch and error.status == 404:
+            with work.transaction() as tx:
+                forget(tx, site.name, branch)
+        raise
+    offer_removals(site, work, only_redo=True, branch=branch)
     again = tuple(_conflicting_additions(site, work, base))
     with work.transaction() as tx:
         for job in again:
             tx.submit(job)
-        if not pushed and (hours := base.settings.sweep.every_hours):
-            _order_sweep(tx, site.name, hours)
-    # Last, so that a tracker that is down holds up nothing else.
-    closed = () if pushed else closed_in_trackers(service, site.name)
-    with work.transaction() as tx:
-        if bugs := mark_closed(tx, site.name, closed):
-            tx.submit(sweep_job(site.name, Choice(bugs=bugs)))
-    return Done()
+        if sweep and (hours := base.settings.sweep.every_hours):
+            _order_sweep(tx, site.name, branch, hours)
+    return base
 
 
-def _order_sweep(tx: Transaction, repository: str, hours: float) -> None:
-    subject = f"{repository}:sweep"
-    has_waivers = tx.db.scalar(
-        select(waivers.c.id).where(waivers.c.repository == repository).limit(1)
-    )
-    if has_waivers and not tx.live(subject):
+def _order_sweep(tx: Transaction, repository: str, branch: str | None, hours: float) -> None:
+    subject = f"{repository}:sweep" + (f":{branch}" if branch else "")
+    if branch in branches_with_waivers(tx, repository) and not tx.live(subject):
         key = f"{subject}:{hours}:{tx.now // (3600 * hours)}"
-        tx.submit(sweep_job(repository, subject=subject, key=key, priority=Priority.SWEEP))
+        job = sweep_job(repository, None, branch, subject=subject, key=key, priority=Priority.SWEEP)
+        tx.submit(job)
 
 
 def _conflicting_additions(site: Site, work: Work, base: Base) -> Iterator[NewJob]:
@@ -91,9 +121,8 @@ def _conflicting_additions(site: Site, work: Work, base: Base) -> Iterator[NewJo
         done = reader.find(jobs.c.kind == WAIVE, jobs.c.outcome == "waived")
     by_url: dict[str, Job] = {job.result["pull_request"]: job for job in done if job.result}
     prefix = base.settings.pull_request.branch_prefix
-    for pull, tip in own_pulls(site, f"{prefix}waive-", base.commit).values() if done else ():
-        job = by_url.get(pull.url)
-        if job and pull.base == base.branch and conflicts(site.repository, base.commit, tip):
+    for pull, tip in own_pulls(site, f"{prefix}waive-", base).values() if done else ():
+        if (job := by_url.get(pull.url)) and conflicts(site.repository, base.commit, tip):
             key = f"{pull.url}:waive:{base.commit}"
             yield NewJob(kind=WAIVE, request=job.request, title=job.title, link=job.link, key=key)
 

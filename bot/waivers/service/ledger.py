@@ -1,10 +1,10 @@
-"""A repository's present waivers, each with its last ruling. It is what lets a sweep resume."""
+"""A branch's present waivers, each with its last ruling. It is what lets a sweep resume."""
 
 from collections.abc import Collection, Iterable
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Row, Table, delete, insert, select, update
 
 from bot.waivers.history import DAY
 from bot.waivers.rulings import Ruling
@@ -26,12 +26,29 @@ def mark_closed(tx: Transaction, repository: str, bugs: Collection[str]) -> tupl
     return new
 
 
+def branches_with_waivers(
+    reader: Reader, repository: str, bugs: Collection[str] | None = None
+) -> set[str | None]:
+    query = select(waivers.c.branch).where(waivers.c.repository == repository).distinct()
+    return set(reader.db.scalars(query.where(waivers.c.bug.in_(bugs)) if bugs else query))
+
+
+def of_branch(table: Table, repository: str, branch: str | None) -> ColumnElement[bool]:
+    return (table.c.repository == repository) & (table.c.branch == branch)
+
+
+def forget(tx: Transaction, repository: str, branch: str) -> None:
+    for table in (waivers, waiver_counts):
+        tx.db.execute(delete(table).where(of_branch(table, repository, branch)))
+
+
 class Ledger:
     """Make it outside a transaction: it reads git."""
 
-    def __init__(self, repository: str, sweep: Sweep) -> None:
-        self._repository, self._origins = repository, sweep.origins
-        self._here = waivers.c.repository == repository
+    def __init__(self, repository: str, sweep: Sweep, branch: str | None = None) -> None:
+        self._place, self._origins = {"repository": repository, "branch": branch}, sweep.origins
+        self._here = of_branch(waivers, repository, branch)
+        self._counted_here = of_branch(waiver_counts, repository, branch)
         self.waivers = [waiver for waiver in sweep.inventory.waivers if waiver.switches_off]
 
     def key(self, waiver: Waiver) -> str:
@@ -46,9 +63,9 @@ class Ledger:
         tx.db.execute(delete(waivers).where(self._here))
         if rows := [self._row(waiver, known.get(self.key(waiver))) for waiver in self.waivers]:
             tx.db.execute(insert(waivers), rows)
-        counts = select(waiver_counts.c.total).where(waiver_counts.c.repository == self._repository)
+        counts = select(waiver_counts.c.total).where(self._counted_here)
         if (tx.db.scalar(counts.order_by(waiver_counts.c.id.desc()).limit(1)) or 0) != len(rows):
-            count = {"repository": self._repository, "at": tx.now, "total": len(rows)}
+            count = {**self._place, "at": tx.now, "total": len(rows)}
             tx.db.execute(insert(waiver_counts).values(count))
 
     def record(self, tx: Transaction, rulings: Iterable[Ruling]) -> None:
@@ -90,7 +107,7 @@ class Ledger:
     def _row(self, waiver: Waiver, old: Row[Any] | None) -> dict[str, object]:
         origin = self._origins.get(waiver)
         return {
-            "repository": self._repository,
+            **self._place,
             "key": self.key(waiver),
             "test": waiver.test,
             "platform": waiver.platform,

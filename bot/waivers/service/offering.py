@@ -4,7 +4,8 @@ from bot.commits import is_own_work
 from bot.forge.records import Pull
 from bot.publish.offer import Offer, Published
 from bot.publish.publisher import publish, withdraw
-from bot.service.site import Site
+from bot.review.naming import branch_suffix
+from bot.service.site import Base, Site
 from bot.waivers.removal import Removal
 from bot.waivers.rulings import Ruling
 from bot.waivers.service.ledger import Ledger
@@ -14,28 +15,30 @@ from workers.queue.handler import Work
 _NEEDLESS = "None of these waivers can go any more: each is gone, or failed a later retest."
 
 
-def offer_removals(site: Site, work: Work, only_redo: bool = False) -> dict[str | None, Published]:
+def offer_removals(
+    site: Site, work: Work, only_redo: bool = False, branch: str | None = None
+) -> dict[str | None, Published]:
     """Offer every waiver whose last retest passed, so a sweep never undoes an unmerged one.
 
     With `only_redo`, just the open pull requests whose files have changed on the base.
     The answers are by bug, or under None for a pull request of all.
     """
-    base = site.base()
+    base = site.base(branch)
     sweep = Sweep(site.repository, base.commit, base.settings)
-    ledger = Ledger(site.name, sweep)
+    ledger = Ledger(site.name, sweep, branch)
     with work.transaction() as tx:
         ledger.take_stock(tx)
         rulings = ledger.rulings(tx)
-    pulls = own_pulls(site, _branch(sweep, None), base.commit)
+    pulls = own_pulls(site, _branch(sweep, None), base)
     offers = {}
     for removal in _removals(sweep, rulings):
-        branch = _branch(sweep, removal.bug)
-        _, tip = pulls.pop(branch, (None, None))
+        head = _branch(sweep, removal.bug) + branch_suffix(branch)
+        _, tip = pulls.pop(head, (None, None))
         if only_redo and not (tip and _is_outdated(site, tip, base.commit)):
             continue
         text = removal.write_up()
         offer = Offer(
-            branch=branch,
+            branch=head,
             base=base.branch,
             commit=sweep.commit_of(removal.files, text.commit_message),
             title=text.title,
@@ -48,18 +51,19 @@ def offer_removals(site: Site, work: Work, only_redo: bool = False) -> dict[str 
     return offers
 
 
-def own_pulls(site: Site, prefix: str, head: str) -> dict[str, tuple[Pull, str]]:
-    """By branch: the open pull requests with such a branch that no person has changed, and tips."""
-    target = site.mirror.push_target.name
-    pulls = {
-        pull.number: pull
-        for pull in site.forge.open_pulls()
-        if pull.head_repository == target and pull.branch.startswith(prefix)
-    }
+def open_under(site: Site, prefix: str) -> list[Pull]:
+    """The open pull requests from the bot's branches whose names start so."""
+    target, pulls = site.mirror.push_target.name, site.forge.open_pulls()
+    return [p for p in pulls if p.head_repository == target and p.branch.startswith(prefix)]
+
+
+def own_pulls(site: Site, prefix: str, base: Base) -> dict[str, tuple[Pull, str]]:
+    """By branch: those of them into `base` that no person has changed, with their tips."""
+    pulls = {pull.number: pull for pull in open_under(site, prefix) if pull.base == base.branch}
     return {
         pulls[number].branch: (pulls[number], tip)
         for number, tip in site.mirror.pull_heads(pulls).items()
-        if is_own_work(site.repository, f"{head}..{tip}")
+        if is_own_work(site.repository, f"{base.commit}..{tip}")
     }
 
 

@@ -15,6 +15,8 @@ SWEEP, WAIVE = "sweep", "waive"
 class SweepOrder(Frozen):
     repository: str
     choice: Choice = Choice()
+    branch: str | None = None
+    """By default, the repository's default one."""
 
 
 class WaiveOrder(Frozen):
@@ -24,10 +26,13 @@ class WaiveOrder(Frozen):
     """Of the repair that found no fix. With it, the job tells the ticket's issue what it did."""
 
 
-def sweep_job(repository: str, choice: Choice | None = None, **fields: Any) -> NewJob:
-    """Retests waivers of the default branch. Its outcome is `removed` or `kept`."""
-    order = SweepOrder(repository=repository, choice=choice or Choice())
+def sweep_job(
+    repository: str, choice: Choice | None = None, branch: str | None = None, **fields: Any
+) -> NewJob:
+    """Retests a branch's waivers. Its outcome is `removed` or `kept`."""
+    order = SweepOrder(repository=repository, choice=choice or Choice(), branch=branch)
     chosen = ", ".join((*order.choice.bugs, *order.choice.tests)) or repository
+    chosen += f" on {branch}" if branch else ""
     usual = {"title": f"Retest the waivers of {chosen}", "asked": True}
     return NewJob(kind=SWEEP, request=order.model_dump(mode="json"), **usual | fields)
 

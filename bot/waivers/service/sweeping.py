@@ -43,14 +43,16 @@ class _Sweeping:
         self._work, self._children = work, children
         self._order = SweepOrder.model_validate(work.job.request)
         self._site = site = service.site(self._order.repository)
-        commit = children[0].request["commit"] if children else site.base().commit
+        self._branch = branch = site.unless_default(self._order.branch)
+        commit = children[0].request["commit"] if children else site.base(branch).commit
         self._sweep = Sweep(site.repository, commit, read_settings(site.repository, commit))
-        self._ledger = Ledger(site.name, self._sweep)
+        self._ledger = Ledger(site.name, self._sweep, branch)
         self._chosen = list(filter(self._order.choice.takes, self._ledger.waivers))
 
     def go_on(self) -> Done | Wait:
         if not self._chosen:
-            result = TicketResult(summary="There is no such waiver on the default branch.")
+            place = f"`{self._branch}`" if self._branch else "the default branch"
+            result = TicketResult(summary=f"There is no such waiver on {place}.")
             return Done(result.model_dump(mode="json"), "kept")
         if not self._children:
             self._take_stock()
@@ -103,7 +105,7 @@ class _Sweeping:
         removal = Removal(
             self._sweep, sorted(rulings, key=lambda r: (r.waiver.path, r.waiver.line))
         )
-        offers = offer_removals(self._site, self._work)
+        offers = offer_removals(self._site, self._work, branch=self._branch)
         summary = f"Of {count(len(self._chosen), 'waiver')}, {len(removal.removed)} can go."
         if left := len(self._chosen) - len(rulings):
             summary += f" The budget leaves {left} to the next sweep."
@@ -128,9 +130,11 @@ class _Sweeping:
                     id=ruling.waiver.bug,
                     title=f"The waived test {ruling.waiver.test} still fails",
                     tests=tally.failing,
+                    branch=self._branch,
                     gpu=None if tally.platform == "CPU" else normalise(tally.platform),
                 )
                 key = f"{self._site.name}:waiver:{self._ledger.key(ruling.waiver)}"
+                key += f":{self._branch}" if self._branch else ""
                 order = TicketOrder(repository=self._site.name, ticket=ticket)
                 yield ticket_job(order, key=key, priority=Priority.SWEEP)
 

@@ -1,4 +1,4 @@
-"""What the service remembers of waivers."""
+"""What the service remembers of waivers. A `branch` of null is the default one."""
 
 from sqlalchemy import JSON, Boolean, Column, Double, Integer, Table, Text
 
@@ -17,6 +17,7 @@ waivers = Table(
     Column("written_at", Double),
     Column("tried_at", Double),
     Column("ruling", JSON(none_as_null=True)),
+    Column("branch", Text),
 )
 
 waiver_counts = Table(
@@ -26,4 +27,5 @@ waiver_counts = Table(
     Column("repository", Text, nullable=False, index=True),
     Column("at", Double, nullable=False),
     Column("total", Integer, nullable=False),
+    Column("branch", Text),
 )

@@ -6,7 +6,7 @@ from bot.publish.offer import Offer
 from bot.publish.publisher import publish, withdraw
 from bot.review.markdown import link, prose
 from bot.service.orders import TicketResult
-from bot.service.site import Service, Site
+from bot.service.site import Base, Service, Site
 from bot.service.steps import Steps, ended
 from bot.service.target import Target
 from bot.waivers.addition import Addition, under_bug, waiver_file
@@ -31,7 +31,7 @@ def handle_waive(service: Service, work: Work) -> Done:
     addition.decide(_answers(work, target.request().project, addition.questions()))
     text = addition.write_up(order.diagnosis)
     if not addition.lines:
-        _withdraw(site, addition.branch, sweep.commit, text.body)
+        _withdraw(site, addition.branch, target.base, text.body)
         result = TicketResult(summary="No test needs a waiver.", details=text.body)
         return Done(result.model_dump(mode="json"), "not_waived")
     commit = sweep.commit_of(addition.files, text.commit_message)
@@ -66,6 +66,6 @@ def _answers(work: Work, project: Project, questions: Sequence[Trial]) -> list[R
     return [Runs.model_validate(child.result) for child in children]
 
 
-def _withdraw(site: Site, branch: str, head: str, why: str) -> None:
-    if found := own_pulls(site, branch, head).get(branch):
+def _withdraw(site: Site, branch: str, base: Base, why: str) -> None:
+    if found := own_pulls(site, branch, base).get(branch):
         withdraw(site.forge, found[0], why)

@@ -1,5 +1,6 @@
 import re
 import time
+from html import unescape
 
 from bot.settings.repository import RepositorySettings
 from bot.waivers.service.ledger import Ledger
@@ -11,11 +12,10 @@ from workers.git import Repository
 OLD = "a.py::test_x[<b>] SKIP (bug 1)\n"
 
 
-def take_stock(store, repo):
+def take_stock(store, repo, branch=None):
     repository = Repository(repo)
-    ledger = Ledger(
-        "acme/project", Sweep(repository, repository.resolve("HEAD"), RepositorySettings())
-    )
+    sweep = Sweep(repository, repository.resolve("HEAD"), RepositorySettings())
+    ledger = Ledger("acme/project", sweep, branch)
     with store.transaction() as tx:
         ledger.take_stock(tx)
 
@@ -29,6 +29,8 @@ def test_shows_waivers_over_time_by_age_and_by_bug(each_store, tmp_path, monkeyp
     take_stock(each_store, repo)
     commit(repo, {"waives.txt": OLD + "b.py SKIP (bug 2)\nc.py SKIP (bug 2)\n"})
     take_stock(each_store, repo)
+    commit(repo, {"waives.txt": "old.py SKIP (bug 3)\n"})
+    take_stock(each_store, repo, "release/1")
 
     page = web.get("/waivers").text
     assert "From 1 waivers to 3 now" in page
@@ -38,3 +40,6 @@ def test_shows_waivers_over_time_by_age_and_by_bug(each_store, tmp_path, monkeyp
     assert [bars[label] for label in ("Under a week", "Over a year", "Bug 2")] == ["2", "1", "2"]
     assert "test_x[&lt;b&gt;]" in page
     assert "test_x" not in web.get("/waivers?bug=2").text
+    (link,) = re.findall(r'href="([^"]*)"[^>]*>acme/project \(release/1\)', page)
+    release = web.get(f"/waivers{unescape(link)}").text
+    assert ("old.py" in page, "old.py" in release, "test_x" in release) == (False, True, False)

@@ -5,6 +5,7 @@ from bot.service import inbox
 from bot.service.tracker import Tracker
 from bot.waivers.service import sweeping
 from bot.waivers.service.feature import TICK
+from bot.waivers.service.ledger import branches_with_waivers
 from bot.waivers.service.orders import SWEEP, sweep_job
 from tests.bot.waivers.example import WAIVES, files
 from tests.repos import git
@@ -98,6 +99,32 @@ def test_the_schedule_sweeps_once_a_period_with_a_pull_request_for_each_bug(serv
         "repair-bot-unwaive-bug2": lines(a=1) + other,
     }
     assert "no runner of that platform" in service.jobs(SWEEP)[0].result["details"]
+
+
+def test_each_branch_has_its_own_retests_and_pull_request(serve):
+    repo, service = serve(lines(a=1, b=2), 'branches = ["release/1"]\nevery_hours = 1e5')
+    broken = TESTS.replace("test_b(): pass", "test_b(): assert 0")
+    repo.push({"qa/e2e/test_a.py": broken}, branch="release/1")
+
+    def offered():
+        pulls = (pull for pull in repo.pulls() if pull["state"] == "open")
+        return {pull["base"]["ref"]: left_by(repo, pull).strip() for pull in pulls}
+
+    service.poll(TICK)
+    assert offered() == {"main": "", "release/1": lines(b=2).strip()}
+
+    head = repo.push({WAIVES: lines(c=3, a=1, b=2)}, branch="release/1")
+    happen(repo, service, "push", branch="release/1", commit=head)
+    assert offered() == {"main": "", "release/1": lines(c=3, b=2).strip()}
+    happen(repo, service, "issue_closed", number=3)
+    assert offered() == {"main": "", "release/1": lines(b=2).strip()}
+
+    head = repo.push({WAIVES: lines(c=4)}, branch="topic")
+    happen(repo, service, "push", branch="topic", commit=head)
+    git(repo.bare, "update-ref", "-d", "refs/heads/release/1")
+    service.poll(TICK)
+    with service.store.reading() as reader:
+        assert branches_with_waivers(reader, repo.name.lower()) == {None}
 
 
 def test_closing_a_bug_retests_its_waivers_alone(serve):
