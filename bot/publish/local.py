@@ -11,6 +11,8 @@ from bot.forge.credentials import Credentials
 from bot.forge.errors import Refused, Unavailable
 from bot.forge.mirror import Mirror
 from bot.forge.options import ForgeOptions
+from bot.publish.change import ChangeSet
+from bot.publish.conflicts import conflicts
 from bot.publish.offer import Offer, Published
 from bot.publish.publisher import publish
 from bot.publish.reviewers import suggest_reviewers
@@ -52,7 +54,7 @@ class LocalPublisher:
 
     def _attempt(self, folder: Path, offer: Offer, culprit: str | None) -> Published:
         mirror = Mirror(folder, self._forge, self._account.push_target(self._forge))
-        published = publish(mirror, offer)
+        published = _overtaken(mirror, offer) or publish(mirror, offer)
         if published.state == "opened" and published.pull:
             suggest_reviewers(mirror, published.pull, f"{offer.commit}^", offer.commit, culprit)
         return published
@@ -62,3 +64,16 @@ class LocalPublisher:
         rows = self._checkout.text("for-each-ref", form, "refs/heads").splitlines()
         followed = (row[1:].strip() for row in rows if row.startswith("*"))
         return next(followed, "").removeprefix("refs/heads/") or None
+
+
+def _overtaken(mirror: Mirror, offer: Offer) -> Published | None:
+    """The checkout may be behind the forge, where the bug has been dealt with since."""
+    repository, base = mirror.repository, offer.base or mirror.forge.default_branch()
+    head, parent = mirror.head(base), repository.resolve(f"{offer.commit}^")
+    if head == parent or not repository.is_ancestor(parent, head):
+        return None
+    if ChangeSet(repository, parent, offer.cure or offer.commit).is_made_by(head):
+        return Published(state="duplicate", why=f"`{base}` already has this change: pull it.")
+    if conflicts(repository, head, offer.commit):
+        raise Refused(f"These lines have changed on {base} since your HEAD: pull, and run again.")
+    return None

@@ -1,4 +1,5 @@
 import sys
+from textwrap import dedent
 
 import pytest
 
@@ -27,6 +28,17 @@ def test_an_issues_url_becomes_a_pull_request_that_a_second_run_keeps(hosted, re
     assert pull["title"].startswith(f"[#{number}][fix] ")
     assert second.json["body"].strip() in pull["body"]
     assert hosted.diff(pull["number"]).count("diff --git") == 1
+
+
+@pytest.mark.full
+def test_a_persons_pull_request_makes_it_a_duplicate(hosted, repair_bot):
+    mended = dedent(FILES["shop.py"]).replace("collections", "collections.abc")
+    theirs = hosted.open_pull("mend", {"shop.py": mended})
+    git(hosted.path, "checkout", "main")
+    ended = repair_bot("fix", TEST, "--repo", hosted.path, "--open-pr", "--json")
+    assert (ended.status, ended.json["outcome"]) == (1, "duplicate")
+    assert [pull["html_url"] for pull in hosted.pulls()] == [ended.json["pull_request"]]
+    assert ended.json["pull_request"] == theirs["html_url"]
 
 
 def test_a_missing_token_is_found_before_the_work(hosted, repair_bot, monkeypatch):

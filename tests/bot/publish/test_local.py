@@ -36,6 +36,17 @@ def test_a_shallow_clone_publishes_to_the_branch_that_it_follows_and_stays_clean
     assert checkout.text("for-each-ref") == refs
 
 
+def test_a_checkout_that_the_forge_has_overtaken_opens_nothing(repo):
+    checkout = Repository(repo.path)
+    offer, publisher = offer_in(checkout), LocalPublisher(checkout, repo.options())
+    repo.push({"code.py": "x = 2\n"})
+    assert publisher.publish(offer).state == "duplicate"
+    repo.push({"code.py": "x = 3\n"})
+    with pytest.raises(Refused, match="pull, and run again"):
+        publisher.publish(offer)
+    assert repo.pulls() == []
+
+
 def test_a_long_rate_limit_says_where_the_patch_is(repo):
     checkout = Repository(repo.path)
     repo.github.fail("pulls/list", 403, "Slow down", {"Retry-After": 3000})
