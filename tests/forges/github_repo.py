@@ -42,7 +42,7 @@ class GitHubRepo(Hosted):
         self.writers = {MAINTAINER, BOT}
         self.allows_drafts = True
         self.issues, self.events, self.comments, self.statuses, self.reviewers = {}, {}, [], [], []
-        self._pulls = {}
+        self._pulls, self._remarks = {}, []
 
     def open_issue(self, title, body, labelled=True, user=MAINTAINER):
         number = len(self.issues) + 1
@@ -71,6 +71,30 @@ class GitHubRepo(Hosted):
     def open_pull(self, branch, files, title="A person's change"):
         self.push(files, title, branch)
         return self.api_pulls_create(MAINTAINER, {"head": branch, "base": "main", "title": title})
+
+    def move_to_fork(self, number, owner):
+        name = f"{owner}/{self.name.partition('/')[2]}"
+        self.github.add(name, self.bare)
+        self._pulls[number]["head"]["repo"] = {"full_name": name}
+
+    def remark(self, number, path, line, body):
+        """A review comment on a line of the pull request's head."""
+        head, now = self.api_pulls_get(None, {}, number)["head"]["sha"], _now()
+        lines = git(self.bare, "show", f"{head}:{path}").splitlines()[:line]
+        remark = example("pull-request-review-comment-2") | {
+            "id": next(_ids),
+            "pull_request_url": f"{self.api_url}/repos/{self.name}/pulls/{number}",
+            "user": _user(MAINTAINER),
+            "body": body,
+            "path": path,
+            "original_line": line,
+            "original_commit_id": head,
+            "diff_hunk": "\n+".join([f"@@ -0,0 +1,{line} @@", *lines]),
+            "created_at": now,
+            "updated_at": now,
+        }
+        self._remarks.append(remark)
+        return remark
 
     def comment(self, number, body, user=MAINTAINER):
         return self.api_issues_create_comment(user, {"body": body}, number)
@@ -181,10 +205,10 @@ class GitHubRepo(Hosted):
         self.comments = [comment for comment in self.comments if comment["id"] != int(id)]
 
     def api_pulls_list_review_comments_for_repo(self, user, query):
-        return []
+        return _changed_since(self._remarks, query)
 
     def api_pulls_list_review_comments(self, user, query, number):
-        return []
+        return [r for r in self._remarks if r["pull_request_url"].endswith(f"/{number}")]
 
     def api_pulls_get(self, user, query, number):
         self.sync()

@@ -1,8 +1,11 @@
 """`fix`, `rebase`, `waive` and `unwaive` reach the rest of the service, and are answered."""
 
+import pytest
+
 from tests.bot.commands.talk import NO_RUNNER, Talk
 from tests.bot.waivers.example import files as waived_files
 from tests.forges import bugs
+from tests.forges.hosted import MAINTAINER
 from tests.repos import git
 
 
@@ -38,6 +41,42 @@ def test_fix_on_a_pull_request_takes_the_tests_that_its_run_failed(talk_on):
     assert (repair.request["commit"], repair.request["tests"]) == (talk.head, ["test_shop.py"])
     assert repair.request["project"]["untrusted"]
     assert any("`fix` at" in text and "**ABORTED**" in text for text in talk.say("/bot kill"))
+
+
+def test_fix_on_a_line_of_a_forks_pull_request_replies_with_the_patch(talk_on):
+    checks = "".join(f"    if count > {most}:\n        raise ValueError\n" for most in (9, 99))
+    shop = f"def price(count):\n{checks}    return 3 * count\n"
+    talk = talk_on('[repair]\nfixers = ["dead-check"]\n', change={"shop.py": shop})
+    talk.repo.move_to_fork(talk.number, "contributor")
+    for body in ("This cannot fire after the check above.", "/bot fix"):
+        comment, pull = talk.repo.remark(talk.number, "shop.py", 4, body), {"number": talk.number}
+        talk.deliver(
+            "pull_request_review_comment", "created", MAINTAINER, pull_request=pull, comment=comment
+        )
+    talk.service.work()
+    assert "**SUCCESS**" in talk.replies()[-1]
+    assert "\n-    if count > 99:\n" in talk.replies()[-1]
+    assert len(talk.repo.pulls()) == 1
+
+
+@pytest.mark.full
+def test_rebase_proves_the_patch_on_the_new_base(on_github, in_process):
+    repo = on_github(bugs.FILES)
+    talk = Talk(repo, in_process(repo), {"NOTES.md": ""})
+    talk.number = repo.open_issue(*bugs.report_of("test_maps[1]"), labelled=False)
+    talk.say("/bot fix")
+    _, pull = repo.pulls()
+    talk.number, base = pull["number"], repo.push({"other.txt": "The base moves on."})
+    assert f"**SUCCESS**. The patch is proved again on {base[:12]}" in talk.say("/bot rebase")[1]
+    assert git(repo.bare, "rev-parse", f"{pull['head']['ref']}^") == base
+    assert base[:12] in repo.pulls()[-1]["body"]
+
+
+def test_unwaive_on_a_pull_request_is_about_its_base(talk_on):
+    talk = talk_on()
+    talk.repo.push({"VERSION": "1"}, branch="release")
+    talk.repo.api_pulls_update(None, {"base": {"ref": "release"}}, talk.number)
+    assert "no such waiver on `release`" in talk.say("/bot unwaive --bug 1")[1]
 
 
 def test_a_test_is_waived_and_given_back(on_github, in_process):
