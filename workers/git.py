@@ -64,6 +64,9 @@ class Repository:
         done = subprocess.run(
             command, input=stdin, capture_output=True, env={**inherited, **fixed, **(env or {})}
         )
+        if done.returncode < 0:
+            # Callers take a GitError for an answer, such as "no such file".
+            raise InterruptedError(f"git was killed by signal {-done.returncode}.")
         if done.returncode:
             raise GitError(done.stderr.decode(errors="replace").strip())
         return done.stdout

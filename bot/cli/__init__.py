@@ -50,7 +50,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build()(prog_name="repair-bot")
-    except BadInput as error:
+    except (BadInput, InterruptedError) as error:
         from bot.review.markdown import printable
 
         print("repair-bot:", *printable(error).splitlines(), file=sys.stderr)

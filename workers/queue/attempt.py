@@ -23,6 +23,9 @@ log = structlog.get_logger()
 
 Ending = Callable[[Transaction], object]
 
+# The signal that stops a worker can end a child process before the worker has noticed it.
+_SIGNAL_LAG_SECONDS = 0.5
+
 
 def attempt(
     job: Job,
@@ -58,9 +61,11 @@ def _handle(work: Work, handlers: Handlers) -> Done | Wait:
 
 def _ending(work: Work, error: Exception) -> Ending:
     job = work.job
-    if isinstance(error, Cancelled) or work.host.cancelled.is_set():
+    retry = retry_for(error, work.host)
+    lag = 0 if retry else _SIGNAL_LAG_SECONDS
+    if isinstance(error, Cancelled) or work.host.cancelled.wait(lag):
         return lambda tx: tx.enqueue(job, f"Handed back by {job.worker}.")
-    if retry := retry_for(error, work.host):
+    if retry:
         return partial(leases.postpone, job=job, retry=retry)
     if isinstance(error, BadInput):
         return lambda tx: tx.end(job.id, State.FAILED, error=str(error))

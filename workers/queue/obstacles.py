@@ -30,7 +30,7 @@ def retry_for(error: Exception, host: Host) -> Retry | None:
     if isinstance(error, STORE_ERRORS):
         log.warning("the job store failed", error=str(error))
         return Retry("the job store was out of reach.")
-    if isinstance(error, ConnectionError):
+    if isinstance(error, ConnectionError | InterruptedError):
         return Retry(redact(str(error)))
     return None
 

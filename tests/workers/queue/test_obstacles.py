@@ -1,6 +1,7 @@
 """What befalls a worker is not held against its job."""
 
 import shutil
+import threading
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from fixers.errors import BadInput
 from tests.fixtures.store import drain, take
 from tests.waiting import wait_for
-from workers.git import GitError
+from workers.git import GitError, Repository
 from workers.host import Cancelled, Host
 from workers.queue import leases
 from workers.queue.attempt import attempt
@@ -100,6 +101,31 @@ def test_what_the_stop_signal_killed_is_neither_a_crash_nor_a_result(store, kill
     shift.work(job.id)
     job = store.job(job.id)
     assert (job.state, job.outcome, job.retries) == ("queued", None, 0)
+
+
+def test_a_child_that_dies_just_before_the_worker_notices_the_signal_fails_no_job(store):
+    def handler(work):
+        threading.Timer(0.05, shift.stop).start()
+        raise BadInput("python does not run.")
+
+    shift = Shift(Worker(name="w", queues={FORGE_QUEUE: 0}, slots=1), store, {"a": handler}, Host())
+    job = store.submit(NewJob(kind="a"))
+    shift.work(job.id)
+    assert store.job(job.id).state == "queued"
+
+
+def test_a_killed_git_is_retried_and_not_taken_for_a_missing_file(store, tmp_path, monkeypatch):
+    (tmp_path / "git").write_text("#!/bin/sh\nkill -9 $$\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def handler(work):
+        return Done(outcome=str(Repository(tmp_path).read("HEAD", "waives.txt")))
+
+    store.submit(NewJob(kind="a"))
+    [job] = drain(store, {"a": handler})
+    assert (job.state, job.retries) == ("queued", 1)
+    assert "git was killed by signal 9" in job.news
 
 
 def test_retries_do_not_add_up_over_a_long_wait(store):
