@@ -31,7 +31,6 @@ class Suite:
 class Related:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._limit = bench.budget.total / 4
 
     @cached_property
     def graph(self) -> ImportGraph:
@@ -61,7 +60,7 @@ class Related:
         suite = self._widest(paths)
         while suite.tests or suite.name != _IMPORTERS:
             # The required tests are never cut short: only the budget ends them.
-            limit = None if self._bench.options.required else self._limit
+            limit = None if self._bench.options.required else self._limit()
             trials = [
                 self.trial(suite, timeout=limit),
                 self.trial(suite, changes, timeout=limit, **fields),
@@ -77,10 +76,17 @@ class Related:
             slow = before if before.timed_out else after
             passed = {result.test for result in before.results if result.status == "passed"}
             hangs = any(f.phase == "timeout" and f.test in passed for f in slow.failures)
-            if not slow.timed_out or (hangs and before.seconds < self._limit / 4) or not limit:
+            if not slow.timed_out or not limit or (hangs and before.seconds < limit / 4):
                 return suite, before, after
+            if suite.tests and (part := _finished_part(suite, before, after)):
+                return part
             suite = self._narrower(suite, slow, paths)
         return suite, None, None
+
+    def _limit(self) -> float:
+        """Seconds for one run. A pair takes half of what is left at most, so the proof can end."""
+        budget, side_by_side = self._bench.budget, min(self._bench.runner.slots, 2)
+        return min(budget.total, budget.left * side_by_side) / 4
 
     def _widest(self, paths: Sequence[str]) -> Suite:
         options = self._bench.options
@@ -121,3 +127,24 @@ class Related:
         kept = [path for path in suite.tests if path not in stuck][:room]
         left_out = (*suite.left_out, *(path for path in suite.tests if path not in kept))
         return Suite(_IMPORTERS, tuple(kept), left_out=left_out)
+
+
+def _finished_part(suite: Suite, before: Run, after: Run) -> tuple[Suite, Run, Run] | None:
+    """The tests that ended in both runs, if any did: running only those would show no more."""
+    stuck = {f.test for run in (before, after) for f in run.failures if f.phase == "timeout"}
+    unfinished = stuck.union(
+        *(set(run.collected) - {result.test for result in run.results} for run in (before, after))
+    )
+
+    def cut(run: Run) -> Run:
+        results = tuple(result for result in run.results if result.test not in unfinished)
+        collected = tuple(test for test in run.collected if test not in unfinished)
+        return run.model_copy(update={"results": results, "collected": collected})
+
+    first, second = cut(before), cut(after)
+    if not (first.collected and second.collected):
+        return None
+    files = set(map(file_of, unfinished))
+    left_out = (*suite.left_out, *(path for path in suite.tests if path in files))
+    reached = tuple(dict.fromkeys(map(file_of, second.collected)))
+    return Suite(_IMPORTERS, reached, left_out=left_out), first, second

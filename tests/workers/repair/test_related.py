@@ -3,7 +3,9 @@ import pytest
 from fixers.source import Source
 from tests.repos import make_repo, project
 from tests.workers.repair.scripted import Scripted, check, repair_with, swap
+from workers.repair import related
 from workers.repair.import_graph import ImportGraph
+from workers.repair.related import Related
 from workers.runner.options import PathOptions, RunnerOptions
 
 TEST = "\ndef test_it(): ...\n"
@@ -53,6 +55,31 @@ def test_related_tests_that_do_not_fit_the_budget_are_named(tmp_path, monkeypatc
     assert report.verdict == "needs follow-up", report
     assert "test_b.py" in report.doubts[0]
     assert "1 test passed before" in check(report, "unbroken").summary
+
+
+def test_a_suite_that_runs_out_of_time_counts_as_far_as_it_got(tmp_path, monkeypatch):
+    monkeypatch.setattr(Related, "_limit", lambda self: 4)
+    monkeypatch.setattr(related, "_SHARE_FOR_WHOLE_SUITE", 0)
+    slow = FILES["test_b.py"].replace("def test_slow", "def test_quick(): ...\ndef test_slow")
+    repo = make_repo(tmp_path, {**FILES, "test_b.py": slow, "test_c.py": f"import counter{TEST}"})
+    report = repair_with(monkeypatch, repo, FIXER, tests=("test_a.py::test_it",))
+
+    assert report.doubts == (
+        "Related tests did not fit the time budget or this machine: `test_b.py`, `test_c.py`.",
+    )
+    assert "2 tests passed before" in check(report, "unbroken").summary
+
+
+def test_a_break_in_the_file_that_ran_out_of_time_still_rejects(tmp_path, monkeypatch):
+    monkeypatch.setattr(Related, "_limit", lambda self: 4)
+    monkeypatch.setattr(related, "_SHARE_FOR_WHOLE_SUITE", 0)
+    broken = "def test_one(): assert counter.STEPS == 1\ndef test_slow"
+    files = {**FILES, "test_b.py": FILES["test_b.py"].replace("def test_slow", broken)}
+    repo = make_repo(tmp_path, files)
+    report = repair_with(monkeypatch, repo, FIXER, tests=("test_a.py::test_it",))
+
+    assert report.outcome == "no_fix"
+    assert "test_b.py::test_one" in report.rejected[0].why
 
 
 def test_a_related_test_that_needs_more_machines_makes_a_draft(tmp_path, monkeypatch):
