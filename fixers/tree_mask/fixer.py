@@ -18,6 +18,7 @@ from fixers.tree_mask.survey import (
     RESULT,
     Place,
     Sighting,
+    is_credible,
     places_to_watch,
     speaks_of_trees,
     survey,
@@ -39,7 +40,8 @@ class TreeMask:
             return
         named = speaks_of_trees(problem, source)
         _, sightings = survey(lab, source, places, glance=not named)
-        if not any(named or each.is_unmistakable for each in sightings):
+        credible = [each for each in sightings if is_credible(each, source)]
+        if not any(named or each.is_unmistakable for each in credible):
             return
         tried = set()
         for mend, sighting in islice(_mends(sightings, problem, source, places), _MOST_MENDS):
@@ -48,7 +50,7 @@ class TreeMask:
                 if checked := _checked(lab, source, places, mend, sighting):
                     yield self._proposal(source, mend, sighting, checked)
                     return
-        lab.decline(_why_not(source, sightings))
+        lab.decline(_why_not(source, credible))
 
     def _proposal(
         self, source: Source, mend: Mend, sighting: Sighting, checked: Replay

@@ -130,9 +130,21 @@ def _product_files(failure: Failure, source: Source) -> list[SourceFile]:
 
 
 def speaks_of_trees(failure: Failure, source: Source) -> bool:
-    """Whether the product's code that ran has words for both trees and masks."""
-    files = _product_files(failure, source)
-    return all(any(words.search(f.text) for f in files) for words in (_TREE_WORDS, _MASK_WORDS))
+    """Whether the functions that ran in one file have words for both trees and masks.
+
+    Any large package has both kinds of word somewhere.
+    """
+    texts = (
+        "\n".join(file.code(node) for node in _functions(file) if ran(failure, file, node))
+        for file in _product_files(failure, source)
+    )
+    return any(_TREE_WORDS.search(text) and _MASK_WORDS.search(text) for text in texts)
+
+
+def is_credible(sighting: Sighting, source: Source) -> bool:
+    """Whether it may be called a mask, and is no tensor's shape or other list of small numbers."""
+    code = source[sighting.place.path].code(sighting.place.function(source))
+    return sighting.is_unmistakable or bool(_TREE_WORDS.search(code) or _MASK_WORDS.search(code))
 
 
 def places_to_watch(failure: Failure, source: Source) -> list[Place]:
@@ -146,7 +158,7 @@ def places_to_watch(failure: Failure, source: Source) -> list[Place]:
         for position, node in enumerate(_functions(file))
         if ran(failure, file, node)
     }
-    spoken = speaks_of_trees(failure, source) and any(map(any, signs.values()))
+    spoken = speaks_of_trees(failure, source)
     built = failure.cause.type in _MISFITS and any(mask for mask, _ in signs.values())
     ranked = sorted(signs, key=lambda place: -sum(signs[place]))
     return ranked[: _MOST_PLACES if spoken else _GLANCE_PLACES if built else 0]

@@ -97,3 +97,14 @@ def test_a_grid_is_watched_whatever_it_is_called(body, error, watched):
     chain = (Raised(type=error, message=""),)
     failure = Failure(test="t", phase="call", chain=chain, signature="", executed={"beam.py": (2,)})
     assert bool(places_to_watch(failure, source)) == watched
+
+
+def test_words_that_are_scattered_over_a_package_are_no_sign_of_a_tree():
+    files = {
+        "module.py": "def walk(m):\n    return m.children\ndef drop(m):\n    return m.mask\n",
+        "layer.py": "def shift(x):\n    return x + x.bias\n",
+    }
+    chain = (Raised(type="TypeError", message=""),)
+    executed = dict.fromkeys(files, (2,))
+    failure = Failure(test="t", phase="call", chain=chain, signature="", executed=executed)
+    assert not places_to_watch(failure, Source.of(files))
