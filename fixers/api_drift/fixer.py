@@ -71,6 +71,7 @@ def _patches(rule: Change, symptom: Symptom, source: Source, lab: Lab) -> Iterat
     sites = [site for file in files for site in sites_in(source, file, rule, symptom)]
     sure = {site.node for site in sites if _is_surely_dead(rule, site, source)}
     unsure = [site for site in sites if site.node not in sure and has_failed(rule, site, symptom)]
+    unsure.sort(key=lambda site: abs(site.node.lineno - symptom.line))
     # A traceback gives the line alone, so each use on it is a guess at which one failed.
     guesses = [[site] for site in unsure[:_MOST_GUESSES]] + ([unsure] if len(unsure) > 1 else [])
     if any(has_failed(rule, site, symptom) for site in sites if site.node in sure):

@@ -69,6 +69,9 @@ def symptoms(problem: Problem, source: Source) -> list[Symptom]:
         return []
     shown = _placed(reversed(problem.chain), source, swallowed=False)
     hidden = _placed(reversed(problem.swallowed), source, swallowed=True)
+    if len({symptom.file for symptom in shown}) > 1:
+        # The fallback was found, and failed inside: the error that led to it is the expected one.
+        shown.sort(key=_has_fallback)
     seen = {(symptom.text, symptom.place) for symptom in shown}
     others = [s for s in hidden if (s.text, s.place) not in seen and not _has_fallback(s)]
     return shown + others[:_MOST_SWALLOWED]

@@ -5,6 +5,7 @@ from textwrap import dedent
 
 import pytest
 
+from fixers.drift.symptoms import symptoms
 from fixers.problem import Failure, Frame, Raised
 from tests.fixers.drift.snippets import APP, Interpreter, proposals, repaired, snippet
 
@@ -256,3 +257,16 @@ def test_a_loosened_default_stays_at_the_call_that_failed(python):
     assert [(len(p.edits), p.fallback) for p in offered] == [(2, False), (1, True), (1, True)]
     assert all(proposal.doubts for proposal in offered)
     assert "since no run showed it to fail: `other.py:2`" in offered[1].notes[-1]
+
+
+def test_an_import_whose_fallback_fails_inside_is_left_alone():
+    compat = "try:\n    from collections import Chainmap\nexcept ImportError:\n    import chain\n"
+    source = snippet(compat, chain="from collections import Mapping\n")
+    tried = Frame(path=APP, line=2, function="<module>", in_repository=True)
+    inside = Frame(path="chain.py", line=1, function="<module>", in_repository=True)
+    chain = [
+        Raised(type="ImportError", message=f"cannot import name {name!r}", frames=(frame,))
+        for name, frame in (("Mapping", inside), ("Chainmap", tried))
+    ]
+    failure = Failure(test=APP, phase="call", chain=chain, signature="")
+    assert [each.place for each in symptoms(failure, source)] == ["chain.py:1", "app.py:2"]
