@@ -123,6 +123,7 @@ class Evidence:
         report = self._report
         if report.tests:
             name = PurePosixPath(report.tests[0].partition("[")[0].rpartition("::")[2]).name
+            name = name or "pytest's start"
             others = len(report.tests) - 1
             return f"{name} and {count(others, 'other')}" if others else name
         if report.remark and report.remark.path:

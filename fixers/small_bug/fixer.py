@@ -50,7 +50,7 @@ class SmallBug:
         elif found:
             yield _proposal(found[0], best[found[0]], tried, source)
         elif tried:
-            lab.decline(f"None of the {tried} likeliest one-line repairs passes the tests.")
+            lab.decline(f"No likely one-line repair passes the tests ({tried} tried).")
 
 
 def _best(

@@ -78,4 +78,6 @@ class Goal:
         wanted = [test for test, failure in self.failing.items() if failure.phase != "collect"]
         if missing := [test for test in (*wanted, *run.unmatched) if test not in ran]:
             return f"`{missing[0]}` did not run"
-        return None if results and not run.timed_out else "no test ran to its end"
+        if run.timed_out or not run.results:
+            return "no test ran to its end"
+        return None if results else "every test is skipped"

@@ -160,6 +160,8 @@ def test_a_diagnosis_says_what_failed_where_and_what_was_tried():
     for fact in ("unknown currency", "cccccccccccc", "shop/cart.py:4", "`test_gbp`", "-m pytest"):
         assert fact in text.body
     assert "[x]" not in text.body
+    unstarted = unfixed.model_copy(update={"tests": (".",)})
+    assert written(unstarted).title == "No fix for pytest's start"
 
 
 def test_a_repositorys_template_is_used_and_escaped():

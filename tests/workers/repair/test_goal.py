@@ -1,8 +1,10 @@
 import pytest
 
+from fixers.lab import Result
 from fixers.problem import Failure, Raised
 from workers.repair.goal import Goal
 from workers.repair.likeness import shows_error
+from workers.runner.trial import Run
 
 
 def failure(error, test="tests/test_a.py"):
@@ -24,6 +26,14 @@ def failure(error, test="tests/test_a.py"):
 def test_an_error_about_another_name_is_not_the_tickets(quoted, is_shown):
     seen = failure("AttributeError: module 'numpy' has no attribute 'float'.")
     assert shows_error(seen, quoted) == is_shown
+
+
+def test_a_file_that_is_collected_at_last_and_wholly_skipped_is_not_cured():
+    gone = failure("ImportError: gone")
+    goal = Goal(gone, (gone.test,), seconds=1, failing={gone.test: gone})
+    results = (Result(test=f"{gone.test}::test_it", status="skipped"),)
+    run = Run(results=results, seed=0, cold=False, seconds=1)
+    assert goal.shortfall(run) == "every test is skipped"
 
 
 def test_a_goal_names_its_own_failure_and_a_tests_parameters_but_not_a_folders_tests():

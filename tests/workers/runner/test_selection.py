@@ -134,6 +134,11 @@ def test_options_of_an_absent_plugin_are_dropped_with_a_note(open_runner):
     assert "-p absent" in notes and "--html report.html --fancy=1" in notes
 
 
+def test_settings_that_pytest_refuses_give_its_own_message(run):
+    (failure,) = run({**TWO_FAILURES, "setup.cfg": "[pytest]\naddopts = -q\n"}).failures
+    assert "change to [tool:pytest]" in failure.headline
+
+
 def test_an_unknown_argument_of_ours_is_an_obstacle(run):
     assert "--no-such" in run(SUITE, args=("--no-such",)).obstacle
 

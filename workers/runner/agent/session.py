@@ -75,7 +75,8 @@ def _test(orders: dict[str, Any], watching: watch.Watch, plugins: list[object]) 
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *args]
     try:
         return int(pytest.main(args, plugins))
-    except (Exception, pytest.skip.Exception) as error:  # A plugin failed to load.
+    except (Exception, pytest.skip.Exception, pytest.fail.Exception) as error:
+        # A plugin failed to load, or pytest refuses the repository's settings.
         reporter.collection_failed(".", error)
         return int(pytest.ExitCode.INTERNAL_ERROR)
 
