@@ -1,11 +1,12 @@
 """Mends a builder that writes cells: it stops at the parent, or does not clear its buffer."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from fixers.proposal import Edit
 from fixers.source import SourceFile
-from fixers.syntax.names import Function, bindings, dotted, own_nodes
+from fixers.syntax.names import Function, bindings, dotted, last_name, own_nodes
 from fixers.tree_mask.fills import Cell, fill_loop
 from fixers.tree_mask.mend import insert_before, names_in, replace_statement, rewritten
 from fixers.tree_mask.survey import Sighting
@@ -138,7 +139,24 @@ def refill_edits(file: SourceFile, function: Function, sighting: Sighting) -> It
         taken = {name.id for name in around} | {sighting.tree_name}
         for target in reversed(targets):
             for cell in _cells(file, loop, target):
-                yield [replace_statement(file, loop, comments + fill_loop(sighting, cell, taken))]
+                edit = replace_statement(file, loop, comments + fill_loop(sighting, cell, taken))
+                yield [*_idle_indices(file, function, around, edit), edit]
+
+
+def _idle_indices(
+    file: SourceFile, function: Function, around: list[ast.Name], refill: Edit
+) -> Iterator[Edit]:
+    """Drop `nodes = arange(...)` where only the replaced fill read it."""
+    needed = {name.id for name in around if isinstance(name.ctx, ast.Load)}
+    needed.update(re.findall(r"\w+", refill.text))
+    replaced = set(re.findall(r"\w+", file.text[refill.start : refill.end]))
+    for statement in function.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Call() as call) if name in replaced - needed:
+                if last_name(call) in ("arange", "len", "range"):
+                    yield file.replace_lines(
+                        statement.lineno, statement.end_lineno or 0, "", "companion"
+                    )
 
 
 def climbing_edits(
