@@ -47,7 +47,10 @@ def _origins(
     bound = bindings_at(file, at, parts[0])
     aliases = [node for node in bound if isinstance(node, ast.alias)]
     if aliases:
-        names = {aliases[0]: [*imported_name(file, aliases[0]).split("."), *parts[1:]]}
+        # After `except ImportError: import yaml`, the name may mean either module.
+        modules = [a for a in aliases[1:] if parts[1:] and type(file.parents[a]) is ast.Import]
+        first = {imported_name(file, alias): alias for alias in reversed([aliases[0], *modules])}
+        names = {alias: [*name.split("."), *parts[1:]] for name, alias in reversed(first.items())}
     elif bound or not file.tree:
         return
     else:

@@ -50,7 +50,8 @@ class TreeMask:
                 if checked := _checked(lab, source, places, mend, sighting):
                     yield self._proposal(source, mend, sighting, checked)
                     return
-        lab.decline(_why_not(source, credible))
+        if any(each.is_unmistakable for each in credible):
+            lab.decline(_why_not(source, credible))
 
     def _proposal(
         self, source: Source, mend: Mend, sighting: Sighting, checked: Replay

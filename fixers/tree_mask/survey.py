@@ -80,10 +80,13 @@ class Sighting(NamedTuple):
     def is_unmistakable(self) -> bool:
         """Whether its cells alone show a tree's mask: even a faulty one has a right root.
 
-        Any list of small numbers may pass for offsets, or for a tree whose root is marked 0.
+        Any list of small numbers may pass for offsets, or for a tree whose root is marked 0,
+        and any causal triangle for the closure of a chain.
         """
         fit = self.earlier or self.fit
         if not fit or fit.view.kind == "offsets" or not self.tree.is_certain or len(self.tree) < 3:
+            return False
+        if self.tree.form == "closure" and max(self.tree.depths) == len(self.tree) - 1:
             return False
         own = all(row >> node & 1 for node, row in enumerate(fit.rows[:32]))
         return own and fit.rows[0] == fit.tree.closure[0]

@@ -154,7 +154,8 @@ class Search:
             return reached
         alike = [other for other in goal.failures(run) if place(other) == place(failure)]
         if not all(is_excusable(other, goal, draft, traced) for other in alike):
-            raise Rejected(f"It moves the failure, and no fixer mends the next one: {shortfall}.")
+            after = str(shortfall).rstrip(".")
+            raise Rejected(f"It moves the failure, and no fixer mends the next one: {after}.")
         return self._follow(replace(onward, goal=goal.excusing([f.test for f in alike])), fixers)
 
     def _finish(self, node: Node, fixers: Sequence[Fixer]) -> list[Draft]:

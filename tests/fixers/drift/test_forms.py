@@ -270,3 +270,9 @@ def test_an_import_whose_fallback_fails_inside_is_left_alone():
     ]
     failure = Failure(test=APP, phase="call", chain=chain, signature="")
     assert [each.place for each in symptoms(failure, source)] == ["chain.py:1", "app.py:2"]
+
+
+def test_a_library_that_is_the_fallback_for_another_is_followed(python):
+    code = "try:\n    from ruamel import yaml\nexcept ImportError:\n    import yaml\n"
+    after, _ = repaired(python, snippet(f"{code}yaml.load('a: 1')\n"))
+    assert "safe_load" in after[APP].text

@@ -8,7 +8,7 @@ from fixers.source import Source
 from fixers.tree_mask.fixer import TreeMask
 from fixers.tree_mask.masks import best_fit, views_of
 from fixers.tree_mask.probes.survey import summary
-from fixers.tree_mask.survey import places_to_watch
+from fixers.tree_mask.survey import Place, Sighting, places_to_watch
 from fixers.tree_mask.trees import Array, Tree, generated, trees_in
 
 TREE = Tree((-1, 0, 0, 1, 2, 4))
@@ -108,3 +108,11 @@ def test_words_that_are_scattered_over_a_package_are_no_sign_of_a_tree():
     executed = dict.fromkeys(files, (2,))
     failure = Failure(test="t", phase="call", chain=chain, signature="", executed=executed)
     assert not places_to_watch(failure, Source.of(files))
+
+
+@pytest.mark.parametrize(("parents", "is_a_tree"), [((-1, 0, 0, 1), True), ((-1, 0, 1, 2), False)])
+def test_a_causal_triangle_alone_shows_no_tree(parents, is_a_tree):
+    tree = Tree(parents, "closure")
+    mask = array(tree.written(parents))
+    fit = best_fit(views_of(mask), tree)
+    assert Sighting(Place("a.py", 0), "b", mask, "a", mask, tree, fit).is_unmistakable == is_a_tree
