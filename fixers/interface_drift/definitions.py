@@ -48,15 +48,22 @@ def proposals(case: Case) -> Iterator[Proposal]:
 
 def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterator[Proposal]:
     revision = removal(case, owner, old)
-    moved = _defined_elsewhere(case, old) if revision or may_guess else None
-    change = Rename(moved, old, old, revision) if moved else None
-    if revision and not change:
-        change = renamed_in(owner, revision, old) or _moved_and_renamed(case, revision, old)
-    elif may_guess and not change:
+    homes = _homes(case, old)
+    change = None
+    if revision:
+        # A namesake that was there all along is the successor only if nothing else is.
+        arrived = [home for home in homes if not _had(case, revision, home.file.path, old)]
+        change = (
+            _moved(arrived, old, revision)
+            or renamed_in(owner, revision, old)
+            or _moved_and_renamed(case, revision, old)
+            or _moved(homes, old, revision)
+        )
+    elif may_guess:
         own = (
             name for name, node in declared(owner.node).items() if not isinstance(node, ast.alias)
         )
-        change = guessed(owner, old, own)
+        change = _moved(homes, old, None) or guessed(owner, old, own)
     if change is None:
         return
     home, new = change.owner.file, change.new
@@ -76,22 +83,31 @@ def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterato
     )
 
 
-def _defined_elsewhere(case: Case, name: str) -> Definition | None:
-    homes = [
+def _homes(case: Case, name: str) -> list[Definition]:
+    return [
         Definition(file, file.tree)
         for file in case.product(name)
         if file.tree and not isinstance(declared(file.tree).get(name), ast.alias | None)
     ]
-    return homes[0] if len(homes) == 1 else None
+
+
+def _moved(homes: list[Definition], name: str, revision: Revision | None) -> Rename | None:
+    return Rename(homes[0], name, name, revision) if len(homes) == 1 else None
+
+
+def _had(case: Case, revision: Revision, path: str, name: str) -> bool:
+    """Whether a file defined `name` before the revision."""
+    earlier = version(case.lab, revision.commit.parent, path)
+    known = declared(earlier.tree).get(name) if earlier and earlier.tree else None
+    return not isinstance(known, ast.alias | None)
 
 
 def _moved_and_renamed(case: Case, revision: Revision, old: str) -> Rename | None:
     culprit = case.lab.culprit()
     for path in culprit.paths if culprit and culprit.commit == revision.commit else ():
         tree = case.source[path].tree if path in case.source and not is_test_path(path) else None
-        earlier = version(case.lab, revision.commit.parent, path)
         new = tree and revision._replace(after=tree).successor(old)
-        if tree and new and not (earlier and earlier.tree and new in declared(earlier.tree)):
+        if tree and new and not _had(case, revision, path, new):
             return Rename(Definition(case.source[path], tree), old, new, revision)
     return None
 
