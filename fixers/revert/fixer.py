@@ -26,8 +26,8 @@ class Revert:
     The pull request is always a draft, since the commit's author may have meant the change.
 
     It does not undo a change to tests, delete the check that fails, let through what the commit
-    says that it refuses, take away a name that other code uses, or bend product code to suit a
-    test's fake.
+    says that it refuses, take away a name that other code uses, copy a definition that has moved,
+    or bend product code to suit a test's fake.
     """
 
     name = "revert"
@@ -78,7 +78,7 @@ class Revert:
             fix="Undo that part of the commit, and keep the rest."
             if kept
             else "Undo the commit's change to product code.",
-            edits=(*edits, *undoing.companions(choice)),
+            edits=(*undoing.cast(choice), *undoing.companions(choice)),
             doubts=(f"This undoes a change that the author of commit {short} may have meant.",),
             notes=(f"Parts undone: {len(choice)} of the {len(choice) + kept} outside tests.",),
             fallback=is_fallback,

@@ -33,6 +33,8 @@ def hazard(
         for name, callee in _removed_names(source[path], after[path]):
             if user := _user_of(name, callee, after):
                 return f"take away `{name}`, which {user} uses"
+        if copied := _copied(source[path], after[path], source):
+            return copied
     return None
 
 
@@ -81,6 +83,19 @@ def _removed_names(today: SourceFile, undone: SourceFile) -> Iterator[tuple[str,
             if name not in left and not isinstance(node, ast.alias):
                 callee = path[-2] if path[-2:][1:] == ["__init__"] else "".join(path[-1:])
                 yield name, callee if isinstance(scope, Function) else None
+
+
+def _copied(today: SourceFile, undone: SourceFile, source: Source) -> str | None:
+    """Restoring a definition that has only moved would leave two of it."""
+    if not (today.tree and undone.tree):
+        return None
+    for name, node in declared(undone.tree).items():
+        if name not in declared(today.tree) and isinstance(node, ast.ClassDef | Function):
+            for file in source.mentioning(name):
+                twin = declared(file.tree).get(name) if file.tree else None
+                if twin and ast.dump(twin) == ast.dump(node):
+                    return f"copy `{name}`, which has moved to {file.path}"
+    return None
 
 
 def _user_of(name: str, callee: str | None, source: Source) -> str | None:

@@ -37,6 +37,15 @@ class Undoing:
     def edits(self, choice: Iterable[int]) -> list[Edit]:
         return [self.parts[n][1] for n in sorted(choice)]
 
+    def cast(self, choice: Choice) -> list[Edit]:
+        """The edits with their roles. The gate drops a needless cure, and must not halve a move."""
+        ends = {n for n in choice if any(self._is_move(n, m) for m in choice - {n})}
+        cures = choice - ends or {max(ends, key=lambda n: len(self.parts[n][1].text))}
+        return [
+            edit.model_copy(update={"role": "cure" if n in cures else "companion"})
+            for n, edit in zip(sorted(choice), self.edits(choice), strict=True)
+        ]
+
     def files(self, choice: Choice) -> list[SourceFile] | None:
         """The changed Python files; None if the parts do not fit together."""
         edits = self.edits(choice)
