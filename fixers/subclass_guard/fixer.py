@@ -23,7 +23,8 @@ class SubclassGuard:
     name. That name has ceased to exist, so the subclass's own uses of it follow.
 
     It declines when a class defines both names, when a subclass would shadow the moved method,
-    when a mixin also serves classes outside the hierarchy, and when the hook takes other arguments.
+    when a mixin also serves classes outside the hierarchy, when the hook takes other arguments,
+    and when the override repeats the wrapper's counting or arithmetic, which a rename would double.
     """
 
     name = "subclass-guard"

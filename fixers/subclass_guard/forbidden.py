@@ -1,6 +1,7 @@
 """Moves an override that its base class forbids to the base's hook."""
 
 import ast
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from fixers.lab import Lab
@@ -9,6 +10,7 @@ from fixers.source import Source
 from fixers.subclass_guard.hooks import Hook, likeliest_hooks
 from fixers.subclass_guard.refusal import Refusal
 from fixers.subclass_guard.renaming import definer, family, rename_member
+from fixers.subclass_guard.repeats import compounding, doubtful
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import (
     Class,
@@ -88,6 +90,11 @@ class Move:
             )
         if any(use.attr == hook for method in self._methods(cls) for use in self_uses(method)):
             raise Decline(f"`{name}` calls `self.{hook}`, so under that name it would call itself.")
+        if not self._calls_up(cls) and (step := self._repeated(cls, compounding)):
+            raise Decline(
+                f"`{name}` and its base's wrapper both do `{step}`. After a rename it would be "
+                "done twice: the override must lose it, by hand."
+            )
         for user in subclasses(self.source, cls):
             line = ancestry(self.source, user)
             if self.base not in line and not self._is_mixin(user):
@@ -187,10 +194,14 @@ class Move:
         )
 
     def _repeated_work(self, cls: Class) -> str | None:
-        shared = _effects(self.base.method(self.name)) & _effects(cls.method(self.name))
-        if not shared:
-            return None
-        return f"`{cls.name}` and its base's wrapper both run `{min(shared)}`, now in one call."
+        step = self._repeated(cls, compounding) or self._repeated(cls, doubtful)
+        return step and f"`{cls.name}` and its base's wrapper both run `{step}`, now in one call."
+
+    def _repeated(self, cls: Class, find: Callable[[Function, Function, str], set[str]]) -> str:
+        wrapper, override = self.base.method(self.name), cls.method(self.name)
+        return (
+            min(find(wrapper, override, self.hook.name), default="") if wrapper and override else ""
+        )
 
 
 def _opts_out(cls: Class, refusal: Refusal, move: Move) -> bool:
@@ -203,10 +214,3 @@ def _opts_out(cls: Class, refusal: Refusal, move: Move) -> bool:
 def _super_uses(method: Function, name: str) -> list[ast.Attribute]:
     attributes = (node for node in ast.walk(method) if isinstance(node, ast.Attribute))
     return [node for node in attributes if node.attr == name and is_super(node.value)]
-
-
-def _effects(method: Function | None) -> set[str]:
-    """The steps that it matters to take twice: counting, calling on `self`, entering a context."""
-    nodes = ast.walk(method) if method else ()
-    steps = (node for node in nodes if isinstance(node, ast.AugAssign | ast.Expr | ast.withitem))
-    return {ast.unparse(step) for step in steps if any(self_uses(step))}
