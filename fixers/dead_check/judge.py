@@ -14,6 +14,7 @@ from fixers.proposal import Proposal
 from fixers.source import Source
 
 _MOST_SUSPECTS = 6
+_MOST_RELATIONS = 3
 _TIE = 0.3
 
 
@@ -48,13 +49,27 @@ def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iter
                 f"The ticket fits {check.place} and {rival.check.place} alike: give the line."
             )
             return
-    observed = observe(check, first.relation, source, lab) if first.relation else None
+    observed = None
+    if first.relation:
+        first, observed = _observed([f for f in found if f.suspect.check == check], source, lab)
     if isinstance(observed, Unproved):
         lab.decline(_stays(check, observed.why))
     elif proposal := _proposal(fixer, source, check, first.proof, observed):
         yield proposal
     else:
         lab.decline(_stays(check, "it cannot fire, but its layout needs an edit by hand"))
+
+
+def _observed(
+    findings: list[Finding], source: Source, lab: Lab
+) -> tuple[Finding, Observed | Unproved]:
+    """The first relation that held; any one of them is enough. Else why the last did not."""
+    for finding in findings[:_MOST_RELATIONS]:
+        assert finding.relation
+        answer = observe(finding.suspect.check, finding.relation, source, lab)
+        if isinstance(answer, Observed):
+            break
+    return finding, answer
 
 
 def _is_meant(finding: Finding, best: Suspect) -> bool:
