@@ -7,7 +7,7 @@ from fixers.dead_check.checks import Check
 from fixers.dead_check.variables import is_number
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile
-from fixers.syntax.imports import remove_import
+from fixers.syntax.imports import is_exported, remove_import
 from fixers.syntax.names import Function, bindings_at, dotted
 
 _COMMENT_WIDTH = 79
@@ -134,7 +134,7 @@ def _unbind(
     source: Source, file: SourceFile, scope: ast.AST, bound: ast.AST, name: str
 ) -> Edit | None:
     is_global = isinstance(scope, ast.Module)
-    if is_global and _is_exported(source, file, name):
+    if is_global and is_exported(source, file, name):
         return None
     if isinstance(bound, ast.alias):
         edit = remove_import(file, bound)
@@ -156,22 +156,3 @@ def _unbind(
     ):
         return None
     return file.replace_lines(bound.lineno, bound.end_lineno or 0, "", "companion")
-
-
-def _is_exported(source: Source, file: SourceFile, name: str) -> bool:
-    """Whether other code may reach the name through this module."""
-    *_, module = file.path.removesuffix(".py").split("/")
-    if module == "__init__" or any(
-        isinstance(n, ast.Constant) and n.value == name for n in file.parents
-    ):
-        return True
-    for other in source.mentioning(name):
-        imports = (node for node in other.parents if isinstance(node, ast.ImportFrom))
-        taken = any(
-            (n.module or "").rpartition(".")[2] == module
-            and {name, "*"} & {a.name for a in n.names}
-            for n in imports
-        )
-        if other.path != file.path and (taken or f"{module}.{name}" in other.text):
-            return True
-    return False

@@ -14,6 +14,7 @@ from fixers.syntax.names import (
     imported_name,
     module_file,
     module_name,
+    qualified,
     resolve_at,
 )
 
@@ -180,3 +181,24 @@ def module_spelling(source: Source, file: SourceFile, module: SourceFile) -> str
     if shared and any(isinstance(node, ast.ImportFrom) and node.level for node in file.parents):
         return "." * (len(package) - shared + 1) + ".".join(target[shared:])
     return ".".join(target)
+
+
+def is_exported(source: Source, file: SourceFile, name: str) -> bool:
+    """Whether other code may reach the name through this module."""
+    *_, module = file.path.removesuffix(".py").split("/")
+    if module == "__init__" or any(
+        isinstance(n, ast.Constant) and n.value == name for n in file.parents
+    ):
+        return True
+    for other in source.mentioning(name):
+        imports = (node for node in other.parents if isinstance(node, ast.ImportFrom))
+        taken = any(
+            (n.module or "").rpartition(".")[2] == module
+            and {name, "*"} & {a.name for a in n.names}
+            for n in imports
+        )
+        reads = (n for n in other.parents if isinstance(n, ast.Attribute) and n.attr == name)
+        spelt = " ".join([other.text, *(qualified(other, node) or "" for node in reads)])
+        if other.path != file.path and (taken or f"{module}.{name}" in spelt):
+            return True
+    return False

@@ -377,3 +377,15 @@ class OnAFullDisk(Scripted):
 def test_a_fault_of_git_under_a_fixer_is_no_verdict_on_the_ticket(shop, monkeypatch):
     with pytest.raises(GitError):
         repair_with(monkeypatch, shop, OnAFullDisk([]), tests=TEST)
+
+
+def test_an_orphaned_import_stays_if_another_module_takes_it_from_there(tmp_path, monkeypatch):
+    files = {
+        "shop.py": "from math import ceil\nfrom os import sep\n\nLABEL = ceil(1.5) * sep\n",
+        "till.py": "import shop as store\n\n\ndef whole(x):\n    return store.ceil(x)\n",
+        "test_shop.py": "import shop\ndef test_it(): assert not shop.LABEL\n",
+    }
+    fixer = Scripted([[swap("shop.py", "ceil(1.5) * sep", '""')]])
+    report = repair_with(monkeypatch, make_repo(tmp_path, files), fixer, tests=("test_it",))
+
+    assert patched(report, "shop.py") == b'from math import ceil  # noqa: F401\n\nLABEL = ""\n'

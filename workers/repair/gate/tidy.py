@@ -3,8 +3,12 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Iterator
 
+from fixers.proposal import Edit
 from fixers.source import SourceFile
+from fixers.syntax.imports import is_exported, is_used
+from fixers.syntax.names import bindings
 from fixers.wording import listing
 from workers.repair.draft import Draft
 from workers.repair.gate.compiling import compile_error
@@ -29,6 +33,8 @@ def polished(draft: Draft, bench: Workbench) -> Draft:
     """The draft with its own lines formatted, and its imports in order."""
     for path in _python_files(draft):
         old, ruff = draft.base[path], Ruff(draft.base, path)
+        if "F401" in dict(_added_findings(draft, path)):
+            draft = draft.edited(list(_kept_imports(draft, path)))
         known = {code for code, _ in ruff.findings(old.text)}
         added = {code for code, _ in _added_findings(draft, path)}
         if rules := [code for code in _MENDED if code in added - known]:
@@ -38,6 +44,20 @@ def polished(draft: Draft, bench: Workbench) -> Draft:
         if file.tree and (text := format_like(old, file, ruff, bench, too_long="E501" in added)):
             draft = _with_layout(draft, file, text)
     return draft
+
+
+def _kept_imports(draft: Draft, path: str) -> Iterator[Edit]:
+    """Mark the imports that only other modules still use, lest ruff take them away."""
+    old, file = draft.base[path], draft.source[path]
+    lines = {
+        alias.lineno
+        for name, (alias, *_) in (bindings(file.tree) if file.tree else {}).items()
+        if isinstance(alias, ast.alias) and is_used(old, name) and not is_used(file, name)
+        if is_exported(draft.source, file, name)
+    }
+    for line in sorted(lines):
+        end = file.offset(line) + len(file.lines[line - 1].rstrip())
+        yield file.edit(end, end, "  # noqa: F401", "companion")
 
 
 def tidy(draft: Draft) -> Check:
