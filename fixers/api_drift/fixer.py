@@ -10,7 +10,7 @@ from fixers.api_drift.keywords import learnt_rule
 from fixers.api_drift.substitute import substitute
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
-from fixers.drift.sites import Site, has_failed, rules_for, sites_in, words
+from fixers.drift.sites import Site, as_value, has_failed, rules_for, sites_in, words
 from fixers.drift.symptoms import Symptom, symptoms
 from fixers.drift.template import Unfit
 from fixers.lab import Lab
@@ -101,6 +101,8 @@ def _rewritten(patch: Patch, rule: Change, sites: list[Site]) -> Patch:
 def _apply(patch: Patch, rule: Change, site: Site, role: Role) -> None:
     if site.holes is None:
         raise Unfit
+    if site.is_value:
+        rule = rule.model_copy(update={"new": as_value(rule), "fields": {}})
     (substitute if rule.new or rule.fields else adjust)(patch, rule, site, site.holes, role)
     patch.follow(rule, site.file)
 

@@ -23,6 +23,11 @@ class Site:
     callee: Use | None = None
     """None where only a run can tell what is called."""
 
+    @property
+    def is_value(self) -> bool:
+        """Whether the function is passed on, as to `partial`, and not called here."""
+        return self.callee is not None and self.callee.node is self.node
+
 
 def words(rule: Change) -> list[str]:
     """A file that the rule applies to holds one of these."""
@@ -48,8 +53,13 @@ def rules_for(symptom: Symptom, source: Source) -> list[Change]:
         sites = sites_in(source, symptom.file, rule, symptom)
         return any(has_failed(rule, site, symptom) for site in sites)
 
-    spoken = (rule for rule in changes() if speaks_of(symptom, rule))
+    spoken = (r for r in changes() if speaks_of(symptom, r) and not _is_ruled_out(r, source))
     return [rule for rule in spoken if rule.rewrite or is_on_the_line(rule)]
+
+
+def _is_ruled_out(rule: Change, source: Source) -> bool:
+    files = source.mentioning(*(name.partition(".")[0] for name in rule.calls))
+    return rule.unless is not None and any(re.search(rule.unless, file.text) for file in files)
 
 
 def is_a_change(symptom: Symptom, source: Source) -> bool:
@@ -84,7 +94,26 @@ def sites_in(source: Source, file: SourceFile, rule: Change, symptom: Symptom) -
                     sites.append(Site(file, call, _bind(rule.signature, call, func.value)))
             elif symptom.is_at(file, call) and _is_called_indirectly(rule, call, symptom):
                 sites.append(Site(file, call, _bind(rule.signature, call)))
+        if as_value(rule):
+            sites += [
+                Site(file, node, {}, use)
+                for node, use in callees.items()
+                if isinstance(node, ast.expr) and _is_passed_on(file, node)
+            ]
     return [site for site in reversed(sites) if _is_wanted(rule, site)]
+
+
+def as_value(rule: Change) -> str | None:
+    """What stands for a removed function where it is passed on, if one expression can."""
+    adjusts = rule.rename or rule.drop or rule.add or rule.wrap or rule.by_keyword
+    if rule.error or rule.when or rule.assign or adjusts or "..." in rule.signature:
+        return None
+    return f"lambda {rule.signature}: {rule.new}" if rule.new else rule.to
+
+
+def _is_passed_on(file: SourceFile, node: ast.expr) -> bool:
+    parent = file.parents[node]
+    return not isinstance(parent, ast.Attribute) and getattr(parent, "func", None) is not node
 
 
 def _is_called_indirectly(rule: Change, call: ast.Call, symptom: Symptom) -> bool:

@@ -72,7 +72,7 @@ def render(
     text = ast.unparse(_Folder(holes).visit(parse(template)))
     draft = SourceFile("", text.replace("'", quote).encode())
     own = {n.id for n in draft.parents if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    own.add("__file__")
+    own |= {"__file__", *(node.arg for node in draft.parents if isinstance(node, ast.arg))}
     edits = []
     for node, parent in draft.parents.items():
         name = dotted(node)

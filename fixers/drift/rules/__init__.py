@@ -55,6 +55,8 @@ class Change(Rule):
     """Instead of `calls`: an expression in which each bare name stands for any expression."""
     when: dict[str, str] = {}
     """Regular expressions for the whole text of arguments. One that is not passed is empty."""
+    unless: str | None = None
+    """A regular expression for a file that the new form would break, wherever the calls are."""
     everywhere: bool | None = None
     """Whether a use is surely dead without a run to show it. By default, those of functions are."""
     fails_later: bool = False

@@ -276,3 +276,17 @@ def test_a_library_that_is_the_fallback_for_another_is_followed(python):
     code = "try:\n    from ruamel import yaml\nexcept ImportError:\n    import yaml\n"
     after, _ = repaired(python, snippet(f"{code}yaml.load('a: 1')\n"))
     assert "safe_load" in after[APP].text
+
+
+def test_a_removed_function_that_is_passed_on_is_mended_too(python):
+    code = "import numpy as np\nfrom functools import partial\nnp.in1d([1], [1])\n"
+    code += "result = partial(np.in1d, invert=True)([[1], [2]], [2]).tolist()\n"
+    after, steps = repaired(python, snippet(code))
+    assert len(steps) == 1 and python.run(after[APP].text)["value"] == "[True, False]"
+
+
+@pytest.mark.parametrize(("loader", "new"), [("", "full_load"), ("yaml.SafeLoader", "safe_load")])
+def test_yaml_is_not_loaded_in_a_way_that_loses_the_projects_tags(python, loader, new):
+    tags = f"import yaml\nyaml.add_constructor('!env', print, {loader})\n"
+    after, _ = repaired(python, snippet("import yaml\nyaml.load('a: 1')\n", tags=tags))
+    assert new in after[APP].text
