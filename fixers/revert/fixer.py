@@ -11,6 +11,7 @@ from fixers.revert.undoing import Choice, Undoing
 from fixers.source import Source
 from fixers.syntax.names import body_lines
 from fixers.syntax.words import title
+from fixers.wording import abridged
 
 _MOST_TRIALS_A_ROUND = 24
 
@@ -27,7 +28,7 @@ class Revert:
 
     It does not undo a change to tests, delete the check that fails, let through what the commit
     says that it refuses, take away a name that other code uses, copy a definition that has moved,
-    or bend product code to suit a test's fake.
+    undo half of a change of unit, or bend product code to suit a test's fake.
     """
 
     name = "revert"
@@ -43,7 +44,8 @@ class Revert:
         for choices in search.rounds():
             is_fallback = bool(offered)
             for choice in choices:
-                if reason := hazard(problem, source, undoing.edits(choice), undoing.remarks):
+                reason = hazard(problem, source, undoing.edits(choice), undoing.remarks)
+                if reason := reason or undoing.half_conversion(choice):
                     reasons.append(reason)
                 else:
                     offered += 1
@@ -71,6 +73,12 @@ class Revert:
         function = files[0].function_at(lines[0])
         where, short = function.name if function else files[0].path, commit.id[:8]
         kept = len(undoing.code) + undoing.lost - len(choice)
+        doubts = [f"This undoes a change that the author of commit {short} may have meant."]
+        if twins := undoing.left_twins(choice):
+            doubts.append(
+                f"The commit made the same change at {abridged(twins, 5)}. No failing test needs "
+                "that undone, so it stays: it may be the same fault."
+            )
         return Proposal(
             fixer=self.name,
             title=title(f"Undo the change that {short} made to `{where}`", f"Undo part of {short}"),
@@ -79,7 +87,7 @@ class Revert:
             if kept
             else "Undo the commit's change to product code.",
             edits=(*undoing.cast(choice), *undoing.companions(choice)),
-            doubts=(f"This undoes a change that the author of commit {short} may have meant.",),
+            doubts=tuple(doubts),
             notes=(f"Parts undone: {len(choice)} of the {len(choice) + kept} outside tests.",),
             fallback=is_fallback,
         )

@@ -19,6 +19,7 @@ from fixers.syntax.words import names_in
 Choice = frozenset[int]
 """Some of the parts, by position."""
 _DOCUMENTS = (".md", ".rst")
+_FACTOR = re.compile(r"[*/] *(60|3600|1024|10{2,}(?:_000)*|1(?:_000)+|1e-?\d+)\b")
 
 
 class Undoing:
@@ -87,6 +88,26 @@ class Undoing:
         is_same = any(names_in(a) and a.split() == b.split() for a, b in texts)
         return is_same and ours.function is theirs.function
 
+    def left_twins(self, choice: Choice) -> list[str]:
+        """The places where the culprit made the same change, names apart, and it would stay."""
+        undone = {_outline(self.parts[n][0]) for n in choice}
+        return [self._place(n) for n in self._kept(choice) if _outline(self.parts[n][0]) in undone]
+
+    def half_conversion(self, choice: Choice) -> str | None:
+        """What is wrong with undoing a change of unit in one place only, to follow "would"."""
+        undone = {factor for n in choice for factor in _new_factors(self.parts[n][0])}
+        for n in self._kept(choice):
+            if shared := undone & _new_factors(self.parts[n][0]):
+                return f"take the factor {min(shared)} away here, and leave it at {self._place(n)}"
+        return None
+
+    def _kept(self, choice: Choice) -> list[int]:
+        return [n for n in self.code if n not in choice]
+
+    def _place(self, part: int) -> str:
+        edit = self.parts[part][1]
+        return f"`{edit.path}:{self.source[edit.path].line_of(edit.start)}`"
+
     def companions(self, choice: Choice) -> list[Edit]:
         """Undo the comment above an undone line, and drop what only the undone code used."""
         starts = {(self.parts[n][0].after.path, self.parts[n][0].start) for n in choice}
@@ -121,6 +142,15 @@ class Undoing:
                     for file in self.files(choice) or ()
                 )
         return False
+
+
+def _outline(hunk: Hunk) -> tuple[str, ...]:
+    """The change without the variable that its line sets."""
+    return tuple(re.sub(r"^\w+ = ", "", text.strip()) for text in (hunk.old, hunk.new))
+
+
+def _new_factors(hunk: Hunk) -> set[str]:
+    return set(_FACTOR.findall(hunk.new)) - set(_FACTOR.findall(hunk.old))
 
 
 def _hunks_in(path: str, culprit: Culprit, lab: Lab) -> list[Hunk]:
