@@ -1,6 +1,7 @@
 """Puts the tree into the key under which its mask is cached."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from fixers.proposal import Edit
@@ -121,17 +122,36 @@ def _remembering(file: SourceFile, function: Function, sighting: Sighting) -> li
     return []
 
 
+def _alike(file: SourceFile, mended: Function, sighting: Sighting) -> Iterator[Edit]:
+    """Widen the keys of neighbours that know the tree by a summary, and read more than its size."""
+    tree = sighting.tree_name
+    for function in ast.iter_child_nodes(file.parents[mended]):
+        if isinstance(function, Function) and function is not mended:
+            edits = _key_edits(file, function, sighting)
+            keys = [file.text[edit.start : edit.end] for edit in edits]
+            body = "\n".join(map(ast.unparse, function.body))
+            name = re.escape(tree)
+            sizes = len(re.findall(rf"len\({name}\)|{name}\.(?:shape|size|numel)", body))
+            reads = sum(dotted(node) == tree for node in ast.walk(function))
+            is_whole = any(_hashable(sighting) in key for key in keys)
+            if keys and all(tree in key for key in keys) and reads > sizes and not is_whole:
+                yield from (edit.model_copy(update={"role": "companion"}) for edit in edits)
+
+
 def keying(sightings: list[Sighting], source: Source) -> Iterator[Mend]:
     for sighting in {
         each.place: each for each in sightings if not each.tree_name.startswith("<")
     }.values():
         file, function = source[sighting.place.path], sighting.place.function(source)
         if edits := _key_edits(file, function, sighting) or _remembering(file, function, sighting):
+            alike = list(_alike(file, function, sighting))
+            others = " The caches beside it get the same." * bool(alike)
             yield Mend(
                 title=f"Key the cached mask on the whole tree in {function.name}",
                 cause=f"`{function.name}` keeps masks under a key that does not tell trees apart",
-                fix=f"Put `{_hashable(sighting)}` in the key: only equal trees share a mask.",
-                edits=edits,
+                fix=f"Put `{_hashable(sighting)}` in the key: only equal trees share a mask."
+                + others,
+                edits=edits + alike,
                 place=sighting.place,
                 subject=sighting.tree_name,
             )

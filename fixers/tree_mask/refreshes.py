@@ -14,6 +14,7 @@ from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
 from fixers.tree_mask.mend import names_in, rewritten
 
 KEEPS_ADDRESSES = re.compile(r"in[- ]place|graphs?\b|address|pointer|data_ptr", re.I)
+ALLOCATES = re.compile(r"zeros|ones|full|empty|eye")
 
 
 class Refresh(NamedTuple):
@@ -76,6 +77,20 @@ def rebuilds(attributes: Attributes, tree: str) -> list[Refresh]:
         (sized if sizes_only else shaped).update(step.writes)
         found.append(step._replace(sizes_only=sizes_only))
     return found
+
+
+def without_allocation(attributes: Attributes, step: Refresh) -> Refresh:
+    """For a method that makes new buffers and has others fill them, just those others."""
+    called = re.fullmatch(r"self\.(\w+)\(\)", step.code)
+    for method in attributes.named(called[1] if called else None):
+        lines = [
+            ast.unparse(statement) for statement in method.body if attributes.writes(statement)
+        ]
+        fills = [line for line in lines if re.fullmatch(r"self\.\w+\(\)", line)]
+        others = [line for line in lines if line not in fills]
+        if fills and others and all(map(ALLOCATES.search, others)):
+            return step._replace(code="\n".join(fills))
+    return step
 
 
 def _constructor_steps(

@@ -13,7 +13,14 @@ from fixers.syntax.classes import class_around, classes_named, decorators
 from fixers.syntax.names import Function, bindings, dotted
 from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
 from fixers.tree_mask.mend import Mend, insert_after, insert_before, names_in
-from fixers.tree_mask.refreshes import KEEPS_ADDRESSES, Refresh, invalidations, rebuilds
+from fixers.tree_mask.refreshes import (
+    ALLOCATES,
+    KEEPS_ADDRESSES,
+    Refresh,
+    invalidations,
+    rebuilds,
+    without_allocation,
+)
 from fixers.tree_mask.survey import Place, Sighting, place_of, ran
 
 _NOTICE = re.compile(
@@ -203,9 +210,11 @@ class _Refreshing:
             or (
                 step.sizes_only
                 and step.writes & wanted - anywhere - lazy
-                and not (in_place and re.search(r"zeros|ones|full|empty|eye", step.code))
+                and not (in_place and ALLOCATES.search(step.code))
             )
         ]
+        if in_place:
+            steps = [without_allocation(self._attributes, step) for step in steps]
         bound = [self._with_locals(step, mutator) for step in steps]
         return [_kept_in_place(step, in_place) for step in bound if step] + resets
 

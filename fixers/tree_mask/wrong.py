@@ -1,5 +1,6 @@
 """Lists the repairs of a builder whose mask never fitted its tree."""
 
+import ast
 from collections.abc import Callable, Iterator
 
 from fixers.proposal import Edit
@@ -7,7 +8,7 @@ from fixers.source import Source, SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.names import Function
 from fixers.tree_mask.loops import clearing_edits, climbing_edits, refill_edits
-from fixers.tree_mask.mend import Mend
+from fixers.tree_mask.mend import Mend, names_in
 from fixers.tree_mask.packing import inheriting_edits, packing_edits, repacking_edits, shifts_in
 from fixers.tree_mask.survey import Place, Sighting
 from fixers.tree_mask.triangles import appended_edits, triangle_edits
@@ -65,6 +66,23 @@ def _editors(function: Function, sighting: Sighting) -> Iterator[tuple[_Editor, 
             yield editor, "does not fill in the ancestor closure", _WALK
 
 
+def _overrides_an_option(
+    file: SourceFile, function: Function, sighting: Sighting, edits: list[Edit], *, is_refill: bool
+) -> bool:
+    """Whether the rewritten code chose its cells by an optional argument, such as a window.
+
+    Such a mask is more than the closure, and a test that leaves the option out cannot show how.
+    """
+    options = {name for name, default in parameters(function).items() if default is not None}
+    options -= {sighting.tree_name, *sighting.aliases}
+    return any(
+        any(edit.start <= file.span(node)[0] < edit.end for edit in edits)
+        or (is_refill and any(isinstance(outer, ast.For) for outer in file.ancestors(node)))
+        for node in ast.walk(function)
+        if isinstance(node, ast.If | ast.IfExp | ast.While) and options & names_in(node.test)
+    )
+
+
 def rebuilding(sightings: list[Sighting], source: Source) -> Iterator[tuple[Mend, Sighting]]:
     """The first function to return with a wrong mask in sight is the likeliest builder."""
     firsts: dict[tuple[Place, str, bool], Sighting] = {}
@@ -77,6 +95,8 @@ def rebuilding(sightings: list[Sighting], source: Source) -> Iterator[tuple[Mend
             continue
         for editor, cause, fix in _editors(function, sighting):
             for edits in editor(file, function, sighting):
+                if _overrides_an_option(file, function, sighting, edits, is_refill=fix == _WALK):
+                    continue
                 title = f"Make the mask of {function.name} follow the tree"
                 subject = _subject(function, sighting)
                 yield (
