@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from fixers.assertion.clauses import Clause, Group, clauses_of, edges, walk
 from fixers.assertion.option import Option, Scene
 from fixers.assertion.state import at_edge, single
+from fixers.source import is_test_path
+from fixers.syntax.calls import argument, positional
+from fixers.syntax.classes import statements
 from fixers.syntax.declining import Decline
-from fixers.syntax.names import last_name
+from fixers.syntax.names import dotted, last_name
+from fixers.wording import listed
 
 _INCLUDING: dict[type, str] = {ast.Lt: "<=", ast.Gt: ">="}
 _EXCLUDING: dict[type, str] = {ast.LtE: "<", ast.GtE: ">"}
@@ -39,6 +43,11 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
                 f"The check at {scene.check.place} rejects only a gap between two bounds, which "
                 "one more value could close."
             )
+        if len(guarded := _guarded_by_helper(scene, (left, right))) > 1:
+            raise Decline(
+                f"The bound at {scene.check.place} serves {listed(guarded)} alike: with its edge "
+                "included, each of them could take that value."
+            )
         yield Option(
             clause,
             (file.edit(*written.span(1), operators[type(op)]),),
@@ -47,6 +56,27 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
             (left, right),
             still_rejects=f"`{single(small, ast.Gt(), large)}`",
         )
+
+
+def _guarded_by_helper(scene: Scene, sides: tuple[ast.expr, ast.expr]) -> list[str]:
+    """What product code passes to a function that is only this check, for its bounded value."""
+    check, function = scene.check, scene.check.function
+    if function is None or not all(
+        node is check.statement
+        or (isinstance(node, ast.Return) and (not node.value or dotted(node.value)))
+        for node in statements(function)
+    ):
+        return []
+    order = positional(check.file, function)
+    name = next((name for name in map(dotted, sides) if name and name in order), None)
+    passed = (
+        argument(node, name, order.index(name))
+        for file in scene.source.mentioning(function.name)
+        if name and not is_test_path(file.path)
+        for node in file.parents
+        if isinstance(node, ast.Call) and last_name(node) == function.name
+    )
+    return sorted({last_name(value) or ast.unparse(value) for value in passed if value})
 
 
 def _guards_a_gap(scene: Scene, clause: Clause) -> bool:

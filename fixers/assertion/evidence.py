@@ -11,7 +11,7 @@ from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import class_around
 from fixers.syntax.commas import Collection
-from fixers.syntax.names import Function, last_name
+from fixers.syntax.names import Function, dotted, last_name
 
 
 class Intent:
@@ -53,6 +53,20 @@ class Intent:
         as_options = (replace(self.option, new=code, aliases=frozenset()) for code in accepted)
         unmarked = [one.new for one in as_options if not Intent(self.scene, one).handlers]
         return unmarked[0] if len(unmarked) == 1 < len(accepted) else None
+
+    @property
+    def would_wrap(self) -> bool:
+        """Whether the first unsigned dtype is let into code that subtracts."""
+        accepted = " ".join(map(ast.unparse, self.option.accepted))
+        nodes = ast.walk(self.check.function) if self.check.function else ()
+        subtracts = any(
+            isinstance(n, ast.BinOp)
+            and isinstance(n.op, ast.Sub)
+            and dotted(n.left)
+            and dotted(n.right)
+            for n in nodes
+        )
+        return subtracts and "uint" in self.option.new and "uint" not in accepted
 
     @cached_property
     def _uses(self) -> list[tuple[SourceFile, ast.expr]]:

@@ -35,7 +35,8 @@ class AssertionRelaxation:
     fixer observes the values at the failure, finds the false clause, and adds one thing in the
     code's own words: the narrowest sibling predicate, a member of a tuple or named set, a type or
     dtype, or a bound's edge. A named set that also decides something else stays as it is. The
-    message is brought up to date, or the review says that it is stale.
+    message is brought up to date, or the review says that it is stale. A copy of the check in the
+    same file follows, if its own code handles the state.
 
     Evidence that the state is intended is code behind the check that handles it, a condition that
     treats it like an accepted state, an annotation or a docstring. Without evidence, or where the
@@ -43,7 +44,8 @@ class AssertionRelaxation:
 
     It never deletes a check, makes one always true, widens one for a mock or a fake, or touches an
     assert in a test. A raw number, `None`, an unrelated type and a likely misspelling need
-    evidence. A comment that refuses the state on purpose is respected.
+    evidence. A comment that refuses the state on purpose is respected. A helper's bound that serves
+    several quantities stays.
     """
 
     name = "assertion"
@@ -117,6 +119,8 @@ def _justified(scene: Scene, option: Option) -> Intent:
         raise Decline(f"{start}. No code shows that it is intended, and {option.needs_evidence}.")
     if not intent.evidence and spoken(option.new).lower() in _NO_STATE:
         raise Decline(f"{start}, which by its name marks a fault elsewhere.")
+    if not intent.evidence and intent.would_wrap:
+        raise Decline(f"{start}, whose values would wrap around in the subtraction behind it.")
     if not intent.evidence and (other := intent.is_mistaken_for):
         raise Decline(f"{start}, which has no code of its own and would be treated as `{other}`.")
     return intent

@@ -1,15 +1,15 @@
 """Words a widening for its reviewers, with the doubts that make it a draft."""
 
-import ast
 from collections.abc import Iterator
 
 from fixers.assertion import message
 from fixers.assertion.checks import Check
 from fixers.assertion.evidence import Intent
+from fixers.assertion.twins import with_twins
 from fixers.lab import Lab
 from fixers.problem import Failure
 from fixers.proposal import Proposal, Widening
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.history import scope_path
 from fixers.syntax.names import Function, first_line, function_of_test
 from fixers.syntax.words import title
@@ -25,10 +25,10 @@ def proposals(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Iter
     stale = (*plain.notes, _STALE) if any(update.is_stale for update in updates) else plain.notes
     edit = updates[0].edit if len(updates) == 1 else None
     if edit:
-        yield plain.model_copy(
-            update={"edits": (*plain.edits, edit), "fix": f"{plain.fix} Its message says so."}
-        )
-    yield plain.model_copy(update={"notes": stale, "fallback": plain.fallback or bool(edit)})
+        worded = {"edits": (*plain.edits, edit), "fix": f"{plain.fix} Its message says so."}
+        yield with_twins(plain.model_copy(update=worded), way)
+    unworded = {"notes": stale, "fallback": plain.fallback or bool(edit)}
+    yield with_twins(plain.model_copy(update=unworded), way)
 
 
 def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Proposal:
@@ -53,7 +53,6 @@ def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Prop
                 if i.evidence
             ),
             *(note for option in options for note in option.notes),
-            *_twins(check, source),
         ),
         fallback=any(option.is_fallback for option in options),
         widening=Widening(
@@ -95,19 +94,3 @@ def _newer_than_test(check: Check, failure: Failure, source: Source, lab: Lab) -
             f"The check is newer than the test (commit {checked[0].id[:8]}), so it may be the test "
             "that is out of date."
         )
-
-
-def _twins(check: Check, source: Source) -> Iterator[str]:
-    """Other places with the same condition. Each is widened only when a test fails there."""
-    code = check.file.code(check.condition)
-    places = [
-        f"{file.path}:{node.lineno}"
-        for file in source.mentioning(code)
-        if not is_test_path(file.path)
-        for node in file.parents
-        if isinstance(node, ast.Assert | ast.If) and node is not check.statement
-        if isinstance(node, ast.Assert) or isinstance(node.body[-1], ast.Raise)
-        if file.code(node.test).removeprefix("not ") == code
-    ]
-    if places:
-        yield f"Before this patch, the same condition also stood at {', '.join(places[:5])}."

@@ -1,0 +1,54 @@
+"""The same check in other places."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fixers.assertion.evidence import Intent
+from fixers.proposal import Edit, Proposal
+from fixers.source import SourceFile, is_test_path
+
+
+def with_twins(proposal: Proposal, way: list[Intent]) -> Proposal:
+    """Widen the copies whose own code handles the state too, and name those that stay."""
+    edits, notes = list(proposal.edits), []
+    for file, twin in _twins(way[0]):
+        place = f"{file.path}:{twin.lineno}"
+        if copied := _copied(proposal, way, file, twin):
+            edits += copied
+            notes.append(f"The same check at {place} is widened too: its code handles the state.")
+        else:
+            notes.append(f"Before this patch, the same condition also stood at {place}.")
+    return proposal.model_copy(
+        update={"edits": tuple(edits), "notes": (*proposal.notes, *notes[:5])}
+    )
+
+
+def _twins(intent: Intent) -> Iterator[tuple[SourceFile, ast.Assert | ast.If]]:
+    check = intent.check
+    code = check.file.code(check.condition)
+    for file in intent.scene.source.mentioning(code):
+        for node in () if is_test_path(file.path) else file.parents:
+            if isinstance(node, ast.Assert | ast.If) and node is not check.statement:
+                raises = isinstance(node, ast.Assert) or isinstance(node.body[-1], ast.Raise)
+                if raises and file.code(node.test).removeprefix("not ") == code:
+                    yield file, node
+
+
+def _copied(
+    proposal: Proposal, way: list[Intent], file: SourceFile, twin: ast.Assert | ast.If
+) -> list[Edit]:
+    check = way[0].check
+    if file is not check.file or file.code(twin) != file.code(check.statement):
+        return []
+    there = check._replace(statement=twin, condition=twin.test, line=twin.lineno, caller=None)
+    intents = [Intent(replace(each.scene, check=there), each.option) for each in way]
+    if not all(each.handlers and not each.objection for each in intents):
+        return []
+    start, end = file.span(check.statement)
+    shift = file.span(twin)[0] - start
+    return [
+        file.edit(edit.start + shift, edit.end + shift, edit.text, "companion")
+        for edit in proposal.edits
+        if edit.path == file.path and start <= edit.start <= end
+    ]
