@@ -24,7 +24,8 @@ class SubclassGuard:
 
     It declines when a class defines both names, when a subclass would shadow the moved method,
     when a mixin also serves classes outside the hierarchy, when the hook takes other arguments,
-    and when the override repeats the wrapper's counting or arithmetic, which a rename would double.
+    and when the override is not fit to run inside the wrapper: it repeats the wrapper's counting or
+    arithmetic, works in another unit, or says that it avoids the wrapper on purpose.
     """
 
     name = "subclass-guard"

@@ -1,6 +1,7 @@
 """Moves an override that its base class forbids to the base's hook."""
 
 import ast
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from fixers.source import Source
 from fixers.subclass_guard.hooks import Hook, likeliest_hooks
 from fixers.subclass_guard.refusal import Refusal
 from fixers.subclass_guard.renaming import definer, family, rename_member
-from fixers.subclass_guard.repeats import compounding, doubtful
+from fixers.subclass_guard.repeats import compounding, converts, doubtful
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import (
     Class,
@@ -28,6 +29,8 @@ from fixers.syntax.words import title
 from fixers.wording import listed
 
 _PLAIN_DECORATORS = {"abstractmethod", "classmethod", "property", "staticmethod"}
+_ON_PURPOSE = re.compile(r"deliberate|intentional|on purpose|must not|never", re.I)
+_AVOIDS = re.compile(r"bypass|skip|avoid|cache|wrapper", re.I)
 
 
 def proposals(refusal: Refusal, source: Source, lab: Lab, fixer: str) -> list[Proposal]:
@@ -90,11 +93,7 @@ class Move:
             )
         if any(use.attr == hook for method in self._methods(cls) for use in self_uses(method)):
             raise Decline(f"`{name}` calls `self.{hook}`, so under that name it would call itself.")
-        if not self._calls_up(cls) and (step := self._repeated(cls, compounding)):
-            raise Decline(
-                f"`{name}` and its base's wrapper both do `{step}`. After a rename it would be "
-                "done twice: the override must lose it, by hand."
-            )
+        self._check_meaning(cls)
         for user in subclasses(self.source, cls):
             line = ancestry(self.source, user)
             if self.base not in line and not self._is_mixin(user):
@@ -110,6 +109,26 @@ class Move:
                         f"`{name}` wraps `{nearer.name}.{hook}`, which after a rename would "
                         "silently replace it."
                     )
+
+    def _check_meaning(self, cls: Class) -> None:
+        """An override that replaced the wrapper may not be fit to run inside it."""
+        wrapper, override = self.base.method(self.name), cls.method(self.name)
+        if not (wrapper and override) or self._calls_up(cls):
+            return
+        name = f"{cls.name}.{self.name}"
+        if step := self._repeated(cls, compounding):
+            raise Decline(
+                f"`{name}` and its base's wrapper both do `{step}`. After a rename it would be "
+                "done twice: the override must lose it, by hand."
+            )
+        if converts(wrapper, self.hook.name):
+            raise Decline(
+                f"`{self.hook.name}` gets its argument in another unit than `{name}` does."
+            )
+        comments = re.findall(r"# *(.*)", cls.file.code(override))
+        for text in (*comments, *(ast.get_docstring(override) or "").splitlines()):
+            if _ON_PURPOSE.search(text) and _AVOIDS.search(text):
+                raise Decline(f'A rename would put `{name}` inside the wrapper, but: "{text}"')
 
     def _is_mixin(self, cls: Class) -> bool:
         return any(

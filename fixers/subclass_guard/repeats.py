@@ -21,6 +21,20 @@ def doubtful(wrapper: Function, override: Function, hook: str) -> set[str]:
     return _shared(wrapper, override, hook, ast.Call).union(*both)
 
 
+def converts(wrapper: Function, hook: str) -> bool:
+    """Whether the wrapper scales the hook's argument, and its result back: a change of unit."""
+    calls = [n for n in ast.walk(wrapper) if isinstance(n, ast.Call) and _is_hook(n, hook)]
+    passed = _sources(wrapper, [value for call in calls for value in call.args])
+    inside = {node for value in passed for node in ast.walk(value)}
+    forms = [(node in inside, form) for node, _, form in _operations(wrapper, ast.BinOp)]
+    back = {form for is_inside, form in forms if not is_inside}
+    inverse = str.maketrans("*/", "/*")
+    return any(
+        is_inside and form[:3] in ("… *", "… /") and form.translate(inverse) in back
+        for is_inside, form in forms
+    )
+
+
 def _steps(method: Function, kind: type[ast.AST]) -> set[str]:
     steps = (node for node in ast.walk(method) if isinstance(node, kind))
     return {ast.unparse(step) for step in steps if any(self_uses(step))}
