@@ -66,7 +66,7 @@ def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterato
         change = _moved(homes, old, None) or guessed(owner, old, own)
     if change is None:
         return
-    home, new = change.owner.file, change.new
+    home, new = change.checked().owner.file, change.new
     edits = [
         edit for file in case.source.mentioning(old) for edit in _uses(case, file, owner, change)
     ]

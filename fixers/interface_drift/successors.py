@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fixers.interface_drift.case import Case
 from fixers.syntax.calls import parameters
+from fixers.syntax.classes import statements
 from fixers.syntax.declining import Decline
 from fixers.syntax.history import Revision, declared, revisions
 from fixers.syntax.names import Definition, Function, last_name
@@ -44,7 +45,32 @@ class Rename(NamedTuple):
         guess = (
             f"No history shows that `{self.old}` became `{self.new}`; the definitions suggest it."
         )
-        return [] if self.revision else [guess]
+        if not self.revision:
+            return [guess]
+        old, new = (
+            declared(self.revision.before).get(self.old),
+            declared(self.revision.after).get(self.new),
+        )
+        if isinstance(old, Function) and isinstance(new, Function) and _body(old) != _body(new):
+            return [f"{self.revision.label.capitalize()} also changed what `{self.new}` does."]
+        return []
+
+    def checked(self) -> "Rename":
+        """Raises `Decline` if a call by position would now mean something else."""
+        before = declared(self.revision.before).get(self.old) if self.revision else None
+        sides = (before, declared(self.owner.node).get(self.new))
+        old, new = (list(parameters(f)) if isinstance(f, Function) else [] for f in sides)
+        if [name for name in old if name in new] != [name for name in new if name in old]:
+            raise Decline(
+                f"`{self.old}` also had its parameters reordered. Its callers need their "
+                "arguments reordered, not just a new name."
+            )
+        return self
+
+
+def _body(function: Function) -> list[type]:
+    """Its structure alone: a commit that renames one name often renames others."""
+    return [type(node) for statement in statements(function) for node in ast.walk(statement)]
 
 
 def removal(case: Case, owner: Definition, old: str) -> Revision | None:
@@ -64,7 +90,7 @@ def renamed_in(owner: Definition, revision: Revision, old: str) -> Rename | None
             f"In {revision.label}, `{old}` gave way to `{new}`, which seems to mean something "
             "else. Its users need their values converted, not just a new name."
         )
-    return Rename(owner, old, new, revision)
+    return Rename(owner, old, new, revision).checked()
 
 
 def guessed(owner: Definition, old: str, candidates: Iterable[str]) -> Rename | None:

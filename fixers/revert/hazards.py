@@ -93,8 +93,8 @@ def _copied(today: SourceFile, undone: SourceFile, source: Source) -> str | None
         if name not in declared(today.tree) and isinstance(node, ast.ClassDef | Function):
             for file in source.mentioning(name):
                 twin = declared(file.tree).get(name) if file.tree else None
-                if twin and ast.dump(twin) == ast.dump(node):
-                    return f"copy `{name}`, which has moved to {file.path}"
+                if isinstance(twin, type(node)) and not is_test_path(file.path):
+                    return f"add a second `{name}`, beside the one in {file.path}"
     return None
 
 
