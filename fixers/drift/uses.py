@@ -49,8 +49,10 @@ def _origins(
     if aliases:
         # After `except ImportError: import yaml`, the name may mean either module.
         modules = [a for a in aliases[1:] if parts[1:] and type(file.parents[a]) is ast.Import]
-        first = {imported_name(file, alias): alias for alias in reversed([aliases[0], *modules])}
-        names = {alias: [*name.split("."), *parts[1:]] for name, alias in reversed(first.items())}
+        first: dict[str, ast.alias] = {}
+        for alias in (aliases[0], *modules):
+            first.setdefault(imported_name(file, alias), alias)
+        names = {alias: [*name.split("."), *parts[1:]] for name, alias in first.items()}
     elif bound or not file.tree:
         return
     else:

@@ -48,9 +48,9 @@ def proposals(case: Case) -> Iterator[Proposal]:
 
 def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterator[Proposal]:
     revision = removal(case, owner, old)
-    homes = _homes(case, old)
     change = None
     if revision:
+        homes = _homes(case, old)
         # A namesake that was there all along is the successor only if nothing else is.
         arrived = [home for home in homes if not _had(case, revision, home.file.path, old)]
         change = (
@@ -63,7 +63,7 @@ def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterato
         own = (
             name for name, node in declared(owner.node).items() if not isinstance(node, ast.alias)
         )
-        change = _moved(homes, old, None) or guessed(owner, old, own)
+        change = _moved(_homes(case, old), old, None) or guessed(owner, old, own)
     if change is None:
         return
     home, new = change.checked().owner.file, change.new

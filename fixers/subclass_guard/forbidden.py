@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from fixers.lab import Lab
@@ -116,7 +115,7 @@ class Move:
         if not (wrapper and override) or self._calls_up(cls):
             return
         name = f"{cls.name}.{self.name}"
-        if step := self._repeated(cls, compounding):
+        if step := min(compounding(wrapper, override, self.hook.name), default=""):
             raise Decline(
                 f"`{name}` and its base's wrapper both do `{step}`. After a rename it would be "
                 "done twice: the override must lose it, by hand."
@@ -213,14 +212,14 @@ class Move:
         )
 
     def _repeated_work(self, cls: Class) -> str | None:
-        step = self._repeated(cls, compounding) or self._repeated(cls, doubtful)
-        return step and f"`{cls.name}` and its base's wrapper both run `{step}`, now in one call."
-
-    def _repeated(self, cls: Class, find: Callable[[Function, Function, str], set[str]]) -> str:
         wrapper, override = self.base.method(self.name), cls.method(self.name)
-        return (
-            min(find(wrapper, override, self.hook.name), default="") if wrapper and override else ""
-        )
+        if not (wrapper and override):
+            return None
+        hook = self.hook.name
+        steps = compounding(wrapper, override, hook) or doubtful(wrapper, override, hook)
+        if not steps:
+            return None
+        return f"`{cls.name}` and its base's wrapper both run `{min(steps)}`, now in one call."
 
 
 def _opts_out(cls: Class, refusal: Refusal, move: Move) -> bool:

@@ -23,7 +23,7 @@ def doubtful(wrapper: Function, override: Function, hook: str) -> set[str]:
 
 def converts(wrapper: Function, hook: str) -> bool:
     """Whether the wrapper scales the hook's argument, and its result back: a change of unit."""
-    calls = [n for n in ast.walk(wrapper) if isinstance(n, ast.Call) and _is_hook(n, hook)]
+    calls = _hook_calls(wrapper, hook)
     passed = _sources(wrapper, [value for call in calls for value in call.args])
     inside = {node for value in passed for node in ast.walk(value)}
     forms = [(node in inside, form) for node, _, form in _operations(wrapper, ast.BinOp)]
@@ -42,7 +42,7 @@ def _steps(method: Function, kind: type[ast.AST]) -> set[str]:
 
 def _shared(wrapper: Function, override: Function, hook: str, kind: type[ast.AST]) -> set[str]:
     """What the wrapper does to the hook's arguments or result, and the override to its own."""
-    calls = [n for n in ast.walk(wrapper) if isinstance(n, ast.Call) and _is_hook(n, hook)]
+    calls = _hook_calls(wrapper, hook)
     passed = _sources(
         wrapper, [a for c in calls for a in (*c.args, *(k.value for k in c.keywords))]
     )
@@ -76,8 +76,9 @@ def _sources(method: Function, values: list[ast.expr]) -> list[ast.AST]:
     return [*values, *(value for name, value in _assignments(method) if name in names)]
 
 
-def _is_hook(call: ast.Call, hook: str) -> bool:
-    return isinstance(call.func, ast.Attribute) and call.func.attr == hook
+def _hook_calls(wrapper: Function, hook: str) -> list[ast.Call]:
+    calls = (node for node in ast.walk(wrapper) if isinstance(node, ast.Call))
+    return [c for c in calls if isinstance(c.func, ast.Attribute) and c.func.attr == hook]
 
 
 def _operations(method: Function, kind: type[ast.AST]) -> Iterator[tuple[ast.AST, ast.expr, str]]:

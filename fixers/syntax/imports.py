@@ -198,7 +198,7 @@ def is_exported(source: Source, file: SourceFile, name: str) -> bool:
             for n in imports
         )
         reads = (n for n in other.parents if isinstance(n, ast.Attribute) and n.attr == name)
-        spelt = " ".join([other.text, *(qualified(other, node) or "" for node in reads)])
-        if other.path != file.path and (taken or f"{module}.{name}" in spelt):
+        spelt = (other.text, *(qualified(other, node) or "" for node in reads))
+        if other.path != file.path and (taken or any(f"{module}.{name}" in s for s in spelt)):
             return True
     return False

@@ -1,11 +1,11 @@
 """Mends a builder that writes cells: it stops at the parent, or does not clear its buffer."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from fixers.proposal import Edit
 from fixers.source import SourceFile
+from fixers.syntax import words
 from fixers.syntax.names import Function, bindings, dotted, last_name, own_nodes
 from fixers.tree_mask.fills import Cell, fill_loop
 from fixers.tree_mask.mend import insert_before, names_in, replace_statement, rewritten
@@ -148,8 +148,8 @@ def _idle_indices(
 ) -> Iterator[Edit]:
     """Drop `nodes = arange(...)` where only the replaced fill read it."""
     needed = {name.id for name in around if isinstance(name.ctx, ast.Load)}
-    needed.update(re.findall(r"\w+", refill.text))
-    replaced = set(re.findall(r"\w+", file.text[refill.start : refill.end]))
+    needed |= words.names_in(refill.text)
+    replaced = words.names_in(file.text[refill.start : refill.end])
     for statement in function.body:
         match statement:
             case ast.Assign([ast.Name(name)], ast.Call() as call) if name in replaced - needed:

@@ -33,10 +33,11 @@ def polished(draft: Draft, bench: Workbench) -> Draft:
     """The draft with its own lines formatted, and its imports in order."""
     for path in _python_files(draft):
         old, ruff = draft.base[path], Ruff(draft.base, path)
-        if "F401" in dict(_added_findings(draft, path)):
-            draft = draft.edited(list(_kept_imports(draft, path)))
         known = {code for code, _ in ruff.findings(old.text)}
         added = {code for code, _ in _added_findings(draft, path)}
+        if "F401" in added and (marks := list(_kept_imports(draft, path))):
+            draft = draft.edited(marks)
+            added = {code for code, _ in _added_findings(draft, path)}
         if rules := [code for code in _MENDED if code in added - known]:
             file = draft.source[path]
             draft = draft.edited(file.edits_to(ruff.fixed(file.text, rules), "companion"))
