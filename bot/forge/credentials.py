@@ -7,7 +7,7 @@ from pydantic import SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fixers.errors import BadInput
-from fixers.text import decode
+from workers.text import decode
 
 
 class Credentials(BaseSettings):

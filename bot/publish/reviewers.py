@@ -9,7 +9,7 @@ from bot.forge.errors import Refused
 from bot.forge.mirror import Mirror
 from bot.forge.records import Pull
 from fixers.errors import BadInput
-from fixers.text import decode
+from workers.text import decode
 
 log = structlog.get_logger()
 

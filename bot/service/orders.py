@@ -7,8 +7,8 @@ from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from workers.queue.job import NewJob
-from workers.repair.options import RepairOptions
 from workers.runner.options import RunnerOptions
+from workers.trials.options import RepairOptions
 
 TICKET = "ticket"
 TICKET_NEWS = "ticket_news"

@@ -11,11 +11,11 @@ from bot.stages.options import StagesOptions
 from bot.waivers.options import SweepOptions
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
-from fixers.text import decode
 from fixers.waivers.options import WaiverOptions
 from workers.git import Repository
-from workers.repair.options import RepairOptions
 from workers.runner.options import RunnerOptions
+from workers.text import decode
+from workers.trials.options import RepairOptions
 
 FILE = ".repair-bot.toml"
 TEMPLATE_FOLDER = ".repair-bot/templates/"

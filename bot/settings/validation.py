@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from fixers.errors import BadInput
-from fixers.text import decode
+from workers.text import decode
 
 Model = TypeVar("Model", bound=BaseModel)
 MAX_BYTES = 2**20

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from bot.settings.reference import Setting, as_toml, settings_of
 from bot.settings.repository import RepositorySettings, presets
 from fixers.source import Source
-from fixers.waivers.file import WaiverFile
 from fixers.waivers.options import WaiverOptions
 from workers.runner.layout import import_roots
+from workers.waivers.file import WaiverFile
 
 _HEADER = """\
 # Settings for repair-bot, which reads them from the base branch: commit this file.

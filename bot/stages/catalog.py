@@ -9,8 +9,8 @@ from bot.stages.stage import Stage, StageTest
 from bot.stages.yaml_lists import read_test_db
 from fixers.errors import BadInput
 from fixers.source import Source
-from fixers.waivers.entry import Entry, Unreadable, read_entry
-from fixers.waivers.roots import Roots
+from workers.waivers.entry import Entry, Unreadable, read_entry
+from workers.waivers.roots import Roots
 
 FOLDER = "test-db"
 

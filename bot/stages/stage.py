@@ -1,7 +1,7 @@
 """A stage of CI, wherever it is written down."""
 
 from fixers.frozen import Frozen
-from fixers.waivers.roots import Selection
+from workers.waivers.roots import Selection
 
 
 class StageTest(Frozen):

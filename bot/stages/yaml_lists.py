@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from bot.stages.stage import Stage
 from fixers.errors import BadInput
-from fixers.text import decode
+from workers.text import decode
 
 MAX_BYTES = 10_000_000
 _OneOrMore = Annotated[

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from fixers.waivers.bugs import KEY_LOOKALIKES
+from workers.waivers.bugs import KEY_LOOKALIKES
 
 _GAP = r"[\s*_`\"':=|#-]{1,12}"
 _KEY = rf"(?!(?:{KEY_LOOKALIKES}|CVE|PCIE)-)[A-Z][A-Z_]{{1,15}}-\d{{1,9}}(?![\w-])"

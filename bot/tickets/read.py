@@ -12,7 +12,7 @@ from bot.tickets.limits import MAX_BYTES
 from bot.tickets.prose import ticket_from_text
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
-from fixers.text import decode
+from workers.text import decode
 
 _XML = re.compile(
     r"\s*(?:<!--.{0,2000}?-->\s*)?<(?:\?xml|!DOCTYPE testsuite|testsuite)", re.I | re.S

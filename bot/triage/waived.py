@@ -4,9 +4,9 @@ from bot.settings.repository import RepositorySettings
 from bot.waivers.new_lines import new_line
 from fixers.errors import BadInput
 from fixers.source import Source
-from fixers.waivers.file import NAME, WaiverFile
-from fixers.waivers.inventory import Inventory
 from workers.retest.platforms import is_platform_of
+from workers.waivers.file import NAME, WaiverFile
+from workers.waivers.inventory import Inventory
 
 
 class Waivers:

@@ -12,15 +12,15 @@ from bot.tickets.ticket import Ticket
 from bot.waivers.new_lines import new_line
 from bot.waivers.sweep import Sweep
 from fixers.errors import BadInput
-from fixers.waivers.bugs import bug_id, cited_bugs
-from fixers.waivers.file import NAME, WaiverFile
-from fixers.waivers.waiver import Waiver
 from fixers.wording import count
 from workers.git import changes_of
 from workers.repair.report import Outcome, Report
 from workers.retest.platforms import is_platform_of
 from workers.runner.gpus import normalise
 from workers.runner.trial import Runs, Trial
+from workers.waivers.bugs import bug_id, cited_bugs
+from workers.waivers.file import NAME, WaiverFile
+from workers.waivers.waiver import Waiver
 
 _SKIP_SECONDS = 120
 """A test that takes longer with its waiver in place was not skipped."""

@@ -9,13 +9,13 @@ from bot.waivers.local import project_of
 from bot.waivers.work_tree import WorkTree
 from fixers.errors import BadInput
 from fixers.node_ids import file_of
-from fixers.waivers.file import NAME, WaiverFile
-from fixers.waivers.inventory import Inventory
 from fixers.wording import listing
 from workers.git import changes_of
 from workers.retest.platforms import is_platform_of
 from workers.runner.runner import run_tests
 from workers.runner.trial import Run, RunRequest, Runs
+from workers.waivers.file import NAME, WaiverFile
+from workers.waivers.inventory import Inventory
 
 
 class Problem(NamedTuple):

@@ -1,8 +1,8 @@
 """Which waivers a person means."""
 
 from fixers.frozen import Frozen
-from fixers.waivers.bugs import bug_id
-from fixers.waivers.waiver import Waiver
+from workers.waivers.bugs import bug_id
+from workers.waivers.waiver import Waiver
 
 
 class Choice(Frozen):

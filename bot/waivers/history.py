@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from fixers.errors import BadInput
 from fixers.source import SourceFile
-from fixers.waivers.file import WaiverFile
-from fixers.waivers.inventory import Inventory
-from fixers.waivers.marks import marks_in
-from fixers.waivers.waiver import Waiver
 from workers.git import GitError, Repository
+from workers.waivers.file import WaiverFile
+from workers.waivers.inventory import Inventory
+from workers.waivers.marks import marks_in
+from workers.waivers.waiver import Waiver
 
 DAY = 86_400
 _LIST_VERSIONS = 1000

@@ -8,9 +8,9 @@ from typing import Any
 
 from bot.review.markdown import printable
 from bot.waivers.history import origins
-from fixers.waivers.file import WaiverFile
-from fixers.waivers.waiver import Waiver
 from workers.git import Repository
+from workers.waivers.file import WaiverFile
+from workers.waivers.waiver import Waiver
 
 Row = dict[str, Any]
 _COLUMNS = {

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from fixers.errors import BadInput
-from fixers.waivers.file import WaiverFile
 from workers.retest.platforms import is_platform_of
+from workers.waivers.file import WaiverFile
 
 
 def new_line(file: WaiverFile, test: str, gpu: str | None, bug: str, url: str | None) -> str:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from bot.stages.stage import Stage, StageTest
 from bot.waivers.options import SweepOptions
 from fixers.node_ids import holds
-from fixers.waivers.inventory import Inventory
-from fixers.waivers.waiver import Waiver
 from workers.retest.platforms import is_platform_of
 from workers.retest.request import Candidate
+from workers.waivers.inventory import Inventory
+from workers.waivers.waiver import Waiver
 
 Machines = Mapping[str | None, int]
 """The GPUs that a runner of each type has. None is a runner without any."""

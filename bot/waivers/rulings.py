@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from bot.waivers.options import SweepOptions
 from fixers.frozen import Frozen
-from fixers.waivers.inventory import Inventory
-from fixers.waivers.waiver import Waiver
 from fixers.wording import count, listing
 from workers.retest.request import Finding, Tally
+from workers.waivers.inventory import Inventory
+from workers.waivers.waiver import Waiver
 
 _WHY: dict[Finding, str] = {
     "fails": "It still fails {on}, in {failed} of {runs}: {detail}.",

@@ -13,12 +13,12 @@ from bot.stages.catalog import read_stages
 from bot.waivers.history import Origin, origins, relapses
 from bot.waivers.plan import Machines, Plan, plan_retests
 from bot.waivers.rulings import Ruling, reason_not_to_run, rule
-from fixers.waivers.inventory import Inventory
-from fixers.waivers.waiver import Waiver
 from workers.git import Repository, changes_of
 from workers.retest.request import Candidate, RetestRequest, Retests, Tally
 from workers.runner.trial import Project
 from workers.snapshot import source_at
+from workers.waivers.inventory import Inventory
+from workers.waivers.waiver import Waiver
 
 
 class Sweep:

@@ -9,9 +9,9 @@ from bot.files import read_file
 from bot.settings.repository import FILE, RepositorySettings, parse_settings
 from fixers.errors import BadInput
 from fixers.source import Source
-from fixers.waivers.file import MAX_BYTES
-from fixers.waivers.inventory import Inventory
 from workers.git import Change, Repository
+from workers.waivers.file import MAX_BYTES
+from workers.waivers.inventory import Inventory
 
 
 @dataclass(frozen=True)

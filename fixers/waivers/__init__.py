@@ -1,1 +1,1 @@
-"""Reads and edits waiver files."""
+"""Only the settings of waivers, which a `RepairRequest` holds. The rest is in `workers.waivers`."""

@@ -5,9 +5,9 @@ import pytest
 from fixers.examples import examples_of
 from fixers.registry import installed, is_built_in
 from tests.repos import commit, make_repo, project
-from workers.repair.options import RepairOptions
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
+from workers.trials.options import RepairOptions
 
 EXAMPLES = [
     pytest.param(entry.name, example, id=f"{entry.name}-{example.name}")

@@ -8,9 +8,9 @@ from fixers.registry import installed
 from tests.fixers.quick_lab import TEST, QuickLab
 from tests.fixers.shapes import shapes_in
 from tests.repos import commit, make_repo, project
-from workers.repair.options import RepairOptions
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
+from workers.trials.options import RepairOptions
 
 SHAPES = [
     pytest.param(path.parent.name.replace("_", "-"), shape, id=f"{path.parent.name}-{shape.name}")

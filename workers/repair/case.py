@@ -6,12 +6,12 @@ from fixers.problem import Failure, Remark
 from fixers.proposal import Exhibit, Kind
 from fixers.source import is_test_path
 from fixers.wording import count
-from workers.repair.gate import Passed
-from workers.repair.goal import Goal
 from workers.repair.report import Check, Outcome, Report, Suspect
-from workers.repair.search import Search
+from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
-from workers.repair.workbench import Workbench
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
+from workers.verify import Passed
 
 _MOST_REJECTIONS = 40
 _MOST_SUSPECTS = 5
@@ -24,7 +24,7 @@ _ALWAYS_DOUBTFUL = {
 
 @dataclass
 class Case:
-    bench: Workbench
+    harness: Harness
     search: Search
     tests: tuple[str, ...] = ()
     remark: Remark | None = None
@@ -42,7 +42,7 @@ class Case:
         self.command = ending.command
 
     def report(self) -> Report:
-        bench, passed = self.bench, self.passed
+        harness, passed = self.harness, self.passed
         goal = passed.goal if passed else self.goal
         failure = goal.failure if goal else self.ending.failure if self.ending else None
         outcome, summary = self._conclusion()
@@ -50,7 +50,7 @@ class Case:
         return Report(
             outcome=outcome,
             summary=summary,
-            base=bench.base,
+            base=harness.base,
             tests=tuple(t for t in goal.tests if t not in goal.excused) if goal else self.tests,
             failure=failure,
             remark=self.remark,
@@ -62,10 +62,10 @@ class Case:
             suspects=self._suspects(failure) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),
-            notes=tuple(dict.fromkeys([*bench.notes, *bench.model_use])),
+            notes=tuple(dict.fromkeys([*harness.notes, *harness.model_use])),
             command=self.command or repeated,
-            environment=bench.runner.environment,
-            timings=bench.budget.timings,
+            environment=harness.runner.environment,
+            timings=harness.budget.timings,
         )
 
     def _conclusion(self) -> tuple[Outcome, str]:
@@ -85,13 +85,15 @@ class Case:
         return Outcome.NO_FIX, f"{subject}: no fixer has a patch for it."
 
     def _doubts(self, passed: Passed) -> list[str]:
-        doubts = [doubt for step in passed.draft.steps for doubt in step.doubts]
+        doubts = [doubt for step in passed.candidate.steps for doubt in step.doubts]
         if not doubts:
-            doubts = [text for kind, text in _ALWAYS_DOUBTFUL.items() if kind in passed.draft.kinds]
+            doubts = [
+                text for kind, text in _ALWAYS_DOUBTFUL.items() if kind in passed.candidate.kinds
+            ]
         doubts += [doubt for check in passed.checks for doubt in check.doubts]
         doubts += passed.doubts
-        wanted, environment = self.bench.request.project.gpu, self.bench.runner.environment
-        if wanted and not self.bench.runs_on(wanted):
+        wanted, environment = self.harness.request.project.gpu, self.harness.runner.environment
+        if wanted and not self.harness.runs_on(wanted):
             doubts.append(
                 f"This is not verified on {wanted}: the tests ran on {environment.device}."
             )
@@ -99,7 +101,7 @@ class Case:
 
     def _suspects(self, failure: Failure) -> tuple[Suspect, ...]:
         """The traceback's lines, product code first."""
-        source = self.bench.source
+        source = self.harness.source
         places = dict.fromkeys((f.path, f.line) for f in failure.frames if f.path in source)
         ordered = sorted(places, key=lambda place: is_test_path(place[0]))[:_MOST_SUSPECTS]
         return tuple(

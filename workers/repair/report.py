@@ -9,8 +9,8 @@ from fixers.problem import Failure, Remark
 from fixers.proposal import Edit, Exhibit, Proposal
 from fixers.waivers.options import WaiverOptions
 from workers.git import Change
-from workers.repair.options import RepairOptions
 from workers.runner.trial import Environment, Project
+from workers.trials.options import RepairOptions
 
 CheckName = Literal["reproduced", "cured", "proved", "unbroken", "policy", "exercised", "tidy"]
 

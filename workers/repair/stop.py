@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from fixers.problem import Failure
 from fixers.wording import quoted
-from workers.repair.goal import Goal
 from workers.repair.report import Outcome
+from workers.trials.goal import Goal
 
 
 class Rejected(Exception):

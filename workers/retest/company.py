@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from fixers.node_ids import file_of
-from fixers.waivers.inventory import Inventory
 from fixers.wording import listing
 from workers.retest.platforms import is_platform_of
 from workers.retest.series import QUICK_SECONDS, Series
 from workers.runner.trial import Run, Trial
+from workers.waivers.inventory import Inventory
 
 _LIMIT_SECONDS = 60
 """A file that takes longer is left to CI."""

@@ -4,8 +4,8 @@ from typing import Literal
 
 from fixers.frozen import Frozen
 from fixers.waivers.options import WaiverOptions
-from fixers.waivers.waiver import Waiver
 from workers.runner.trial import Project
+from workers.waivers.waiver import Waiver
 
 Finding = Literal[
     "passes", "fails", "flaky", "skipped", "vanished", "clashes", "blocked", "too_slow", "untried"

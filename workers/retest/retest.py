@@ -7,7 +7,6 @@ seeds torch, or fills a cache, would make a broken test look healthy.
 import time
 from collections import deque
 
-from fixers.waivers.inventory import Inventory
 from fixers.wording import count
 from workers.git import changes_of
 from workers.host import Host
@@ -20,6 +19,7 @@ from workers.runner.runner import Runner
 from workers.runner.seeds import fresh_seeds
 from workers.runner.trial import Run, Trial
 from workers.snapshot import source_at
+from workers.waivers.inventory import Inventory
 
 _WAVE_SECONDS = 300
 """Waivers are finished a wave at a time, so that the budget does not end with all half done."""

@@ -10,9 +10,9 @@ from bot.commands.runs.comparison import FailedTest
 from bot.commands.runs.judging import Part
 from bot.settings.repository import RepositorySettings
 from bot.stages.catalog import FOLDER
-from fixers.waivers.inventory import Inventory
-from fixers.waivers.waiver import Waiver
 from fixers.wording import count
+from workers.waivers.inventory import Inventory
+from workers.waivers.waiver import Waiver
 
 _LIST_FOLDERS = frozenset({FOLDER, "qa", "test_lists"})
 _PROSE = (".md", ".rst", ".txt")

@@ -15,8 +15,8 @@ from fixers.frozen import Frozen
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
 from workers.queue.kinds import run_tests_job
-from workers.repair.import_graph import ImportGraph
 from workers.runner.trial import Project, RunRequest
+from workers.trials.import_graph import ImportGraph
 
 REVIEW = "review"
 

@@ -12,8 +12,8 @@ from bot.stages.stage import Stage, StageTest
 from fixers.errors import BadInput
 from fixers.node_ids import file_of, holds
 from fixers.source import Source
-from fixers.waivers.roots import Roots, Selection
 from workers.retest.platforms import is_platform_of
+from workers.waivers.roots import Roots, Selection
 
 _CONTRADICTIONS = (
     (flags.NO_MULTI_GPU, flags.ONLY_MULTI_GPU),

@@ -8,8 +8,8 @@ from bot.forge.errors import Refused
 from bot.service.orders import served_repository
 from bot.service.site import Service
 from bot.service.tracker import Tracker
-from fixers.waivers.bugs import bug_id
-from fixers.waivers.waiver import Waiver
+from workers.waivers.bugs import bug_id
+from workers.waivers.waiver import Waiver
 
 
 def closed_issues(forge: Forge, waivers: Iterable[Waiver]) -> set[str]:

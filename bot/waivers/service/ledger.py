@@ -10,9 +10,9 @@ from bot.waivers.history import DAY
 from bot.waivers.rulings import Ruling
 from bot.waivers.service.tables import waiver_counts, waivers
 from bot.waivers.sweep import Sweep
-from fixers.waivers.waiver import Waiver
 from workers.queue.reader import Reader
 from workers.queue.transaction import Transaction
+from workers.waivers.waiver import Waiver
 
 _URGENT_AGAIN_SECONDS = 7 * DAY
 

@@ -18,7 +18,6 @@ from bot.waivers.service.ledger import Ledger, mark_closed
 from bot.waivers.service.offering import offer_removals
 from bot.waivers.service.orders import SweepOrder
 from bot.waivers.sweep import Sweep
-from fixers.waivers.waiver import Waiver
 from fixers.wording import count
 from workers.queue.handler import Done, Wait, Work
 from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, Priority, Worker
@@ -26,6 +25,7 @@ from workers.queue.kinds import retest_job
 from workers.retest.request import Candidate, RetestRequest, Retests, Tally
 from workers.runner.gpus import normalise
 from workers.runner.trial import Project
+from workers.waivers.waiver import Waiver
 
 ROUND = 25
 """Waivers in one round."""

@@ -8,8 +8,8 @@ import pytest
 from bot.triage.digest import OpenWork, triage
 from bot.triage.reports import read_run
 from fixers.errors import BadInput
-from fixers.waivers.file import WaiverFile
 from tests.repos import make_repo
+from workers.waivers.file import WaiverFile
 
 FILES = {
     ".gitignore": "*.xml\n__pycache__\n.pytest_cache\n",

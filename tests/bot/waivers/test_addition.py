@@ -2,10 +2,10 @@ import pytest
 
 from bot.waivers.new_lines import new_line
 from fixers.errors import BadInput
-from fixers.waivers.file import WaiverFile
 from tests.bot.waivers.example import WAIVES, files, invoke, run
 from tests.repos import make_repo
 from workers.git import Repository
+from workers.waivers.file import WaiverFile
 
 TESTS = """
     import pytest

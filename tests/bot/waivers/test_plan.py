@@ -5,9 +5,9 @@ from bot.stages.options import StagesOptions
 from bot.waivers.options import SweepOptions
 from bot.waivers.plan import plan_retests
 from fixers.source import Source
-from fixers.waivers.inventory import Inventory
 from fixers.waivers.options import WaiverOptions
 from workers.retest.platforms import is_variant_of
+from workers.waivers.inventory import Inventory
 
 STAGES = {
     "one": {"gpu": "*h100*", "gpus": 1, "tests": ["t.py::both", "t.py::small"]},

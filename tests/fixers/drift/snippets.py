@@ -9,7 +9,7 @@ from fixers.lab import Evaluation, Findings, Result
 from fixers.moved_name.fixer import MovedName
 from fixers.problem import Failure
 from fixers.source import Source
-from workers.repair.ruff import Ruff
+from workers.ruff import Ruff
 
 APP = "app.py"
 

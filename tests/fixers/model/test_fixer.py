@@ -4,9 +4,9 @@ from tests.fixers.model.test_replies import block
 from tests.repos import commit, make_repo, project
 from workers.host import Host
 from workers.model_options import ModelOptions
-from workers.repair.options import RepairOptions
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
+from workers.trials.options import RepairOptions
 
 GOOD = "    return sorted(values)[len(values) // 2]\n"
 BAD = "    return values[len(values) // 2]\n"

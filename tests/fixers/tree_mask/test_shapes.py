@@ -9,9 +9,9 @@ from textwrap import indent
 import pytest
 
 from tests.repos import make_repo, project
-from workers.repair.options import RepairOptions
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
+from workers.trials.options import RepairOptions
 
 SHAPES = tomllib.loads(Path(__file__).with_name("shapes.toml").read_text())
 ORACLE = """

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from tests.repos import commit, git, make_repo
 from tests.workers.repair.scripted import repair_with
-from workers.repair.bisection import Bisection
+from workers.history.bisection import Bisection
 
 GOOD, BAD = "def half(n):\n    return n / 2\n", "def half(n):\n    return n // 2\n"
 TEST = {"test_half.py": "from maths import half\n\n\ndef test_half():\n    assert half(3) > 1.4\n"}

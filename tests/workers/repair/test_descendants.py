@@ -4,9 +4,9 @@ import pytest
 
 from tests.repos import make_repo, project
 from tests.tools import program
-from workers.repair.options import RepairOptions
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
+from workers.trials.options import RepairOptions
 
 RANK = """
     import collections

@@ -2,14 +2,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fixers.source import Source
-from workers.repair.draft import Draft
+from workers.repair.candidate import Candidate
 
 TEXT = st.text("ab\n", max_size=12)
 
 
 @given(st.data(), TEXT, st.sampled_from(["\n", "\r\n"]))
 def test_steps_compose_to_what_applying_them_in_turn_gives(data, text, newline):
-    draft = Draft(Source.of({"a.py": f"{text}\n".replace("\n", newline)}))
+    draft = Candidate(Source.of({"a.py": f"{text}\n".replace("\n", newline)}))
     for _ in range(data.draw(st.integers(1, 4))):
         file = draft.source["a.py"]
         cuts = sorted(data.draw(st.lists(st.integers(0, len(file.text)), max_size=6)))
@@ -29,7 +29,7 @@ def test_steps_compose_to_what_applying_them_in_turn_gives(data, text, newline):
 
 def test_lines_are_traced_back_through_an_insertion():
     base = Source.of({"a.py": "one\ntwo\nthree\n"})
-    draft = Draft(base).edited([base["a.py"].replace_lines(2, 1, "new\nnewer\n")])
+    draft = Candidate(base).edited([base["a.py"].replace_lines(2, 1, "new\nnewer\n")])
 
     assert [draft.base_line("a.py", line) for line in range(1, 6)] == [1, 2, 2, 2, 3]
     assert draft.lines(draft.pieces[0]) == range(2, 4)

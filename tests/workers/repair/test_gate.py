@@ -6,12 +6,12 @@ from fixers.source import Source
 from tests.repos import commit, git, make_repo, project
 from tests.workers.repair.scripted import Scripted, check, patched, reasons, repair_with, swap
 from workers.git import GitError, Repository
-from workers.repair.budget import OutOfTime
-from workers.repair.draft import Draft
-from workers.repair.gate.compiling import objects_to
-from workers.repair.gate.tidy import tidy
+from workers.repair.candidate import Candidate
 from workers.repair.policy import violations
-from workers.repair.ruff import Ruff
+from workers.ruff import Ruff
+from workers.trials.budget import OutOfTime
+from workers.verify.compiling import objects_to
+from workers.verify.tidy import tidy
 
 SHOP = {
     "shop.py": """
@@ -332,7 +332,7 @@ def test_a_text_that_one_rank_is_refused_is_open_to_the_next(tmp_path, monkeypat
 
 def test_a_file_that_never_compiles_is_not_said_to():
     source = Source.of({"new.py": "a = 1\nmore syntax than this Python knows\n"})
-    found = tidy(Draft(source).edited([source["new.py"].edit(4, 5, "2")]))
+    found = tidy(Candidate(source).edited([source["new.py"].edit(4, 5, "2")]))
 
     assert not found.passed
     assert "cannot compile `new.py`" in found.doubts[0]

@@ -2,9 +2,9 @@ import pytest
 
 from fixers.lab import Result
 from fixers.problem import Failure, Raised
-from workers.repair.goal import Goal
-from workers.repair.likeness import shows_error
+from workers.failures.comparison import shows_error
 from workers.runner.trial import Run
+from workers.trials.goal import Goal
 
 
 def failure(error, test="tests/test_a.py"):

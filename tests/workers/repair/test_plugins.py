@@ -3,10 +3,10 @@ from importlib.metadata import EntryPoint
 from fixers.registry import GROUP
 from tests.repos import make_repo, project
 from tests.workers.repair.scripted import check
-from workers.repair import roster
-from workers.repair.options import RepairOptions
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
+from workers.repair.search import loading as roster
+from workers.trials.options import RepairOptions
 
 PLUGINS = """
 import os, time

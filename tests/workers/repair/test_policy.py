@@ -6,7 +6,7 @@ from fixers.source import Source
 from tests.repos import git, make_repo
 from tests.workers.repair.scripted import Scripted, swap
 from workers.git import Change, Repository
-from workers.repair.draft import Draft
+from workers.repair.candidate import Candidate
 from workers.repair.policy import faults, violations
 from workers.repair.policy.fakes import bends_for_fake
 from workers.repair.report import Patch
@@ -47,7 +47,7 @@ FILES = {
 def draft_of(kind, *offer):
     source = Source.of(FILES)
     (proposal,) = Scripted([offer]).propose(None, source, None)
-    return Draft(source).then(proposal.model_copy(update={"kind": kind}))
+    return Candidate(source).then(proposal.model_copy(update={"kind": kind}))
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ import pytest
 from fixers.source import Source
 from tests.repos import make_repo, project
 from tests.workers.repair.scripted import Scripted, check, repair_with, swap
-from workers.repair import related
-from workers.repair.import_graph import ImportGraph
-from workers.repair.related import Related
 from workers.runner.options import PathOptions, RunnerOptions
+from workers.trials import related
+from workers.trials.import_graph import ImportGraph
+from workers.trials.related import Related
 
 TEST = "\ndef test_it(): ...\n"
 

@@ -6,8 +6,8 @@ from fixers.proposal import Kind
 from fixers.source import Source
 from tests.repos import commit, make_repo, project
 from tests.workers.repair.scripted import Scripted, check, patched, repair_with, swap
-from workers.repair.selection import locate
 from workers.runner.options import RunnerOptions
+from workers.trials.selection import locate
 
 TREE = Source.of(
     {

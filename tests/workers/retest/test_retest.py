@@ -1,6 +1,5 @@
 import pytest
 
-from fixers.waivers.file import WaiverFile
 from fixers.waivers.options import WaiverOptions
 from tests.repos import git, make_repo, project
 from workers.host import Host
@@ -8,6 +7,7 @@ from workers.retest.request import Candidate, RetestRequest
 from workers.retest.retest import retest
 from workers.retest.series import Series
 from workers.runner.trial import Run, Trial
+from workers.waivers.file import WaiverFile
 
 LINE = "test_a.py SKIP\n"
 (WAIVER,) = WaiverFile("waives.txt", LINE.encode()).waivers

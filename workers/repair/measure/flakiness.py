@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from fixers.proposal import Exhibit
-from workers.repair.goal import Goal
-from workers.repair.workbench import Workbench
 from workers.runner.seeds import fresh_seeds
 from workers.runner.trial import Run
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
 
 _REPLAYS = 3
 
@@ -36,23 +36,23 @@ class Rate:
         return Exhibit(title="Failure rate", text="\n".join(lines))
 
 
-def flakiness(goal: Goal, bench: Workbench) -> Rate:
-    seeds = tuple(range(bench.repeats(goal, 1 / 20, 3, 25)))
-    runs = bench.run_all([bench.attempt(goal, seeds=(*seeds, *fresh_seeds(len(seeds) // 5)))])
+def flakiness(goal: Goal, harness: Harness) -> Rate:
+    seeds = tuple(range(harness.repeats(goal, 1 / 20, 3, 25)))
+    runs = harness.run_all([harness.attempt(goal, seeds=(*seeds, *fresh_seeds(len(seeds) // 5)))])
     failing = tuple(run.seed for run in runs if goal.failures(run))
     replays: list[Run] = []
     if failing:
         # Cold, as the reader's own run of the command will be.
-        replays = bench.run_all(
-            [bench.attempt(goal, seeds=failing[:1], cold=True, take=n) for n in range(_REPLAYS)]
+        replays = harness.run_all(
+            [harness.attempt(goal, seeds=failing[:1], cold=True, take=n) for n in range(_REPLAYS)]
         )
     is_pinned = bool(replays) and all(goal.failures(run) for run in replays)
     passing = tuple(run.seed for run in runs if goal.shortfall(run) is None)
     return Rate(failing, passing, replays[0].replay if is_pinned else None)
 
 
-def ordering(goal: Goal, bench: Workbench) -> Exhibit | None:
-    run = bench.run(bench.attempt(goal, seeds=(1,)))
+def ordering(goal: Goal, harness: Harness) -> Exhibit | None:
+    run = harness.run(harness.attempt(goal, seeds=(1,)))
     if not goal.failures(run):
         return None
     order = "\n".join(f"  {test}" for test in goal.selection)

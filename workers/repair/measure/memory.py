@@ -5,9 +5,9 @@ import re
 from fixers.lab import Culprit
 from fixers.problem import Failure
 from fixers.proposal import Exhibit
-from workers.repair.culprit import on_commit
-from workers.repair.goal import Goal
-from workers.repair.workbench import Workbench
+from workers.history.culprit import on_commit
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
 
 
 def is_out_of_memory(failure: Failure) -> bool:
@@ -15,16 +15,16 @@ def is_out_of_memory(failure: Failure) -> bool:
     return bool(re.search(words, failure.headline, re.IGNORECASE))
 
 
-def peak_memory(goal: Goal, culprit: Culprit | None, bench: Workbench) -> Exhibit:
-    trials = {"now": bench.attempt(goal)}
+def peak_memory(goal: Goal, culprit: Culprit | None, harness: Harness) -> Exhibit:
+    trials = {"now": harness.attempt(goal)}
     if culprit and culprit.commit.parent:
         trials = {
-            "before the culprit": on_commit(culprit.commit.parent, goal, bench),
-            "at the culprit": on_commit(culprit.commit.id, goal, bench),
+            "before the culprit": on_commit(culprit.commit.parent, goal, harness),
+            "at the culprit": on_commit(culprit.commit.id, goal, harness),
             **trials,
         }
     lines = []
-    for when, run in zip(trials, bench.run_all(list(trials.values())), strict=True):
+    for when, run in zip(trials, harness.run_all(list(trials.values())), strict=True):
         on_gpu = f", {_mebibytes(run.peak_gpu_memory)} on the GPU" if run.peak_gpu_memory else ""
         ending = "fails" if goal.failures(run) else "passes"
         lines.append(f"{when:19}{_mebibytes(run.peak_memory)} resident{on_gpu}; {ending}")

@@ -6,14 +6,14 @@ from fixers.node_ids import file_of
 from fixers.proposal import Edit, Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.names import Function
-from workers.repair.draft import Draft
-from workers.repair.gate import Passed
-from workers.repair.goal import Goal
+from workers.repair.candidate import Candidate
 from workers.repair.measure.flakiness import Rate
 from workers.repair.report import Check, Rejection
-from workers.repair.search import Search
+from workers.repair.search.walk import Search
 from workers.repair.stop import Rejected
-from workers.repair.workbench import record
+from workers.trials.goal import Goal
+from workers.trials.harness import record
+from workers.verify import Passed
 
 _SEEDERS = {
     "torch": "torch.manual_seed({seed})",
@@ -23,21 +23,23 @@ _SEEDERS = {
 
 
 def seeded(goal: Goal, rate: Rate, search: Search) -> Passed | None:
-    bench = search.bench
-    ran = bench.run(bench.attempt(goal)).imported
+    harness = search.harness
+    ran = harness.run(harness.attempt(goal)).imported
     used = [
         name
         for name in _SEEDERS
-        if any(f"import {name}".encode() in bench.source.read(p) for p in ran if p in bench.source)
+        if any(
+            f"import {name}".encode() in harness.source.read(p) for p in ran if p in harness.source
+        )
     ]
     # Where a failing seed does not fail again, the generators are not the cause.
     for module, seed in [(m, s) for m in used for s in rate.passing[:3]] if rate.command else ():
-        edits = _seeding(goal.failure.test, module, seed, bench.source)
+        edits = _seeding(goal.failure.test, module, seed, harness.source)
         if not edits:
             return None
-        draft = Draft(bench.source).then(_proposal(goal, rate, module, edits))
-        runs = bench.run_all(
-            [bench.attempt(goal, draft.changes, seeds=(*rate.failing, *rate.passing))]
+        candidate = Candidate(harness.source).then(_proposal(goal, rate, module, edits))
+        runs = harness.run_all(
+            [harness.attempt(goal, candidate.changes, seeds=(*rate.failing, *rate.passing))]
         )
         if any(map(goal.shortfall, runs)):
             continue
@@ -51,9 +53,9 @@ def seeded(goal: Goal, rate: Rate, search: Search) -> Passed | None:
             runs=tuple(record(run, patched=True) for run in runs),
         )
         try:
-            return search.gate.judge(draft, goal, cure)
+            return search.gate.judge(candidate, goal, cure)
         except Rejected as why:
-            search.rejected.append(Rejection(fixer="seed", why=str(why), diff=draft.diff))
+            search.rejected.append(Rejection(fixer="seed", why=str(why), diff=candidate.diff))
     return None
 
 

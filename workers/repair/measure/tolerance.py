@@ -5,11 +5,11 @@ from statistics import fmean, median, variance
 from fixers.lab import Culprit, Probe
 from fixers.proposal import Exhibit
 from fixers.source import SourceFile, is_test_path
-from workers.repair.culprit import on_commit
-from workers.repair.goal import Goal
+from workers.history.culprit import on_commit
 from workers.repair.measure.limits import Limit, limit_in
-from workers.repair.workbench import Workbench
 from workers.runner.trial import Trial
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
 
 # Runs before the assertion, so it draws the very random numbers that the assertion would.
 _PROBE = """
@@ -34,34 +34,37 @@ def probe(frame, arg):
 _STANDARD_ERRORS = 3
 
 
-def spread(goal: Goal, culprit: Culprit | None, bench: Workbench) -> Exhibit | None:
+def spread(goal: Goal, culprit: Culprit | None, harness: Harness) -> Exhibit | None:
     frame = next(iter(goal.failure.frames), None)
-    if not frame or frame.path not in bench.source or goal.failure.cause.type != "AssertionError":
+    if not frame or frame.path not in harness.source or goal.failure.cause.type != "AssertionError":
         return None
-    file = bench.source[frame.path]
+    file = harness.source[frame.path]
     statement = file.statement_at(frame.line)
     if not statement or not (limit := limit_in(statement)):
         return None
-    seeds = tuple(range(bench.repeats(goal, 1 / 40, 3, 20)))
+    seeds = tuple(range(harness.repeats(goal, 1 / 40, 3, 20)))
 
     def probes_in(commit: str) -> list[Probe]:
         line: int | None = statement.lineno
         if not is_test_path(file.path):
-            old = SourceFile(file.path, bench.repository.read(commit, file.path) or b"")
+            old = SourceFile(file.path, harness.repository.read(commit, file.path) or b"")
             at = old.text.find(file.code(statement))
             line = old.line_of(at) if at >= 0 else None
         code = _PROBE.format(expression=limit.expression)
         return [Probe(path=file.path, line=line, code=code)] if line else []
 
     now = _sample(
-        bench.attempt(goal, seeds=seeds, probes=probes_in(bench.base)), limit, goal, bench
+        harness.attempt(goal, seeds=seeds, probes=probes_in(harness.base)), limit, goal, harness
     )
     samples = {"now": now}
     if now and culprit and culprit.commit.parent:
         commits = {"before the culprit": culprit.commit.parent, "at the culprit": culprit.commit.id}
         samples = {
             when: _sample(
-                on_commit(id, goal, bench, seeds=seeds, probes=probes_in(id)), limit, goal, bench
+                on_commit(id, goal, harness, seeds=seeds, probes=probes_in(id)),
+                limit,
+                goal,
+                harness,
             )
             for when, id in commits.items()
         } | samples
@@ -70,10 +73,10 @@ def spread(goal: Goal, culprit: Culprit | None, bench: Workbench) -> Exhibit | N
     )
 
 
-def _sample(trial: Trial, limit: Limit, goal: Goal, bench: Workbench) -> list[tuple[float, float]]:
+def _sample(trial: Trial, limit: Limit, goal: Goal, harness: Harness) -> list[tuple[float, float]]:
     """For each seed, the value that came nearest to its limit, or furthest past it."""
     worst, sample = max if limit.is_ceiling else min, []
-    for run in bench.run_all([trial]):
+    for run in harness.run_all([trial]):
         seen = (o.value for o in run.observations if o.test == goal.failure.test)
         pairs = [(float(str(v[0])), float(str(v[1]))) for v in seen if isinstance(v, list)]
         if pairs:

@@ -5,24 +5,27 @@ from collections.abc import Iterator, Sequence
 
 from fixers.proposal import Kind
 from fixers.source import Source, SourceFile, is_test_path
-from workers.repair.draft import Draft
+from workers.repair.candidate import Candidate
 
 _ORDINARY: set[object] = {None, 0, 1, 2, "", " ", "\n", b"", "utf-8", Ellipsis}
 
 
 def borrowed_constants(
-    old: SourceFile, new: SourceFile, draft: Draft, test_files: Sequence[str]
+    old: SourceFile, new: SourceFile, candidate: Candidate, test_files: Sequence[str]
 ) -> Iterator[str]:
     # These take their constants from a library's rules or from history.
-    if draft.kinds <= {Kind.DRIFT, Kind.REVERT}:
+    if candidate.kinds <= {Kind.DRIFT, Kind.REVERT}:
         return
-    anywhere = not draft.kinds.isdisjoint({Kind.GUESS, Kind.MODEL})
+    anywhere = not candidate.kinds.isdisjoint({Kind.GUESS, Kind.MODEL})
     added = _constants(new, anywhere) - _constants(old, True) - _ORDINARY
     in_tests = {
-        value for p in test_files if p in draft.base for value in _constants(draft.base[p], True)
+        value
+        for p in test_files
+        if p in candidate.base
+        for value in _constants(candidate.base[p], True)
     }
     for value in sorted(added & in_tests, key=repr):
-        if not _is_known_to_product(value, draft.base):
+        if not _is_known_to_product(value, candidate.base):
             yield f"gains the constant `{value!r}`, which only the test knows"
 
 

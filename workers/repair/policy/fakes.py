@@ -8,17 +8,17 @@ from fixers.problem import Failure
 from fixers.proposal import Kind
 from fixers.source import Source, is_test_path
 from fixers.syntax.names import last_name
-from workers.repair.draft import Draft
+from workers.repair.candidate import Candidate
 
 
-def bends_for_fake(draft: Draft, failure: Failure) -> str | None:
-    product = [path for path in draft.paths if not is_test_path(path)]
-    fake = _fake_behind(failure, draft.base) if product else None
+def bends_for_fake(candidate: Candidate, failure: Failure) -> str | None:
+    product = [path for path in candidate.paths if not is_test_path(path)]
+    fake = _fake_behind(failure, candidate.base) if product else None
     if fake is None:
         return None
     # A drift fixer may mend a caller that lags behind both the real class and its fake.
-    if draft.kinds == {Kind.DRIFT} and all(
-        _fallbacks(draft.source, path) <= _fallbacks(draft.base, path) for path in product
+    if candidate.kinds == {Kind.DRIFT} and all(
+        _fallbacks(candidate.source, path) <= _fallbacks(candidate.base, path) for path in product
     ):
         return None
     return f"`{product[0]}` is changed to suit `{fake}`, a fake that only a test passes in"

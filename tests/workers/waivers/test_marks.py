@@ -1,0 +1,103 @@
+from textwrap import dedent
+
+import pytest
+
+from fixers.source import Source
+from fixers.waivers.options import WaiverOptions
+from workers.waivers.inventory import Inventory
+
+PATH = "tests/test_a.py"
+
+
+def inventory(code):
+    return Inventory(Source.of({PATH: dedent(code)}), WaiverOptions())
+
+
+@pytest.mark.parametrize(
+    ("mark", "action"),
+    [
+        ('@pytest.mark.skip(reason="https://bugs/5")', "SKIP"),
+        ('@mark.skip("#5")  # for now', "SKIP"),
+        ('@pytest.mark.xfail(\n    reason="bug 5",\n    strict=True,\n)', "XFAIL"),
+        ('@pytest.mark.skipif(True, reason="bug 5")', "SKIP"),
+        ('@unittest.skip("bug 5")', "SKIP"),
+    ],
+)
+def test_a_decorator_that_cites_a_bug_goes_with_its_lines_alone(mark, action):
+    rest = "@other\r\ndef test_x():\r\n    pass\r\n"
+    found = inventory(f"# top\n{mark}\n".replace("\n", "\r\n") + rest)
+    (waiver,) = found.waivers
+    assert (waiver.test, waiver.action, waiver.bug) == (f"{PATH}::test_x", action, "5")
+    assert found.without([waiver]) == {PATH: f"# top\r\n{rest}".encode()}
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        'pytest.mark.skip(reason="too slow")',
+        "pytest.mark.skip",
+        'pytest.mark.skipif(gpus() < 8, reason="https://bugs/5")',
+        'pytest.mark.skipif("sys.version_info < (3, 12)", reason="bug 5")',
+        'pytest.mark.xfail(condition=on_arm, reason="bug 5")',
+        'pytest.mark.xfail(on_arm, reason="bug 5")',
+        'unittest.skipIf(old, "bug 5")',
+        'unittest.skipUnless(True, "bug 5")',
+    ],
+)
+def test_conditional_marks_and_those_with_no_bug_are_no_waivers(mark):
+    assert inventory(f"@{mark}\ndef test_x(): pass  # bug 6\n").waivers == []
+
+
+def test_marks_on_modules_classes_and_in_bodies_name_their_tests():
+    found = inventory("""
+        pytestmark = [
+            pytest.mark.slow,
+            pytest.mark.skip("bug 1"),
+        ]
+        @pytest.mark.skip("bug 2")
+        class TestA:
+            def test_x(self):
+                pytest.skip("bug 3")
+                assert work()
+            def test_y(self):
+                if on_arm:
+                    pytest.skip("bug 4")
+                assert work()
+            def test_unwritten(self):
+                pytest.skip("bug 5")
+    """)
+    names = [waiver.test.removeprefix(PATH) for waiver in found.waivers]
+    assert names == ["", "::TestA", "::TestA::test_x"]
+    assert [waiver.bug for waiver in found.covering(f"{PATH}::TestA::test_y")] == ["1", "2"]
+    for files in (found.lifted(), found.without(found.waivers)):
+        compile(files[PATH], PATH, "exec")
+        assert inventory(files[PATH].decode()).waivers == []
+
+
+def test_a_mark_on_one_parameter_can_be_selected_and_goes_only_as_a_whole_line():
+    found = inventory("""
+        @pytest.mark.parametrize("n", [
+            pytest.param(1, marks=pytest.mark.skip("bug 1")),
+            pytest.param(
+                2,
+                marks=[pytest.mark.xfail(reason="bug 2")],
+            ),
+        ])
+        def test_x(n): pass
+    """)
+    inline, apart = found.waivers
+    assert (found.is_removable(inline), found.is_removable(apart)) == (False, True)
+    assert found.selection(inline).args == ("-m", "filterwarnings")
+    tagged = found.tagged(inline)[PATH].decode()
+    assert "param(1, marks=pytest.mark.filterwarnings())" in tagged
+    assert "bug 2" not in tagged
+    assert "        2,\n    )," in found.without([apart])[PATH].decode()
+
+
+def test_a_mark_in_a_class_covers_what_subclasses_inherit():
+    base = 'class TestBase:\n    @pytest.mark.skip("bug 1")\n    def test_x(self): pass\n'
+    heir = "from test_a import TestBase\nclass TestHeir(TestBase): pass\n"
+    found = Inventory(Source.of({PATH: base, "tests/test_b.py": heir}), WaiverOptions())
+    inherited = "tests/test_b.py::TestHeir::test_x"
+    (waiver,) = found.covering(inherited)
+    assert found.selection(waiver).tests == (f"{PATH}::TestBase::test_x", inherited)

@@ -1,0 +1,1 @@
+"""Finds the culprit and the last good commit."""

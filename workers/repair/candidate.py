@@ -1,0 +1,155 @@
+"""A patch in the making: the steps so far, as edits to the base commit."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from fixers.proposal import Edit, Kind, Proposal
+from fixers.source import Source
+from workers.git import Change, changes_of
+
+
+class Piece(NamedTuple):
+    edit: Edit
+    steps: frozenset[int]
+    """The steps that wrote it: several, where one edited another's text."""
+
+
+class _Placed(NamedTuple):
+    """A piece, or a new edit, by its place in the patched text."""
+
+    start: int
+    end: int
+    piece: Piece
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class Candidate:
+    base: Source
+    pieces: tuple[Piece, ...] = ()
+    steps: tuple[Proposal, ...] = ()
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        return tuple(piece.edit for piece in self.pieces)
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({edit.path for edit in self.edits})
+
+    @property
+    def kinds(self) -> set[Kind]:
+        return {step.kind for step in self.steps}
+
+    @cached_property
+    def source(self) -> Source:
+        return self.base.after(self.edits)
+
+    @cached_property
+    def changes(self) -> tuple[Change, ...]:
+        return changes_of(self.base.patched(self.edits))
+
+    @property
+    def diff(self) -> str:
+        return "".join(
+            line
+            for path in self.paths
+            for line in difflib.unified_diff(
+                self.base[path].lines, self.source[path].lines, f"a/{path}", f"b/{path}"
+            )
+        )
+
+    def then(self, step: Proposal) -> "Candidate":
+        """Add a step, whose edits are relative to `source`."""
+        edited = self.edited(step.edits, frozenset({len(self.steps)}))
+        return replace(edited, steps=(*self.steps, step))
+
+    def edited(self, edits: Sequence[Edit], steps: frozenset[int] = frozenset()) -> "Candidate":
+        """Add edits that are relative to `source`. Raises `ValueError` if they do not fit it."""
+        edits = list(dict.fromkeys(edits))
+        if unknown := [edit.path for edit in edits if edit.path not in self.base]:
+            raise ValueError(f"{unknown[0]} is not a file of the repository")
+        self.source.patched(edits)
+        pieces: list[Piece] = []
+        for path in sorted({*self.paths, *(edit.path for edit in edits)}):
+            new = [_Placed(e.start, e.end, Piece(e, steps), True) for e in edits if e.path == path]
+            pieces += self._merged(path, [*self._placed(path), *new])
+        return replace(self, pieces=tuple(pieces))
+
+    def without(self, dropped: Iterable[Piece]) -> "Candidate":
+        gone = set(dropped)
+        return replace(self, pieces=tuple(piece for piece in self.pieces if piece not in gone))
+
+    def demoted(self, cures: Iterable[Piece]) -> "Candidate":
+        """The same text, with `cures` as companions."""
+        chosen = set(cures)
+        pieces = (
+            p._replace(edit=p.edit.model_copy(update={"role": "companion"})) if p in chosen else p
+            for p in self.pieces
+        )
+        return replace(self, pieces=tuple(pieces))
+
+    def lines(self, piece: Piece) -> range:
+        """The lines of `source` that hold a piece; for a deletion, the line where it was."""
+        file = self.source[piece.edit.path]
+        start, end = next(p[:2] for p in self._placed(piece.edit.path) if p.piece == piece)
+        text = piece.edit.text
+        # Line ends and indentation at the edges belong to the neighbouring lines.
+        if text.strip():
+            start += len(text) - len(text.lstrip())
+            end -= len(text) - len(text.rstrip())
+        return range(file.line_of(start), file.line_of(max(start, end - 1)) + 1)
+
+    def base_line(self, path: str, line: int) -> int:
+        """The line of the base that a line of `source` comes from, or stands in for."""
+        if path not in self.paths:
+            return line
+        offset, shift = self.source[path].offset(line), 0
+        for placed in self._placed(path):
+            if offset < placed.end:
+                return self.base[path].line_of(min(offset - shift, placed.piece.edit.start))
+            shift = placed.end - placed.piece.edit.end
+        return self.base[path].line_of(offset - shift)
+
+    def _placed(self, path: str) -> Iterator[_Placed]:
+        shift = 0
+        for piece in self.pieces:
+            if (edit := piece.edit).path == path:
+                start = edit.start + shift
+                yield _Placed(start, start + len(edit.text), piece, False)
+                shift += len(edit.text) - (edit.end - edit.start)
+
+    def _merged(self, path: str, placed: list[_Placed]) -> Iterator[Piece]:
+        text, shift = self.source[path].text, 0
+        for group in _touching(placed):
+            start, end = group[0].start, max(item.end for item in group)
+            base_start, body = start - shift, text[start:end]
+            for item in reversed(group):
+                edit = item.piece.edit
+                if item.is_new:
+                    body = body[: item.start - start] + edit.text + body[item.end - start :]
+                else:
+                    shift += len(edit.text) - (edit.end - edit.start)
+            if body != self.base[path].text[base_start : end - shift]:
+                cure = any(item.piece.edit.role == "cure" for item in group)
+                yield Piece(
+                    self.base[path].edit(
+                        base_start, end - shift, body, "cure" if cure else "companion"
+                    ),
+                    frozenset().union(*(item.piece.steps for item in group)),
+                )
+
+
+def _touching(placed: list[_Placed]) -> list[list[_Placed]]:
+    """Group each new edit with the older pieces that it overlaps or touches."""
+    groups: list[list[_Placed]] = []
+    for item in sorted(placed, key=lambda item: item[:2]):
+        last = groups[-1] if groups else []
+        if any(item.start <= other.end and item.is_new != other.is_new for other in last):
+            last.append(item)
+        else:
+            groups.append([item])
+    return groups

@@ -1,0 +1,1 @@
+"""Makes the ticket's failure happen, or says why it does not."""

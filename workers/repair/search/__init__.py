@@ -1,0 +1,1 @@
+"""Asks the fixers for candidate patches, and picks the one to offer."""

@@ -1,0 +1,124 @@
+"""Answers a fixer's questions about one candidate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from fixers.lab import Commit, Culprit, Evaluation, Findings, Message, Probe
+from fixers.proposal import Edit
+from fixers.source import SourceFile
+from workers.git import Change
+from workers.history.log import line_history
+from workers.model_client import ModelClient
+from workers.repair.candidate import Candidate
+from workers.ruff import Ruff
+from workers.runner.trial import Run
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
+from workers.trials.related import Related
+
+
+@dataclass
+class Laboratory:
+    """The `Lab` of `fixers.lab`, which documents each question."""
+
+    harness: Harness
+    related: Related
+    candidate: Candidate
+    goal: Goal | None
+    found_culprit: Culprit | None
+    rejected: list[str] = field(default_factory=list)
+    declined: list[str] = field(default_factory=list)
+
+    def trial(
+        self, edits: Sequence[Edit] = (), tests: Sequence[str] = (), probes: Sequence[Probe] = ()
+    ) -> Findings:
+        changes = self._changes(edits)
+        if self.goal and not tests:
+            run = self.harness.run(self.harness.attempt(self.goal, changes, probes=probes))
+            return self._of_goal(run)
+        if not tests:
+            return Findings()
+        lifted = [*changes, *self.harness.waivers.lifted]
+        limit = self.harness.budget.total / 4
+        run = self.harness.run(
+            self.harness.trial(lifted, tests=tests, probes=probes, timeout=limit)
+        )
+        return Findings(results=run.results, observations=run.observations)
+
+    def trials(self, rivals: Sequence[Sequence[Edit]]) -> list[Findings]:
+        if self.goal is None:
+            return [Findings() for _ in rivals]
+        # Among many guesses some loop for ever, so each gets less slack than a proposal does.
+        limit = 5 + (2 if self.goal.is_slow else 5) * self.goal.seconds
+        trials = [self.harness.attempt(self.goal, self._changes(e), timeout=limit) for e in rivals]
+        # A guess may keep pytest from starting: that is its own fault, not the machine's.
+        runs = self.harness.run_all(trials, despite_obstacles=True)
+        return [Findings() if run.obstacle else self._of_goal(run) for run in runs]
+
+    def related_tests(self, paths: Sequence[str]) -> list[str]:
+        return self.related.files_for(paths)
+
+    def coverage(
+        self, paths: Sequence[str], edits: Sequence[Edit] = (), probes: Sequence[Probe] = ()
+    ) -> Findings:
+        tests = self.related_tests(paths)
+        if not tests:
+            return Findings()
+        trial = self.harness.trial(
+            [*self._changes(edits), *self.harness.waivers.lifted],
+            tests=tests,
+            trace=True,
+            trace_paths=paths,
+            probes=probes,
+            timeout=self.harness.budget.total / 4,
+        )
+        run = self.harness.run(trial)
+        return Findings(results=run.results, observations=run.observations)
+
+    def evaluate(self, code: str, edits: Sequence[Edit] = ()) -> Evaluation:
+        return self.harness.evaluate(code, self._changes(edits))
+
+    def culprit(self) -> Culprit | None:
+        return self.found_culprit
+
+    def text_at(self, commit: str, path: str) -> str | None:
+        data = self.harness.repository.read(self.harness.repository.resolve(commit), path)
+        return None if data is None else SourceFile(path, data).text
+
+    def history(self, path: str, first_line: int, last_line: int) -> list[Commit]:
+        first, last = (self.candidate.base_line(path, line) for line in (first_line, last_line))
+        return line_history(self.harness.repository, self.harness.base, path, first, last)
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.harness.repository.is_ancestor(older, newer)
+
+    def lint_fixes(self, path: str, rules: Sequence[str]) -> list[Edit]:
+        file = self.candidate.source[path]
+        return file.edits_to(Ruff(self.candidate.source, path).fixed(file.text, rules))
+
+    def ask_model(self, messages: Sequence[Message]) -> str | None:
+        self.harness.budget.check()
+        reply = self._model.ask(messages, self.harness.budget.left)
+        if reply is None:
+            self.declined += self._model.notes[-1:]
+        else:
+            self.harness.model_use = self._model.notes[:1]
+        return reply
+
+    def rejections(self) -> list[str]:
+        return list(self.rejected)
+
+    def decline(self, reason: str) -> None:
+        self.declined.append(reason)
+
+    @cached_property
+    def _model(self) -> ModelClient:
+        return ModelClient(self.harness.host.model)
+
+    def _changes(self, edits: Sequence[Edit]) -> tuple[Change, ...]:
+        return self.candidate.edited(edits).changes if edits else self.candidate.changes
+
+    def _of_goal(self, run: Run) -> Findings:
+        assert self.goal
+        return Findings(results=tuple(self.goal.results(run)), observations=run.observations)

@@ -1,0 +1,40 @@
+"""The fixers that one repair may use, by rank."""
+
+from collections import defaultdict
+
+from fixers.errors import BadInput
+from fixers.fixer import Fixer
+from fixers.proposal import Kind
+from fixers.registry import installed, is_built_in
+from workers.repair.plugins.parent import Plugin
+from workers.repair.report import Rejection
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
+
+_SHARE_FOR_A_PLUGIN = 1 / 8
+
+
+def roster(goal: Goal | None, harness: Harness) -> tuple[list[list[Fixer]], list[Rejection]]:
+    """The fixers of each rank, best rank first; and those that could not be loaded."""
+    entries, wanted = installed(), harness.options.fixers
+    if unknown := set(wanted or ()) - {entry.name for entry in entries}:
+        raise BadInput(f"There is no fixer {min(unknown)!r}: `repair-bot fixers` lists them.")
+    barred = set() if harness.host.model.url else {Kind.MODEL}
+    if goal and goal.is_slow and not harness.options.guess_on_slow_tests:
+        barred |= {Kind.GUESS, Kind.MODEL}
+        harness.notes.append("No guesses were tried: the test is slow (`guess_on_slow_tests`).")
+
+    ranks: dict[int, list[Fixer]] = defaultdict(list)
+    broken = []
+    seconds = harness.budget.total * _SHARE_FOR_A_PLUGIN
+    for entry in entries:
+        if wanted is not None and entry.name not in wanted:
+            continue
+        try:
+            fixer: Fixer = entry.load()() if is_built_in(entry) else Plugin(entry, seconds)
+        except Exception as error:
+            broken.append(Rejection(fixer=entry.name, why=f"It could not be loaded: {error}"))
+            continue
+        if fixer.kind not in barred:
+            ranks[fixer.kind.rank].append(fixer)
+    return [ranks[rank] for rank in sorted(ranks)], broken

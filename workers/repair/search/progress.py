@@ -1,0 +1,72 @@
+"""Judges a failure that is left after a step: is it further on, or no concern of this patch?"""
+
+import ast
+from collections.abc import Hashable, Iterator
+
+from fixers.problem import Failure
+from fixers.source import is_test_path
+from fixers.syntax.names import Function, bindings, last_name
+from workers.failures.comparison import same_failure
+from workers.failures.machine import environment_fault
+from workers.repair.candidate import Candidate
+from workers.runner.trial import Run
+from workers.trials.goal import Goal
+
+_PHASES = {"collect": 0, "setup": 1, "call": 2, "teardown": 3}
+
+
+def landmark(failure: Failure, candidate: Candidate) -> Hashable:
+    """Where a run stopped, in terms that hold across drafts."""
+    way = tuple((f.path, candidate.base_line(f.path, f.line)) for f in failure.frames[:8])
+    return failure.test, failure.signature, way
+
+
+def is_setback(old: Failure, new: Failure) -> bool:
+    """Whether a step made things worse: an earlier phase, a hang, or a fault of its own."""
+    if new.phase not in _PHASES or new.cause.type in ("RecursionError", "UnboundLocalError"):
+        return True
+    if old.phase == "collect":
+        return False
+    return new.phase == "collect" or (
+        new.test == old.test and _PHASES[new.phase] < _PHASES.get(old.phase, 0)
+    )
+
+
+def is_excusable(failure: Failure, goal: Goal, candidate: Candidate, traced: Run) -> bool:
+    """Whether a test of the ticket may stay red, since its failure has another cause."""
+    known = goal.failing.get(failure.test)
+    if failure.test in goal.optional and known and same_failure(known, failure):
+        return True
+    if known and known.phase != "collect" and failure.test not in goal.optional:
+        return False
+    if failure.test not in goal.optional and goal.names(failure.test):
+        return False
+    if environment_fault(failure, candidate.source):
+        return True
+    # Only now collected: a test's own assertion that fails without running any changed line.
+    result = next((result for result in traced.results if result.test == failure.test), None)
+    ran = {
+        (path, line)
+        for path, lines in (result.executed if result else {}).items()
+        for line in lines
+    }
+    own = failure.cause.type == "AssertionError" and any(
+        is_test_path(f.path) for f in failure.frames[:1]
+    )
+    return own and ran.isdisjoint(_affected(candidate))
+
+
+def _affected(candidate: Candidate) -> Iterator[tuple[str, int]]:
+    """The changed lines; for those that run at import, also the lines that rest on them."""
+    for piece in candidate.pieces:
+        file = candidate.source[piece.edit.path]
+        lines = set(candidate.lines(piece))
+        names: set[str] = set()
+        for statement in filter(None, map(file.statement_at, candidate.lines(piece))):
+            if isinstance(statement, Function) or not file.function_at(statement.lineno):
+                lines.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
+                names.update(bindings(ast.Module([statement], [])))
+        for node in file.parents:
+            if isinstance(node, ast.Name | ast.Attribute) and last_name(node) in names:
+                lines.add(node.lineno)
+        yield from ((file.path, line) for line in lines)

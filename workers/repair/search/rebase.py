@@ -1,0 +1,52 @@
+"""Carries a proved patch over to another commit, or other tests, and proves it again."""
+
+from fixers.proposal import Edit
+from fixers.source import SourceFile
+from workers.repair.candidate import Candidate, Piece
+from workers.repair.report import Patch, Rejection
+from workers.repair.search.walk import Search
+from workers.repair.stop import Rejected
+from workers.trials.goal import Goal
+from workers.verify import Passed
+from workers.verify.exercised import needless_cures
+
+
+def carried(patch: Patch, goal: Goal | None, search: Search) -> Passed | None:
+    harness = search.harness
+    every_step = frozenset(range(len(patch.steps)))
+    try:
+        pieces = []
+        for edit in patch.edits:
+            old = harness.repository.read(patch.base, edit.path)
+            if old is None or edit.path not in harness.source:
+                raise Rejected(f"`{edit.path}` is gone.")
+            moved = _moved(edit, SourceFile(edit.path, old), harness.source[edit.path])
+            pieces.append(Piece(moved, every_step))
+        if goal is None and any(
+            harness.repository.read(patch.base, path) != harness.source.read(path)
+            for path in {edit.path for edit in patch.edits}
+        ):
+            raise Rejected("The file has changed, so the proof must be made again.")
+        candidate = Candidate(harness.source, tuple(pieces), patch.steps)
+        # Other tests may need fewer of the cures, but the text must stay as it was proved.
+        if goal:
+            candidate = candidate.demoted(needless_cures(candidate, goal, harness))
+        return search.gate.judge(candidate, goal)
+    except Rejected as why:
+        step = patch.steps[0]
+        search.rejected.append(
+            Rejection(fixer=step.fixer, title=step.title, why=str(why), diff=patch.diff)
+        )
+        return None
+
+
+def _moved(edit: Edit, old: SourceFile, new: SourceFile) -> Edit:
+    shift = 0
+    for change in old.edits_to(new.text):
+        if change.end <= edit.start:
+            shift += len(change.text) - (change.end - change.start)
+        elif change.start < edit.end or change.start < edit.start:
+            raise Rejected(
+                f"It conflicts with a change at `{edit.path}:{old.line_of(edit.start)}`."
+            )
+    return edit.model_copy(update={"start": edit.start + shift, "end": edit.end + shift})

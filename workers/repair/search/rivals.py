@@ -1,0 +1,71 @@
+"""Chooses among the patches that pass the gate."""
+
+import ast
+from collections.abc import Sequence
+
+from fixers.lab import Culprit
+from fixers.proposal import Kind
+from workers.history.log import line_history
+from workers.repair.candidate import Candidate
+from workers.trials.harness import Harness
+from workers.verify import Passed
+
+
+def outranks(one: Candidate, other: Candidate) -> bool:
+    """Whether `other` adds nothing beside `one`: it behaves the same, or admits more."""
+    ours, theirs = _admitted(one), _admitted(other)
+    return bool(ours and theirs and ours < theirs) or _behave_alike(one, other)
+
+
+def survivors(found: Sequence[Passed]) -> list[Passed]:
+    """The patches that none outranks. More than one means that the tests cannot decide."""
+    # A patch that cures more of the ticket's tests is no rival of one that leaves them red.
+    fewest = min((_left_red(passed) for passed in found), default=0)
+    kept: list[Passed] = []
+    for passed in (passed for passed in found if _left_red(passed) == fewest):
+        if not any(outranks(other.candidate, passed.candidate) for other in kept):
+            kept = [other for other in kept if not outranks(passed.candidate, other.candidate)] + [
+                passed
+            ]
+    return kept
+
+
+def is_settled(found: Sequence[Passed]) -> bool:
+    """Whether more proposals could not change the outcome."""
+    if any(Kind.MODEL in passed.candidate.kinds for passed in found):
+        return True
+    return len(survivors(found)) > 1 and not any(_admitted(passed.candidate) for passed in found)
+
+
+def may_treat_a_symptom(candidate: Candidate, culprit: Culprit | None, harness: Harness) -> bool:
+    """Whether a check is widened although the culprit changed something else: the value."""
+    checks = [step.widening for step in candidate.steps if step.widening]
+    if not (culprit and checks):
+        return False
+    return not any(
+        commit.id == culprit.commit.id
+        for check in checks
+        for commit in line_history(
+            harness.repository, harness.base, check.path, check.first_line, check.last_line
+        )
+    )
+
+
+def _left_red(passed: Passed) -> int:
+    return len(passed.goal.excused) if passed.goal else 0
+
+
+def _admitted(candidate: Candidate) -> frozenset[str]:
+    return frozenset().union(*(step.widening.admits for step in candidate.steps if step.widening))
+
+
+def _behave_alike(one: Candidate, other: Candidate) -> bool:
+    prints = [[step.behaviour for step in candidate.steps] for candidate in (one, other)]
+    if all(prints[0]) and prints[0] == prints[1]:
+        return True
+    return all(_syntax(one, path) == _syntax(other, path) for path in {*one.paths, *other.paths})
+
+
+def _syntax(candidate: Candidate, path: str) -> str:
+    file = candidate.source[path]
+    return ast.dump(file.tree) if file.tree else file.text

@@ -1,0 +1,83 @@
+"""What a patch must achieve."""
+
+from dataclasses import dataclass, field, replace
+
+from fixers.lab import Result
+from fixers.node_ids import holds
+from fixers.problem import Failure
+from workers.failures.comparison import place
+from workers.runner.trial import Run
+
+
+@dataclass(frozen=True)
+class Goal:
+    failure: Failure
+    tests: tuple[str, ...]
+    """The failing tests; where collection fails, whatever the ticket selects."""
+    seconds: float
+    """What one run of them takes."""
+    is_slow: bool = False
+    predecessors: tuple[str, ...] = ()
+    """Tests that must run first for the failure to show. Their own results do not count."""
+    failing: dict[str, Failure] = field(default_factory=dict)
+    """How each test, or each file that cannot be collected, fails on the base."""
+    optional: frozenset[str] = frozenset()
+    """Tests that fail for another reason than the ticket's."""
+    excused: frozenset[str] = frozenset()
+    """Tests that the patch leaves failing, which the pull request names."""
+
+    @property
+    def selection(self) -> tuple[str, ...]:
+        return (*self.predecessors, *(test for test in self.tests if test not in self.excused))
+
+    def names(self, test: str) -> bool:
+        """Whether the ticket is about this very test, and not only about its file or folder."""
+        named = (one for one in self.tests if "::" in one)
+        return test in (self.failure.test, *self.tests) or any(holds(n, test) for n in named)
+
+    def taking(self, seconds: float, slow_after: float) -> "Goal":
+        """The goal once a run has got to its end, which a test that fails early does not."""
+        seconds = max(seconds, self.seconds)
+        return replace(self, seconds=seconds, is_slow=self.is_slow or seconds > slow_after)
+
+    def excusing(self, tests: list[str]) -> "Goal":
+        return replace(self, excused=self.excused.union(tests))
+
+    def focused_on(self, failure: Failure) -> "Goal":
+        """The goal without the tests that fail at another place."""
+        mine = self.failing.get(failure.test)
+        if mine is None or mine.phase == "collect":
+            return self
+        return self.excusing(
+            [t for t, other in self.failing.items() if place(other) != place(mine)]
+        )
+
+    def results(self, run: Run) -> list[Result]:
+        """The results that count. A test that only now is collected may be skipped."""
+        ignored = self.excused.union(self.predecessors)
+        return [
+            result
+            for result in run.results
+            if result.test not in ignored
+            and (result.status in ("passed", "failed") or result.test in self.failing)
+        ]
+
+    def failures(self, run: Run) -> list[Failure]:
+        """What still fails, the ticket's own failure first."""
+        found = [result.failure for result in self.results(run) if result.failure]
+        return sorted(found, key=lambda failure: failure.test in self.optional)
+
+    def shortfall(self, run: Run) -> str | None:
+        """Why a run does not meet the goal; None if it does."""
+        results = self.results(run)
+        for result in results:
+            if result.status != "passed":
+                how = result.failure.headline if result.failure else result.status
+                return f"`{result.test}` does not pass: {how}"
+        ran = {result.test for result in results} | self.excused
+        wanted = [test for test, failure in self.failing.items() if failure.phase != "collect"]
+        if missing := [test for test in (*wanted, *run.unmatched) if test not in ran]:
+            return f"`{missing[0]}` did not run"
+        if run.timed_out or not run.results:
+            return "no test ran to its end"
+        return None if results else "every test is skipped"

@@ -1,0 +1,126 @@
+"""Runs one repair's trials on its base commit: within the budget, and each only once."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fixers.lab import Evaluation
+from workers.git import Change
+from workers.host import Host, Stage
+from workers.repair.report import RepairRequest, RunRecord
+from workers.runner.gpus import normalise, satisfies
+from workers.runner.runner import Runner
+from workers.runner.trial import Run, Trial
+from workers.snapshot import source_at
+from workers.trials.budget import Budget, OutOfTime
+from workers.trials.goal import Goal
+from workers.trials.waivers import Waivers
+
+
+class Obstacle(Exception):
+    """This machine cannot test the code. The message gives the way out."""
+
+
+class Harness:
+    def __init__(self, request: RepairRequest, runner: Runner, host: Host, budget: Budget) -> None:
+        self.request = request
+        self.options = request.options
+        self.runner = runner
+        self.host = host
+        self.budget = budget
+        self.repository = runner.repository
+        self.base = self.repository.resolve(request.commit)
+        self.source = source_at(self.repository, self.base)
+        self.waivers = Waivers(self.source, request)
+        self.notes: list[str] = []
+        self.model_use: list[str] = []
+        self._done: dict[str, Run] = {}
+        self._foreseen: list[Trial] = []
+
+    @contextmanager
+    def stage(self, name: Stage, text: str, share: float = 1) -> Iterator[None]:
+        self.host.announce(name, text)
+        with self.budget.stage(name, share):
+            yield
+
+    def trial(self, changes: Sequence[Change] = (), take: int = 0, **fields: Any) -> Trial:
+        """A trial on the base. Equal trials run only once, so a rerun needs another `take`."""
+        if take:
+            fields["env"] = {"REPAIR_BOT_TAKE": str(take)}
+        return Trial(**{"commit": self.base, "changes": tuple(changes), **fields})
+
+    def attempt(self, goal: Goal, changes: Sequence[Change] = (), **fields: Any) -> Trial:
+        """A trial of the goal's tests with their waivers lifted."""
+        # A patch may loop for ever, but a cured test may also run far longer than it took to fail.
+        limit = max(30 + (2 if goal.is_slow else 10) * goal.seconds, self.budget.total / 4)
+        fields = {"tests": goal.selection, "timeout": limit, **fields}
+        return self.trial([*changes, *self.waivers.lifted], **fields)
+
+    def foresee(self, trial: Trial) -> None:
+        """Start a long trial of one seed beside the next ones, for a later `run` to pick up."""
+        self._foreseen.append(trial)
+
+    def run(self, trial: Trial) -> Run:
+        return self.run_all([trial])[0]
+
+    def run_all(self, trials: Sequence[Trial], *, despite_obstacles: bool = False) -> list[Run]:
+        """One run for each seed of each trial, in order."""
+        singles = [t.model_copy(update={"seeds": (seed,)}) for t in trials for seed in t.seeds]
+        unique = {_key(trial): trial for trial in (*self._foreseen, *singles)}
+        self._foreseen = []
+        waiting = [(key, trial) for key, trial in unique.items() if key not in self._done]
+        # A few rounds at a time, so that a long queue cannot outlast the budget.
+        size = 4 * self.runner.slots
+        for start in range(0, len(waiting), size):
+            self._execute(dict(waiting[start : start + size]))
+        runs = [self._done[_key(trial)] for trial in singles]
+        obstacle = next((run.obstacle for run in runs if run.obstacle), None)
+        if obstacle and not despite_obstacles:
+            raise Obstacle(obstacle)
+        return runs
+
+    def _execute(self, trials: dict[str, Trial]) -> None:
+        self.budget.check()
+        left = self.budget.left
+        limited = [
+            trial.model_copy(update={"timeout": min(trial.timeout or left, left)})
+            for trial in trials.values()
+        ]
+        for key, answer in zip(trials, self.runner.run_all(limited), strict=True):
+            (run,) = answer.runs
+            # Being cut off by the budget says nothing about the code.
+            if run.timed_out and self.budget.left <= 0:
+                raise OutOfTime
+            self._done[key] = run
+
+    def evaluate(self, code: str, changes: Sequence[Change] = ()) -> Evaluation:
+        self.budget.check()
+        return self.runner.evaluate(self.base, tuple(changes), code)
+
+    def runs_on(self, gpu: str) -> bool:
+        """Whether the tests run on a GPU of this type, however it is spelt."""
+        here = self.runner.environment.gpu
+        return bool(here and satisfies(here, normalise(gpu, self.host.machine.gpu_aliases)))
+
+    def repeats(self, goal: Goal, share: float, least: int, most: int) -> int:
+        """How many runs of the goal fit a share of the budget."""
+        return max(least, min(most, int(share * self.budget.total / max(goal.seconds, 0.01))))
+
+
+def _key(trial: Trial) -> str:
+    return trial.model_dump_json(exclude={"timeout"})
+
+
+def record(run: Run, *, patched: bool) -> RunRecord:
+    statuses = [result.status for result in run.results]
+    passed, failed = statuses.count("passed"), statuses.count("failed")
+    return RunRecord(
+        patched=patched,
+        seed=run.seed,
+        cold=run.cold,
+        passed=passed,
+        failed=failed,
+        skipped=len(statuses) - passed - failed,
+        seconds=run.seconds,
+        command=run.command,
+    )

@@ -1,0 +1,150 @@
+"""Chooses the tests that a patch must not break, and runs them on the base once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fixers.node_ids import file_of, holds
+from workers.git import Change
+from workers.runner.trial import Run, Trial
+from workers.trials.harness import Harness, Obstacle
+from workers.trials.import_graph import ImportGraph
+
+# What a test file and a test cost at the least, to judge a suite without collecting it.
+_SECONDS_A_FILE = 0.02
+_SECONDS_A_TEST = 0.004
+_SHARE_FOR_WHOLE_SUITE = 0.1
+_IMPORTERS = "the tests that import the changed files"
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    """How the pull request calls it."""
+    tests: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Related test files that did not fit the budget or the machine."""
+
+
+class Related:
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+
+    @cached_property
+    def graph(self) -> ImportGraph:
+        return ImportGraph(self._harness.source)
+
+    def files_for(self, paths: Sequence[str]) -> list[str]:
+        """The related test files, or the required tests, without running any."""
+        options = self._harness.options
+        if options.required:
+            return list(options.required)
+        nearest = self.graph.tests_reaching(paths)
+        if not options.suite:
+            return nearest
+        collected = self._harness.run(
+            self._harness.trial(args=options.suite, collect_only=True)
+        ).collected
+        chosen = set(nearest)
+        return [test for test in collected if file_of(test) in chosen] or nearest
+
+    def trial(self, suite: Suite, changes: Sequence[Change] = (), **fields: Any) -> Trial:
+        return self._harness.trial(changes, tests=suite.tests, args=suite.args, **fields)
+
+    def compare(
+        self, paths: Sequence[str], changes: Sequence[Change], **fields: Any
+    ) -> tuple[Suite, Run | None, Run | None]:
+        """The widest suite that fits, and its runs without and with `changes` if it has tests."""
+        suite = self._widest(paths)
+        while suite.tests or suite.name != _IMPORTERS:
+            # The required tests are never cut short: only the budget ends them.
+            limit = None if self._harness.options.required else self._limit()
+            trials = [
+                self.trial(suite, timeout=limit),
+                self.trial(suite, changes, timeout=limit, **fields),
+            ]
+            try:
+                before, after = self._harness.run_all(trials)
+            except Obstacle:
+                if (modest := self._without_demanding(suite, paths)) is None:
+                    raise
+                suite = modest
+                continue
+            # Where the base runs to its end, a time-out of a test that passed is the patch's.
+            slow = before if before.timed_out else after
+            passed = {result.test for result in before.results if result.status == "passed"}
+            hangs = any(f.phase == "timeout" and f.test in passed for f in slow.failures)
+            if not slow.timed_out or not limit or (hangs and before.seconds < limit / 4):
+                return suite, before, after
+            if suite.tests and (part := _finished_part(suite, before, after)):
+                return part
+            suite = self._narrower(suite, slow, paths)
+        return suite, None, None
+
+    def _limit(self) -> float:
+        """Seconds for one run. A pair takes half of what is left at most, so the proof can end."""
+        budget, side_by_side = self._harness.budget, min(self._harness.runner.slots, 2)
+        return min(budget.total, budget.left * side_by_side) / 4
+
+    def _widest(self, paths: Sequence[str]) -> Suite:
+        options = self._harness.options
+        if options.required:
+            return Suite("the required tests", tests=options.required)
+        if options.suite:
+            return Suite("the given suite", args=options.suite)
+        counts = self.graph.tests_in.values()
+        least = len(counts) * _SECONDS_A_FILE + sum(counts) * _SECONDS_A_TEST
+        if least <= _SHARE_FOR_WHOLE_SUITE * self._harness.budget.total:
+            return Suite("the whole suite")
+        return Suite(_IMPORTERS, tuple(self.graph.tests_reaching(paths)))
+
+    def _without_demanding(self, suite: Suite, paths: Sequence[str]) -> Suite | None:
+        """The related files that ask for no GPUs or nodes of their own; None if all are such."""
+        rules = self._harness.request.project.options.paths
+        demanding = [file_of(rule.path) for rule in rules if rule.gpus or rule.nodes > 1]
+        files = dict.fromkeys(map(file_of, suite.tests or self.files_for(paths)))
+        gone = [file for file in files if any(holds(path, file) for path in demanding)]
+        if self._harness.options.required or not (gone or (demanding and not suite.tests)):
+            return None
+        kept = tuple(file for file in files if file not in gone)
+        return Suite(_IMPORTERS, kept, left_out=(*suite.left_out, *gone))
+
+    def _narrower(self, suite: Suite, slow: Run, paths: Sequence[str]) -> Suite:
+        """After a time-out: the files that import the change, then those of them that finished."""
+        if not suite.tests:
+            collected = {file_of(test) for test in slow.collected}
+            nearest = [
+                p for p in self.graph.tests_reaching(paths) if p in collected or not collected
+            ]
+            if len(nearest) < len(collected):
+                return Suite(_IMPORTERS, tuple(nearest))
+            suite = Suite(suite.name, tests=tuple(nearest))
+        stuck = {file_of(failure.test) for failure in slow.failures if failure.phase == "timeout"}
+        finished = {file_of(result.test) for result in slow.results} - stuck
+        room = min(max(len(finished), 1), len(suite.tests) - 1)
+        kept = [path for path in suite.tests if path not in stuck][:room]
+        left_out = (*suite.left_out, *(path for path in suite.tests if path not in kept))
+        return Suite(_IMPORTERS, tuple(kept), left_out=left_out)
+
+
+def _finished_part(suite: Suite, before: Run, after: Run) -> tuple[Suite, Run, Run] | None:
+    """The tests that ended in both runs, if any did: running only those would show no more."""
+    stuck = {f.test for run in (before, after) for f in run.failures if f.phase == "timeout"}
+    unfinished = stuck.union(
+        *(set(run.collected) - {result.test for result in run.results} for run in (before, after))
+    )
+
+    def cut(run: Run) -> Run:
+        results = tuple(result for result in run.results if result.test not in unfinished)
+        collected = tuple(test for test in run.collected if test not in unfinished)
+        return run.model_copy(update={"results": results, "collected": collected})
+
+    first, second = cut(before), cut(after)
+    if not (first.collected and second.collected):
+        return None
+    files = set(map(file_of, unfinished))
+    left_out = (*suite.left_out, *(path for path in suite.tests if path in files))
+    reached = tuple(dict.fromkeys(map(file_of, second.collected)))
+    return Suite(_IMPORTERS, reached, left_out=left_out), first, second

@@ -1,0 +1,40 @@
+"""The waiver lines that concern one repair, and which of them are lifted for its runs."""
+
+from collections.abc import Iterable, Sequence
+
+from fixers.node_ids import holds
+from fixers.source import Source
+from workers.git import Change
+from workers.repair.report import RepairRequest
+from workers.waivers.file import WaiverFile
+from workers.waivers.waiver import Waiver
+
+
+class Waivers:
+    def __init__(self, source: Source, request: RepairRequest) -> None:
+        self.file = WaiverFile.find(source, request.waivers)
+        self.of_bug = self.file.of_bug(request.bug) if self.file and request.bug else []
+        self.concerned = {waiver.line: waiver for waiver in self.of_bug}
+
+    def lift_for(self, tests: Sequence[str]) -> None:
+        """Lift the lines that switch `tests` off, or one of a named test's parameters."""
+        if not self.file:
+            return
+        named = [test for test in tests if "::" in test]
+        found = [waiver for test in tests for waiver in self.file.covering(test)]
+        found += [w for w in self.file.waivers if w.switches_off and self._lies_in(w, named)]
+        self.concerned |= {waiver.line: waiver for waiver in found}
+
+    @property
+    def lifted(self) -> tuple[Change, ...]:
+        return self.without(self.concerned)
+
+    def without(self, lines: Iterable[int]) -> tuple[Change, ...]:
+        gone = set(lines)
+        if not (self.file and gone):
+            return ()
+        return (Change(path=self.file.path, content=self.file.without(gone)),)
+
+    def _lies_in(self, waiver: Waiver, selectors: Sequence[str]) -> bool:
+        tests = self.file.selection(waiver).tests if self.file and selectors else ()
+        return any(holds(selector, test) for test in tests for selector in selectors)
