@@ -21,8 +21,8 @@ import psutil
 from harness import BOT, git, timed
 
 from workers.host import Host
-from workers.runner.interpreter import AGENT
 from workers.runner.runner import Runner
+from workers.runner.sandbox.interpreter import AGENT
 from workers.runner.trial import Project, Trial
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"

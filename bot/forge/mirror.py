@@ -13,7 +13,7 @@ from bot.forge.client import Forge
 from bot.forge.errors import Refused, Unavailable
 from workers.git import GitError, Repository
 from workers.redaction import redact
-from workers.runner.mirror import credentials
+from workers.runner.checkout.mirror import credentials
 
 log = structlog.get_logger()
 

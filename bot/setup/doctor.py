@@ -16,7 +16,7 @@ from fixers.registry import describe, installed
 from workers.host import Host
 from workers.runner import gpus
 from workers.runner.runner import Runner
-from workers.runner.sandbox import choose_level
+from workers.runner.sandbox.sandbox import choose_level
 from workers.runner.trial import Project
 
 State = Literal["ok", "warning", "failed", "skipped"]

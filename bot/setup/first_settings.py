@@ -10,7 +10,7 @@ from bot.settings.reference import Setting, as_toml, settings_of
 from bot.settings.repository import RepositorySettings, presets
 from fixers.source import Source
 from fixers.waivers.options import WaiverOptions
-from workers.runner.layout import import_roots
+from workers.runner.checkout.layout import import_roots
 from workers.waivers.file import WaiverFile
 
 _HEADER = """\

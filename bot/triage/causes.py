@@ -9,7 +9,7 @@ from bot.tickets.junit import FailedCase
 from bot.triage.tracebacks import innermost_cause
 from fixers.problem import Frame, Raised
 from fixers.source import is_test_path
-from workers.runner.signature import normalise
+from workers.failures.signature import normalise
 
 _INFRASTRUCTURE = {
     "the disk is full": r"No space left on device|Disk quota exceeded",

@@ -5,7 +5,7 @@ import re
 from bot.tickets.errors import error_line
 from bot.tickets.junit import FailedCase
 from fixers.problem import Frame, Raised
-from workers.runner.printed import last_traceback
+from workers.failures.tracebacks import last_traceback
 
 _LINK = re.compile(r"\n(?:The above exception was the direct|During handling of the above)")
 _PLACE = re.compile(r"(?P<path>\S.{0,400}\.py):(?P<line>\d{1,7}):(?: in (?P<function>\S+)| ?\w*)")

@@ -15,7 +15,7 @@ from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Done, Handlers, Retry, Wait, Work
 from workers.queue.job import Job, State
 from workers.queue.journal import StoredJournal
-from workers.queue.obstacles import retry_for
+from workers.queue.retries import retry_for
 from workers.queue.store import Store
 from workers.queue.transaction import Transaction
 

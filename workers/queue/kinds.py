@@ -8,8 +8,8 @@ from workers.queue.handler import Done, Handlers, Work
 from workers.queue.job import CPU_QUEUE, Json, NewJob
 from workers.repair.report import RepairRequest, Report
 from workers.retest.request import RetestRequest
+from workers.runner.execution.plans import clean_id, plans_for
 from workers.runner.gpus import Gpu, normalise
-from workers.runner.plans import clean_id, plans_for
 from workers.runner.trial import Project, RunRequest, Trial
 
 REPAIR = "repair"

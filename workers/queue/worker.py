@@ -15,8 +15,8 @@ from workers.queue.beat import submit_periodic
 from workers.queue.broker import RUN_TASK, TICK_TASK, Broker, route
 from workers.queue.handler import Handlers
 from workers.queue.job import Worker
+from workers.queue.loop import Shift
 from workers.queue.scratch import own_scratch
-from workers.queue.shift import Shift
 from workers.queue.store import Store
 
 log = structlog.get_logger()

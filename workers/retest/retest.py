@@ -10,13 +10,13 @@ from collections import deque
 from fixers.wording import count
 from workers.git import changes_of
 from workers.host import Host
-from workers.retest.company import check_company
 from workers.retest.platforms import is_platform_of, is_variant_of
 from workers.retest.request import Candidate, RetestRequest, Retests
 from workers.retest.series import QUICK_SECONDS, Series
+from workers.retest.whole_file import check_company
+from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.gpus import normalise
 from workers.runner.runner import Runner
-from workers.runner.seeds import fresh_seeds
 from workers.runner.trial import Run, Trial
 from workers.snapshot import source_at
 from workers.waivers.inventory import Inventory

@@ -14,23 +14,26 @@ from fixers.lab import Evaluation
 from workers.git import Change
 from workers.host import Cancelled, Host
 from workers.redaction import redact_data, secrets_in
-from workers.runner import gpus, interpreter, layout, plans
-from workers.runner.builds import Builds
-from workers.runner.executor import Executor
+from workers.runner import gpus
+from workers.runner.checkout import layout
+from workers.runner.checkout.files import Origin
+from workers.runner.checkout.trees import Trees
+from workers.runner.checkout.versions import Subjects
+from workers.runner.errors import Declined
+from workers.runner.execution import plans
+from workers.runner.execution.builds import Builds
+from workers.runner.execution.executor import Executor
+from workers.runner.execution.launcher import Launcher
+from workers.runner.execution.run_log import Ledger, verdict
+from workers.runner.execution.runs import RunMaker
+from workers.runner.execution.sessions import Session
+from workers.runner.execution.warm import ForkServers
 from workers.runner.folders import remove
-from workers.runner.grants import openings
-from workers.runner.launcher import Launcher
-from workers.runner.lease import Lease
-from workers.runner.ledger import Ledger, verdict
-from workers.runner.obstacles import Declined
-from workers.runner.origin import Origin
-from workers.runner.runs import RunMaker
-from workers.runner.sandbox import Sandbox, choose_level
-from workers.runner.sessions import Session
-from workers.runner.subjects import Subjects
-from workers.runner.trees import Trees
+from workers.runner.gpus.lease import Lease
+from workers.runner.sandbox import interpreter
+from workers.runner.sandbox.grants import openings
+from workers.runner.sandbox.sandbox import Sandbox, choose_level
 from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
-from workers.runner.warm import ForkServers
 
 _SNIPPET_SECONDS = 300
 

@@ -6,7 +6,7 @@ from workers.failures.comparison import recurrence
 from workers.repair.candidate import Candidate
 from workers.repair.report import Check
 from workers.repair.stop import Rejected, Stop
-from workers.runner.seeds import fresh_seeds
+from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.trial import Run, Trial
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness, record

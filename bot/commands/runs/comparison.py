@@ -9,7 +9,7 @@ from fixers.problem import Failure
 from workers.queue.handler import Work
 from workers.queue.job import NewJob
 from workers.queue.kinds import run_tests_job
-from workers.runner.agent.selection import overlaps, scope_of
+from workers.runner.guest.selection import overlaps, scope_of
 from workers.runner.trial import Run, RunRequest
 
 MAX_COMPARED = 50

@@ -16,10 +16,10 @@ from workers.queue import leases
 from workers.queue.attempt import attempt
 from workers.queue.handler import Done, Retry, Wait, Work
 from workers.queue.job import FORGE_QUEUE, NewJob, Worker
+from workers.queue.loop import Shift
 from workers.queue.options import QueueOptions
 from workers.queue.scratch import own_scratch
-from workers.queue.shift import Shift
-from workers.runner.mirror import mirror
+from workers.runner.checkout.mirror import mirror
 from workers.runner.options import MachineOptions
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from tests.waiting import wait_for
 from workers.host import Cancelled
-from workers.runner import lease, obstacles
-from workers.runner.gpus import Gpu, normalise, satisfies, used_memory
+from workers.runner.gpus import Gpu, lease, normalise, satisfies, used_memory
+from workers.runner.results import obstacles
 
 GPUS = [
     Gpu(

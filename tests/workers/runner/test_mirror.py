@@ -8,7 +8,7 @@ from fixers.errors import BadInput
 from tests.fixtures.servers import free_port
 from tests.repos import commit, git, make_repo
 from tests.workers.runner.conftest import assert_passed, run_in
-from workers.runner.mirror import mirror
+from workers.runner.checkout.mirror import mirror
 from workers.runner.options import MachineOptions
 
 TOKEN = "read-only-token"

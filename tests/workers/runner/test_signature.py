@@ -1,8 +1,8 @@
 import pytest
 
 from fixers.problem import Frame, Raised
-from workers.runner.printed import last_traceback
-from workers.runner.signature import normalise, signature
+from workers.failures.signature import normalise, signature
+from workers.failures.tracebacks import last_traceback
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.workers.runner.conftest import assert_passed, run_in, trial
-from workers.runner.seeds import fresh_seeds, hash_seed
+from workers.runner.execution.seeds import fresh_seeds, hash_seed
 
 USES_IT = {"test_it.py": "import dependency\ndef test_it(): assert dependency.VALUE == 'set'"}
 

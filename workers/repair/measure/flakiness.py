@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fixers.proposal import Exhibit
-from workers.runner.seeds import fresh_seeds
+from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness

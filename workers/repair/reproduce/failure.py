@@ -10,7 +10,7 @@ from workers.failures.machine import environment_fault, missing_module
 from workers.repair.report import Check, Outcome
 from workers.repair.reproduce.order import failing_order
 from workers.repair.stop import Stop
-from workers.runner.seeds import fresh_seeds
+from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness, record

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from fixers.problem import Failure, Phase, Raised
-from workers.runner import printed
-from workers.runner.records import Event, Records
-from workers.runner.signature import signature
+from workers.failures import tracebacks as printed
+from workers.failures.signature import signature
+from workers.runner.results.records import Event, Records
 
 # Mistakes in the code at hand, which no child's death brings about.
 _OWN_FAULTS = frozenset({"NameError", "UnboundLocalError", "ImportError", "SyntaxError"})

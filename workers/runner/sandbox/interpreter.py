@@ -60,7 +60,7 @@ def find_python(named: str | None, checkout: Path | None) -> str:
 
 def install_agent(folder: Path) -> None:
     """Under a name of its own, so that a repository's `workers` or `bot` package is not hidden."""
-    source = Path(__file__).with_name("agent")
+    source = Path(__file__).parents[1] / "guest"
     shutil.copytree(source, folder / AGENT, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / AGENT / "sitecustomize.py").rename(folder / "sitecustomize.py")
 

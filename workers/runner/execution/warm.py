@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from workers.runner import dependencies
+from workers.runner.execution import dependencies
+from workers.runner.execution.launcher import Launcher, reap
+from workers.runner.execution.seeds import FIRST_FRESH, WARM_HASH_SEEDS, hash_seed
+from workers.runner.execution.sessions import Session
 from workers.runner.gpus import Gpu
-from workers.runner.launcher import Launcher, reap
-from workers.runner.records import Records
-from workers.runner.seeds import FIRST_FRESH, WARM_HASH_SEEDS, hash_seed
-from workers.runner.sessions import Session
+from workers.runner.results.records import Records
 
 _MOST_IDLE = 3
 _MOST_MISSES = 3

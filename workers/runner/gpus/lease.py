@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from workers.host import Cancelled
+from workers.runner.errors import Declined
 from workers.runner.gpus import Gpu
-from workers.runner.obstacles import Declined
 
 LOCKS = Path("/tmp")
 """The same for every worker and user of a machine, whatever their `TMPDIR`."""

@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from fixers.source import is_test_path
-from workers.runner.agent.selection import enclosing, path_of
-from workers.runner.subjects import Subject
-from workers.runner.trees import contents
+from workers.runner.checkout.trees import contents
+from workers.runner.checkout.versions import Subject
+from workers.runner.guest.selection import enclosing, path_of
 
 # Only imports that always run: an indented one may be for another platform.
 _IMPORT = re.compile(

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from fixers.errors import BadInput
 from workers.git import GitError, Repository
-from workers.runner.cache import Cache
+from workers.runner.checkout.cache import Cache
 from workers.runner.options import MachineOptions
 
 _URL = re.compile(r"(https?|ssh|git|file)://.+|\w[\w.-]*@\w[\w.-]*:.+")

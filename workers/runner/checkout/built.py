@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from workers.git import Repository
-from workers.runner.trees import EXECUTABLE, LINK, Item, Listing
+from workers.runner.checkout.trees import EXECUTABLE, LINK, Item, Listing
 
 _COMPILED = re.compile(r".*\.(so(\.\d+)*|pyd|dylib|cubin|fatbin|ptx)")
 _GENERATED = re.compile(r".*\.(py|pyi)|.*\.(egg|dist)-info/.*")

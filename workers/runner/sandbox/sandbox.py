@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from fixers.errors import BadInput
 from workers.runner.gpus import Gpu
-from workers.runner.grants import Openings
-from workers.runner.interpreter import Interpreter
 from workers.runner.options import Level, Limits, MachineOptions
+from workers.runner.sandbox.grants import Openings
+from workers.runner.sandbox.interpreter import Interpreter
 
 _BUBBLEWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1")
 _UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")

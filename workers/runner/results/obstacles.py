@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import ByteSize, TypeAdapter
 
 from workers.runner.gpus import Gpu, used_memory
-from workers.runner.interpreter import Interpreter
-from workers.runner.records import Records
+from workers.runner.results.records import Records
+from workers.runner.sandbox.interpreter import Interpreter
 
 _GPU_FAULTS = {
     r"driver version is insufficient|Driver/library version mismatch|unsupported display driver"
@@ -29,10 +29,6 @@ _OUT_OF_MEMORY = re.compile(
 _SHORTFALL = re.compile(r"Tried to allocate ([\d.]+ \w+)\..* of which ([\d.]+ \w+) is free", re.S)
 _IDLE_BYTES = 256 * 2**20
 """No more than this is in use on a GPU that nobody holds."""
-
-
-class Declined(Exception):
-    """The tests cannot run here. The message says why, and the way out."""
 
 
 def installed_copy(

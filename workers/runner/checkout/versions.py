@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from fixers.errors import BadInput
 from workers.git import Change
-from workers.runner import built, layout
-from workers.runner.obstacles import Declined
+from workers.runner.checkout import built, layout
+from workers.runner.checkout.files import Origin
+from workers.runner.checkout.trees import Listing, folders_of
+from workers.runner.errors import Declined
 from workers.runner.options import RunnerOptions
-from workers.runner.origin import Origin
-from workers.runner.trees import Listing, folders_of
 
 SETUP_PACKAGES = ".repair-bot-packages"
 """The folder of the tree that `pip install` writes to in a `setup` command."""

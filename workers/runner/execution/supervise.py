@@ -9,13 +9,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 
 from workers.host import Cancelled
 from workers.runner.folders import size_of
 from workers.runner.options import Limits
+from workers.runner.results.exits import Ending
 
 _POLL_SECONDS = 0.1
 _STACK_SECONDS = 0.5
@@ -26,14 +27,6 @@ _CREDENTIALS = struct.Struct("3i")
 
 class NotStarted(OSError):
     """The keeper could not set the run up."""
-
-
-class Ending(NamedTuple):
-    status: int | None
-    """Negative for a signal; None if the run was stopped."""
-    exceeded: str | None
-    """The limit that stopped it: `time`, or a field of `Limits`."""
-    peak_memory: int
 
 
 def open_line() -> tuple[socket.socket, socket.socket]:

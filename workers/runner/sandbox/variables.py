@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 
 from workers.runner.gpus import Gpu
-from workers.runner.interpreter import Interpreter
-from workers.runner.sandbox import View
+from workers.runner.sandbox.interpreter import Interpreter
+from workers.runner.sandbox.sandbox import View
 
 _INHERITED = ("LD_LIBRARY_PATH", "CUDA_HOME", "TZ", "OMP_NUM_THREADS")
 _JIT_CACHES = {

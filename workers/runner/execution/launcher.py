@@ -14,14 +14,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from workers.runner.execution.supervise import NotStarted, Supervisor, open_line
 from workers.runner.folders import remove, tail_of
 from workers.runner.gpus import Gpu
-from workers.runner.interpreter import AGENT, Interpreter
 from workers.runner.options import Limits
-from workers.runner.records import Records
-from workers.runner.sandbox import Cell, Sandbox
-from workers.runner.supervise import Ending, NotStarted, Supervisor, open_line
-from workers.runner.variables import base_variables
+from workers.runner.results.exits import Ending, Exit
+from workers.runner.results.records import Records
+from workers.runner.sandbox.interpreter import AGENT, Interpreter
+from workers.runner.sandbox.sandbox import Cell, Sandbox
+from workers.runner.sandbox.variables import base_variables
 
 _OUTPUT_TAIL = 16_000
 _LEAST_FREE_BYTES = 4 * 2**20
@@ -44,15 +45,6 @@ class Launch(NamedTuple):
     timeout: float
     files: Mapping[str, Any] = {}
     """Orders for the agent, as JSON files by name."""
-
-
-class Exit(NamedTuple):
-    """All that a process tree left behind."""
-
-    ending: Ending
-    records: Records
-    output: str
-    seconds: float
 
 
 class Launcher:

@@ -11,9 +11,9 @@ from urllib.parse import urljoin, urlsplit
 
 from fixers.errors import BadInput
 from workers.git import Change, GitError, Repository
-from workers.runner import mirror
+from workers.runner.checkout import mirror
+from workers.runner.checkout.trees import FOLDER, Item, Listing
 from workers.runner.options import MachineOptions
-from workers.runner.trees import FOLDER, Item, Listing
 
 _SUBMODULE = "160000"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")

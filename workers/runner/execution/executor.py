@@ -4,16 +4,16 @@ import math
 import shlex
 from collections.abc import Sequence
 
-from workers.runner import obstacles
+from workers.runner.checkout.trees import Trees
+from workers.runner.errors import Declined
+from workers.runner.execution.launcher import Launcher
+from workers.runner.execution.sessions import Session, run_session
+from workers.runner.execution.supervise import NotStarted
+from workers.runner.execution.warm import ForkServers
 from workers.runner.gpus import Gpu
-from workers.runner.launcher import Launcher
-from workers.runner.lease import Lease
-from workers.runner.obstacles import Declined
-from workers.runner.outcome import Outcome
-from workers.runner.sessions import Session, run_session
-from workers.runner.supervise import NotStarted
-from workers.runner.trees import Trees
-from workers.runner.warm import ForkServers
+from workers.runner.gpus.lease import Lease
+from workers.runner.results import obstacles
+from workers.runner.results.outcome import Outcome
 
 # The interpreter reads these as it starts, and a server's start sees no tree.
 _START_VARIABLES = ("PYTHONPATH", "PYTHONSTARTUP", "LD_PRELOAD", "LD_LIBRARY_PATH")

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fixers.lab import Result
 from fixers.problem import Lines
-from workers.runner import plans
-from workers.runner.agent.selection import enclosing, path_of, scope_of
-from workers.runner.obstacles import Declined
+from workers.runner.checkout.versions import Subject
+from workers.runner.errors import Declined
+from workers.runner.execution import plans
+from workers.runner.execution.plans import Plan
+from workers.runner.execution.sessions import Session
+from workers.runner.guest.selection import enclosing, path_of, scope_of
 from workers.runner.options import RunnerOptions
-from workers.runner.outcome import Outcome
-from workers.runner.plans import Plan
-from workers.runner.sessions import Session
-from workers.runner.subjects import Subject
+from workers.runner.results.outcome import Outcome
 from workers.runner.trial import Run, Trial
 
 _USAGE_ERROR = 4

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fixers.errors import BadInput
-from workers.runner.agent.seeding import SEEDERS
-from workers.runner.agent.selection import enclosing, path_of
+from workers.runner.execution.seeds import hash_seed
+from workers.runner.guest.seeding import SEEDERS
+from workers.runner.guest.selection import enclosing, path_of
 from workers.runner.options import PathOptions, RunnerOptions
-from workers.runner.seeds import hash_seed
 from workers.runner.trial import Trial
 
 _MOST_IDS_SHOWN = 20

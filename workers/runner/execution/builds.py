@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from workers.host import Host
-from workers.runner import built
-from workers.runner.cache import Cache
+from workers.runner.checkout import built
+from workers.runner.checkout.cache import Cache
+from workers.runner.checkout.trees import Listing, Trees
+from workers.runner.checkout.versions import SETUP_PACKAGES
+from workers.runner.errors import Declined
+from workers.runner.execution.launcher import Launch, Launcher
 from workers.runner.folders import remove
-from workers.runner.launcher import Launch, Launcher
-from workers.runner.obstacles import Declined
-from workers.runner.subjects import SETUP_PACKAGES
-from workers.runner.trees import Listing, Trees
 from workers.runner.trial import Project
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from fixers.lab import Evaluation, Observation, Probe, Result
 from fixers.problem import Phase, Raised
-from workers.runner.agent.selection import enclosing, scope_of
-from workers.runner.causes import Causes
-from workers.runner.launcher import Exit
-from workers.runner.records import Event
+from workers.runner.guest.selection import enclosing, scope_of
+from workers.runner.results.causes import Causes
+from workers.runner.results.exits import Exit
+from workers.runner.results.records import Event
 
 _LIMITS = {
     "memory": "resident memory",

@@ -4,16 +4,16 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from workers.runner.agent import TRIAL_VARIABLE
+from workers.runner.checkout.trees import Trees
+from workers.runner.checkout.versions import SETUP_PACKAGES, Subject
+from workers.runner.errors import Declined
+from workers.runner.execution.launcher import Launch, Launcher, Server
+from workers.runner.execution.plans import Plan
+from workers.runner.execution.seeds import hash_seed
 from workers.runner.gpus import Gpu
-from workers.runner.interpreter import AGENT
-from workers.runner.launcher import Launch, Launcher, Server
-from workers.runner.obstacles import Declined
-from workers.runner.outcome import Outcome
-from workers.runner.plans import Plan
-from workers.runner.seeds import hash_seed
-from workers.runner.subjects import SETUP_PACKAGES, Subject
-from workers.runner.trees import Trees
+from workers.runner.guest import TRIAL_VARIABLE
+from workers.runner.results.outcome import Outcome
+from workers.runner.sandbox.interpreter import AGENT
 from workers.runner.trial import Trial
 
 

@@ -1,0 +1,1 @@
+"""Starts the processes of a run, from a fork server or afresh, and waits for them."""

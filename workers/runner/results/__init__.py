@@ -1,0 +1,1 @@
+"""Turns what the processes of a run recorded into results and failures."""

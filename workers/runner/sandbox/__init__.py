@@ -1,0 +1,1 @@
+"""Decides what a run can see: files, variables, the network and the interpreter."""
