@@ -3,17 +3,16 @@
 import ast
 from dataclasses import dataclass
 
+from fixers.analysis.fakes import is_fake_class
 from fixers.assertion.accepted import members
 from fixers.assertion.checks import Check
 from fixers.assertion.clauses import Clause, Part, clauses_of, is_pure
 from fixers.assertion.state import State, Subject
 from fixers.proposal import Edit
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.declining import Decline
 from fixers.syntax.names import Definition, module_file
 from fixers.wording import listed
-
-_FAKE_MODULES = ("unittest.mock.", "mock.", "types.SimpleNamespace", "_pytest.")
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,7 @@ class Scene:
         if subject is None:
             raise Decline(f"`{clause.about}` could not be evaluated at {self.check.place}.")
         home = module_file(self.source, subject.module)
-        is_mock = any(name.startswith(_FAKE_MODULES) for name in subject.lineage)
-        if is_mock or (home and is_test_path(home.path)):
+        if is_fake_class(subject.lineage, home.path if home else None):
             raise Decline(
                 f"The check at {self.check.place} rejects a test's own `{subject.type}`. Product "
                 "code is not widened for a fake: use a real object, or a mock with a spec."

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
+from fixers.analysis.fakes import is_fake_maker
 from fixers.interface_drift.case import Case, expects_error, is_asserted, proposal
-from fixers.interface_drift.fakes import is_fake_maker
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.proposal import Edit, Proposal

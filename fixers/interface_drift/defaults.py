@@ -4,7 +4,7 @@ import ast
 import builtins
 import copy
 
-from fixers.interface_drift.fakes import Fake
+from fixers.analysis.fakes import Fake
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.calls import argument, parameters

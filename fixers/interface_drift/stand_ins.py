@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
+from fixers.analysis.fakes import Fake, fakes_in, skips_init, stub
 from fixers.interface_drift.case import Case, is_asserted, proposal
 from fixers.interface_drift.defaults import default_for, method_for
-from fixers.interface_drift.fakes import Fake, fakes_in, skips_init, stub
+from fixers.interface_drift.fake_edits import add_attribute, add_method
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.node_ids import file_of
 from fixers.proposal import Edit, Proposal, Role
@@ -93,8 +94,8 @@ def _offered(case: Case, real: Class) -> set[str]:
 
 def _resemblance(case: Case, fake: Fake, real: Class, name: str) -> float:
     """How surely `fake` stands in for `real`; 0 if it does not."""
-    if fake.model:
-        return 100.0 * (real in ancestry(case.source, fake.model))
+    if fake.real:
+        return 100.0 * (real in ancestry(case.source, fake.real))
     shared = len(fake.attributes.keys() & _offered(case, real))
     holders = {
         last_name(n.value) or ""
@@ -126,10 +127,10 @@ def _edits(
     case: Case, fake: Fake, real: Class, name: str, change: Rename | None, role: Role
 ) -> list[Edit]:
     if change is None and not _is_data(real, name) and isinstance(fake.node, ast.ClassDef):
-        return [fake.give_method(method_for(real, name, fake), role)]
+        return [add_method(fake, method_for(real, name, fake), role)]
     if change is None:
         value, imports = default_for(case.source, real, name, fake)
-        edit = fake.give(name, value, role)
+        edit = add_attribute(fake, name, value, role)
         return [edit, *imports] if edit else []
     node = fake.attributes.get(change.old)
     if isinstance(node, ast.Assign | ast.AnnAssign):

@@ -4,7 +4,7 @@ import ast
 import keyword
 from collections.abc import Iterator, Sequence
 
-from fixers.fakes import STOCK_FAKE, is_fake
+from fixers.analysis.fakes import error_names_fake
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile, is_test_path
@@ -21,7 +21,7 @@ def hazard(
     `remarks` are the culprit's subject and the comments that it added.
     """
     after = source.after(edits)
-    if _suits_a_fake(failure):
+    if error_names_fake(failure):
         return "bend product code to suit a test's fake"
     if _stopped_by_check(failure, source) and (remark := _ruled_out(source, edits, remarks)):
         return f'let through what the commit refuses on purpose: "{remark}"'
@@ -36,16 +36,6 @@ def hazard(
         if copied := _copied(source[path], after[path], source):
             return copied
     return None
-
-
-def _suits_a_fake(failure: Failure) -> bool:
-    cause = failure.cause
-    if cause.type not in ("AttributeError", "TypeError") or not failure.frames:
-        return False
-    values = failure.frames[0].locals.values()
-    fakes = (value.type.rpartition(".")[2] for value in values if is_fake(value))
-    names_one = any(f"'{name}'" in cause.message for name in fakes)
-    return names_one or bool(STOCK_FAKE.search(cause.message))
 
 
 def _stopped_by_check(failure: Failure, source: Source) -> str | None:

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from fixers.fakes import STOCK_FAKE, is_fake
+from fixers.analysis.fakes import STOCK_FAKE, is_fake
 from fixers.problem import Failure
 from fixers.proposal import Kind
 from fixers.source import Source, is_test_path

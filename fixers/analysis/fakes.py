@@ -1,79 +1,95 @@
-"""The objects that stand in for a real class without running its `__init__`."""
+"""Recognises a test's fake: among a failure's values, and in the source of a test."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from textwrap import indent
 
-from fixers.proposal import Edit, Role
+from fixers.problem import Failure, Value
 from fixers.source import Source, SourceFile, is_test_path
-from fixers.syntax.calls import add_argument, argument
+from fixers.syntax.calls import argument
 from fixers.syntax.classes import Class, ancestry, as_class
 from fixers.syntax.history import declared
-from fixers.syntax.names import dotted, first_line, last_name, own_nodes, resolve
+from fixers.syntax.names import dotted, last_name, own_nodes, resolve
 
+STOCK_FAKE = re.compile(r"\b(\w*Mock|SimpleNamespace)\b")
+_MOCK_BASES = ("unittest.mock.", "mock.", "types.SimpleNamespace", "_pytest.")
 _MOCK_OPTIONS = {"instance", "name", "return_value", "side_effect", "spec", "spec_set", "wraps"}
+_WRONG_OBJECT_ERRORS = ("AttributeError", "TypeError")
+
+
+def is_fake(value: Value) -> bool:
+    """Whether a value is a mock, a namespace, or of a class that the tests define."""
+    return is_fake_class((), value.defined_in) or bool(STOCK_FAKE.search(value.type))
+
+
+def is_fake_class(mro: Iterable[str], defined_in: str | None) -> bool:
+    """The same for a class, given the full names of its MRO and its file in the repository."""
+    is_in_tests = defined_in is not None and is_test_path(defined_in)
+    return is_in_tests or any(name.startswith(_MOCK_BASES) for name in mro)
+
+
+def is_fake_maker(call: ast.Call) -> bool:
+    """Whether a call makes a mock or a namespace."""
+    name = last_name(call) or ""
+    return name.endswith(("Mock", "Namespace")) or name == "create_autospec"
+
+
+def error_names_fake(failure: Failure) -> bool:
+    """Whether an `AttributeError` or `TypeError` names a fake's class anywhere in its message."""
+    cause = failure.cause
+    if cause.type not in _WRONG_OBJECT_ERRORS or not failure.frames:
+        return False
+    names = _fake_classes(failure.frames[0].locals.values())
+    return any(f"'{n}'" in cause.message for n in names) or bool(STOCK_FAKE.search(cause.message))
+
+
+def fake_behind(failure: Failure, source: Source) -> str | None:
+    """The class of the fake that product code failed on: it lacks a member, or has a wrong type."""
+    frame = next(iter(failure.frames), None)
+    if frame is None or is_test_path(frame.path) or frame.path not in source:
+        return None
+    if failure.cause.type in _WRONG_OBJECT_ERRORS and "__init_subclass__" not in frame.function:
+        names = _fake_classes(value for outer in failure.frames for value in outer.locals.values())
+        owner = re.match(r"(?:'(?:\w+\.)*)?(\w+)'? object ", failure.cause.message)
+        if owner and (owner[1] in names or STOCK_FAKE.fullmatch(owner[1])):
+            return owner[1]
+    file = source[frame.path]
+    statement = file.statement_at(frame.line)
+    check = file.parents.get(statement) if isinstance(statement, ast.Raise) else statement
+    for node in ast.walk(check.test) if isinstance(check, ast.Assert | ast.If) else ():
+        if isinstance(node, ast.Call) and last_name(node.func) in ("isinstance", "type"):
+            value = frame.locals.get(ast.unparse(node.args[0])) if node.args else None
+            if value and is_fake(value):
+                return value.type.rpartition(".")[2]
+    return None
+
+
+def _fake_classes(values: Iterable[Value]) -> set[str]:
+    return {value.type.rpartition(".")[2] for value in values if is_fake(value)}
 
 
 @dataclass(frozen=True)
 class Fake:
+    """Code that stands in for a real class without running its `__init__`."""
+
     file: SourceFile
     node: ast.Call | ast.ClassDef
     type: str
     """What an error calls it: `Mock`, `SimpleNamespace`, or a class's name."""
     attributes: dict[str, ast.AST]
     """The keyword, assignment target or definition that gives it each attribute."""
-    model: Class | None = None
+    real: Class | None = None
     """The real class, where the fake names it."""
     holder: str | None = None
     last: ast.stmt | None = None
-    """The statement after which `holder` can be given another attribute."""
+    """The statement after which the variable `holder` can be given another attribute."""
 
     def value_of(self, name: str) -> ast.expr | None:
         node = self.attributes.get(name)
         given = self.file.parents.get(node) if isinstance(node, ast.Attribute) else node
         return given.value if isinstance(given, ast.keyword | ast.Assign | ast.AnnAssign) else None
-
-    def give(self, name: str, value: str, role: Role) -> Edit | None:
-        """Add an attribute in the way that the fake has its others."""
-        if self.last:
-            return self._after(self.last, f"{self.holder}.{name} = {value}", role)
-        if isinstance(self.node, ast.Call):
-            takes_keywords = is_fake_maker(self.node)
-            return (
-                add_argument(self.file, self.node, f"{name}={value}", role)
-                if takes_keywords
-                else None
-            )
-        body = self.node.body
-        if body[0].lineno == self.node.lineno:
-            return None
-        if [type(statement) for statement in body] == [ast.Pass]:
-            return self.file.replace(body[0], f"{name} = {value}", role)
-        heading = [s for s in body if isinstance(s, ast.Assign | ast.AnnAssign | ast.Expr)]
-        if heading:
-            return self._after(heading[-1], f"{name} = {value}", role)
-        first = first_line(body[0])
-        line = f"{self.file.indent(first)}{name} = {value}\n\n"
-        return self.file.replace_lines(first, first - 1, line, role)
-
-    def give_method(self, code: str, role: Role) -> Edit:
-        assert isinstance(self.node, ast.ClassDef)
-        last = self.node.body[-1]
-        return self._after(last, "\n" + indent(code, self.file.indent(last.lineno)), role)
-
-    def _after(self, statement: ast.stmt, code: str, role: Role) -> Edit:
-        end = statement.end_lineno or 0
-        start = "" if self.file.lines[end - 1].endswith("\n") else "\n"
-        margin = "" if code.startswith("\n") else self.file.indent(statement.lineno)
-        text = f"{start}{margin}{code}\n"
-        return self.file.replace_lines(end + 1, end, text, role)
-
-
-def is_fake_maker(call: ast.Call) -> bool:
-    name = last_name(call) or ""
-    return name.endswith(("Mock", "Namespace")) or name == "create_autospec"
 
 
 def fakes_in(source: Source, file: SourceFile) -> Iterator[Fake]:
@@ -86,7 +102,7 @@ def fakes_in(source: Source, file: SourceFile) -> Iterator[Fake]:
 
 def _made(source: Source, file: SourceFile, call: ast.Call) -> Fake:
     spec = argument(call, "spec", 0) or argument(call, "spec_set")
-    model = as_class(resolve(source, file, spec)) if spec else None
+    real = as_class(resolve(source, file, spec)) if spec else None
     name = last_name(call) or ""
     kind = "Mock" if name.endswith(("Mock", "autospec")) else name
     options = _MOCK_OPTIONS if kind == "Mock" else set()
@@ -100,14 +116,14 @@ def _made(source: Source, file: SourceFile, call: ast.Call) -> Fake:
         if node.lineno > call.lineno and _is_set(file, node)
     ]
     steps = [file.statement_of(use) for use in later]
-    run = _unbroken(file, made, steps) if isinstance(made, ast.Assign) and holder else []
+    run = _consecutive(file, made, steps) if isinstance(made, ast.Assign) and holder else []
     is_bare = name == "__new__"
     return Fake(
         file,
         call,
-        model.name if is_bare and model else kind,
+        real.name if is_bare and real else kind,
         given | {use.attr: use for use in later},
-        model,
+        real,
         holder,
         run[-1] if len(run) > 1 or (run and is_bare) else None,
     )
@@ -118,7 +134,7 @@ def _is_set(file: SourceFile, use: ast.Attribute) -> bool:
     return any(isinstance(node.ctx, ast.Store) for node in stored)
 
 
-def _unbroken(file: SourceFile, first: ast.stmt, steps: list[ast.stmt]) -> list[ast.stmt]:
+def _consecutive(file: SourceFile, first: ast.stmt, steps: list[ast.stmt]) -> list[ast.stmt]:
     """`first`, and those of `steps` that follow it with nothing else between."""
     block = list(ast.iter_child_nodes(file.parents[first]))
     following = takewhile(steps.__contains__, block[block.index(first) + 1 :])
@@ -126,6 +142,7 @@ def _unbroken(file: SourceFile, first: ast.stmt, steps: list[ast.stmt]) -> list[
 
 
 def stub(source: Source, cls: Class) -> Fake:
+    """A class as a fake of its nearest base in the product."""
     init = cls.method("__init__")
     line = ancestry(source, cls)
     real = next((older for older in line[1:] if not is_test_path(older.file.path)), None)

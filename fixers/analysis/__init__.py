@@ -1,0 +1,1 @@
+"""Analysis of source and failures that fixers and the gate share."""
