@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from bot.forge.client import Forge
 from bot.forge.errors import Refused, Unavailable
 from workers.git import GitError, Repository
+from workers.git.mirroring import credentials
 from workers.redaction import redact
-from workers.runner.checkout.mirror import credentials
 
 log = structlog.get_logger()
 

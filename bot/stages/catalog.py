@@ -9,7 +9,7 @@ from bot.stages.stage import Stage, StageTest
 from bot.stages.yaml_lists import read_test_db
 from fixers.errors import BadInput
 from fixers.source import Source
-from workers.waivers.entry import Entry, Unreadable, read_entry
+from workers.waivers.entry import ListEntry, Unreadable, read_entry
 from workers.waivers.roots import Roots
 
 FOLDER = "test-db"
@@ -35,7 +35,7 @@ def _list_files(source: Source, folder: str | None) -> list[str]:
     return [path for path in lists if path.startswith(f"{posixpath.normpath(folder)}/")]
 
 
-def _entries(lines: Sequence[str]) -> tuple[list[Entry], list[str]]:
+def _entries(lines: Sequence[str]) -> tuple[list[ListEntry], list[str]]:
     entries, unread = [], []
     for line in lines:
         try:
@@ -48,7 +48,7 @@ def _entries(lines: Sequence[str]) -> tuple[list[Entry], list[str]]:
 
 def _filled(
     stage: Stage,
-    entries: list[Entry],
+    entries: list[ListEntry],
     unread: list[str],
     roots: Roots,
     minutes: float | None = None,

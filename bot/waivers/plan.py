@@ -8,7 +8,7 @@ from bot.stages.stage import Stage, StageTest
 from bot.waivers.options import SweepOptions
 from fixers.node_ids import holds
 from workers.retest.platforms import is_platform_of
-from workers.retest.request import Candidate
+from workers.retest.request import WaiverToRetest
 from workers.waivers.inventory import Inventory
 from workers.waivers.waiver import Waiver
 
@@ -29,7 +29,7 @@ class Need(NamedTuple):
 
 @dataclass
 class Plan:
-    candidates: dict[str | None, list[Candidate]] = field(default_factory=dict)
+    candidates: dict[str | None, list[WaiverToRetest]] = field(default_factory=dict)
     """By GPU type."""
     lacking: dict[Waiver, list[str]] = field(default_factory=dict)
     """The machines for want of which a waiver is not run at all."""
@@ -55,7 +55,7 @@ def plan_retests(
         factor = options.relapse_factor if waiver in doubted else 1
         for need, fitting in places.items():
             minutes = waiver.minutes or need.minutes
-            candidate = Candidate(
+            candidate = WaiverToRetest(
                 waiver=waiver,
                 passes=options.passes * factor,
                 slow_passes=min(options.passes, options.slow_passes) * factor,

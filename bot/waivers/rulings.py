@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from bot.waivers.options import SweepOptions
 from fixers.frozen import Frozen
 from fixers.wording import count, listing
-from workers.retest.request import Finding, Tally
+from workers.retest.request import RetestStatus, Tally
 from workers.waivers.inventory import Inventory
 from workers.waivers.waiver import Waiver
 
-_WHY: dict[Finding, str] = {
+_WHY: dict[RetestStatus, str] = {
     "fails": "It still fails {on}, in {failed} of {runs}: {detail}.",
     "flaky": "It is flaky {on}: {failed} of {runs} failed, a rate of {rate:.0%}, with {detail}.",
     "clashes": "It passes alone {on}, but beside the other tests of its file, {detail} failed.",
@@ -37,7 +37,7 @@ class Ruling(Frozen):
         return " ".join([self.finding, *self.notes])
 
     @property
-    def telling(self) -> Finding | None:
+    def telling(self) -> RetestStatus | None:
         """The finding that decided it; None if it was not run."""
         return _most_telling(self.tallies).finding if self.tallies else None
 

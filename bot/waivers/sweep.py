@@ -14,7 +14,7 @@ from bot.waivers.history import Origin, origins, relapses
 from bot.waivers.plan import Machines, Plan, plan_retests
 from bot.waivers.rulings import Ruling, reason_not_to_run, rule
 from workers.git import Repository, changes_of
-from workers.retest.request import Candidate, RetestRequest, Retests, Tally
+from workers.retest.request import RetestRequest, Retests, Tally, WaiverToRetest
 from workers.runner.trial import Project
 from workers.snapshot import source_at
 from workers.waivers.inventory import Inventory
@@ -45,7 +45,11 @@ class Sweep:
         )
 
     def request(
-        self, project: Project, candidates: Sequence[Candidate], budget: float, spent: float = 0
+        self,
+        project: Project,
+        candidates: Sequence[WaiverToRetest],
+        budget: float,
+        spent: float = 0,
     ) -> RetestRequest:
         return RetestRequest(
             project=project,

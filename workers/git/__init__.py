@@ -1,5 +1,5 @@
 """The one place that runs git."""
 
-from workers.git.repository import Change, Entry, GitError, Repository, changes_of
+from workers.git.repository import Change, GitError, Repository, TreeEntry, changes_of
 
-__all__ = ["Change", "Entry", "GitError", "Repository", "changes_of"]
+__all__ = ["Change", "GitError", "Repository", "TreeEntry", "changes_of"]

@@ -15,6 +15,7 @@ from fixers.lab import Commit
 _COMMIT_FORMAT = "--format=%H%x1f%P%x1f%s%x1f%an%x1f%ae%x1f%at"
 # Set by git for its hooks; left in place they would redirect every command.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:"
 
 
 class GitError(Exception):
@@ -28,7 +29,7 @@ class Change(Frozen):
     content: bytes | None
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
@@ -83,11 +84,13 @@ class Repository:
                 f"{self.path} has no commit {revision!r}: fetch it, or commit your work first."
             ) from None
 
-    def entries(self, tree: str) -> dict[str, Entry]:
+    def entries(self, tree: str) -> dict[str, TreeEntry]:
         """Every file, link and submodule of a commit or tree."""
         rows = (row.partition(b"\t") for row in self.run("ls-tree", "-rz", tree).split(b"\0"))
         return {
-            os.fsdecode(path): Entry(*meta.decode().split()[::2]) for meta, _, path in rows if path
+            os.fsdecode(path): TreeEntry(*meta.decode().split()[::2])
+            for meta, _, path in rows
+            if path
         }
 
     def blobs(self, ids: Sequence[str]) -> list[bytes]:
@@ -106,6 +109,35 @@ class Repository:
             return self.run("cat-file", "blob", f"{commit}:{path}")
         except GitError:
             return None
+
+    def lfs_file(self, blob: bytes) -> Path | None:
+        """The content behind a Git LFS pointer, if `blob` is one and that has been fetched."""
+        digest = blob[len(_LFS_POINTER) :][:64]
+        if not blob.startswith(_LFS_POINTER) or not digest.isalnum():
+            return None
+        name = digest.decode()
+        store = self.path / self.text("rev-parse", "--git-common-dir") / "lfs/objects"
+        file = store / name[:2] / name[2:4] / name
+        return file if file.is_file() else None
+
+    def submodule_url(self, commit: str, path: str) -> str:
+        """As `.gitmodules` writes it, so it may be relative; empty if that has none."""
+        config = self.text("config", "--blob", f"{commit}:.gitmodules", "--null", "--list")
+        values = dict(row.partition("\n")[::2] for row in config.split("\0"))
+        keys = (key for key, value in values.items() if key.endswith(".path") and value == path)
+        return values.get(next(keys, "").removesuffix("path") + "url", "")
+
+    def ignored_paths(self) -> list[str]:
+        """The work tree's ignored files. A folder that is ignored whole is one entry."""
+        options = ("--others", "--ignored", "--exclude-standard", "--directory")
+        return [path.rstrip("/") for path in self._paths("ls-files", *options)]
+
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
+    def first_parent_history(self, commit: str) -> list[str]:
+        """The ids of `commit` and its first parents, newest first."""
+        return self.text("rev-list", "--first-parent", commit).split()
 
     def log(self, *args: str) -> list[Commit]:
         rows = self.text("log", "--no-patch", "--no-show-signature", _COMMIT_FORMAT, *args)
@@ -130,8 +162,11 @@ class Repository:
         return True
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        names = self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
-        return [os.fsdecode(name) for name in names.split(b"\0") if name]
+        return self._paths("diff-tree", "-r", "--name-only", "--no-renames", old, new)
+
+    def added_or_modified(self, old: str, new: str) -> list[str]:
+        """A file that was moved is neither."""
+        return self._paths("diff-tree", "-r", "--name-only", "-M", "--diff-filter=AM", old, new)
 
     def diff(self, old: str, new: str) -> str:
         patch = self.run("diff-tree", "-p", "--no-ext-diff", "--no-textconv", old, new)
@@ -153,3 +188,6 @@ class Repository:
             self.run("read-tree", base, env=index)
             self.run("update-index", "-z", "--index-info", stdin=b"".join(rows), env=index)
             return self.text("write-tree", env=index)
+
+    def _paths(self, command: str, *args: str) -> list[str]:
+        return [os.fsdecode(name) for name in self.run(command, "-z", *args).split(b"\0") if name]

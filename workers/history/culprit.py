@@ -42,11 +42,11 @@ def on_commit(commit: str, goal: Goal, harness: Harness, **fields: object) -> Tr
 
 def _search(goal: Goal, harness: Harness) -> Culprit | str:
     repository = harness.repository
-    if repository.text("rev-parse", "--is-shallow-repository") == "true":
+    if repository.is_shallow():
         return "this is a shallow clone (`git fetch --unshallow` gives it its history)"
     if goal.is_slow and not harness.options.bisect_slow_tests:
         return "the test is slow, and `bisect_slow_tests` is not set"
-    commits = repository.text("rev-list", "--first-parent", harness.base).split()
+    commits = repository.first_parent_history(harness.base)
     bisection = Bisection(len(commits), _suspects(goal, commits, harness))
     runs: dict[int, Run] = {}
     try:
@@ -122,9 +122,7 @@ def _conclude(
 def _arrived_together(commit: str, parent: str, before: Run, goal: Goal, harness: Harness) -> bool:
     """Whether the parent cannot run the test because `commit` brought both it and its code."""
     failure = goal.failure
-    # A file that was only moved is not new.
-    options = ("-r", "-z", "-M", "--name-only", "--diff-filter=AM")
-    written = set(harness.repository.text("diff-tree", *options, parent, commit).split("\0"))
+    written = set(harness.repository.added_or_modified(parent, commit))
     in_traceback = [frame.path for frame in failure.frames if not is_test_path(frame.path)]
     code = in_traceback or [path for path in failure.executed if not is_test_path(path)]
     if written.isdisjoint(code):

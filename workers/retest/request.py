@@ -7,12 +7,12 @@ from fixers.waivers.options import WaiverOptions
 from workers.runner.trial import Project
 from workers.waivers.waiver import Waiver
 
-Finding = Literal[
+RetestStatus = Literal[
     "passes", "fails", "flaky", "skipped", "vanished", "clashes", "blocked", "too_slow", "untried"
 ]
 
 
-class Candidate(Frozen):
+class WaiverToRetest(Frozen):
     waiver: Waiver
     passes: int
     slow_passes: int
@@ -28,7 +28,7 @@ class RetestRequest(Frozen):
     options: WaiverOptions
     marks: bool
     """Whether marks in code count as waivers."""
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[WaiverToRetest, ...]
     """Most urgent first."""
     slow_seconds: float
     budget: float
@@ -44,7 +44,7 @@ class RetestRequest(Frozen):
 class Tally(Frozen):
     """How one waiver's tests did on one machine."""
 
-    finding: Finding
+    finding: RetestStatus
     platform: str
     """`CPU`, or the GPU's full name."""
     runs: int = 0

@@ -11,7 +11,7 @@ from fixers.wording import count
 from workers.git import changes_of
 from workers.host import Host
 from workers.retest.platforms import is_platform_of, is_variant_of
-from workers.retest.request import Candidate, RetestRequest, Retests
+from workers.retest.request import RetestRequest, Retests, WaiverToRetest
 from workers.retest.series import QUICK_SECONDS, Series
 from workers.retest.whole_file import check_company
 from workers.runner.execution.seeds import fresh_seeds
@@ -55,7 +55,7 @@ class _Retest:
         tallies = tuple(series.tally(environment.device) for series in everything)
         return Retests(tallies=tallies, seconds=time.monotonic() - self.start)
 
-    def _series(self, candidate: Candidate) -> Series:
+    def _series(self, candidate: WaiverToRetest) -> Series:
         selection = self.inventory.selection(candidate.waiver)
         trial = Trial(
             commit=self.request.commit,
@@ -67,7 +67,7 @@ class _Retest:
         )
         return Series(candidate, trial, self.request.slow_seconds, self._obstacle(candidate))
 
-    def _obstacle(self, candidate: Candidate) -> str | None:
+    def _obstacle(self, candidate: WaiverToRetest) -> str | None:
         """The runner would fall back on what it has, but passes there prove nothing."""
         wanted, here = self.request.project.gpu, self.runner.environment
         aliases, platform = self.host.machine.gpu_aliases, candidate.waiver.platform

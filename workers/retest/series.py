@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from fixers.wording import quoted
-from workers.retest.request import Candidate, Finding, Tally
+from workers.retest.request import RetestStatus, Tally, WaiverToRetest
 from workers.runner.trial import Run, Trial
 
 QUICK_SECONDS = 30
@@ -19,7 +19,7 @@ def has_passed(run: Run) -> bool:
 
 @dataclass
 class Series:
-    candidate: Candidate
+    candidate: WaiverToRetest
     trial: Trial
     slow_seconds: float
     obstacle: str | None
@@ -49,7 +49,7 @@ class Series:
         return 0 if self.too_slow else max(0, wanted - len(self.runs))
 
     @property
-    def finding(self) -> Finding:
+    def finding(self) -> RetestStatus:
         finding = self._finding_so_far()
         if finding != "passes":
             return finding
@@ -74,7 +74,7 @@ class Series:
             beside=self.beside,
         )
 
-    def _finding_so_far(self) -> Finding:
+    def _finding_so_far(self) -> RetestStatus:
         bad = [run for run in self.runs if not has_passed(run)]
         if self.obstacle or any(run.obstacle for run in bad):
             return "blocked"

@@ -22,7 +22,7 @@ class Unreadable(ValueError):
     """Says what is wrong with a line."""
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     platform: str | None
     test: str
     """The id as written, with its `-k` or `-m`."""
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
         return float(limit) if limit else None
 
 
-def read_entry(line: str) -> Entry | None:
+def read_entry(line: str) -> ListEntry | None:
     """None for a blank line or a comment. Raises `Unreadable`."""
     text = line.strip()
     if not text or text[0] == "#":
@@ -57,7 +57,7 @@ def read_entry(line: str) -> Entry | None:
         at = word.end()
     markers, comment = _read_markers(text, at)
     targets, args = _split(words)
-    return Entry(
+    return ListEntry(
         platform[1] if platform else None, text[start:at].rstrip(), targets, args, markers, comment
     )
 

@@ -22,7 +22,7 @@ from fixers.wording import count
 from workers.queue.handler import Done, Wait, Work
 from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, Priority, Worker
 from workers.queue.kinds import retest_job
-from workers.retest.request import Candidate, RetestRequest, Retests, Tally
+from workers.retest.request import RetestRequest, Retests, Tally, WaiverToRetest
 from workers.runner.gpus import normalise
 from workers.runner.trial import Project
 from workers.waivers.waiver import Waiver
@@ -90,7 +90,7 @@ class _Sweeping:
         is_cut = any(t.finding == "untried" for _, answer in answers for t in answer.tallies)
         if spent >= budget or is_cut:
             return
-        groups: dict[tuple[str | None, int], list[Candidate]] = {}
+        groups: dict[tuple[str | None, int], list[WaiverToRetest]] = {}
         for gpu, planned in plan.candidates.items():
             for candidate in (c for c in planned if c.waiver in batch):
                 groups.setdefault((gpu, candidate.gpus or 1), []).append(candidate)

@@ -3,7 +3,7 @@ import pytest
 from fixers.waivers.options import WaiverOptions
 from tests.repos import git, make_repo, project
 from workers.host import Host
-from workers.retest.request import Candidate, RetestRequest
+from workers.retest.request import RetestRequest, WaiverToRetest
 from workers.retest.retest import retest
 from workers.retest.series import Series
 from workers.runner.trial import Run, Trial
@@ -11,7 +11,7 @@ from workers.waivers.file import WaiverFile
 
 LINE = "test_a.py SKIP\n"
 (WAIVER,) = WaiverFile("waives.txt", LINE.encode()).waivers
-CANDIDATE = Candidate(waiver=WAIVER, passes=50, slow_passes=3)
+CANDIDATE = WaiverToRetest(waiver=WAIVER, passes=50, slow_passes=3)
 
 
 @pytest.mark.parametrize(("gpu", "spent", "finding"), [("X1", 0, "blocked"), (None, 60, "untried")])

@@ -29,10 +29,8 @@ def matching(listing: Listing, patterns: Sequence[str]) -> dict[str, str]:
 def carried(checkout: Path, tracked: Listing, patterns: Sequence[str]) -> dict[str, Item]:
     """The checkout's ignored files that look built. Others, such as a `.env`, stay behind."""
     asked = GitIgnoreSpec.from_lines(patterns)
-    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    tops = os.fsdecode(Repository(checkout).run(*ignored)).split("\0")[:-1]
     kept = {}
-    for top in (top.rstrip("/") for top in tops):
+    for top in Repository(checkout).ignored_paths():
         for path in _walk(checkout, top, everything=bool(patterns)):
             if asked.match_file(path) or _looks_built(path, tracked):
                 kept[path] = checkout / path

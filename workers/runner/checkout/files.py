@@ -11,6 +11,7 @@ from urllib.parse import urljoin, urlsplit
 
 from fixers.errors import BadInput
 from workers.git import Change, GitError, Repository
+from workers.git.mirroring import fetch_commit, is_url
 from workers.runner.checkout import mirror
 from workers.runner.checkout.trees import FOLDER, Item, Listing
 from workers.runner.options import MachineOptions
@@ -22,7 +23,7 @@ _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 class Origin:
     def __init__(self, repo: str, machine: MachineOptions, stack: ExitStack) -> None:
         self._machine, self._stack = machine, stack
-        self._url = repo if mirror.is_url(repo) else None
+        self._url = repo if is_url(repo) else None
         self._mirrors: dict[str, Repository] = {}
         self._lock = threading.Lock()
         self._commits: set[str] = set()
@@ -77,14 +78,9 @@ class Origin:
     ) -> Listing:
         if url is None:
             return self._tracked(Repository(parent.path / path), None, pinned)
-        config = ("config", "--blob", f"{commit}:.gitmodules", "--null", "--list")
-        values = dict(row.partition("\n")[::2] for row in parent.text(*config).split("\0"))
-        names = (
-            k.removesuffix("path") for k, v in values.items() if k.endswith(".path") and v == path
-        )
-        address = urljoin(f"{url}/", values.get(f"{next(names, '')}url", ""))
+        address = urljoin(f"{url}/", parent.submodule_url(commit, path))
         # The address is the repository's to write, so it may not lead to another host.
-        if urlsplit(address)[:2] != urlsplit(url)[:2] or not mirror.is_url(address):
+        if urlsplit(address)[:2] != urlsplit(url)[:2] or not is_url(address):
             return {}
         repository = self._mirror(address)
         self._fetch_if_absent(repository, address, pinned)
@@ -103,7 +99,7 @@ class Origin:
         except BadInput:
             with suppress(ConnectionError):
                 env = mirror.read_credentials(url, self._machine)
-                mirror.fetch_commit(repository, url, commit, env)
+                fetch_commit(repository, url, commit, env)
 
 
 def is_inside(path: str) -> bool:

@@ -20,7 +20,6 @@ from workers.runner.folders import remove
 
 LINK, FOLDER, EXECUTABLE = "120000", "040000", "100755"
 _BLOBS_AT_ONCE = 256
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:"
 
 
 class Item(NamedTuple):
@@ -154,15 +153,4 @@ def contents(batch: Listing) -> Iterator[tuple[str, bytes | Path]]:
     for repository, paths in stored.items():
         blobs = repository.blobs([batch[path].id for path in paths])
         for path, blob in zip(paths, blobs, strict=True):
-            yield path, _large_file(repository, blob) or blob
-
-
-def _large_file(repository: Repository, blob: bytes) -> Path | None:
-    """The content behind a Git LFS pointer, if it has been fetched."""
-    digest = blob[len(_LFS_POINTER) :][:64]
-    if not blob.startswith(_LFS_POINTER) or not digest.isalnum():
-        return None
-    name = digest.decode()
-    store = repository.path / repository.text("rev-parse", "--git-common-dir") / "lfs/objects"
-    file = store / name[:2] / name[2:4] / name
-    return file if file.is_file() else None
+            yield path, repository.lfs_file(blob) or blob
