@@ -1,11 +1,15 @@
 """What a fixer offers. Prose fields are plain text, with `backticks` around code."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Final, Literal
 
 from fixers.frozen import Frozen
 
 Role = Literal["cure", "companion"]
+REQUIRED: Final = "cure"
+"""The role of an edit that the tests must execute, and must fail without."""
+OPTIONAL: Final = "companion"
+"""The role of an edit that only goes with a required one, such as an import or a message."""
 
 
 class Edit(Frozen):
@@ -15,8 +19,11 @@ class Edit(Frozen):
     start: int
     end: int
     text: str
-    role: Role = "cure"
-    """The tests must execute a cure, and fail without it. A companion only goes with one."""
+    role: Role = REQUIRED
+
+    @property
+    def is_required(self) -> bool:
+        return self.role == REQUIRED
 
 
 class Kind(StrEnum):

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Protocol
 
-from fixers.proposal import Edit, Role
+from fixers.proposal import REQUIRED, Edit, Role
 
 _TEST_FOLDERS = frozenset({"test", "tests", "unittest", "unittests", "unit_tests"})
 _TEST_FILE = re.compile(r"(test_.*|.*_tests?|tests?|conftest)\.py")
@@ -126,17 +126,17 @@ class SourceFile:
         lines = "".join(self.lines[statement.lineno - 1 : statement.end_lineno])
         return not lines.replace(self.code(statement), "").partition("#")[0].strip()
 
-    def edit(self, start: int, end: int, text: str, role: Role = "cure") -> Edit:
+    def edit(self, start: int, end: int, text: str, role: Role = REQUIRED) -> Edit:
         return Edit(path=self.path, start=start, end=end, text=text, role=role)
 
-    def replace(self, node: Located, text: str, role: Role = "cure") -> Edit:
+    def replace(self, node: Located, text: str, role: Role = REQUIRED) -> Edit:
         return self.edit(*self.span(node), text, role)
 
-    def replace_lines(self, first: int, last: int, text: str, role: Role = "cure") -> Edit:
+    def replace_lines(self, first: int, last: int, text: str, role: Role = REQUIRED) -> Edit:
         """Replace whole lines, ends included. With `last = first - 1`, insert before `first`."""
         return self.edit(self.offset(first), self.offset(last + 1), text, role)
 
-    def edits_to(self, text: str, role: Role = "cure") -> list[Edit]:
+    def edits_to(self, text: str, role: Role = REQUIRED) -> list[Edit]:
         """The whole-line edits that turn this file's text into `text`."""
         new = io.StringIO(text, newline="").readlines()
         opcodes = SequenceMatcher(None, self.lines, new, autojunk=len(new) > 2000).get_opcodes()

@@ -21,7 +21,7 @@ def scan(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False,
 ) -> None:
     """List the checks that provably cannot fire. Reads the code, and never runs or changes it."""
-    from fixers.dead_check.scan import scan as dead_places
+    from fixers.analysis.dead_checks.scan import scan as dead_places
     from fixers.source import Source, is_test_path
 
     found, count = [], 0

@@ -15,7 +15,7 @@ from fixers.drift.symptoms import Symptom, symptoms
 from fixers.drift.template import Unfit
 from fixers.lab import Lab
 from fixers.problem import Problem
-from fixers.proposal import Kind, Proposal, Role
+from fixers.proposal import REQUIRED, Kind, Proposal, Role
 from fixers.source import Source
 from fixers.syntax.names import bindings, qualified
 
@@ -90,7 +90,7 @@ def _patches(rule: Change, symptom: Symptom, source: Source, lab: Lab) -> Iterat
 def _rewritten(patch: Patch, rule: Change, sites: list[Site]) -> Patch:
     for site in sites:
         is_suspect = rule.fails_later and has_failed(rule, site, patch.symptom)
-        if role := "cure" if is_suspect else patch.role(site.file, site.node):
+        if role := REQUIRED if is_suspect else patch.role(site.file, site.node):
             try:
                 _apply(patch, rule, site, role)
             except Unfit:

@@ -3,8 +3,9 @@
 import ast
 import copy
 
-from fixers.assertion.checks import Check, is_in_check
+from fixers.analysis.checks import is_in_check
 from fixers.assertion.clauses import Clause
+from fixers.assertion.failed_check import FailedCheck
 from fixers.source import Source, is_test_path
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import (
@@ -27,7 +28,7 @@ _WRAPPERS = {"frozenset", "list", "set", "tuple"}
 
 
 def literal_behind(
-    check: Check, source: Source, node: ast.expr
+    check: FailedCheck, source: Source, node: ast.expr
 ) -> tuple[Definition, Definition | None]:
     """The expression that `node` stands for, and the assignment that names it, if one does."""
     found, named = check.passed_for(source, node) or Definition(check.file, node), None
@@ -42,7 +43,7 @@ def literal_behind(
     return found, named
 
 
-def _assignment(check: Check, source: Source, use: Definition) -> Definition | None:
+def _assignment(check: FailedCheck, source: Source, use: Definition) -> Definition | None:
     owner = class_around(*use)
     if not (owner and isinstance(use.node, ast.Attribute) and is_self(use.node.value)):
         return resolve(source, *use)
@@ -57,7 +58,7 @@ def _assignment(check: Check, source: Source, use: Definition) -> Definition | N
     return stores[0] if len(stores) == 1 else member(source, cls, name)
 
 
-def members(check: Check, source: Source, clause: Clause) -> list[Definition]:
+def members(check: FailedCheck, source: Source, clause: Clause) -> list[Definition]:
     """The values or types that a clause names."""
     if clause.allowed is None:
         return []
@@ -75,7 +76,7 @@ def _alternatives(node: ast.AST) -> list[ast.AST]:
     return [node]
 
 
-def sibling_predicates(check: Check, source: Source, clause: Clause) -> list[ast.expr]:
+def sibling_predicates(check: FailedCheck, source: Source, clause: Clause) -> list[ast.expr]:
     """The clause, rewritten with each other predicate of the same class or module."""
     name = last_name(clause.node)
     if clause.form != "predicate" or not name:
@@ -94,7 +95,7 @@ def sibling_predicates(check: Check, source: Source, clause: Clause) -> list[ast
     return list(found.values())
 
 
-def _sibling_functions(check: Check, source: Source, call: ast.Call) -> list[ast.expr]:
+def _sibling_functions(check: FailedCheck, source: Source, call: ast.Call) -> list[ast.expr]:
     own = resolve(source, check.file, call.func)
     if not (own and own.file.tree and isinstance(own.node, Function)):
         return []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from fixers.assertion.checks import Check
+from fixers.assertion.failed_check import FailedCheck
 from fixers.syntax.names import Definition, bindings_at, dotted, last_name
 
 Form = Literal["member", "equal", "type", "predicate", "bound", "other"]
@@ -47,11 +47,11 @@ class Group:
 Part = Group | Clause
 
 
-def parse(check: Check) -> Part:
+def parse(check: FailedCheck) -> Part:
     return _part(check, check.condition, check.wanted, expand=True)
 
 
-def _part(check: Check, node: ast.expr, wanted: bool, expand: bool) -> Part:
+def _part(check: FailedCheck, node: ast.expr, wanted: bool, expand: bool) -> Part:
     match node:
         case ast.UnaryOp(ast.Not(), operand):
             return _part(check, operand, not wanted, expand)
@@ -71,7 +71,7 @@ def _part(check: Check, node: ast.expr, wanted: bool, expand: bool) -> Part:
     return _clause(node, wanted)
 
 
-def _is_read_once(check: Check, name: str) -> bool:
+def _is_read_once(check: FailedCheck, name: str) -> bool:
     nodes = ast.walk(check.function) if check.function else ()
     return sum(isinstance(node, ast.Name) and node.id == name for node in nodes) == 2
 

@@ -4,8 +4,9 @@ import ast
 from dataclasses import replace
 from functools import cached_property
 
+from fixers.analysis.checks import is_in_check
 from fixers.assertion import prose
-from fixers.assertion.checks import conditions_around, is_in_check
+from fixers.assertion.failed_check import conditions_around
 from fixers.assertion.option import Option, Scene
 from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import parameters

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import product
 
+from fixers.analysis.mentions import spoken
 from fixers.assertion import bounds, instances, members, predicates
-from fixers.assertion.checks import Check, failed_check, inside_predicate
 from fixers.assertion.clauses import Clause, Part, clauses_of, parse
 from fixers.assertion.evidence import Intent
+from fixers.assertion.failed_check import FailedCheck, failed_check, inside_predicate
 from fixers.assertion.option import Option, Scene
-from fixers.assertion.prose import spoken
 from fixers.assertion.state import observe
 from fixers.assertion.write_up import proposals
 from fixers.lab import Lab
@@ -64,7 +64,9 @@ class AssertionRelaxation:
             lab.decline(str(reason))
 
 
-def _ways_past(check: Check, failure: Failure, source: Source, lab: Lab) -> list[list[Intent]]:
+def _ways_past(
+    check: FailedCheck, failure: Failure, source: Source, lab: Lab
+) -> list[list[Intent]]:
     """The sets of widenings that let the state pass; those with evidence, if any has some."""
     whole = parse(check)
     state = observe(check, whole, failure, source, lab)

@@ -5,10 +5,10 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from fixers.assertion.checks import Check
+from fixers.analysis.mentions import mentions, spoken
+from fixers.assertion.failed_check import FailedCheck
 from fixers.assertion.option import Option
-from fixers.assertion.prose import mentions, spoken
-from fixers.proposal import Edit
+from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile
 from fixers.syntax.words import words
 
@@ -51,10 +51,10 @@ class Text(NamedTuple):
     code: str
 
     def edit(self, start: int, end: int, text: str) -> Edit:
-        return self.file.edit(self.start + start, self.start + end, text, "companion")
+        return self.file.edit(self.start + start, self.start + end, text, OPTIONAL)
 
 
-def update(check: Check, option: Option) -> Update:
+def update(check: FailedCheck, option: Option) -> Update:
     texts = [
         Text(
             file, file.span(node)[0], _PLACEHOLDER.sub(lambda m: "\0" * len(m[0]), file.code(node))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fixers.analysis.fakes import is_fake_class
 from fixers.assertion.accepted import members
-from fixers.assertion.checks import Check
 from fixers.assertion.clauses import Clause, Part, clauses_of, is_pure
+from fixers.assertion.failed_check import FailedCheck
 from fixers.assertion.state import State, Subject
 from fixers.proposal import Edit
 from fixers.source import Source
@@ -37,7 +37,7 @@ class Option:
 @dataclass(frozen=True)
 class Scene:
     source: Source
-    check: Check
+    check: FailedCheck
     whole: Part
     state: State
     culprit_subject: str

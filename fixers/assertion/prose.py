@@ -3,10 +3,10 @@
 import ast
 import re
 
-from fixers.assertion.checks import Check
+from fixers.analysis.mentions import mentions, spoken
+from fixers.assertion.failed_check import FailedCheck
 from fixers.assertion.option import Option
-from fixers.syntax.names import last_name
-from fixers.syntax.words import refuses, words
+from fixers.syntax.words import refuses
 
 _INCLUSIVE = re.compile(
     r"inclusive|at most|at least|up to|(?:no|not be) (?:more|less|fewer|greater|larger|longer) than"
@@ -14,33 +14,9 @@ _INCLUSIVE = re.compile(
     re.IGNORECASE,
 )
 _EXCLUSIVE = re.compile(r"exclusive|strictly|half-open|is reserved|\[\w+, ?[\w.]+\)", re.IGNORECASE)
-_SYNONYMS = {
-    "float64": ("fp64", "double"),
-    "float32": ("fp32",),
-    "float16": ("fp16",),
-    "bfloat16": ("bf16",),
-    "str": ("string",),
-    "int": ("integer",),
-    "bool": ("boolean",),
-}
 
 
-def spoken(code: ast.AST | str) -> str:
-    """A member, type or predicate as prose would call it."""
-    node = ast.parse(code, mode="eval").body if isinstance(code, str) else code
-    if isinstance(node, ast.Constant):
-        return str(node.value)
-    return re.sub(r"^_*(?:is|has|uses)_", "", last_name(node) or ast.unparse(node))
-
-
-def mentions(text: str, name: str) -> bool:
-    """Whether prose names a state, in any letter case, plural or common abbreviation."""
-    said = f" {' '.join(words(text))} "
-    forms = (" ".join(words(name)), *_SYNONYMS.get(name, ()))
-    return any(form and re.search(rf" {re.escape(form)}s? ", said) for form in forms)
-
-
-def support(check: Check, option: Option) -> list[str]:
+def support(check: FailedCheck, option: Option) -> list[str]:
     """The wording which says that the state is intended."""
     if option.clause.form != "bound":
         named = (text for text in _documentation(check) if mentions(text, spoken(option.new)))
@@ -52,7 +28,7 @@ def support(check: Check, option: Option) -> list[str]:
     return [f'its own wording includes the edge ("{text.strip()}")' for text in inclusive][:1]
 
 
-def objection(check: Check, option: Option, subject: str) -> str | None:
+def objection(check: FailedCheck, option: Option, subject: str) -> str | None:
     """The sentence which says that the state is refused on purpose.
 
     `subject` is that of the culprit commit.
@@ -69,17 +45,17 @@ def objection(check: Check, option: Option, subject: str) -> str | None:
     return next(filter(refuses, named), None)
 
 
-def _messages(check: Check) -> list[str]:
+def _messages(check: FailedCheck) -> list[str]:
     nodes = (node for message in check.messages for node in ast.walk(message.node))
     return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
 
 
-def _documentation(check: Check) -> list[str]:
+def _documentation(check: FailedCheck) -> list[str]:
     scopes = filter(None, (check.function, check.constructed and check.constructed.node))
     return [text for scope in scopes for text in _sentences(ast.get_docstring(scope) or "")]
 
 
-def _comments(check: Check) -> list[str]:
+def _comments(check: FailedCheck) -> list[str]:
     """The comments inside the check and just above it."""
     lines, first = check.file.lines, check.statement.lineno
     while first > 1 and lines[first - 2].lstrip().startswith("#"):

@@ -3,8 +3,8 @@
 import ast
 
 from fixers.assertion.accepted import members, sibling_predicates
-from fixers.assertion.checks import Check
 from fixers.assertion.clauses import Clause, Group, Part, clauses_of, edges, is_met, walk
+from fixers.assertion.failed_check import FailedCheck
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
 from fixers.problem import Failure
@@ -58,7 +58,9 @@ def single(left: ast.expr, op: ast.cmpop, right: ast.expr) -> str:
     return ast.unparse(ast.Compare(left, [op], [right]))
 
 
-def observe(check: Check, part: Part, failure: Failure, source: Source, lab: Lab) -> State | None:
+def observe(
+    check: FailedCheck, part: Part, failure: Failure, source: Source, lab: Lab
+) -> State | None:
     """The state at the check's last failure in the failing test."""
     clauses = clauses_of(part)
     named = (found.node for clause in clauses for found in members(check, source, clause))
@@ -83,7 +85,7 @@ def observe(check: Check, part: Part, failure: Failure, source: Source, lab: Lab
     return next((state for state in states if not state.meets(part)), None)
 
 
-def _conditions(check: Check, source: Source, clause: Clause) -> list[str]:
+def _conditions(check: FailedCheck, source: Source, clause: Clause) -> list[str]:
     found = [clause.code, *map(ast.unparse, sibling_predicates(check, source, clause))]
     if clause.form == "bound" and isinstance(clause.node, ast.Compare):
         for left, op, right in edges(clause.node):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fixers.assertion.evidence import Intent
-from fixers.proposal import Edit, Proposal
+from fixers.proposal import OPTIONAL, Edit, Proposal
 from fixers.source import SourceFile, is_test_path
 
 
@@ -48,7 +48,7 @@ def _copied(
     start, end = file.span(check.statement)
     shift = file.span(twin)[0] - start
     return [
-        file.edit(edit.start + shift, edit.end + shift, edit.text, "companion")
+        file.edit(edit.start + shift, edit.end + shift, edit.text, OPTIONAL)
         for edit in proposal.edits
         if edit.path == file.path and start <= edit.start <= end
     ]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fixers.assertion import message
-from fixers.assertion.checks import Check
 from fixers.assertion.evidence import Intent
+from fixers.assertion.failed_check import FailedCheck
 from fixers.assertion.twins import with_twins
 from fixers.lab import Lab
 from fixers.problem import Failure
@@ -76,7 +76,9 @@ def _doubts(way: list[Intent]) -> Iterator[str]:
             yield f"The check refused `{new}` by name, which may have been deliberate."
 
 
-def _newer_than_test(check: Check, failure: Failure, source: Source, lab: Lab) -> Iterator[str]:
+def _newer_than_test(
+    check: FailedCheck, failure: Failure, source: Source, lab: Lab
+) -> Iterator[str]:
     found = function_of_test(source, failure.test)
     if not (found and isinstance(found.node, Function)):
         return

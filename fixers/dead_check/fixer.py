@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fixers.dead_check.locate import asks_for_removal, suspects
+from fixers.analysis.remarks import asks_for_removal, suspects
 from fixers.lab import Lab
 from fixers.problem import Problem, Remark
 from fixers.proposal import Kind, Proposal

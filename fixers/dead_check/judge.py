@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fixers.analysis.checks import Guard
+from fixers.analysis.dead_checks.prove import Proof, Prover, Relation, Unproved
+from fixers.analysis.remarks import Suspect
 from fixers.dead_check import wording
-from fixers.dead_check.checks import Check
-from fixers.dead_check.locate import Suspect
 from fixers.dead_check.observe import Observed, observe, relations
-from fixers.dead_check.prove import Proof, Prover, Relation, Unproved
 from fixers.dead_check.removal import removal
 from fixers.lab import Lab
 from fixers.proposal import Proposal
@@ -87,17 +87,17 @@ def _ties(suspect: Suspect, best: Suspect) -> bool:
     return suspect.score >= best.score - _TIE
 
 
-def _stays(check: Check, why: str) -> str:
+def _stays(check: Guard, why: str) -> str:
     return f"`{check.header}` at {check.place} stays: {why}."
 
 
 def _proposal(
-    fixer: str, source: Source, check: Check, proof: Proof, observed: Observed | None
+    fixer: str, source: Source, check: Guard, proof: Proof, observed: Observed | None
 ) -> Proposal | None:
     edits = removal(source, check, wording.comment(check, proof, observed))
     if not edits:
         return None
-    name, grounds = check.function.name, wording.grounds(check, proof)
+    name, grounds = check.function.name, proof.given(check)
     doubts, notes = list(proof.doubts), wording.neighbours(check) + wording.leftover(check)
     shown = ""
     if observed:

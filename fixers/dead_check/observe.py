@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import NamedTuple
 
+from fixers.analysis.checks import Guard
+from fixers.analysis.dead_checks.prove import Proof, Prover, Relation, Unproved
 from fixers.dead_check.call_sites import Site, sites_of
-from fixers.dead_check.checks import Check
-from fixers.dead_check.prove import Proof, Prover, Relation, Unproved
 from fixers.lab import Lab, Observation, Probe
 from fixers.source import Source, is_test_path
 from fixers.syntax.calls import parameters
@@ -28,7 +28,7 @@ class Observed(NamedTuple):
     unreached: list[Site]
 
 
-def relations(check: Check, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
+def relations(check: Guard, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
     """The relations between two arguments that would make the check dead."""
     passed = {name for name in parameters(check.function) if _is_as_passed(check, name)}
     measures: dict[str, tuple[str, ast.expr]] = {}
@@ -55,14 +55,14 @@ def relations(check: Check, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
                 yield relation, proof
 
 
-def _is_as_passed(check: Check, name: str) -> bool:
+def _is_as_passed(check: Guard, name: str) -> bool:
     """Whether a parameter still holds the caller's argument at the check."""
     loops = [n for n in check.file.ancestors(check.node) if isinstance(n, ast.For | ast.While)]
     end = (loops[-1].end_lineno if loops else check.node.lineno) or 0
     return all(getattr(node, "lineno", 0) > end for node in bindings(check.function)[name][1:])
 
 
-def observe(check: Check, relation: Relation, source: Source, lab: Lab) -> Observed | Unproved:
+def observe(check: Guard, relation: Relation, source: Source, lab: Lab) -> Observed | Unproved:
     if expecting := _test_expecting(check, source):
         return Unproved(f"{expecting} expects its error")
     tests = lab.related_tests([check.file.path])
@@ -71,7 +71,7 @@ def observe(check: Check, relation: Relation, source: Source, lab: Lab) -> Obser
         probe_code(__package__, "relation", EXPRESSIONS=expressions, EQUAL=equal)
         for equal in (True, False)
     )
-    probes = [Probe(path=check.file.path, line=check.node.test.lineno, code=code) for code in codes]
+    probes = [Probe(path=check.file.path, line=check.test.lineno, code=code) for code in codes]
     seen = lab.trial(tests=tests, probes=probes).observations if tests else ()
     for unequal in (each for each in seen if each.probe == 1 and not each.error):
         return Unproved(
@@ -112,7 +112,7 @@ def _objection(relation: Relation, reached: list[Site], unreached: list[Site]) -
     return None
 
 
-def _test_expecting(check: Check, source: Source) -> str | None:
+def _test_expecting(check: Guard, source: Source) -> str | None:
     """A test that matches this error's words alone, even one that cannot run here."""
     for file in source.mentioning("match=", "Regex"):
         calls = (

@@ -3,9 +3,9 @@
 import ast
 import textwrap
 
-from fixers.dead_check.checks import Check
-from fixers.dead_check.variables import is_number
-from fixers.proposal import Edit
+from fixers.analysis.checks import Guard
+from fixers.analysis.dead_checks.variables import is_number
+from fixers.proposal import OPTIONAL, Edit
 from fixers.source import Source, SourceFile
 from fixers.syntax.imports import is_exported, remove_import
 from fixers.syntax.names import Function, bindings_at, dotted
@@ -13,7 +13,7 @@ from fixers.syntax.names import Function, bindings_at, dotted
 _COMMENT_WIDTH = 79
 
 
-def removal(source: Source, check: Check, why: str) -> list[Edit] | None:
+def removal(source: Source, check: Guard, why: str) -> list[Edit] | None:
     """None where the check shares its lines with other code, or the result would not parse."""
     file = check.file
     cure = _without(check, why)
@@ -33,7 +33,7 @@ def _is_elif(file: SourceFile, node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and file.code(node).startswith("elif")
 
 
-def _without(check: Check, why: str) -> list[Edit] | None:
+def _without(check: Guard, why: str) -> list[Edit] | None:
     file, node = check.file, check.node
     first, last = node.lineno, node.end_lineno or 0
     rest_of_line = file.text[file.span(node)[1] : file.offset(last + 1)].partition("#")[0]
@@ -57,7 +57,7 @@ def _without(check: Check, why: str) -> list[Edit] | None:
     return _keeping(file, node, node.orelse, header + 1, comment)
 
 
-def _without_wrapper(check: Check, parent: ast.AST, why: str) -> list[Edit]:
+def _without_wrapper(check: Guard, parent: ast.AST, why: str) -> list[Edit]:
     """The check is its block's only statement: an `if` that only leads to it goes too."""
     file, node = check.file, check.node
     if isinstance(parent, ast.If) and not parent.orelse and not _is_elif(file, parent):
@@ -106,7 +106,7 @@ def _is_inert(value: ast.expr) -> bool:
     return reading and not any(isinstance(node, binding) for node in ast.walk(value))
 
 
-def _orphans(source: Source, check: Check, gone: set[ast.AST]) -> list[Edit]:
+def _orphans(source: Source, check: Guard, gone: set[ast.AST]) -> list[Edit]:
     """Remove the variables and imports that only the code in `gone` read."""
     file, edits = check.file, []
     pending = sorted(
@@ -155,4 +155,4 @@ def _unbind(
         or len(getattr(bound, "targets", [0])) > 1
     ):
         return None
-    return file.replace_lines(bound.lineno, bound.end_lineno or 0, "", "companion")
+    return file.replace_lines(bound.lineno, bound.end_lineno or 0, "", OPTIONAL)

@@ -2,10 +2,10 @@
 
 import ast
 
-from fixers.dead_check.checks import Check, checks_of
+from fixers.analysis.checks import Guard, guard_clauses
+from fixers.analysis.dead_checks.prove import Proof
+from fixers.analysis.dead_checks.variables import variables_of
 from fixers.dead_check.observe import Observed
-from fixers.dead_check.prove import Proof
-from fixers.dead_check.variables import variables_of
 from fixers.wording import count
 
 ASSUMPTIONS = (
@@ -15,28 +15,23 @@ ASSUMPTIONS = (
 )
 
 
-def grounds(check: Check, proof: Proof) -> str:
-    shown = (f"line {n} (`{check.file.lines[n - 1].strip().rstrip(':')}`)" for n in proof.grounds)
-    return " and ".join(shown) or "the form of its condition"
-
-
-def subject(check: Check) -> str:
+def subject(check: Guard) -> str:
     """The variable that the check is mainly about."""
     local = variables_of(check.file, check.function).local
-    nodes = [n for n in ast.walk(check.node.test) if isinstance(n, ast.Name) and n.id in local]
+    nodes = [n for n in ast.walk(check.test) if isinstance(n, ast.Name) and n.id in local]
     if not nodes:
         return "this"
     first: ast.AST = min(nodes, key=lambda node: (node.lineno, node.col_offset))
     return f"`{ast.unparse(check.file.parents[first] if ast.unparse(first) == 'self' else first)}`"
 
 
-def comment(check: Check, proof: Proof, observed: Observed | None) -> str:
+def comment(check: Guard, proof: Proof, observed: Observed | None) -> str:
     if observed:
         first, second = observed.relation.arguments
         measure = ast.unparse(observed.relation.second)
         what = next((w for w in ("dtype", "device") if measure.endswith(w)), "size")
         return f"Callers pass `{second}` with the {what} of `{first}`, so it needs no check."
-    if not check.fires_when and check.refusal:
+    if not check.fires_when and check.branch:
         return f"The code above leaves {subject(check)} no other possibility."
     statements = [check.file.statement_at(line) for line in proof.grounds]
     tested = any(isinstance(statement, ast.If | ast.Assert) for statement in statements)
@@ -47,9 +42,9 @@ def comment(check: Check, proof: Proof, observed: Observed | None) -> str:
     return f"The {by} above already vouches for {subject(check)}."
 
 
-def neighbours(check: Check) -> list[str]:
+def neighbours(check: Guard) -> list[str]:
     """A note for each check of the function that stays."""
-    others = [other for other in checks_of(check.file, check.function) if other != check]
+    others = [other for other in guard_clauses(check.file, check.function) if other != check]
     return [
         f"Stays: `{other.header}` on line {other.lines[0]}"
         + (f', which guards against "{other.message}".' if other.raises and other.message else ".")
@@ -57,7 +52,7 @@ def neighbours(check: Check) -> list[str]:
     ] or [f"`{check.function.name}` has no other check."]
 
 
-def leftover(check: Check) -> list[str]:
+def leftover(check: Guard) -> list[str]:
     above = check.lines[0] - 1
     if check.file.lines[above - 1].lstrip().startswith("#"):
         return [f"The comment on line {above} stays: see whether it still applies."]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from fixers.drift.patch import Patch
-from fixers.proposal import Role
+from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 
 Span = tuple[int, int]
@@ -18,7 +18,7 @@ def delete_illegal(
 ) -> None:
     for file in files:
         for index, spans in enumerate(_faults(file, complaint, surplus)):
-            role: Role = "cure" if file is patch.symptom.file and not index else "companion"
+            role: Role = REQUIRED if file is patch.symptom.file and not index else OPTIONAL
             patch[file].add(*(file.edit(start, end, "", role) for start, end in spans))
 
 

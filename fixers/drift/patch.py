@@ -11,7 +11,7 @@ from fixers.drift.rules import Rule
 from fixers.drift.symptoms import Symptom
 from fixers.drift.template import Holes, render, usual_quote
 from fixers.drift.uses import Use, leaf
-from fixers.proposal import Edit, Exhibit, Proposal, Role
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Exhibit, Proposal, Role
 from fixers.source import Located, Source, SourceFile, is_test_path
 from fixers.syntax.parentheses import fitted
 from fixers.wording import abridged
@@ -47,7 +47,7 @@ class FilePatch:
 
     def replace(self, node: Located, text: str, role: Role) -> None:
         inner = self.within(node)
-        role = "cure" if any(edit.role == "cure" for edit in inner) else role
+        role = REQUIRED if any(edit.is_required for edit in inner) else role
         self._edits = [edit for edit in self._edits if edit not in inner]
         self.add(self.file.replace(node, text, role))
 
@@ -74,7 +74,7 @@ class FilePatch:
     def edits(self, symptom: Symptom) -> list[Edit]:
         def role_of(statement: ast.stmt) -> Role:
             is_cure = statement in self.cures or symptom.is_at(self.file, statement)
-            return "cure" if is_cure else "companion"
+            return REQUIRED if is_cure else OPTIONAL
 
         data = self.file.patched(self._edits)
         after = SourceFile(self.file.path, data) if self._edits else self.file
@@ -116,11 +116,11 @@ class Patch:
     def role(self, file: SourceFile, node: ast.expr | ast.stmt | ast.alias) -> Role | None:
         """The part that rewriting `node` would play; None where it must be left as it is."""
         if self.symptom.is_at(file, node):
-            return "cure"
+            return REQUIRED
         if reason := reason_to_leave(file, node):
             self.leave(file, node, reason)
             return None
-        return "companion"
+        return OPTIONAL
 
     def leave(self, file: SourceFile, node: Located, reason: str) -> None:
         self._left[reason].append(f"`{file.path}:{node.lineno}`")
@@ -141,7 +141,7 @@ class Patch:
     def proposal(self, fixer: str, title: str, root_cause: str, fix: str) -> Proposal | None:
         """None unless the use that failed is among those rewritten."""
         edits = [edit for file in self._files for edit in self._edits_to(file)]
-        if not any(edit.role == "cure" for edit in edits):
+        if not any(edit.is_required for edit in edits):
             return None
         if self.symptom.swallowed:
             root_cause += f" The error at `{self.symptom.place}` is caught before pytest sees it."
@@ -162,7 +162,7 @@ class Patch:
 
     def _edits_to(self, file: SourceFile) -> list[Edit]:
         edits = self[file].edits(self.symptom)
-        if edits and is_test_path(file.path) and all(edit.role == "companion" for edit in edits):
+        if edits and is_test_path(file.path) and all(not edit.is_required for edit in edits):
             # The policy keeps the literals of a test, and a companion must not cost the cure.
             after = SourceFile(file.path, file.patched(edits))
             if _literals(file) - _literals(after):

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 from fixers.analysis.fakes import is_fake_maker
+from fixers.analysis.overrides.renaming import rename_member
 from fixers.interface_drift.case import Case, expects_error, is_asserted, proposal
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.proposal import Edit, Proposal
 from fixers.source import SourceFile, is_test_path
-from fixers.subclass_guard.renaming import rename_member
 from fixers.syntax.calls import keyword, rename
 from fixers.syntax.classes import (
     Class,

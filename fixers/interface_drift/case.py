@@ -8,7 +8,7 @@ from functools import cached_property
 from fixers.lab import Lab
 from fixers.node_ids import file_of
 from fixers.problem import Failure
-from fixers.proposal import Edit, Proposal, Role
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.history import Revision, scope_at, scope_path, version
 from fixers.syntax.names import Definition, Function, function_of_test, last_name
@@ -84,7 +84,7 @@ class Case:
 
     def role(self, file: SourceFile, node: ast.AST) -> Role:
         is_cure = self.ran(file, node) or Definition(file, node) in self.suspects
-        return "cure" if is_cure else "companion"
+        return REQUIRED if is_cure else OPTIONAL
 
     def product(self, *words: str) -> Iterator[SourceFile]:
         return (file for file in self.source.mentioning(*words) if not is_test_path(file.path))
@@ -118,7 +118,7 @@ def proposal(
 ) -> Iterator[Proposal]:
     """The proposal, if the failing test runs any of its edits."""
     unique = tuple({(e.path, e.start, e.end, e.text): e for e in edits}.values())
-    if any(edit.role == "cure" for edit in unique):
+    if any(edit.is_required for edit in unique):
         in_tests = any(is_test_path(edit.path) for edit in unique)
         yield Proposal(
             fixer=NAME,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fixers.interface_drift.case import Case, expects_error, is_asserted, proposal
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
-from fixers.proposal import Edit, Proposal
+from fixers.proposal import OPTIONAL, Edit, Proposal
 from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.history import Revision, declared, version
@@ -165,9 +165,9 @@ def _import(
     yield from rewrite_import(file, alias, module, new, role, local=None if keeps_name else new)
     for node in () if keeps_name else file.parents:
         if isinstance(node, ast.Name) and node.id == old and alias in bindings_at(file, node, old):
-            yield rename(file, node, new, "companion")
+            yield rename(file, node, new, OPTIONAL)
         elif isinstance(node, ast.Constant) and node.value == old and _is_exported(file, node):
-            yield file.replace(node, file.code(node).replace(old, new), "companion")
+            yield file.replace(node, file.code(node).replace(old, new), OPTIONAL)
 
 
 def _is_exported(file: SourceFile, node: ast.AST) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from fixers.analysis.overrides.renames import renames
 from fixers.interface_drift import attributes, callers, definitions, modules, overrides, stand_ins
 from fixers.interface_drift.case import NAME, Case
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source, is_test_path
-from fixers.subclass_guard.fixer import renames
 from fixers.syntax.declining import Decline
 
 

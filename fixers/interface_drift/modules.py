@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from fixers.interface_drift.case import Case, expects_error, proposal
 from fixers.interface_drift.patches import targets
-from fixers.proposal import Edit, Proposal
+from fixers.proposal import OPTIONAL, Edit, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.history import declared
 from fixers.syntax.imports import module_spelling, rewrite_import
@@ -100,7 +100,7 @@ def _uses(case: Case, file: SourceFile, old: str, home: SourceFile) -> Iterator[
                 file, node, package or name, name if package else None, case.role(file, node)
             )
         elif isinstance(node, ast.Attribute) and dotted(node) == old:
-            yield file.replace(node, new, "companion")
+            yield file.replace(node, new, OPTIONAL)
     for target in targets(case.source, file, old.rpartition(".")[2]):
         if target.prefix == old[: old.rfind(".") + 1] and target.prefix:
             yield target.edit(new, case.role(file, target.node), "")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fixers.interface_drift.case import Case, proposal
 from fixers.interface_drift.mismatch import failed_call
-from fixers.proposal import Edit, Proposal, Role
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
 from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import (
     accepts,
@@ -44,7 +44,7 @@ def proposals(case: Case) -> Iterator[Proposal]:
         if one == lagging or not (
             isinstance(one.node, Function) and accepts(one.file, one.node, call)
         ):
-            role: Role = "cure" if one == lagging else "companion"
+            role: Role = REQUIRED if one == lagging else OPTIONAL
             changes, ignored = _align(one.file, one.node, real.file, real.node, call, role)
             edits += changes
             ignoring += (
@@ -139,9 +139,9 @@ def _align(
         if is_super(node.func.value) and node.func.attr == real.name and not unpacks(node)
     ]
     forwarded = ", ".join(f"{name}={name}" for name in added)
-    edits += [add_argument(file, up, forwarded, "companion") for up in ups if added]
+    edits += [add_argument(file, up, forwarded, OPTIONAL) for up in ups if added]
     stale = (k for up in ups for k in up.keywords if k.arg in renamed)
-    edits += [rename(file, item, renamed[item.arg or ""], "companion") for item in stale]
+    edits += [rename(file, item, renamed[item.arg or ""], OPTIONAL) for item in stale]
     return edits, [] if ups else added
 
 
@@ -172,7 +172,7 @@ def _rename(file: SourceFile, function: Callable, old: str, new: str, role: Role
         return []
     return [
         rename(file, parameter, new, role),
-        *(rename(file, use, new, "companion") for use in own),
+        *(rename(file, use, new, OPTIONAL) for use in own),
     ]
 
 

@@ -10,7 +10,7 @@ from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fake_edits import add_attribute, add_method
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.node_ids import file_of
-from fixers.proposal import Edit, Proposal, Role
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
 from fixers.source import is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import (
@@ -71,9 +71,9 @@ def _update(case: Case, fakes: list[Fake], reals: list[Class], name: str) -> Ite
         own = [fake for fake, other in best if other == real]
         edits, change = [], _former_name(case, own[0], real, name)
         for fake in own:
-            edits += _edits(case, fake, real, name, change, "cure")
+            edits += _edits(case, fake, real, name, change, REQUIRED)
         for fake in _others(case, own, real, name):
-            edits += _edits(case, fake, real, name, change, "companion")
+            edits += _edits(case, fake, real, name, change, OPTIONAL)
         what = "fake" if is_test_path(own[0].file.path) else f"subclass `{own[0].type}`"
         place = Definition(own[0].file, own[0].node).place
         cause = change.cause if change else f"`{real.name}` has `{name}`"
@@ -140,7 +140,7 @@ def _edits(
     own = (use for use in self_uses(fake.node) if use.attr == change.old and use is not node)
     return [
         rename(fake.file, node, name, role),
-        *(rename(fake.file, use, name, "companion") for use in own),
+        *(rename(fake.file, use, name, OPTIONAL) for use in own),
     ]
 
 

@@ -8,7 +8,7 @@ from fixers.drift.patch import Patch
 from fixers.drift.template import Unfit, render
 from fixers.drift.uses import Use, leaf, prefixes, shown, uses_in
 from fixers.moved_name.successors import Successor, is_name
-from fixers.proposal import Role
+from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.syntax.calls import rename
 from fixers.syntax.names import dotted
 
@@ -59,8 +59,8 @@ def _rewrite(patch: Patch, use: Use, old: str, successor: Successor, role: Role)
             return
         _rebind(patch, use, use.node, new, use.name if keeps_older else "", modules)
     else:
-        if role == "cure" and not any(map(patch.symptom.mentions, old.split(".")[1:])):
-            role = "companion"
+        if role == REQUIRED and not any(map(patch.symptom.mentions, old.split(".")[1:])):
+            role = OPTIONAL
         if keeps_older and use.alias:
             edits.imports.release(use)
             code = edits.imports.bind(use.alias, new, fallback=old)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from fixers.lab import Culprit, Lab
-from fixers.proposal import Edit
+from fixers.proposal import OPTIONAL, REQUIRED, Edit
 from fixers.revert.carry import Carrier
 from fixers.revert.hunks import Hunk, hunks
 from fixers.source import Source, SourceFile, is_test_path
@@ -43,7 +43,7 @@ class Undoing:
         ends = {n for n in choice if any(self._is_move(n, m) for m in choice - {n})}
         cures = choice - ends or {max(ends, key=lambda n: len(self.parts[n][1].text))}
         return [
-            edit.model_copy(update={"role": "cure" if n in cures else "companion"})
+            edit.model_copy(update={"role": REQUIRED if n in cures else OPTIONAL})
             for n, edit in zip(sorted(choice), self.edits(choice), strict=True)
         ]
 
@@ -122,7 +122,7 @@ class Undoing:
         edits = self.edits(extra)
         for file in self.files(choice | extra) or ():
             edits += _orphaned_imports(self.source[file.path], file)
-        tidied = [edit.model_copy(update={"role": "companion"}) for edit in edits]
+        tidied = [edit.model_copy(update={"role": OPTIONAL}) for edit in edits]
         try:
             self.source.patched([*self.edits(choice), *tidied])
         except ValueError:

@@ -1,13 +1,12 @@
-"""Chooses between a forbidden override and one that lags behind a rename."""
+"""Proposes the renames of overrides that touch only product code."""
 
 from collections.abc import Iterator
 
+from fixers.analysis.overrides.renames import renames
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source, is_test_path
-from fixers.subclass_guard import forbidden, lagging
-from fixers.subclass_guard.refusal import read_refusal
 from fixers.syntax.declining import Decline
 
 
@@ -41,13 +40,3 @@ class SubclassGuard:
                     yield proposal
         except Decline as reason:
             lab.decline(str(reason))
-
-
-def renames(failure: Failure, source: Source, lab: Lab, fixer: str) -> list[Proposal]:
-    """The renames that would make a base class accept its subclass."""
-    refusal = read_refusal(failure, source)
-    if refusal is None:
-        return []
-    return forbidden.proposals(refusal, source, lab, fixer) or lagging.proposals(
-        refusal, source, lab, fixer
-    )

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from fixers.proposal import Edit, Role
+from fixers.proposal import REQUIRED, Edit, Role
 from fixers.source import SourceFile
 from fixers.syntax.classes import decorators
 from fixers.syntax.commas import append_item, extent, remove_item
@@ -43,7 +43,7 @@ def _opening(file: SourceFile, call: ast.Call) -> int:
     return file.text.index("(", file.span(call.func)[1]) + 1
 
 
-def add_argument(file: SourceFile, call: ast.Call, text: str, role: Role = "cure") -> Edit:
+def add_argument(file: SourceFile, call: ast.Call, text: str, role: Role = REQUIRED) -> Edit:
     """Add a last argument, such as `strict=True`."""
     items, opening = arguments(call), _opening(file, call)
     if items and file.span(items[0])[0] < opening:
@@ -53,7 +53,7 @@ def add_argument(file: SourceFile, call: ast.Call, text: str, role: Role = "cure
 
 
 def name_argument(
-    file: SourceFile, call: ast.Call, value: ast.expr, name: str, role: Role = "cure"
+    file: SourceFile, call: ast.Call, value: ast.expr, name: str, role: Role = REQUIRED
 ) -> Edit:
     """Turn a positional argument into a keyword one."""
     start = extent(file, value, _opening(file, call))[0]
@@ -61,12 +61,12 @@ def name_argument(
 
 
 def remove_argument(
-    file: SourceFile, call: ast.Call, item: ast.expr | ast.keyword, role: Role = "cure"
+    file: SourceFile, call: ast.Call, item: ast.expr | ast.keyword, role: Role = REQUIRED
 ) -> Edit:
     return remove_item(file, arguments(call), _opening(file, call), item, role)
 
 
-def rename(file: SourceFile, node: ast.AST, new: str, role: Role = "cure") -> Edit:
+def rename(file: SourceFile, node: ast.AST, new: str, role: Role = REQUIRED) -> Edit:
     """Change just the name in a definition, attribute, keyword, parameter, import or `Name`."""
     match node:
         case ast.FunctionDef(old) | ast.AsyncFunctionDef(old) | ast.ClassDef(old):

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 
-from fixers.proposal import Edit, Role
+from fixers.proposal import REQUIRED, Edit, Role
 from fixers.source import Located, SourceFile
 
 Collection = ast.List | ast.Set | ast.Tuple
@@ -28,7 +28,7 @@ def _comma_after(file: SourceFile, end: int) -> int | None:
 
 
 def append_item(
-    file: SourceFile, items: Sequence[Located], opening: int, text: str, role: Role = "cure"
+    file: SourceFile, items: Sequence[Located], opening: int, text: str, role: Role = REQUIRED
 ) -> Edit:
     """Add an item after the last of `items`. `opening` is the offset just inside their bracket."""
     if not items:
@@ -48,7 +48,7 @@ def append_item(
 
 
 def remove_item(
-    file: SourceFile, items: Sequence[Located], opening: int, item: Located, role: Role = "cure"
+    file: SourceFile, items: Sequence[Located], opening: int, item: Located, role: Role = REQUIRED
 ) -> Edit:
     """Remove an item and its comma; its whole line, if it has one to itself."""
     start, end = extent(file, item, opening)
@@ -66,7 +66,7 @@ def remove_item(
     return file.edit(start, comma or end, "", role)
 
 
-def add_member(file: SourceFile, collection: Collection, text: str, role: Role = "cure") -> Edit:
+def add_member(file: SourceFile, collection: Collection, text: str, role: Role = REQUIRED) -> Edit:
     """Add a member to a literal list, set or tuple."""
     start = file.span(collection)[0]
     if not collection.elts:

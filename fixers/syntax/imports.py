@@ -4,7 +4,7 @@ import ast
 import sys
 from itertools import takewhile
 
-from fixers.proposal import Edit, Role
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Role
 from fixers.source import Source, SourceFile
 from fixers.syntax.commas import append_item, remove_item
 from fixers.syntax.names import (
@@ -63,7 +63,7 @@ def _header(file: SourceFile) -> tuple[list[Import], int]:
 
 
 def add_import(
-    file: SourceFile, module: str, name: str | None = None, role: Role = "companion"
+    file: SourceFile, module: str, name: str | None = None, role: Role = OPTIONAL
 ) -> list[Edit]:
     """The edits, if any are needed, for `import module` or `from module import name`."""
     imports, first_line = _header(file)
@@ -109,7 +109,7 @@ def _add_name(file: SourceFile, statement: ast.ImportFrom, name: str, role: Role
     return file.edit(start, start, f"{name},\n{indent}" if alone else f"{name}, ", role)
 
 
-def remove_import(file: SourceFile, alias: ast.alias, role: Role = "companion") -> Edit:
+def remove_import(file: SourceFile, alias: ast.alias, role: Role = OPTIONAL) -> Edit:
     """Remove one imported name, and its statement if that names nothing else."""
     statement = file.parents[alias]
     assert isinstance(statement, Import)
@@ -128,7 +128,7 @@ def rewrite_import(
     alias: ast.alias,
     module: str,
     name: str | None,
-    role: Role = "cure",
+    role: Role = REQUIRED,
     local: str | None = None,
 ) -> list[Edit]:
     """Bind `local`, by default the same name, by `from module import name` or `import module`."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from fixers.analysis.tree_masks.masks import Fit
+from fixers.analysis.tree_masks.survey import Sighting
+from fixers.analysis.tree_masks.trees import Tree
 from fixers.proposal import Exhibit
-from fixers.tree_mask.masks import Fit
-from fixers.tree_mask.survey import Sighting
-from fixers.tree_mask.trees import Tree
 
 _MOST_NODES = 72
 _MOST_INDENT = 36

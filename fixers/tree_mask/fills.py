@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fixers.tree_mask.survey import Sighting
+from fixers.analysis.tree_masks.survey import Sighting
 
 Cell = Callable[[str, str], str]
 """The statement that opens the cell at a row and a column."""

@@ -3,18 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from fixers.lab import Lab
-from fixers.problem import Failure, Problem
-from fixers.proposal import Kind, Proposal
-from fixers.source import Source
-from fixers.tree_mask.drawing import drawing
-from fixers.tree_mask.force import forcing
-from fixers.tree_mask.keys import keying
-from fixers.tree_mask.mend import Mend
-from fixers.tree_mask.packing import shifts_in
-from fixers.tree_mask.replay import Replay, replay
-from fixers.tree_mask.stale import refreshing
-from fixers.tree_mask.survey import (
+from fixers.analysis.tree_masks.replay import Replay, replay
+from fixers.analysis.tree_masks.survey import (
     RESULT,
     Place,
     Sighting,
@@ -23,7 +13,17 @@ from fixers.tree_mask.survey import (
     speaks_of_trees,
     survey,
 )
-from fixers.tree_mask.trees import SHAPES
+from fixers.analysis.tree_masks.trees import SHAPES
+from fixers.lab import Lab
+from fixers.problem import Failure, Problem
+from fixers.proposal import Kind, Proposal
+from fixers.source import Source
+from fixers.tree_mask.drawing import drawing
+from fixers.tree_mask.force import forcing
+from fixers.tree_mask.keys import keying
+from fixers.tree_mask.packing import shifts_in
+from fixers.tree_mask.rewrite import Mend
+from fixers.tree_mask.stale import refreshing
 from fixers.tree_mask.wrong import rebuilding
 
 _MOST_MENDS = 24
@@ -138,7 +138,16 @@ def _checked(
         return None
     own = [each for each in after if each.place == mend.place]
     names = {each.name for each in own} - {each.name for each in own if not each.is_right}
-    checked = replay(lab, source, mend, witness, {*names, *mend.getters} - {mend.subject})
+    checked = replay(
+        lab,
+        source,
+        mend.edits,
+        mend.place,
+        mend.subject,
+        mend.getters,
+        witness,
+        {*names, *mend.getters} - {mend.subject},
+    )
     return checked if _is_enough(checked, witness) else None
 
 

@@ -4,13 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from fixers.analysis.tree_masks.survey import Place, Sighting
 from fixers.problem import Failure
 from fixers.source import Source
 from fixers.syntax.calls import add_argument, argument, parameters
 from fixers.syntax.names import last_name
 from fixers.tree_mask.attributes import CONSTRUCTORS
-from fixers.tree_mask.mend import Mend, names_in
-from fixers.tree_mask.survey import Place, Sighting
+from fixers.tree_mask.rewrite import Mend, names_in
 
 
 def forcing(

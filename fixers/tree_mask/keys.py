@@ -4,13 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.proposal import Edit
+from fixers.analysis.tree_masks.survey import Sighting
+from fixers.proposal import OPTIONAL, Edit
 from fixers.source import Source, SourceFile
 from fixers.syntax.classes import class_around
 from fixers.syntax.names import Function, bindings, dotted, own_nodes
 from fixers.tree_mask.attributes import base_of
-from fixers.tree_mask.mend import Mend, insert_after, names_in
-from fixers.tree_mask.survey import Sighting
+from fixers.tree_mask.rewrite import Mend, insert_after, names_in
 
 
 def _hashable(sighting: Sighting) -> str:
@@ -135,7 +135,7 @@ def _alike(file: SourceFile, mended: Function, sighting: Sighting) -> Iterator[E
             reads = sum(dotted(node) == tree for node in ast.walk(function))
             is_whole = any(_hashable(sighting) in key for key in keys)
             if keys and all(tree in key for key in keys) and reads > sizes and not is_whole:
-                yield from (edit.model_copy(update={"role": "companion"}) for edit in edits)
+                yield from (edit.model_copy(update={"role": OPTIONAL}) for edit in edits)
 
 
 def keying(sightings: list[Sighting], source: Source) -> Iterator[Mend]:

@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Iterator
 
-from fixers.proposal import Edit
+from fixers.analysis.tree_masks.survey import Sighting
+from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile
 from fixers.syntax import words
 from fixers.syntax.names import Function, bindings, dotted, last_name, own_nodes
 from fixers.tree_mask.fills import Cell, fill_loop
-from fixers.tree_mask.mend import insert_before, names_in, replace_statement, rewritten
-from fixers.tree_mask.survey import Sighting
+from fixers.tree_mask.rewrite import insert_before, names_in, replace_statement, rewritten
 
 
 def _target(statement: ast.AST) -> ast.Subscript | None:
@@ -155,7 +155,7 @@ def _idle_indices(
             case ast.Assign([ast.Name(name)], ast.Call() as call) if name in replaced - needed:
                 if last_name(call) in ("arange", "len", "range"):
                     yield file.replace_lines(
-                        statement.lineno, statement.end_lineno or 0, "", "companion"
+                        statement.lineno, statement.end_lineno or 0, "", OPTIONAL
                     )
 
 

@@ -9,7 +9,7 @@ from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, bindings, last_name, own_nodes
 from fixers.syntax.parentheses import operand
-from fixers.tree_mask.mend import block, names_in, rewritten
+from fixers.tree_mask.rewrite import block, names_in, rewritten
 
 
 def shifts_in(function: Function) -> list[ast.BinOp]:

@@ -11,7 +11,7 @@ from fixers.syntax.calls import parameters
 from fixers.syntax.classes import decorators
 from fixers.syntax.names import Function, bindings, dotted, last_name
 from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
-from fixers.tree_mask.mend import names_in, rewritten
+from fixers.tree_mask.rewrite import names_in, rewritten
 
 KEEPS_ADDRESSES = re.compile(r"in[- ]place|graphs?\b|address|pointer|data_ptr", re.I)
 ALLOCATES = re.compile(r"zeros|ones|full|empty|eye")

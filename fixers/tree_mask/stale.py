@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from fixers.analysis.tree_masks.survey import Place, Sighting, place_of, ran
 from fixers.problem import Failure
-from fixers.proposal import Edit, Role
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Role
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import class_around, classes_named, decorators
 from fixers.syntax.names import Function, bindings, dotted
 from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
-from fixers.tree_mask.mend import Mend, insert_after, insert_before, names_in
 from fixers.tree_mask.refreshes import (
     ALLOCATES,
     KEEPS_ADDRESSES,
@@ -21,7 +21,7 @@ from fixers.tree_mask.refreshes import (
     rebuilds,
     without_allocation,
 )
-from fixers.tree_mask.survey import Place, Sighting, place_of, ran
+from fixers.tree_mask.rewrite import Mend, insert_after, insert_before, names_in
 
 _NOTICE = re.compile(
     r"self\.[\w.]+(\(\)| = (True|False|None))|self\.\w*(vers|rev|gen|epoch)\w* \+= 1"
@@ -95,17 +95,17 @@ class _Refreshing:
         cured: list[tuple[Mutator, list[Refresh]]] = []
         for mutator in self._mutators(outside):
             role: Role = (
-                "cure" if ran(self._failure, mutator.file, mutator.function) else "companion"
+                REQUIRED if ran(self._failure, mutator.file, mutator.function) else OPTIONAL
             )
             missing = self._missing(mutator, in_place)
             edits += self._inserted(mutator, missing, role)
-            cured += [(mutator, missing)] if missing and role == "cure" else []
+            cured += [(mutator, missing)] if missing and role == REQUIRED else []
         if not cured:
             return
         (file, function, owner), missing = cured[0]
         added = ", ".join(f"`{step.code.splitlines()[0]}`" for step in missing)
         others = " The other functions that change the tree get the same." * any(
-            e.role == "companion" for e in edits
+            not e.is_required for e in edits
         )
         given = [name for name in parameters(function) if name != "self"]
         yield Mend(

@@ -4,19 +4,19 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
+from fixers.analysis.tree_masks.survey import Sighting
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.calls import argument
 from fixers.syntax.names import Function, dotted, last_name, own_nodes, qualified
 from fixers.tree_mask.fills import Cell, fill_loop, unused
-from fixers.tree_mask.mend import (
+from fixers.tree_mask.rewrite import (
     insert_after,
     insert_before,
     names_in,
     replace_statement,
     rewritten,
 )
-from fixers.tree_mask.survey import Sighting
 
 
 def _is_triangle(node: ast.AST) -> bool:

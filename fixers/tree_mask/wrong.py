@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Callable, Iterator
 
+from fixers.analysis.tree_masks.survey import Place, Sighting
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.names import Function
 from fixers.tree_mask.loops import clearing_edits, climbing_edits, refill_edits
-from fixers.tree_mask.mend import Mend, names_in
 from fixers.tree_mask.packing import inheriting_edits, packing_edits, repacking_edits, shifts_in
-from fixers.tree_mask.survey import Place, Sighting
+from fixers.tree_mask.rewrite import Mend, names_in
 from fixers.tree_mask.triangles import appended_edits, triangle_edits
 
 _WALK = "Open each node's own cell and those of all its ancestors, and no other."

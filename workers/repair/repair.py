@@ -66,7 +66,7 @@ def _problem(case: Case) -> Problem:
         case.tests = tuple(tests)
         case.goal, case.reproduced = reproduce(tests, harness)
         return case.goal.failure
-    from fixers.dead_check.locate import points_at_code
+    from fixers.analysis.remarks import points_at_code
 
     if remark is None or not points_at_code(remark, harness.source):
         raise BadInput(

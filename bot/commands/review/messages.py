@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fixers.assertion.prose import mentions, spoken
+from fixers.analysis.mentions import mentions, spoken
 from fixers.source import SourceFile
 from fixers.syntax.history import scope_path
 from fixers.wording import listed

@@ -7,7 +7,7 @@ from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.drift.uses import Use, uses_in
 from fixers.lab import Lab
-from fixers.proposal import Role
+from fixers.proposal import OPTIONAL, Role
 from fixers.source import SourceFile
 from fixers.syntax.calls import rename
 from fixers.syntax.names import Scope, dotted
@@ -53,12 +53,12 @@ def _follow_result(patch: Patch, file: SourceFile, function: ast.expr, keeps_old
         match parent := file.parents[node]:
             case ast.Attribute(attr="keywords") if keeps_older:
                 end = file.span(parent)[1]
-                patch[file].add(file.edit(file.span(node)[1], end, "[2]", "companion"))
+                patch[file].add(file.edit(file.span(node)[1], end, "[2]", OPTIONAL))
             case ast.Attribute(attr="keywords"):
-                patch[file].add(rename(file, parent, "varkw", "companion"))
+                patch[file].add(rename(file, parent, "varkw", OPTIONAL))
             case ast.Assign([ast.Tuple() | ast.List()]):
                 end = file.span(node)[1]
-                patch[file].add(file.edit(end, end, "[:4]", "companion"))
+                patch[file].add(file.edit(end, end, "[:4]", OPTIONAL))
             case (
                 ast.Attribute()
                 | ast.Subscript(slice=ast.Constant() | ast.Slice(upper=ast.Constant()))

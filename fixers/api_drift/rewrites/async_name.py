@@ -9,7 +9,7 @@ from itertools import pairwise
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
-from fixers.proposal import Role
+from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 
 _TENSOR_COPY = re.compile(r"\.(cuda|to|copy_|type)\((?:[^()]|\([^()]*\))*$")
@@ -23,7 +23,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
             new = _successor(file.text[max(0, start - 200) : start])
             if new == "async_":
                 patch.doubts.append("`async` is now `async_`: callers elsewhere must follow.")
-            role: Role = "cure" if file is patch.symptom.file and not index else "companion"
+            role: Role = REQUIRED if file is patch.symptom.file and not index else OPTIONAL
             patch[file].add(file.edit(start, start + len("async"), new, role))
 
 

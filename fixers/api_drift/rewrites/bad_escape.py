@@ -6,6 +6,7 @@ import re
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
+from fixers.proposal import REQUIRED
 from fixers.syntax.calls import argument
 from fixers.syntax.names import last_name, qualified
 
@@ -20,7 +21,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
             match argument(call, "repl", int(is_function)):
                 case ast.Constant(str(text)) as node if patch.symptom.is_at(file, call):
                     if (new := _ESCAPE.sub(_doubled, text)) != text:
-                        patch[file].replace(node, _literal(new, file.code(node)[-1]), "cure")
+                        patch[file].replace(node, _literal(new, file.code(node)[-1]), REQUIRED)
 
 
 def _doubled(escape: re.Match[str]) -> str:

@@ -7,6 +7,7 @@ from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.drift.uses import Use, uses_in
 from fixers.lab import Lab
+from fixers.proposal import OPTIONAL
 from fixers.syntax.names import own_nodes
 
 
@@ -30,7 +31,7 @@ def _convert(patch: Patch, rule: Change, use: Use, function: ast.FunctionDef) ->
         if isinstance(node, ast.YieldFrom):
             code = re.sub(r"yield\s+from\s*", "", edits.code(node), count=1)
             is_tight = isinstance(node.value, ast.Call | ast.Name | ast.Attribute | ast.Subscript)
-            edits.replace(node, f"await {code}" if is_tight else f"await ({code})", "companion")
+            edits.replace(node, f"await {code}" if is_tight else f"await ({code})", OPTIONAL)
     # One edit from the decorator to `def`, since neither half works alone.
     start, end = file.offset(use.node.lineno), file.span(function)[0]
     between = file.text[file.offset(use.node.lineno + 1) : end]

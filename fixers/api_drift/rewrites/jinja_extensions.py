@@ -6,6 +6,7 @@ import re
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
+from fixers.proposal import REQUIRED
 from fixers.source import SourceFile
 from fixers.syntax.commas import remove_item
 
@@ -17,7 +18,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
         for node in file.parents:
             if isinstance(node, ast.List) and _built_in(node) and patch.role(file, node):
                 # The list may be far from the `Environment`; the engine demotes an idle cure.
-                patch[file].replace(node, _without_them(file.code(node)), "cure")
+                patch[file].replace(node, _without_them(file.code(node)), REQUIRED)
 
 
 def _built_in(items: ast.List) -> list[ast.expr]:

@@ -7,6 +7,7 @@ from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.drift.uses import uses_in
 from fixers.lab import Lab
+from fixers.proposal import REQUIRED
 from fixers.syntax.calls import keyword
 from fixers.syntax.names import dotted, last_name
 
@@ -23,13 +24,13 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
         return
     if isinstance(field.value, ast.Call) and last_name(field.value) == "field":
         if default := keyword(field.value, "default"):
-            edits.replace(default, f"default_factory={_factory(patch, default.value)}", "cure")
+            edits.replace(default, f"default_factory={_factory(patch, default.value)}", REQUIRED)
     else:
         decorators = (u for u in uses_in(patch.source, file) if u.name == "dataclasses.dataclass")
         beside = next((use for use in decorators if not isinstance(use.node, ast.alias)), None)
         name = edits.imports.spell("dataclasses.field", field, beside)
         edits.replace(
-            field.value, f"{name}(default_factory={_factory(patch, field.value)})", "cure"
+            field.value, f"{name}(default_factory={_factory(patch, field.value)})", REQUIRED
         )
     patch.follow(rule, file)
 

@@ -6,6 +6,7 @@ import re
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
+from fixers.proposal import OPTIONAL, REQUIRED
 from fixers.source import is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import Class, ancestry, classes_in, classes_named, is_self, is_super
@@ -29,7 +30,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
                 for node in _mentions(cls):
                     new = f"{getattr(node, 'name', None) or getattr(node, 'attr', '')}_method"
                     patch[file].add(
-                        rename(file, node, new, "cure" if node in setups else "companion")
+                        rename(file, node, new, REQUIRED if node in setups else OPTIONAL)
                     )
 
 

@@ -7,6 +7,7 @@ import warnings
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
+from fixers.proposal import REQUIRED
 from fixers.source import SourceFile
 from fixers.syntax.names import qualified
 
@@ -20,7 +21,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
     # A pattern may be compiled far from where it is written; the engine drops the idle ones.
     cures = on_the_line or [node for file, node in found if file is patch.symptom.file]
     for file, node in found:
-        if role := "cure" if node in cures or not cures else patch.role(file, node):
+        if role := REQUIRED if node in cures or not cures else patch.role(file, node):
             patch[file].replace(node, _flags_first(file, node), role)
     if not found:
         lab.decline(

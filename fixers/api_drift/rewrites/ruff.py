@@ -7,6 +7,7 @@ from contextlib import suppress
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
+from fixers.proposal import OPTIONAL, REQUIRED
 from fixers.source import SourceFile, is_test_path
 
 
@@ -16,7 +17,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
         if has_failed or (not is_test_path(file.path) and _warns(file, str(rule.error))):
             for index, edit in enumerate(lab.lint_fixes(file.path, rule.lint)):
                 # The compiler refuses the whole file, so its first fix stands for them all.
-                role = "cure" if has_failed and not index else "companion"
+                role = REQUIRED if has_failed and not index else OPTIONAL
                 patch[file].add(edit.model_copy(update={"role": role}))
 
 

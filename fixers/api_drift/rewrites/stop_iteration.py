@@ -6,7 +6,7 @@ import textwrap
 from fixers.drift.patch import Patch
 from fixers.drift.rules import Change
 from fixers.lab import Lab
-from fixers.proposal import Role
+from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, is_generator, last_name
 
@@ -23,7 +23,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
     for other in dict.fromkeys([file, *patch.files("StopIteration")]):
         for node in _stops(other):
             if failed not in other.ancestors(node):
-                role: Role = "cure" if node is failed else "companion"
+                role: Role = REQUIRED if node is failed else OPTIONAL
                 patch[other].replace(node, _return(other, node), role)
 
 

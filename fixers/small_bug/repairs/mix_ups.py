@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import combinations
 
+from fixers.proposal import REQUIRED
 from fixers.small_bug.repairs.site import Repair, Site
 from fixers.source import is_test_path
 from fixers.syntax.calls import rename
@@ -64,7 +65,7 @@ def missing_imports(site: Site) -> Iterator[Repair]:
     name = _missing_name(site) if site.error.startswith("NameError") else None
     homes = _homes(name, site) if name else set()
     for module, member in sorted(homes, key=str):
-        edits = add_import(site.file, module, member, "cure")
+        edits = add_import(site.file, module, member, REQUIRED)
         yield Repair("a name that is never imported", tuple(edits), 4, is_told=True)
 
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from fixers.analysis.remarks import points_at_code
 from fixers.dead_check.fixer import DeadCheck
-from fixers.dead_check.locate import points_at_code
 from fixers.problem import Remark
 from fixers.source import Source
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from fixers.analysis.tree_masks.masks import best_fit, views_of
+from fixers.analysis.tree_masks.survey import RESULT, Place, Sighting
+from fixers.analysis.tree_masks.trees import Array, Tree
 from fixers.source import Source
 from fixers.syntax.values import probe_code
-from fixers.tree_mask.masks import best_fit, views_of
-from fixers.tree_mask.survey import RESULT, Place, Sighting
-from fixers.tree_mask.trees import Array, Tree
 from fixers.tree_mask.wrong import rebuilding
 
 UP = [-1, 0, 1, 1]
@@ -68,5 +68,5 @@ def test_a_graph_beside_its_spanning_tree_is_no_mask():
 
 def test_a_probe_stops_recording_when_its_allowance_is_spent():
     names = {}
-    exec(probe_code("fixers.tree_mask", "survey", ALLOWANCE=50), names)
+    exec(probe_code("fixers.analysis.tree_masks", "survey", ALLOWANCE=50), names)
     assert [bool(names["summary"](CLOSURE)) for _ in range(4)] == [True, True, False, False]

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from fixers.analysis.tree_masks.masks import best_fit, views_of
+from fixers.analysis.tree_masks.probes.survey import summary
+from fixers.analysis.tree_masks.survey import Place, Sighting, places_to_watch
+from fixers.analysis.tree_masks.trees import Array, Tree, generated, trees_in
 from fixers.problem import Failure, Raised
 from fixers.source import Source
 from fixers.tree_mask.fixer import TreeMask
-from fixers.tree_mask.masks import best_fit, views_of
-from fixers.tree_mask.probes.survey import summary
-from fixers.tree_mask.survey import Place, Sighting, places_to_watch
-from fixers.tree_mask.trees import Array, Tree, generated, trees_in
 
 TREE = Tree((-1, 0, 0, 1, 2, 4))
 MASK = np.array([[bool(row >> column & 1) for column in range(6)] for row in TREE.closure])

@@ -4,7 +4,7 @@ import ast
 
 import z3
 
-from fixers.dead_check.logic import (
+from fixers.analysis.dead_checks.logic import (
     Formula,
     Logic,
     Term,

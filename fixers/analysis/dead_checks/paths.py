@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import z3
 
-from fixers.dead_check import logic
-from fixers.dead_check.checks import Check
-from fixers.dead_check.effects import Effect, builtin_name
-from fixers.dead_check.logic import Formula, Term
-from fixers.dead_check.state import State
-from fixers.dead_check.terms import Terms
-from fixers.dead_check.variables import bound_by, is_number
+from fixers.analysis.checks import Guard
+from fixers.analysis.dead_checks import logic
+from fixers.analysis.dead_checks.effects import Effect, builtin_name
+from fixers.analysis.dead_checks.logic import Formula, Term
+from fixers.analysis.dead_checks.state import State
+from fixers.analysis.dead_checks.terms import Terms
+from fixers.analysis.dead_checks.variables import bound_by, is_number
 from fixers.syntax.classes import ancestry, class_around
 from fixers.syntax.names import dotted, last_name
 
@@ -41,7 +41,7 @@ class Arrived(Exception):
 
 
 class Walk:
-    def __init__(self, check: Check, terms: Terms) -> None:
+    def __init__(self, check: Guard, terms: Terms) -> None:
         self._check = check
         self._terms = terms
         self._file = check.file

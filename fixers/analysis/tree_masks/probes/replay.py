@@ -10,7 +10,7 @@ from types import FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fixers.tree_mask.probes.survey import arrays
+    from fixers.analysis.tree_masks.probes.survey import arrays
 
 SUBJECT = ""
 """Where the function finds the tree: a parameter, or an attribute of one."""

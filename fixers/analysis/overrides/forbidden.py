@@ -4,13 +4,13 @@ import ast
 import re
 from dataclasses import dataclass
 
+from fixers.analysis.overrides.hooks import Hook, likeliest_hooks
+from fixers.analysis.overrides.refusal import Refusal
+from fixers.analysis.overrides.renaming import definer, family, rename_member
+from fixers.analysis.overrides.repeats import compounding, converts, doubtful
 from fixers.lab import Lab
-from fixers.proposal import Edit, Proposal, Role
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
 from fixers.source import Source
-from fixers.subclass_guard.hooks import Hook, likeliest_hooks
-from fixers.subclass_guard.refusal import Refusal
-from fixers.subclass_guard.renaming import definer, family, rename_member
-from fixers.subclass_guard.repeats import compounding, converts, doubtful
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import (
     Class,
@@ -155,14 +155,14 @@ class Move:
     def edits(self, classes: list[Class]) -> list[Edit]:
         edits = []
         for cls in classes:
-            role: Role = "cure" if cls == self.first else "companion"
+            role: Role = REQUIRED if cls == self.first else OPTIONAL
             edits += rename_member(cls, self.name, self.hook.name, role)
-            edits += [rename(cls.file, n, self.hook.name, "companion") for n in self._calls_up(cls)]
+            edits += [rename(cls.file, n, self.hook.name, OPTIONAL) for n in self._calls_up(cls)]
         for heir in dict.fromkeys(heir for cls in classes for heir in subclasses(self.source, cls)):
             # A subclass that has moved to the hook may still call its parent by the old name.
             method = heir.method(self.hook.name)
             uses = _super_uses(method, self.name) if method else []
-            edits += [rename(heir.file, use, self.hook.name, "companion") for use in uses]
+            edits += [rename(heir.file, use, self.hook.name, OPTIONAL) for use in uses]
         return edits
 
     def others(self, refusal: Refusal, lab: Lab) -> list[Class]:

@@ -4,9 +4,9 @@ import ast
 from textwrap import indent
 from typing import NamedTuple
 
-from fixers.proposal import Edit, Role
+from fixers.analysis.tree_masks.survey import Place
+from fixers.proposal import REQUIRED, Edit, Role
 from fixers.source import SourceFile
-from fixers.tree_mask.survey import Place
 
 
 class Mend(NamedTuple):
@@ -32,7 +32,7 @@ def block(file: SourceFile, like: ast.stmt, lines: list[str]) -> str:
 
 
 def insert_before(
-    file: SourceFile, statement: ast.stmt, lines: list[str], role: Role = "cure"
+    file: SourceFile, statement: ast.stmt, lines: list[str], role: Role = REQUIRED
 ) -> Edit:
     """Above the statement's own comment too."""
     line = statement.lineno
@@ -42,7 +42,7 @@ def insert_before(
 
 
 def insert_after(
-    file: SourceFile, statement: ast.stmt, lines: list[str], role: Role = "cure"
+    file: SourceFile, statement: ast.stmt, lines: list[str], role: Role = REQUIRED
 ) -> Edit:
     last = statement.end_lineno or 0
     ending = "" if file.lines[last - 1].endswith("\n") else "\n"

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import z3
 
-from fixers.dead_check.constants import BUILTIN_TYPES
+from fixers.analysis.dead_checks.constants import BUILTIN_TYPES
 
 Term: TypeAlias = z3.ExprRef
 Formula: TypeAlias = z3.BoolRef

@@ -1,17 +1,18 @@
 """Checks a mended function against the ancestor closure on generated trees."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from fixers.analysis.tree_masks.masks import best_fit, views_of
+from fixers.analysis.tree_masks.survey import Place, Sighting
+from fixers.analysis.tree_masks.trees import Array, Tree, generated
 from fixers.frozen import Frozen
 from fixers.lab import Lab
+from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.values import probe_code
-from fixers.tree_mask.masks import best_fit, views_of
-from fixers.tree_mask.mend import Mend
-from fixers.tree_mask.survey import Sighting
-from fixers.tree_mask.trees import Array, Tree, generated
 
 
 class _Call(Frozen):
@@ -28,22 +29,29 @@ class Replay(NamedTuple):
     """The function raised, as it does for a tree that its buffers cannot hold."""
 
 
-def replay(lab: Lab, source: Source, mend: Mend, sighting: Sighting, names: set[str]) -> Replay:
+def replay(
+    lab: Lab,
+    source: Source,
+    edits: Sequence[Edit],
+    place: Place,
+    subject: str | None,
+    getters: Sequence[str],
+    sighting: Sighting,
+    names: set[str],
+) -> Replay:
     """`names` are the masks to compare: results, arguments and attributes."""
     result = Replay([], [], [])
-    if mend.subject is None:
+    if subject is None:
         return result
     trees = generated(len(sighting.tree))
     written = [sighting.tree.written(parents) for parents in trees.values()]
     code = (
         probe_code(__package__, "survey")
         + "\n"
-        + probe_code(
-            __package__, "replay", SUBJECT=mend.subject, TREES=written, GETTERS=list(mend.getters)
-        )
+        + probe_code(__package__, "replay", SUBJECT=subject, TREES=written, GETTERS=list(getters))
     )
-    probe = mend.place.probe(source.after(mend.edits), code, "call")
-    seen = [o.value for o in lab.trial(mend.edits, probes=[probe]).observations if not o.error]
+    probe = place.probe(source.after(edits), code, "call")
+    seen = [o.value for o in lab.trial(edits, probes=[probe]).observations if not o.error]
     calls = TypeAdapter(list[_Call]).validate_python(seen[0]) if seen else []
     for (label, parents), call in zip(trees.items(), calls, strict=False):
         tree = Tree(parents, sighting.tree.form)

@@ -8,8 +8,8 @@ from textwrap import indent
 
 import pytest
 
-from fixers.dead_check.checks import checks_in
-from fixers.dead_check.prove import Proof, Prover
+from fixers.analysis.checks import guard_clauses
+from fixers.analysis.dead_checks.prove import Proof, Prover
 from fixers.source import Source
 
 MODULE = """
@@ -144,8 +144,8 @@ def test_a_check_that_is_proved_dead_never_fires(count):
         source = Source.of({"m.py": code})
         (check,) = (
             c
-            for c in checks_in(source["m.py"])
-            if "Fired" in c.file.code(c.refusal[0] if c.refusal else c.node)
+            for c in guard_clauses(source["m.py"])
+            if "Fired" in c.file.code(c.branch[0] if c.branch else c.node)
         )
         proof = Prover(source).prove(check)
         is_dead, is_live = isinstance(proof, Proof) and not proof.doubts, fires(code)

@@ -13,7 +13,7 @@ from fixers.syntax.names import Definition, Function, bindings, last_name, own_n
 _HELPER_DEPTH = 4
 
 
-class Check(NamedTuple):
+class FailedCheck(NamedTuple):
     file: SourceFile
     statement: ast.stmt
     condition: ast.expr
@@ -58,7 +58,7 @@ class Check(NamedTuple):
         return Definition(file, passed) if passed else None
 
 
-def failed_check(failure: Failure, source: Source) -> Check | None:
+def failed_check(failure: Failure, source: Source) -> FailedCheck | None:
     """The check behind the innermost cause, if that is one."""
     for raised in failure.chain[::-1]:
         frames = [frame for frame in raised.frames[::-1] if frame.path in source]
@@ -67,7 +67,7 @@ def failed_check(failure: Failure, source: Source) -> Check | None:
     return None
 
 
-def _check_in(frames: list[Frame], source: Source, innermost: Frame) -> Check | None:
+def _check_in(frames: list[Frame], source: Source, innermost: Frame) -> FailedCheck | None:
     check, helper = None, None
     for frame, caller in zip(frames, [*frames[1:], None], strict=True):
         file = source[frame.path]
@@ -88,7 +88,7 @@ def _check_in(frames: list[Frame], source: Source, innermost: Frame) -> Check | 
     return check
 
 
-def _without_not(check: Check) -> Check:
+def _without_not(check: FailedCheck) -> FailedCheck:
     while isinstance(check.condition, ast.UnaryOp) and isinstance(check.condition.op, ast.Not):
         check = check._replace(condition=check.condition.operand, wanted=not check.wanted)
     return check
@@ -106,18 +106,18 @@ def _call_at(file: SourceFile, line: int, name: str) -> ast.Call | None:
     return next((call for call in calls if call.lineno <= line <= (call.end_lineno or 0)), None)
 
 
-def _at_call(file: SourceFile, line: int, condition: ast.expr, wanted: bool) -> Check | None:
+def _at_call(file: SourceFile, line: int, condition: ast.expr, wanted: bool) -> FailedCheck | None:
     """The check that a call such as `expect(condition, message)` makes."""
     call = next(node for node in file.ancestors(condition) if isinstance(node, ast.Call))
     statement = file.statement_of(call)
     others = [*call.args, *(item.value for item in call.keywords)]
     messages = tuple(Definition(file, other) for other in others if other is not condition)
-    return Check(file, statement, condition, wanted, line, messages)
+    return FailedCheck(file, statement, condition, wanted, line, messages)
 
 
 def _stopped_at(
     file: SourceFile, line: int, helper: Function | None, is_innermost: bool
-) -> Check | None:
+) -> FailedCheck | None:
     """The check whose `assert`, `raise` or call of a raising `helper` is at `line`."""
     statement = file.statement_at(line)
     if isinstance(statement, ast.If) and statement.body[-1].lineno == line:
@@ -125,7 +125,7 @@ def _stopped_at(
     match statement:
         case ast.Assert(test, message) if is_innermost and not isinstance(test, ast.Constant):
             messages = (Definition(file, message),) if message else ()
-            return Check(file, statement, test, True, line, messages)
+            return FailedCheck(file, statement, test, True, line, messages)
         case ast.Raise(exc=ast.expr() as error) if is_innermost:
             return _guarding(file, statement, line, error)
         case ast.Expr(ast.Call() as call) if helper:
@@ -137,23 +137,25 @@ def _stopped_at(
     return None
 
 
-def _guarding(file: SourceFile, stop: ast.stmt, line: int, error: ast.expr) -> Check | None:
+def _guarding(file: SourceFile, stop: ast.stmt, line: int, error: ast.expr) -> FailedCheck | None:
     """The `if` that decides whether `stop` runs. The last branch of a dispatch is not a check."""
     parent, messages = file.parents[stop], (Definition(file, error),)
     if isinstance(parent, ast.If) and stop in parent.body:
-        return Check(file, parent, parent.test, False, line, messages)
+        return FailedCheck(file, parent, parent.test, False, line, messages)
     if isinstance(parent, ast.If):
         outer = file.parents[parent]
         is_elif = isinstance(outer, ast.If) and outer.orelse == [parent]
-        return None if is_elif else Check(file, parent, parent.test, True, line, messages)
+        return None if is_elif else FailedCheck(file, parent, parent.test, True, line, messages)
     block = parent.body if isinstance(parent, Function) and stop in parent.body else []
     exits = [s for s in block if isinstance(s, ast.If) and isinstance(s.body[-1], ast.Return)]
     if len(exits) == 1 and not exits[0].orelse:
-        return Check(file, exits[0], exits[0].test, True, line, messages)
+        return FailedCheck(file, exits[0], exits[0].test, True, line, messages)
     return None
 
 
-def inside_predicate(check: Check, source: Source, call: ast.expr, wanted: bool) -> Check | None:
+def inside_predicate(
+    check: FailedCheck, source: Source, call: ast.expr, wanted: bool
+) -> FailedCheck | None:
     """The condition that a one-line predicate returns, if nothing but this check uses it."""
     target = call.func if isinstance(call, ast.Call) else call
     owner = class_around(check.file, call)
@@ -173,7 +175,7 @@ def inside_predicate(check: Check, source: Source, call: ast.expr, wanted: bool)
     ]
     match statements(found.node):
         case [ast.Return(ast.expr() as value) as statement] if uses == [target]:
-            inner = Check(found.file, statement, value, wanted, value.lineno, check.messages)
+            inner = FailedCheck(found.file, statement, value, wanted, value.lineno, check.messages)
             return _without_not(inner)
     return None
 
@@ -185,11 +187,3 @@ def conditions_around(file: SourceFile, node: ast.AST) -> Iterator[ast.AST]:
         if is_test or (isinstance(outer, ast.Dict) and node in outer.keys):
             yield outer
         node = outer
-
-
-def is_in_check(file: SourceFile, node: ast.AST) -> bool:
-    return any(
-        isinstance(outer, ast.Assert)
-        or (isinstance(outer, ast.If | ast.match_case) and isinstance(outer.body[-1], ast.Raise))
-        for outer in conditions_around(file, node)
-    )

@@ -5,7 +5,7 @@ import builtins
 import re
 from functools import cached_property
 
-from fixers.dead_check.effects import builtin_name, makes_instances
+from fixers.analysis.dead_checks.effects import builtin_name, makes_instances
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.classes import Class, ancestry, as_class, class_around
 from fixers.syntax.names import (

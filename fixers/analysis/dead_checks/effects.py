@@ -6,7 +6,7 @@ import re
 from enum import IntEnum
 from functools import cached_property
 
-from fixers.dead_check.variables import is_number, variables_of
+from fixers.analysis.dead_checks.variables import is_number, variables_of
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.classes import Class, ancestry, as_class, bases, decorators, is_super
 from fixers.syntax.names import Function, bindings_at, dotted, last_name, qualified, resolve

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from fixers.tree_mask.trees import Array, Tree
+from fixers.analysis.tree_masks.trees import Array, Tree
 
 Kind = Literal["dense", "packed", "offsets"]
 

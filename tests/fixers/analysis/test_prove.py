@@ -2,8 +2,8 @@
 
 import pytest
 
-from fixers.dead_check.checks import checks_in
-from fixers.dead_check.prove import Proof, Prover
+from fixers.analysis.checks import guard_clauses
+from fixers.analysis.dead_checks.prove import Proof, Prover
 from fixers.source import Source
 
 MODULE = """
@@ -157,7 +157,7 @@ LIVE = [
 def answer(body):
     lines = "".join(f"        {line}\n" for line in body.split("|"))
     source = Source.of({"m.py": MODULE + lines})
-    return Prover(source).prove(checks_in(source["m.py"])[-1])
+    return Prover(source).prove(guard_clauses(source["m.py"])[-1])
 
 
 @pytest.mark.parametrize("body", DEAD)

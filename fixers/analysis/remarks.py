@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from fixers.dead_check.checks import Check, checks_in
+from fixers.analysis.checks import Guard, guard_clauses
 from fixers.problem import Remark
 from fixers.source import Source, SourceFile, is_test_path
 
@@ -39,7 +39,7 @@ _DRIFT = 12
 
 
 class Suspect(NamedTuple):
-    check: Check
+    check: Guard
     wording: float
     """How well the remark's words and quotations fit the check."""
     nearness: float
@@ -112,7 +112,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.lower())) - _FILLER
 
 
-def _wording(check: Check, text: str) -> float:
+def _wording(check: Guard, text: str) -> float:
     said, squeezed = _words(text), _squeezed(text)
     said |= {part for word in said for part in word.split("_")}
     terms = _words(check.condition)
@@ -125,18 +125,18 @@ def _wording(check: Check, text: str) -> float:
         score += 3
     if len(message) >= 8 and message in squeezed:
         score += 6
-    raised = [part.exc for part in check.refusal if isinstance(part, ast.Raise) and part.exc]
+    raised = [part.exc for part in check.branch if isinstance(part, ast.Raise) and part.exc]
     errors = {ast.unparse(getattr(error, "func", error)).lower() for error in raised}
     told = _words(check.message) - terms
     return score + bool(errors & said) + len(told & said) / max(len(told), 3)
 
 
-def _nearness(check: Check, lines: list[int]) -> float:
+def _nearness(check: Guard, lines: list[int]) -> float:
     distance = min((abs(line - own) for line in lines for own in check.lines), default=_DRIFT)
     return _ON_THE_LINE if distance == 0 else 2 * max(0, 1 - distance / _DRIFT)
 
 
-def _standing(check: Check, words: set[str]) -> int:
+def _standing(check: Guard, words: set[str]) -> int:
     """How many of the function and its class the remark names."""
     scopes = (check.function, *check.file.ancestors(check.function))
     return sum(getattr(scope, "name", None) in words for scope in scopes)
@@ -148,7 +148,7 @@ def suspects(remark: Remark, source: Source) -> list[Suspect]:
     places, text = _places(remark, source), _PLACE.sub(" ", _text(remark))
     words = set(re.findall(r"\w+", text))
     found = []
-    for check in (check for file in files for check in checks_in(file)):
+    for check in (check for file in files for check in guard_clauses(file)):
         wording = _wording(check, text)
         nearness = _nearness(check, places.get(check.file.path, []))
         if wording >= 1 or nearness >= 1:

@@ -2,7 +2,7 @@
 
 import ast
 
-from fixers.proposal import Edit, Role
+from fixers.proposal import OPTIONAL, Edit, Role
 from fixers.source import Source, is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import Class, ancestry, subclasses
@@ -19,7 +19,7 @@ def rename_member(cls: Class, old: str, new: str, role: Role) -> list[Edit]:
             if name.id == old:
                 edits.append(rename(cls.file, name, new, role))
     # One cure is enough to hold the rest, which a test need not run.
-    return [*edits[:1], *(edit.model_copy(update={"role": "companion"}) for edit in edits[1:])]
+    return [*edits[:1], *(edit.model_copy(update={"role": OPTIONAL}) for edit in edits[1:])]
 
 
 def _body_names(node: ast.AST) -> list[ast.Name]:

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fixers.analysis.overrides.refusal import Refusal
+from fixers.analysis.overrides.renaming import definer, family, rename_member
 from fixers.lab import Lab, Probe
-from fixers.proposal import Edit, Proposal
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal
 from fixers.source import Source, SourceFile, is_test_path
-from fixers.subclass_guard.refusal import Refusal
-from fixers.subclass_guard.renaming import definer, family, rename_member
 from fixers.syntax.calls import positional, rename
 from fixers.syntax.classes import (
     Class,
@@ -54,11 +54,11 @@ class Lag:
         classes = self.classes
         edits: list[Edit] = []
         for cls in classes:
-            edits += rename_member(cls, self.old, self.new, "companion" if edits else "cure")
+            edits += rename_member(cls, self.old, self.new, OPTIONAL if edits else REQUIRED)
         for file in self.source.mentioning(self.old):
             if not is_test_path(file.path) or file is self.offender.file:
                 uses = self._uses(file, classes)
-                edits += [rename(file, use, self.new, "companion") for use in uses]
+                edits += [rename(file, use, self.new, OPTIONAL) for use in uses]
         return edits
 
     def _uses(self, file: SourceFile, classes: list[Class]) -> Iterator[ast.Attribute]:

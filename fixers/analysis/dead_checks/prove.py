@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import z3
 
-from fixers.dead_check import logic
-from fixers.dead_check.checks import Check
-from fixers.dead_check.constants import Constants
-from fixers.dead_check.effects import Effect, Effects
-from fixers.dead_check.logic import Formula
-from fixers.dead_check.paths import Walk
-from fixers.dead_check.terms import Terms
+from fixers.analysis.checks import Guard
+from fixers.analysis.dead_checks import logic
+from fixers.analysis.dead_checks.constants import Constants
+from fixers.analysis.dead_checks.effects import Effect, Effects
+from fixers.analysis.dead_checks.logic import Formula
+from fixers.analysis.dead_checks.paths import Walk
+from fixers.analysis.dead_checks.terms import Terms
 from fixers.source import Source
 
 # A count of the solver's steps, so that the answer does not depend on the machine's load.
@@ -43,6 +43,13 @@ class Proof(NamedTuple):
     """The lines that together rule the check out."""
     doubts: tuple[str, ...] = ()
 
+    def given(self, check: Guard) -> str:
+        """The grounds in words."""
+        shown = (
+            f"line {n} (`{check.file.lines[n - 1].strip().rstrip(':')}`)" for n in self.grounds
+        )
+        return " and ".join(shown) or "the form of its condition"
+
 
 class Unproved(NamedTuple):
     why: str
@@ -53,14 +60,14 @@ class Prover:
         self._effects = Effects(source)
         self._constants = Constants(source)
 
-    def prove(self, check: Check, given: Relation | None = None) -> Proof | Unproved:
+    def prove(self, check: Guard, given: Relation | None = None) -> Proof | Unproved:
         try:
             return self._prove(check, given)
         except RecursionError:
             return Unproved("the function is nested too deeply to follow")
 
-    def _prove(self, check: Check, given: Relation | None) -> Proof | Unproved:
-        test = check.node.test
+    def _prove(self, check: Guard, given: Relation | None) -> Proof | Unproved:
+        test = check.test
         binds = any(isinstance(node, ast.NamedExpr) for node in ast.walk(test))
         if binds or self._effects.of(check.file, test) is not Effect.PURE:
             return Unproved(

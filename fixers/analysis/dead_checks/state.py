@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import z3
 
-from fixers.dead_check.logic import VALUE, Formula, Term
+from fixers.analysis.dead_checks.logic import VALUE, Formula, Term
 
 _ticks = count(1)
 

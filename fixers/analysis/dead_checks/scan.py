@@ -3,9 +3,8 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from fixers.dead_check.checks import Check, checks_in
-from fixers.dead_check.prove import Proof, Prover
-from fixers.dead_check.wording import grounds
+from fixers.analysis.checks import Guard, guard_clauses
+from fixers.analysis.dead_checks.prove import Proof, Prover
 from fixers.frozen import Frozen
 from fixers.source import Source
 from fixers.syntax.names import dotted, own_nodes
@@ -22,7 +21,7 @@ class DeadPlace(Frozen):
 def scan(source: Source, paths: Iterable[str]) -> Iterator[DeadPlace]:
     """The asserts and raises in `paths`; the rest of `source` tells what their calls do."""
     prover = Prover(source)
-    for check in (check for path in paths for check in checks_in(source[path])):
+    for check in (check for path in paths for check in guard_clauses(source[path])):
         if check.raises and not _is_backstop(check) and _has_a_past(check):
             proof = prover.prove(check)
             if isinstance(proof, Proof) and not proof.doubts:
@@ -31,16 +30,16 @@ def scan(source: Source, paths: Iterable[str]) -> Iterator[DeadPlace]:
                     line=check.lines[0],
                     function=check.function.name,
                     check=check.header,
-                    why=grounds(check, proof),
+                    why=proof.given(check),
                 )
 
 
-def _is_backstop(check: Check) -> bool:
+def _is_backstop(check: Guard) -> bool:
     """A last `else: raise` is meant to be dead, until someone adds a case."""
-    return bool(check.refusal) and not check.fires_when
+    return bool(check.branch) and not check.fires_when
 
 
-def _has_a_past(check: Check) -> bool:
+def _has_a_past(check: Guard) -> bool:
     """Whether earlier code tests or sets anything that the check reads: a cheap first sieve."""
 
     def read(node: ast.AST) -> set[str | None]:
@@ -51,7 +50,7 @@ def _has_a_past(check: Check) -> bool:
         }
         return {dotted(part) for part in ast.walk(node) if part not in called} - {None, "self"}
 
-    wanted = read(check.node.test)
+    wanted = read(check.test)
     for node in own_nodes(check.function):
         if node is check.node:
             break

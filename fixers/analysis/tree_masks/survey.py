@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from fixers.analysis.tree_masks.masks import Fit, View, best_fit, views_of
+from fixers.analysis.tree_masks.trees import Array, Tree, from_closure, trees_in
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
 from fixers.problem import Failure
@@ -12,8 +14,6 @@ from fixers.proposal import Edit
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.names import Function, bindings
 from fixers.syntax.values import probe_code
-from fixers.tree_mask.masks import Fit, View, best_fit, views_of
-from fixers.tree_mask.trees import Array, Tree, from_closure, trees_in
 
 RESULT = "<result>"
 _TREE_WORDS = re.compile(r"parent|tree|choice|child|ancest|edge|topolog|draft|branch", re.I)

@@ -6,13 +6,13 @@ import re
 
 import z3
 
-from fixers.dead_check import logic
-from fixers.dead_check.arithmetic import arithmetic
-from fixers.dead_check.constants import BUILTIN_TYPES, DISPLAYS, Constants
-from fixers.dead_check.effects import Effect, Effects, builtin_name
-from fixers.dead_check.logic import VALUE, Formula, Logic, Term, applied
-from fixers.dead_check.state import Binding, State
-from fixers.dead_check.variables import Variables, variables_of
+from fixers.analysis.dead_checks import logic
+from fixers.analysis.dead_checks.arithmetic import arithmetic
+from fixers.analysis.dead_checks.constants import BUILTIN_TYPES, DISPLAYS, Constants
+from fixers.analysis.dead_checks.effects import Effect, Effects, builtin_name
+from fixers.analysis.dead_checks.logic import VALUE, Formula, Logic, Term, applied
+from fixers.analysis.dead_checks.state import Binding, State
+from fixers.analysis.dead_checks.variables import Variables, variables_of
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, dotted
 

@@ -1,0 +1,1 @@
+"""Finds the override that a base class refuses, and the rename that it would accept."""
