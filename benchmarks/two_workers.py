@@ -16,7 +16,7 @@ from pathlib import Path
 from harness import BOT, bot_variables, make_repo
 
 from bot.local.checkout import Checkout
-from bot.local.job import checkout_job
+from bot.repair.local.job import checkout_job
 from bot.settings.service import ServiceSettings
 from workers.queue.job import LIVE, Job
 from workers.queue.store import Store

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness import BOT, make_repo, timed
 
-from bot.waivers.options import SweepOptions
+from bot.settings.sweep import SweepOptions
 
 SWEEP_TARGET = 8
 LIST_TARGET = 2

@@ -51,7 +51,7 @@ def main() -> None:
     try:
         build()(prog_name="repair-bot")
     except (BadInput, InterruptedError) as error:
-        from bot.review.markdown import printable
+        from bot.markdown import printable
 
         print("repair-bot:", *printable(error).splitlines(), file=sys.stderr)
         sys.exit(2)

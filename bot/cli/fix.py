@@ -29,9 +29,9 @@ def fix(
     """
     start = time.monotonic()
     from bot.local.checkout import Checkout
-    from bot.local.result import Result
     from bot.local.session import local_host
     from bot.local.terminal import print_json
+    from bot.repair.local.result import LocalRepair
     from workers.repair.repair import repair
 
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
@@ -40,7 +40,7 @@ def fix(
     publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         report = repair(request, host)
-    result = Result.save(report, asked, checkout)
+    result = LocalRepair.save(report, asked, checkout)
     try:
         result = result.publish(publisher, asked, checkout) if publisher else result
     finally:

@@ -28,8 +28,8 @@ def submit(
 ) -> None:
     """Queue what `fix` would do, for a `worker` to take."""
     from bot.local.checkout import Checkout
-    from bot.local.job import checkout_job
     from bot.local.job_views import show_submitted
+    from bot.repair.local.job import checkout_job
     from bot.settings.service import load_settings
 
     settings = load_settings()

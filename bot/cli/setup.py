@@ -43,7 +43,7 @@ def doctor(
 ) -> None:
     """Check all that the bot needs, and say how to mend it. Exits with 1 if a check fails."""
     from bot.local.terminal import print_json, print_table
-    from bot.review.markdown import printable
+    from bot.markdown import printable
     from bot.setup.doctor import Doctor
 
     found = [one._replace(text=printable(one.text)) for one in Doctor(repo, python).findings()]

@@ -34,7 +34,7 @@ def triage(
 ) -> None:
     """Group a CI run's failures by cause. It runs no test."""
     from bot.local.terminal import print_json, print_markdown
-    from bot.local.triage import LocalTriage
+    from bot.triage.local import LocalTriage
 
     local = LocalTriage(repo, python, needs_checkout=queue)
     digest = local.digest(reports, bug, gpu)

@@ -72,7 +72,7 @@ def check(
 ) -> None:
     """Find malformed lines, duplicates and tests that no longer exist. Exits with 1 if any."""
     from bot.local.terminal import print_json
-    from bot.review.markdown import printable
+    from bot.markdown import printable
     from bot.waivers.check import check_work_tree
     from bot.waivers.work_tree import WorkTree
 

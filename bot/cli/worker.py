@@ -34,11 +34,11 @@ def worker(
     configure_logs(settings.log_level, settings.secrets)
     host = settings.host()
     if forge:
-        from bot.service.table import handlers
+        from bot.forge_worker.features import handlers
 
         table, queues = handlers(settings), {FORGE_QUEUE: 0}
     else:
-        from bot.local.job import FIX, handle_fix
+        from bot.repair.local.job import FIX, handle_fix
         from workers.queue.kinds import RUNNER_HANDLERS, runner_queues
         from workers.runner.gpus import discover
 
@@ -58,8 +58,8 @@ def beat(
     """Queue the periodic jobs: polls of the forge and of trackers, and waiver sweeps."""
     from kombu.exceptions import OperationalError
 
+    from bot.forge_worker.features import schedules
     from bot.logs import configure_logs
-    from bot.service.table import schedules
     from bot.settings.service import load_settings
     from workers.queue.beat import run_beat
 

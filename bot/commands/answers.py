@@ -1,31 +1,33 @@
 """The commands that are answered at once, and start no job: `help` and `status`."""
 
-from bot.commands import ledger
-from bot.commands.call import Call
+from bot.commands import records
+from bot.commands.call import CommandCall
 from bot.commands.grammar import VERBS
 from bot.commands.replies import Progress, progress_of, render
-from bot.service.site import Site
+from bot.service.served import ServedRepository
 
 _JOBS_SHOWN = 10
 
 
-def help_text(site: Site, branch: str | None, prefix: str, why: str = "") -> str:
-    return render(site, branch, "command_help.md.j2", verbs=VERBS.values(), prefix=prefix, why=why)
+def help_text(served: ServedRepository, branch: str | None, prefix: str, why: str = "") -> str:
+    return render(
+        served, branch, "command_help.md.j2", verbs=VERBS.values(), prefix=prefix, why=why
+    )
 
 
-def show_help(call: Call) -> None:
-    text = help_text(call.site, call.base.branch, call.base.settings.commands.prefix)
-    call.site.forge.say(call.issue.number, call.key, text)
+def show_help(call: CommandCall) -> None:
+    text = help_text(call.served, call.base.branch, call.base.settings.commands.prefix)
+    call.served.forge.say(call.issue.number, call.key, text)
 
 
-def status(call: Call) -> None:
+def status(call: CommandCall) -> None:
     head, name = call.pull and call.pull.head, call.base.settings.commands.status_name
     with call.work.store.reading() as reader:
         entries = call.earlier(reader)[:_JOBS_SHOWN]
         jobs = [progress_of(call.service, reader, entry) for entry in entries]
         decider: Progress | None = None
-        if head and (entry := ledger.decider(reader, call.site.name, head, name)):
+        if head and (entry := records.decider(reader, call.served.name, head, name)):
             decider = progress_of(call.service, reader, entry)
     facts = {"head": head, "decider": decider, "jobs": jobs}
-    text = render(call.site, call.base.branch, "command_status.md.j2", **facts)
-    call.site.forge.say(call.issue.number, call.key, text)
+    text = render(call.served, call.base.branch, "command_status.md.j2", **facts)
+    call.served.forge.say(call.issue.number, call.key, text)

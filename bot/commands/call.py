@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from bot.commands import ledger, pinning
-from bot.commands.ledger import Entry
+from bot.commands import pinning, records
 from bot.commands.parser import Command
+from bot.commands.records import CommandRecord
 from bot.commands.replies import reply_job
-from bot.forge.events import Event
+from bot.forge.events import ForgeEvent
 from bot.forge.records import Comment, Issue, Pull
 from bot.service import inbox
-from bot.service.site import Base, Service, Site
+from bot.service.served import Base, ServedRepository, Service
 from fixers.errors import BadInput
 from workers.git import GitError
 from workers.queue.handler import Retry, Work
@@ -32,10 +32,10 @@ class Head:
 
 
 @dataclass(frozen=True)
-class Call:
+class CommandCall:
     service: Service
     work: Work
-    site: Site
+    served: ServedRepository
     arrival: inbox.Arrival
     comment: Comment
     issue: Issue
@@ -50,11 +50,11 @@ class Call:
 
     @cached_property
     def head(self) -> Head:
-        pull, repository = self.pull, self.site.repository
+        pull, repository = self.pull, self.served.repository
         if pull is None or pull.state != "open":
             raise BadInput(f"`{self.command.verb.name}` works only on an open pull request.")
         self._require_seen(pull)
-        if self.site.mirror.pull_heads([pull.number]).get(pull.number) != pull.head:
+        if self.served.mirror.pull_heads([pull.number]).get(pull.number) != pull.head:
             raise Retry("the pull request's head is changing.")
         try:
             fork_point = repository.text("merge-base", self.base.commit, pull.head)
@@ -64,14 +64,14 @@ class Call:
 
     def _require_seen(self, pull: Pull) -> None:
         with self.work.transaction() as tx:
-            history = inbox.arrivals(tx, self.site.name, pull.number)
-            records = pinning.head_records(history, pull.head)
-            if not records:
+            history = inbox.arrivals(tx, self.served.name, pull.number)
+            seen_before = pinning.head_records(history, pull.head)
+            if not seen_before:
                 # Its webhook is late or lost. With this on record, the next command can be obeyed.
-                place = {"repository": self.site.name, "number": pull.number}
-                seen = Event(kind="pull_head", commit=pull.head, caught_up=True, **place)
+                place = {"repository": self.served.name, "number": pull.number}
+                seen = ForgeEvent(kind="pull_head", commit=pull.head, caught_up=True, **place)
                 inbox.record(tx, {f"{self.key}:head:{pull.head}": seen})
-        if not any(pinning.came_before(record, self.arrival) for record in records):
+        if not any(pinning.came_before(record, self.arrival) for record in seen_before):
             raise BadInput(
                 f"The head is now {pull.head[:12]}, and it may have been pushed after your "
                 "comment. Look at that commit, and give the command again."
@@ -79,11 +79,11 @@ class Call:
 
     def project(self, gpu: str | None = None) -> Project:
         options = self.base.settings.runner
-        return Project(repo=self.site.forge.clone_url, gpu=gpu, untrusted=True, options=options)
+        return Project(repo=self.served.forge.clone_url, gpu=gpu, untrusted=True, options=options)
 
-    def earlier(self, reader: Reader) -> list[Entry]:
+    def earlier(self, reader: Reader) -> list[CommandRecord]:
         """The commands that were obeyed here, newest first."""
-        return ledger.on(reader, self.site.name, self.issue.number)
+        return records.on(reader, self.served.name, self.issue.number)
 
     def job_fields(self) -> dict[str, Any]:
         """What the job of every command has."""
@@ -100,10 +100,10 @@ class Call:
     ) -> None:
         """Submit the command's job, and the reply that says so."""
         tx.submit(reply_job(self.key))
-        entry = Entry(
+        entry = CommandRecord(
             key=self.key,
             job_id=tx.submit(job).id,
-            repository=self.site.name,
+            repository=self.served.name,
             number=self.issue.number,
             verb=self.command.verb.name,
             author=self.comment.author,
@@ -113,4 +113,4 @@ class Call:
             tree=head.tree if head else None,
             status_name=self.base.settings.commands.status_name if sets_status else None,
         )
-        ledger.add(tx, entry)
+        records.add(tx, entry)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bot.commands.grammar import FREE_TEXT, ONE_WORD, QA_VERIFY, UNSUPPORTED, VERBS, Flag, Verb
-from bot.commands.options import PREFIX
-from bot.review.markdown import code
+from bot.markdown import code
+from bot.settings.commands import PREFIX
 from bot.settings.validation import suggestion
 from bot.tickets.names import checked_test
 from fixers.errors import BadInput

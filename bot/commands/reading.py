@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import structlog
 
-from bot.commands import answers, ledger, repairs
-from bot.commands.call import Call
-from bot.commands.options import CommandOptions
+from bot.commands import answers, records, repairs
+from bot.commands.call import CommandCall
 from bot.commands.parser import UnknownVerb, parse, prefix_of
 from bot.commands.replies import render
 from bot.commands.review import job as review
 from bot.commands.runs import verbs as runs
 from bot.forge.records import Comment
 from bot.service.inbox import Arrival
-from bot.service.site import Service, Site
+from bot.service.served import ServedRepository, Service
+from bot.settings.commands import CommandOptions
 from bot.settings.service import ServiceSettings
 from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 
 READ_COMMAND = "read_command"
 
-ACTIONS: dict[str, Callable[[Call], None]] = {
+ACTIONS: dict[str, Callable[[CommandCall], None]] = {
     "run": runs.run,
     "kill": runs.kill,
     "skip": runs.skip,
@@ -49,44 +49,54 @@ def on_comment(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> N
 
 def handle_reading(service: Service, work: Work) -> Done:
     arrival = Arrival.model_validate(work.job.request)
-    site, comment, key = service.site(arrival.repository), arrival.comment, str(arrival.identity)
+    served, comment, key = (
+        service.served(arrival.repository),
+        arrival.comment,
+        str(arrival.identity),
+    )
     with work.store.reading() as reader:
-        if ledger.by_key(reader, key):
+        if records.by_key(reader, key):
             return Done(outcome="obeyed")
-    if not (comment and _may_command(site, comment.author)):
+    if not (comment and _may_command(served, comment.author)):
         log.info("command ignored: its author may not give one", comment=key)
         return Done(outcome="ignored")
     # Until the settings are read, a fault can be told only to those who use the usual prefix.
     prefix, branch = CommandOptions().prefix, None
     try:
-        issue = site.forge.issue(comment.number)
-        pull = site.forge.pull(issue.number) if issue.is_pull else None
-        base = site.base(branch := pull.base if pull else None)
+        issue = served.forge.issue(comment.number)
+        pull = served.forge.pull(issue.number) if issue.is_pull else None
+        base = served.base(branch := pull.base if pull else None)
         prefix = base.settings.commands.prefix
         if prefix_of(comment.body) != prefix:
             return Done(outcome="ignored")
-        _obey(Call(service, work, site, arrival, comment, issue, pull, base, parse(comment.body)))
+        _obey(
+            CommandCall(
+                service, work, served, arrival, comment, issue, pull, base, parse(comment.body)
+            )
+        )
     except BadInput as error:
         if prefix_of(comment.body) != prefix:
             raise
-        site.forge.say(comment.number, key, _refusal(site, branch, comment, prefix, error))
+        served.forge.say(comment.number, key, _refusal(served, branch, comment, prefix, error))
         return Done({"summary": str(error)}, "refused")
     return Done(outcome="obeyed")
 
 
-def _may_command(site: Site, login: str) -> bool:
-    return login.lower() != site.forge.login.lower() and site.forge.can_write(login)
+def _may_command(served: ServedRepository, login: str) -> bool:
+    return login.lower() != served.forge.login.lower() and served.forge.can_write(login)
 
 
-def _obey(call: Call) -> None:
+def _obey(call: CommandCall) -> None:
     verb = call.command.verb
     if call.pull is None and not verb.on_issues:
         raise BadInput(f"`{verb.name}` works only on a pull request.")
     ACTIONS[verb.name](call)
 
 
-def _refusal(site: Site, branch: str | None, comment: Comment, prefix: str, error: BadInput) -> str:
+def _refusal(
+    served: ServedRepository, branch: str | None, comment: Comment, prefix: str, error: BadInput
+) -> str:
     if isinstance(error, UnknownVerb):
-        return answers.help_text(site, branch, prefix, str(error))
+        return answers.help_text(served, branch, prefix, str(error))
     why = str(error)[:1].upper() + str(error)[1:]
-    return render(site, branch, "command_refused.md.j2", comment=comment, prefix=prefix, why=why)
+    return render(served, branch, "command_refused.md.j2", comment=comment, prefix=prefix, why=why)

@@ -1,18 +1,18 @@
 """The commands that hand work to the rest of the service: fix, rebase, waive and unwaive."""
 
-from bot.commands.call import Call
+from bot.commands.call import CommandCall
 from bot.commands.grammar import BUG, ON_GPU
 from bot.commands.parser import prefix_of
 from bot.commands.replies import reply_job
 from bot.commands.runs.pipeline import RunResult
 from bot.forge.records import Comment
-from bot.service.orders import TICKET, TICKET_NEWS, PinnedPull, TicketOrder, ticket_job
-from bot.service.ticket_url import ticket_of
-from bot.service.upkeep import rebase_job
+from bot.repair.service.recheck import rebase_job
+from bot.service.orders import TICKET, TICKET_COMMENT, PinnedPull, TicketOrder, ticket_job
 from bot.tickets.fields import ticket_from_fields
 from bot.tickets.prose import ticket_from_text
 from bot.tickets.remarks import is_review
 from bot.tickets.ticket import Ticket
+from bot.trackers.fetch import ticket_of
 from bot.waivers.addition import under_bug
 from bot.waivers.choice import Choice
 from bot.waivers.service.orders import sweep_job, waive_job
@@ -20,17 +20,17 @@ from fixers.errors import BadInput
 from workers.queue.job import LIVE, NewJob
 
 
-def fix(call: Call) -> None:
+def fix(call: CommandCall) -> None:
     number, head = call.issue.number, call.head if call.pull else None
     if head:
         pull = PinnedPull(number=number, commit=head.commit)
-        order = TicketOrder(repository=call.site.name, ticket=_pull_ticket(call), pull=pull)
+        order = TicketOrder(repository=call.served.name, ticket=_pull_ticket(call), pull=pull)
     else:
         ticket = _issue_ticket(call)
         order = TicketOrder(
-            repository=call.site.name, ticket=ticket, issue=number, comment_key=call.key
+            repository=call.served.name, ticket=ticket, issue=number, comment_key=call.key
         )
-    ending = NewJob(kind=TICKET_NEWS, then=reply_job(call.key))
+    ending = NewJob(kind=TICKET_COMMENT, then=reply_job(call.key))
     job = ticket_job(order, **call.job_fields() | {"then": ending})
     with call.work.transaction() as tx:
         earlier = [tx.job(entry.job_id) for entry in call.earlier(tx)] + tx.live(
@@ -48,14 +48,14 @@ def _is_same(request: dict[str, object], order: TicketOrder) -> bool:
     return (other.pull, other.ticket.tests, other.ticket.remark) == wanted
 
 
-def _issue_ticket(call: Call) -> Ticket:
+def _issue_ticket(call: CommandCall) -> Ticket:
     """Tests that the command names take the place of the issue's."""
     ticket, said = ticket_of(call.issue), ticket_from_text(call.command.text)
     given = {"tests": said.tests, "error": said.error, "remark": None} if said.tests else {}
     return ticket.model_copy(update=given | {"gpu": said.gpu or ticket.gpu})
 
 
-def _pull_ticket(call: Call) -> Ticket:
+def _pull_ticket(call: CommandCall) -> Ticket:
     """The nearest thing that `fix` can mean: its line, its words, a failed run, the last remark."""
     said = ticket_from_text(call.command.text)
     if call.comment.path:
@@ -75,7 +75,7 @@ def _pull_ticket(call: Call) -> Ticket:
     return ticket.model_copy(update={"id": None, "branch": None, "url": call.comment.url})
 
 
-def _failed_run(call: Call) -> Ticket | None:
+def _failed_run(call: CommandCall) -> Ticket | None:
     """The tests of the first cause that the head's newest finished run met."""
     commit = call.head.commit
     with call.work.store.reading() as reader:
@@ -89,20 +89,20 @@ def _failed_run(call: Call) -> Ticket | None:
     return Ticket(tests=tuple(dict.fromkeys(alike)), gpu=first.gpu)
 
 
-def _last_remark(call: Call) -> Comment | None:
+def _last_remark(call: CommandCall) -> Comment | None:
     """Only one by someone with write access: a stranger's could slip in before the command."""
-    forge, asked_at = call.site.forge, call.comment.created_at
+    forge, asked_at = call.served.forge, call.comment.created_at
     remarks = [c for c in forge.review_comments(call.issue.number) if c.created_at <= asked_at]
     newest_first = sorted(remarks, key=lambda c: (c.created_at, c.id), reverse=True)
     return next((c for c in newest_first if is_review(c.body) and forge.can_write(c.author)), None)
 
 
-def _remark_ticket(call: Call, comment: Comment) -> Ticket:
+def _remark_ticket(call: CommandCall, comment: Comment) -> Ticket:
     """All that was said on one line of the review, before the command."""
     place = (comment.path, comment.line, comment.commit)
     thread = [
         other.body
-        for other in call.site.forge.review_comments(call.issue.number)
+        for other in call.served.forge.review_comments(call.issue.number)
         if (other.path, other.line, other.commit) == place
         and other.created_at <= call.comment.created_at
         and not prefix_of(other.body)
@@ -112,12 +112,12 @@ def _remark_ticket(call: Call, comment: Comment) -> Ticket:
     return ticket_from_fields(fields | {"body": text})
 
 
-def rebase(call: Call) -> None:
+def rebase(call: CommandCall) -> None:
     with call.work.transaction() as tx:
-        call.start(tx, rebase_job(call.site.name, call.issue.number, **call.job_fields()))
+        call.start(tx, rebase_job(call.served.name, call.issue.number, **call.job_fields()))
 
 
-def waive(call: Call) -> None:
+def waive(call: CommandCall) -> None:
     command = call.command
     if call.pull is None:
         ticket = ticket_of(call.issue)
@@ -127,18 +127,20 @@ def waive(call: Call) -> None:
     if command.tests:
         ticket = ticket.model_copy(update={"tests": command.tests, "folder": None, "error": None})
     ticket = under_bug(ticket, command.value(BUG), command.value(ON_GPU))
-    job = waive_job(TicketOrder(repository=call.site.name, ticket=ticket), **call.job_fields())
+    job = waive_job(TicketOrder(repository=call.served.name, ticket=ticket), **call.job_fields())
     with call.work.transaction() as tx:
         call.start(tx, job)
 
 
-def unwaive(call: Call) -> None:
+def unwaive(call: CommandCall) -> None:
     bug, tests = call.command.value(BUG), call.command.tests
     if not (bug or tests):
         if call.pull:
             raise BadInput("Name the waived tests, or their bug with `--bug`.")
         bug = str(call.issue.number)
     choice = Choice(bugs=(bug,) if bug else (), tests=tests)
-    branch = call.site.unless_default(call.pull.base if call.pull else ticket_of(call.issue).branch)
+    branch = call.served.unless_default(
+        call.pull.base if call.pull else ticket_of(call.issue).branch
+    )
     with call.work.transaction() as tx:
-        call.start(tx, sweep_job(call.site.name, choice, branch, **call.job_fields()))
+        call.start(tx, sweep_job(call.served.name, choice, branch, **call.job_fields()))

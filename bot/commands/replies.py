@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.commands import ledger
-from bot.commands.ledger import Entry
+from bot.commands import records
+from bot.commands.records import CommandRecord
 from bot.forge.errors import Refused
 from bot.forge.records import StatusState
-from bot.review.renderer import Renderer
-from bot.service.pulls import keep_current
-from bot.service.site import Service, Site
+from bot.repair.service.pulls import keep_current
+from bot.service.served import ServedRepository, Service
+from bot.texts.renderer import Renderer
 from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
 from workers.queue.job import LIVE, Job, NewJob, State
@@ -26,7 +26,7 @@ _WELL_ENDED = {
 
 @dataclass(frozen=True)
 class Progress:
-    entry: Entry
+    entry: CommandRecord
     job: Job
     url: str | None
     parts: list[Job]
@@ -61,7 +61,7 @@ class Progress:
         return "success" if self.job.outcome == SUCCESS else "failure", self.summary
 
 
-def progress_of(service: Service, reader: Reader, entry: Entry) -> Progress:
+def progress_of(service: Service, reader: Reader, entry: CommandRecord) -> Progress:
     job = reader.job(entry.job_id)
     parts = [part for part in reader.children(job.id) if part.state in LIVE]
     return Progress(entry, job, service.job_url(job.id), parts)
@@ -73,10 +73,10 @@ def reply_job(key: str) -> NewJob:
 
 def handle_reply(service: Service, work: Work) -> Done:
     with work.store.reading() as reader:
-        entry = ledger.by_key(reader, work.job.request["key"])
+        entry = records.by_key(reader, work.job.request["key"])
         assert entry
         progress = progress_of(service, reader, entry)
-    site = service.site(entry.repository)
+    served = service.served(entry.repository)
     refusal = None
     try:
         _post_status(service, work, entry)
@@ -85,8 +85,8 @@ def handle_reply(service: Service, work: Work) -> Done:
     # On an issue, the ticket's own comment is the first reply, and holds the diagnosis.
     is_followed = bool(progress.job.request.get("issue"))
     if not is_followed:
-        text = render(site, entry.base, "command_started.md.j2", progress=progress)
-        site.forge.say(entry.number, entry.key, text)
+        text = render(served, entry.base, "command_started.md.j2", progress=progress)
+        served.forge.say(entry.number, entry.key, text)
     if progress.job.state not in LIVE:
         result = progress.job.result or {}
         facts = {
@@ -94,28 +94,28 @@ def handle_reply(service: Service, work: Work) -> Done:
             "pull_request": result.get("pull_request"),
             "status_refusal": refusal,
         }
-        text = render(site, entry.base, "command_ended.md.j2", progress=progress, **facts)
-        site.forge.say(entry.number, f"{entry.key}:end", text)
+        text = render(served, entry.base, "command_ended.md.j2", progress=progress, **facts)
+        served.forge.say(entry.number, f"{entry.key}:end", text)
     return Done()
 
 
-def _post_status(service: Service, work: Work, entry: Entry) -> None:
+def _post_status(service: Service, work: Work, entry: CommandRecord) -> None:
     """The only writer of statuses. Whichever job ends, the commit's newest one is what it says."""
-    commit, name, forge = entry.commit, entry.status_name, service.site(entry.repository).forge
+    commit, name, forge = entry.commit, entry.status_name, service.served(entry.repository).forge
     if not (commit and name):
         return
 
     def read() -> tuple[StatusState, str, str | None]:
         with work.store.reading() as reader:
-            newest = ledger.decider(reader, entry.repository, commit, name) or entry
+            newest = records.decider(reader, entry.repository, commit, name) or entry
             progress = progress_of(service, reader, newest)
         return *progress.status, progress.url
 
     keep_current(read, lambda status: forge.set_status(commit, name, *status))
 
 
-def render(site: Site, branch: str | None, name: str, /, **facts: object) -> str:
+def render(served: ServedRepository, branch: str | None, name: str, /, **facts: object) -> str:
     """A fault in a repository's settings or templates must not cost the reply."""
     with suppress(BadInput):
-        return Renderer(site.templates(branch)).render(name, **facts)
+        return Renderer(served.templates(branch)).render(name, **facts)
     return Renderer().render(name, **facts)

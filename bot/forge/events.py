@@ -12,7 +12,7 @@ EventKind = Literal[
 ]
 
 
-class Event(Frozen):
+class ForgeEvent(Frozen):
     kind: EventKind
     """`comment` covers review comments too. Gitea sends none of those, only a `review`."""
     repository: str
@@ -56,11 +56,11 @@ _KINDS: dict[tuple[str, str], EventKind] = {
 }
 
 
-def read_event(name: str, payload: Json) -> Event | None:
+def read_event(name: str, payload: Json) -> ForgeEvent | None:
     """None for an event that the bot has no use for."""
     if not (kind := _KINDS.get((name, payload.get("action") or ""))):
         return None
-    event = Event(
+    event = ForgeEvent(
         kind=kind,
         repository=payload["repository"]["full_name"].lower(),
         actor=login_of(payload.get("sender")),
@@ -78,4 +78,4 @@ def read_event(name: str, payload: Json) -> Event | None:
             details["comment"] = Comment.read(payload["comment"])
         if kind in ("pull_head", "pull_closed"):
             details |= {"commit": subject["head"]["sha"], "branch": subject["head"]["ref"]}
-    return Event.model_validate(dict(event) | details)
+    return ForgeEvent.model_validate(dict(event) | details)

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from bot.review.markdown import fit
+from bot.markdown import fit
 from fixers.wording import shorten
 from workers.redaction import redact
 

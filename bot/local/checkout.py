@@ -87,7 +87,7 @@ class Checkout:
 
 def _ticket_at(source: str) -> Ticket:
     if source.lower().startswith(("http://", "https://")):
-        from bot.service.ticket_url import fetch_ticket
+        from bot.trackers.fetch import fetch_ticket
 
         return fetch_ticket(source, load_settings())
     from bot.tickets.read import load_ticket

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from bot.local.terminal import print_fields, print_json, print_markdown, print_table
-from bot.review.markdown import printable
+from bot.markdown import printable
 from workers.queue.job import Job, State
 from workers.queue.listing import Brief, newest
 from workers.queue.store import Store

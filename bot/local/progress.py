@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from bot.review.markdown import printable
+from bot.markdown import printable
 from fixers.errors import BadInput
 from workers.host import Stage
 

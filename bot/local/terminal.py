@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from bot.review.markdown import printable, prose
+from bot.markdown import printable, prose
 
 
 def print_json(value: object) -> None:

@@ -41,7 +41,7 @@ class Published(Frozen):
         return self.state in ("opened", "updated", "merged")
 
 
-def cure_of(repository: Repository, patch: Patch) -> str:
+def required_tree(repository: Repository, patch: Patch) -> str:
     """The tree with the patch's cures alone."""
     cures = [edit for edit in patch.edits if edit.role == "cure"]
     contents = source_at(repository, patch.base).patched(cures)

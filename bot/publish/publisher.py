@@ -2,13 +2,13 @@
 
 import re
 
-from bot.commits import is_own_work
 from bot.forge.client import Forge
 from bot.forge.errors import Refused
 from bot.forge.mirror import Mirror
 from bot.forge.records import Pull
 from bot.forge.text import marked, marker
 from bot.publish.change import ChangeSet
+from bot.publish.commits import is_own_work
 from bot.publish.offer import Offer, Published
 from workers.git import Repository
 

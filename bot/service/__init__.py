@@ -1,1 +1,1 @@
-"""What the forge worker does: takes tickets in, groups them, publishes and keeps up."""
+"""What the forge worker's features share: events, served repositories, requests and child jobs."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.forge.events import EventKind
 from bot.service.inbox import Arrival
-from bot.service.site import Service
+from bot.service.served import Service
 from bot.settings.service import ServiceSettings
 from workers.queue.handler import Done, Wait, Work
 from workers.queue.transaction import Transaction

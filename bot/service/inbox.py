@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
-from bot.forge.events import Event
+from bot.forge.events import ForgeEvent
 from bot.service.tables import deliveries
 from workers.queue.job import NewJob, Priority, State
 from workers.queue.reader import Reader
@@ -15,13 +15,13 @@ DISPATCH = "dispatch"
 _BATCH = 200
 
 
-class Arrival(Event):
+class Arrival(ForgeEvent):
     order: int
     """Grows with each event that is stored."""
     at: float
 
 
-def record(tx: Transaction, events: Mapping[str, Event]) -> set[str]:
+def record(tx: Transaction, events: Mapping[str, ForgeEvent]) -> set[str]:
     """Store events under their keys, and give the keys that are new."""
     keys, known = list(events), set[str]()
     for start in range(0, len(keys), _BATCH):

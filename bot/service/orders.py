@@ -11,7 +11,7 @@ from workers.runner.options import RunnerOptions
 from workers.trials.options import RepairOptions
 
 TICKET = "ticket"
-TICKET_NEWS = "ticket_news"
+TICKET_COMMENT = "ticket_news"
 
 
 class PinnedPull(Frozen):
@@ -63,14 +63,14 @@ def ticket_job(order: TicketOrder, **fields: Any) -> NewJob:
         "link": ticket.url,
         "subject": order.subject,
         "asked": True,
-        "then": NewJob(kind=TICKET_NEWS),
+        "then": NewJob(kind=TICKET_COMMENT),
     }
     return NewJob(kind=TICKET, request=order.model_dump(mode="json"), **usual | fields)
 
 
-def news_job(ticket_job_id: int) -> NewJob:
+def comment_job(ticket_job_id: int) -> NewJob:
     """Brings a ticket's comment up to date."""
-    return NewJob(kind=TICKET_NEWS, request={"job": ticket_job_id})
+    return NewJob(kind=TICKET_COMMENT, request={"job": ticket_job_id})
 
 
 def served_repository(forge: ForgeOptions, name: str | None) -> str:

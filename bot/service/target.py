@@ -5,40 +5,42 @@ from functools import cached_property
 
 from bot.forge.records import Pull
 from bot.service.orders import TicketOrder
-from bot.service.site import Base, Site
+from bot.service.served import Base, ServedRepository
 from bot.tickets.request import repair_request
 from fixers.errors import BadInput
 from workers.repair.report import Patch, RepairRequest
 
 
-class Target:
+class RepairTarget:
     """It reads the forge once, when first asked."""
 
-    def __init__(self, site: Site, order: TicketOrder, branch: str | None = None) -> None:
-        self._site = site
+    def __init__(
+        self, served: ServedRepository, order: TicketOrder, branch: str | None = None
+    ) -> None:
+        self._served = served
         self._order = order
         self._branch = branch or order.ticket.branch
 
     @cached_property
     def _pull(self) -> Pull | None:
-        return self._site.forge.pull(self._order.pull.number) if self._order.pull else None
+        return self._served.forge.pull(self._order.pull.number) if self._order.pull else None
 
     @cached_property
     def base(self) -> Base:
         if not (self._order.pull and self._pull):
-            return self._site.base(self._branch)
+            return self._served.base(self._branch)
         if self._pull.state != "open":
             raise BadInput("The pull request that was to be repaired is no longer open.")
-        self._site.mirror.pull_heads([self._pull.number])
+        self._served.mirror.pull_heads([self._pull.number])
         # Settings never come from a pull request, and commits pushed since were not asked for.
-        trusted = self._site.base(self._pull.base)
+        trusted = self._served.base(self._pull.base)
         branch = f"refs/pull/{self._pull.number}/head" if self.is_foreign else self._pull.branch
         return replace(trusted, branch=branch, commit=self._order.pull.commit)
 
     @property
     def is_foreign(self) -> bool:
         """Whether the branch is in someone's fork, where the bot cannot offer anything."""
-        return self._pull is not None and self._pull.head_repository != self._site.name
+        return self._pull is not None and self._pull.head_repository != self._served.name
 
     def request(self, patch: Patch | None = None, reproduce_only: bool = False) -> RepairRequest:
         order = self._order
@@ -47,7 +49,7 @@ class Target:
         request = repair_request(
             order.ticket,
             settings,
-            repo=self._site.forge.clone_url,
+            repo=self._served.forge.clone_url,
             commit=self.base.commit,
             python=order.python,
         )

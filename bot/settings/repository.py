@@ -4,11 +4,11 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any
 
-from bot.commands.options import CommandOptions
-from bot.review.options import PullRequestOptions
+from bot.settings.commands import CommandOptions
+from bot.settings.pull_request import PullRequestOptions
+from bot.settings.stages import StagesOptions
+from bot.settings.sweep import SweepOptions
 from bot.settings.validation import read_toml, respelt, suggestion, validate
-from bot.stages.options import StagesOptions
-from bot.waivers.options import SweepOptions
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from fixers.waivers.options import WaiverOptions

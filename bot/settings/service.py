@@ -15,7 +15,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 from bot.files import read_file
 from bot.forge.credentials import Credentials
 from bot.forge.options import ForgeOptions
-from bot.service.options import IntakeOptions
+from bot.settings.intake import IntakeOptions
 from bot.settings.validation import MAX_BYTES, read_toml, respelt, validate
 from fixers.errors import BadInput
 from workers.host import Host

@@ -24,7 +24,7 @@ Seen = tuple[State, str]
 _OLDEST_GIT = (2, 31)
 
 
-class Finding(NamedTuple):
+class Checkup(NamedTuple):
     check: str
     state: State
     text: str
@@ -40,7 +40,7 @@ class Doctor:
     def __init__(self, repo: Path, python: str | None) -> None:
         self._repo, self._python = repo, python
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[Checkup]:
         checks: dict[str, Callable[[], Seen]] = {
             "git": self._git,
             "service settings": self._service_settings,
@@ -55,11 +55,11 @@ class Doctor:
         }
         for name, check in checks.items():
             try:
-                yield Finding(name, *check())
+                yield Checkup(name, *check())
             except BadInput as error:
-                yield Finding(name, "failed", str(error))
+                yield Checkup(name, "failed", str(error))
             except _Unmet as error:
-                yield Finding(name, "skipped", f"Mend {error} first.")
+                yield Checkup(name, "skipped", f"Mend {error} first.")
 
     @cached_property
     def _settings(self) -> ServiceSettings:

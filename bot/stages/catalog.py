@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
-from bot.stages.options import StageOptions, StagesOptions
+from bot.settings.stages import StageOptions, StagesOptions
 from bot.stages.stage import Stage, StageTest
 from bot.stages.yaml_lists import read_test_db
 from fixers.errors import BadInput

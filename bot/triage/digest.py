@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from bot.review.renderer import Renderer
+from bot.texts.renderer import Renderer
 from bot.tickets import facts
 from bot.tickets.junit import CiRun
 from bot.tickets.ticket import Ticket
 from bot.triage.causes import Cause, Diagnosed, by_cause, diagnose, is_cause_of
-from bot.triage.waived import Waivers
+from bot.triage.waived import TriageWaivers
 from fixers.frozen import Frozen
 
 State = Literal["new", "open", "infrastructure", "waived"]
@@ -25,7 +25,7 @@ class OpenWork(Frozen):
     tests: tuple[str, ...] = ()
 
 
-class Group(Frozen):
+class FailureGroup(Frozen):
     cause: str
     place: str | None
     """The innermost line of the repository in the traceback."""
@@ -44,11 +44,11 @@ class Group(Frozen):
 
 class Digest(Frozen):
     failures: int
-    groups: tuple[Group, ...]
+    groups: tuple[FailureGroup, ...]
     """New ones first, and among equals the largest."""
 
     @property
-    def remaining(self) -> list[Group]:
+    def remaining(self) -> list[FailureGroup]:
         return [group for group in self.groups if group.state == "new"]
 
     @property
@@ -61,7 +61,7 @@ class Digest(Frozen):
 
 def triage(
     runs: Sequence[CiRun],
-    waivers: Waivers | None = None,
+    waivers: TriageWaivers | None = None,
     open_work: Sequence[OpenWork] = (),
     gpu: str | None = None,
 ) -> Digest:
@@ -75,7 +75,7 @@ def triage(
     # The same run may come both as a log and as JUnit; the fuller account of a failure is kept.
     failures.sort(key=lambda failure: bool(failure.frame))
     unique = {(failure.case.test, failure.gpu): failure for failure in failures}
-    waivers = waivers or Waivers()
+    waivers = waivers or TriageWaivers()
     causes = by_cause(list(unique.values()))
     groups = [_group(cause, members, waivers, open_work) for cause, members in causes.items()]
     groups.sort(key=lambda group: (_ORDER.index(group.state), -len(group.tests), group.cause))
@@ -83,8 +83,8 @@ def triage(
 
 
 def _group(
-    cause: Cause, members: list[Diagnosed], waivers: Waivers, open_work: Sequence[OpenWork]
-) -> Group:
+    cause: Cause, members: list[Diagnosed], waivers: TriageWaivers, open_work: Sequence[OpenWork]
+) -> FailureGroup:
     live = [member for member in members if not waivers.covers(member.case.test, member.gpu)]
     fastest = min(live or members, key=_cost)
     fullest = max(members, key=lambda member: (bool(member.frame), len(member.headline)))
@@ -92,7 +92,7 @@ def _group(
     state, why = _state(cause, members, live, open_work)
     # A waiver would hide a machine's fault, and cannot stop a file from failing to import.
     to_waive = [m for m in live if state != "infrastructure" and "::" in m.case.test]
-    return Group(
+    return FailureGroup(
         cause=fullest.headline,
         place=f"{fullest.frame.path}:{fullest.frame.line}" if fullest.frame else None,
         state=state,

@@ -9,7 +9,7 @@ from workers.waivers.file import NAME, WaiverFile
 from workers.waivers.inventory import Inventory
 
 
-class Waivers:
+class TriageWaivers:
     """With no `source`, nothing is waived. New lines cite `bug`, or else name the error."""
 
     def __init__(

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from bot.review.naming import branch_name, label_of, title_of, url_of
-from bot.review.renderer import Renderer
-from bot.review.write_up import WriteUp, write_up
+from bot.texts.naming import branch_name, label_of, title_of, url_of
+from bot.texts.renderer import Renderer
+from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from bot.waivers.new_lines import new_line
 from bot.waivers.sweep import Sweep

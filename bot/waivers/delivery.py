@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from bot.commits import save_branch
 from bot.local.terminal import print_fields, print_json, print_markdown
+from bot.publish.commits import save_branch
 from bot.publish.offer import Offer
-from bot.review.write_up import WriteUp
+from bot.texts.write_up import WriteUp
 from bot.waivers.sweep import Sweep
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ _CODE_VERSIONS = 30
 _BLAME = re.compile(r"^(?:([0-9a-f]{40,64}) \d+ (\d+) (\d+)|author-time (\d+))$", re.MULTILINE)
 
 
-class Origin(NamedTuple):
+class LineOrigin(NamedTuple):
     """The commit that wrote a line."""
 
     commit: str
@@ -32,16 +32,16 @@ class Origin(NamedTuple):
 
 def origins(
     repository: Repository, commit: str | None, waivers: Iterable[Waiver]
-) -> dict[Waiver, Origin]:
+) -> dict[Waiver, LineOrigin]:
     """Of the lines that git knows, as they stand in `commit` or else in the work tree."""
-    found: dict[Waiver, Origin] = {}
+    found: dict[Waiver, LineOrigin] = {}
     for path, of_file in groupby(waivers, key=lambda waiver: waiver.path):
         by_line = _blame(repository, commit, path)
         found |= {waiver: by_line[waiver.line] for waiver in of_file if waiver.line in by_line}
     return found
 
 
-def _blame(repository: Repository, commit: str | None, path: str) -> dict[int, Origin]:
+def _blame(repository: Repository, commit: str | None, path: str) -> dict[int, LineOrigin]:
     # Changing the line ends or the spaces of a file does not make its waivers young.
     options = ("--incremental", "-w", "--no-textconv")
     try:
@@ -49,14 +49,14 @@ def _blame(repository: Repository, commit: str | None, path: str) -> dict[int, O
     except GitError:
         return {}
     writers: dict[int, str] = {}
-    known: dict[str, Origin] = {}
+    known: dict[str, LineOrigin] = {}
     latest = ""
     for writer, first, count, time in _BLAME.findall(output):
         if writer:
             latest = writer
             writers |= dict.fromkeys(range(int(first), int(first) + int(count)), writer)
         else:
-            known[latest] = Origin(latest, int(time))
+            known[latest] = LineOrigin(latest, int(time))
     return {line: known[writer] for line, writer in writers.items()}
 
 

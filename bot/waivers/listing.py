@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bot.review.markdown import printable
+from bot.markdown import printable
 from bot.waivers.history import origins
 from workers.git import Repository
 from workers.waivers.file import WaiverFile

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bot.settings.sweep import SweepOptions
 from bot.stages.stage import Stage, StageTest
-from bot.waivers.options import SweepOptions
 from fixers.node_ids import holds
 from workers.retest.platforms import is_platform_of
 from workers.retest.request import WaiverToRetest
@@ -28,7 +28,7 @@ class Need(NamedTuple):
 
 
 @dataclass
-class Plan:
+class RetestPlan:
     candidates: dict[str | None, list[WaiverToRetest]] = field(default_factory=dict)
     """By GPU type."""
     lacking: dict[Waiver, list[str]] = field(default_factory=dict)
@@ -42,8 +42,8 @@ def plan_retests(
     machines: Machines,
     doubted: Collection[Waiver],
     options: SweepOptions,
-) -> Plan:
-    plan = Plan()
+) -> RetestPlan:
+    plan = RetestPlan()
     for waiver in waivers:
         tests = inventory.selection(waiver).tests
         if not tests or not waiver.switches_off:

@@ -1,34 +1,36 @@
-"""Turns rulings into a commit that takes waivers out, and the text of its pull request."""
+"""Turns decisions into a commit that takes waivers out, and the text of its pull request."""
 
 from collections.abc import Sequence
 
-from bot.review.naming import title_of
-from bot.review.renderer import Renderer
-from bot.review.write_up import WriteUp
+from bot.texts.naming import title_of
+from bot.texts.renderer import Renderer
+from bot.texts.write_up import WriteUp
 from bot.tickets.ticket import Ticket
+from bot.waivers.decisions import WaiverDecision, with_siblings
 from bot.waivers.listing import Row, row
-from bot.waivers.rulings import Ruling, with_siblings
 from bot.waivers.sweep import Sweep
 from fixers.wording import count
 
 
 class Removal:
-    """`rulings` are about waivers as they stand in the sweep's commit."""
+    """`decisions` are about waivers as they stand in the sweep's commit."""
 
-    def __init__(self, sweep: Sweep, rulings: Sequence[Ruling], bug: str | None = None) -> None:
+    def __init__(
+        self, sweep: Sweep, decisions: Sequence[WaiverDecision], bug: str | None = None
+    ) -> None:
         self._sweep, self.bug = sweep, bug
-        told = with_siblings(rulings, sweep.inventory)
-        self.removed = [ruling for ruling in told if ruling.removed]
-        self.kept = [ruling for ruling in told if not ruling.removed]
-        self.files = sweep.inventory.without([ruling.waiver for ruling in self.removed])
+        told = with_siblings(decisions, sweep.inventory)
+        self.removed = [decision for decision in told if decision.removed]
+        self.kept = [decision for decision in told if not decision.removed]
+        self.files = sweep.inventory.without([decision.waiver for decision in self.removed])
 
     def fields(self) -> dict[str, object]:
         return {"removed": [*map(self._row, self.removed)], "kept": [*map(self._row, self.kept)]}
 
-    def _row(self, ruling: Ruling) -> Row:
-        runs = [tally.model_dump() for tally in ruling.tallies]
-        listed = row(ruling.waiver, self._sweep.age_days(ruling.waiver))
-        return listed | {"why": ruling.why, "retests": runs}
+    def _row(self, decision: WaiverDecision) -> Row:
+        runs = [tally.model_dump() for tally in decision.tallies]
+        listed = row(decision.waiver, self._sweep.age_days(decision.waiver))
+        return listed | {"why": decision.why, "retests": runs}
 
     def write_up(self) -> WriteUp:
         settings, file = self._sweep.settings, self._sweep.inventory.file

@@ -7,12 +7,12 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from bot.commits import commit_tree
+from bot.publish.commits import commit_tree
 from bot.settings.repository import RepositorySettings
 from bot.stages.catalog import read_stages
-from bot.waivers.history import Origin, origins, relapses
-from bot.waivers.plan import Machines, Plan, plan_retests
-from bot.waivers.rulings import Ruling, reason_not_to_run, rule
+from bot.waivers.decisions import WaiverDecision, decide, reason_not_to_run
+from bot.waivers.history import LineOrigin, origins, relapses
+from bot.waivers.plan import Machines, RetestPlan, plan_retests
 from workers.git import Repository, changes_of
 from workers.retest.request import RetestRequest, Retests, Tally, WaiverToRetest
 from workers.runner.trial import Project
@@ -28,7 +28,7 @@ class Sweep:
         self.inventory = Inventory(source, settings.waivers, settings.sweep.marks)
 
     @cached_property
-    def origins(self) -> dict[Waiver, Origin]:
+    def origins(self) -> dict[Waiver, LineOrigin]:
         return origins(self.repository, self.commit, self.inventory.waivers)
 
     def age_days(self, waiver: Waiver) -> int | None:
@@ -36,7 +36,7 @@ class Sweep:
 
     def plan(
         self, waivers: Sequence[Waiver], machines: Machines, flaky: Collection[Waiver] = ()
-    ) -> Plan:
+    ) -> RetestPlan:
         """Those that were `flaky` last time need as many passes as one that came back."""
         settings = self.settings
         stages = read_stages(self.inventory.source, settings.stages, settings.waivers.roots)
@@ -65,15 +65,15 @@ class Sweep:
     def judge(
         self,
         waivers: Sequence[Waiver],
-        plan: Plan,
+        plan: RetestPlan,
         answers: Iterable[tuple[RetestRequest, Retests]],
-    ) -> list[Ruling]:
+    ) -> list[WaiverDecision]:
         """`answers` must hold a tally for every candidate of the plan."""
         tallies: dict[Waiver, list[Tally]] = {}
         for request, answer in answers:
             for candidate, tally in zip(request.candidates, answer.tallies, strict=True):
                 tallies.setdefault(candidate.waiver, []).append(tally)
-        return [self._rule(waiver, plan, tallies.get(waiver, ())) for waiver in waivers]
+        return [self._decide(waiver, plan, tallies.get(waiver, ())) for waiver in waivers]
 
     def commit_of(self, files: Mapping[str, bytes], message: str) -> str:
         """A new commit on top of this one."""
@@ -81,11 +81,11 @@ class Sweep:
         author = self.settings.pull_request.author
         return commit_tree(self.repository, tree, self.commit, message, author)
 
-    def _rule(self, waiver: Waiver, plan: Plan, tallies: Sequence[Tally]) -> Ruling:
+    def _decide(self, waiver: Waiver, plan: RetestPlan, tallies: Sequence[Tally]) -> WaiverDecision:
         if reason := reason_not_to_run(waiver, plan.lacking.get(waiver, ())):
-            return Ruling(waiver=waiver, commit=self.commit, finding=reason)
+            return WaiverDecision(waiver=waiver, commit=self.commit, finding=reason)
         relapsed = waiver in self._relapsed
-        return rule(waiver, self.commit, self.inventory, tallies, relapsed, self.settings.sweep)
+        return decide(waiver, self.commit, self.inventory, tallies, relapsed, self.settings.sweep)
 
     @cached_property
     def _relapsed(self) -> set[Waiver]:

@@ -8,9 +8,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, g
 from sqlalchemy import select
 from starlette.requests import ClientDisconnect
 
-from bot.dashboard.app import mount_dashboard
 from bot.settings.service import ServiceSettings
 from bot.web.api import api_router
+from bot.web.dashboard.app import mount_dashboard
 from bot.web.metrics import StoreCollector
 from bot.web.webhook import webhook_router
 from fixers.errors import BadInput

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bot.forge.events import Event
+from bot.forge.events import ForgeEvent
 from bot.service import inbox
 from workers.queue.store import Store
 
@@ -10,10 +10,10 @@ from workers.queue.store import Store
 class BatchWriter:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: list[tuple[str, Event, asyncio.Future[bool]]] = []
+        self._waiting: list[tuple[str, ForgeEvent, asyncio.Future[bool]]] = []
         self._writer: asyncio.Task[None] | None = None
 
-    async def store(self, key: str, event: Event) -> bool:
+    async def store(self, key: str, event: ForgeEvent) -> bool:
         """Returns once the event is committed; False if it was there already."""
         stored: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._waiting.append((key, event, stored))
@@ -34,6 +34,6 @@ class BatchWriter:
                 stored.set_result(key in new)
                 new.discard(key)
 
-    def _write(self, events: dict[str, Event]) -> set[str]:
+    def _write(self, events: dict[str, ForgeEvent]) -> set[str]:
         with self._store.transaction() as tx:
             return inbox.record(tx, events)

@@ -5,8 +5,8 @@ import socket
 import structlog
 import uvicorn
 
+from bot.forge_worker.catch_up import queue_catch_up
 from bot.logs import configure_logs
-from bot.service.catch_up import order_catch_up
 from bot.settings.service import ServiceSettings
 from bot.web.app import create_app
 from fixers.errors import BadInput
@@ -23,7 +23,7 @@ def run_server(settings: ServiceSettings, host: str, port: int) -> None:
         # GitHub does not resend what it could not deliver while this process was down.
         try:
             with store.transaction() as tx:
-                order_catch_up(settings, tx)
+                queue_catch_up(settings, tx)
         except STORE_ERRORS:
             raise BadInput("cannot write to the job store: check its server and disk.") from None
         if settings.forge.repositories and not settings.webhook_secret:

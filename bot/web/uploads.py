@@ -6,12 +6,12 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from bot.local.checkout import Checkout
-from bot.local.job import checkout_job
+from bot.repair.local.job import checkout_job
 from bot.service.orders import TicketOrder, served_repository, ticket_job
-from bot.service.triage import TriageOrder, triage_job
 from bot.settings.service import ServiceSettings
 from bot.tickets.read import is_xml, read_ticket, text_of
 from bot.tickets.ticket import Ticket
+from bot.triage.job import TriageOrder, triage_job
 from bot.triage.reports import read_run
 from fixers.errors import BadInput
 from workers.queue.job import NewJob

@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import JSONResponse
 from prometheus_client import Counter
 
-from bot.forge.events import Event, read_event
+from bot.forge.events import ForgeEvent, read_event
 from bot.settings.service import ServiceSettings
 from bot.web.batch import BatchWriter
 from bot.web.bodies import limited
@@ -49,7 +49,7 @@ def _is_signed(body: bytes, signature: str, secret: str) -> bool:
     return hmac.compare_digest(expected.encode(), signature.encode())
 
 
-def _event(name: str, body: bytes, settings: ServiceSettings) -> Event | None:
+def _event(name: str, body: bytes, settings: ServiceSettings) -> ForgeEvent | None:
     try:
         # A webhook's content type is a form unless its owner picks JSON.
         is_form = body.startswith(b"payload=")

@@ -16,7 +16,7 @@ from typer.main import get_command
 from bot.cli import build
 from bot.commands.grammar import VERBS
 from bot.forge.credentials import Credentials
-from bot.service.table import handlers
+from bot.forge_worker.features import handlers
 from bot.settings.repository import RepositorySettings, presets
 from bot.settings.service import PREFIX, ServiceSettings
 from bot.web.app import create_app

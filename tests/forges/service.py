@@ -12,8 +12,8 @@ from fastapi.testclient import TestClient
 from pydantic import SecretStr
 
 from bot.forge.credentials import Credentials
+from bot.forge_worker.features import handlers
 from bot.logs import configure_logs
-from bot.service.table import handlers
 from bot.settings.service import ServiceSettings
 from bot.web.app import create_app
 from tests.fixtures.servers import free_port

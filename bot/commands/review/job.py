@@ -1,6 +1,6 @@
 """A review's job: run the tests that reach the change under a trace, and write up what is seen."""
 
-from bot.commands.call import Call
+from bot.commands.call import CommandCall
 from bot.commands.grammar import ON_GPU
 from bot.commands.replies import render
 from bot.commands.review.change import Change
@@ -8,7 +8,7 @@ from bot.commands.review.findings import Findings
 from bot.commands.runs.comparison import compared_failures
 from bot.commands.runs.judging import Part, judge
 from bot.service.orders import TicketResult
-from bot.service.site import Service
+from bot.service.served import Service
 from bot.service.steps import ended
 from bot.settings.repository import RepositorySettings
 from fixers.frozen import Frozen
@@ -31,10 +31,10 @@ class ReviewOrder(Frozen):
     settings: RepositorySettings
 
 
-def review(call: Call) -> None:
+def review(call: CommandCall) -> None:
     head = call.head
     order = ReviewOrder(
-        repository=call.site.name,
+        repository=call.served.name,
         number=call.issue.number,
         base=call.base.branch,
         fork_point=head.fork_point,
@@ -49,10 +49,10 @@ def review(call: Call) -> None:
 
 def handle_review(service: Service, work: Work) -> Done:
     order = ReviewOrder.model_validate(work.job.request)
-    site = service.site(order.repository)
+    served = service.served(order.repository)
     # Another forge worker may have taken the command, and this one's mirror be behind.
-    site.mirror.pull_heads([order.number])
-    change = Change(site.repository, order.fork_point, order.commit)
+    served.mirror.pull_heads([order.number])
+    change = Change(served.repository, order.fork_point, order.commit)
     paths = {path for file in change.files for path in (file.path, file.old_path)}
     modules = sorted(path for path in paths if path.endswith(".py"))
     related = ImportGraph(change.after).tests_reaching(modules)
@@ -62,7 +62,7 @@ def handle_review(service: Service, work: Work) -> Done:
     findings = Findings(change, order.settings, part, failures, related[limit:])
     result = TicketResult(
         summary=f"The verdict: {findings.verdict}.",
-        details=render(site, order.base, "command_review.md.j2", order=order, found=findings),
+        details=render(served, order.base, "command_review.md.j2", order=order, found=findings),
     )
     return Done(result.model_dump(mode="json"), findings.verdict)
 

@@ -8,7 +8,7 @@ from bot.commands.replies import SUCCESS, render
 from bot.commands.runs.comparison import FailedTest, compared_failures
 from bot.commands.runs.judging import Part, judge
 from bot.service.orders import TicketResult
-from bot.service.site import Service
+from bot.service.served import Service
 from fixers.frozen import Frozen
 from fixers.wording import count
 from workers.queue.handler import Done, Work
@@ -89,7 +89,7 @@ def handle_run(service: Service, work: Work) -> Done:
     facts = {"order": order, "stages": stages, "failures": failures}
     result = RunResult(
         summary=_summary(stages, is_green),
-        details=render(service.site(order.repository), order.base, "command_run.md.j2", **facts),
+        details=render(service.served(order.repository), order.base, "command_run.md.j2", **facts),
         failures=tuple(failures[:_FAILURES_KEPT]),
     )
     return Done(result.model_dump(mode="json"), SUCCESS if is_green else "failure")

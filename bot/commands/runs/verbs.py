@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from bot.commands import grammar as flags
-from bot.commands import ledger
-from bot.commands.call import Call
+from bot.commands import records
+from bot.commands.call import CommandCall
 from bot.commands.replies import SUCCESS
 from bot.commands.runs.judging import judge
 from bot.commands.runs.parts import passed_before, requests_of, subject_of
@@ -13,7 +13,7 @@ from bot.commands.runs.pipeline import FAIL_FAST, RUN, PlannedPart, RunOrder, pa
 from bot.commands.runs.selection import chosen_stages
 from bot.commands.tables import commands
 from bot.service.inbox import Arrival
-from bot.service.site import Service
+from bot.service.served import Service
 from bot.settings.service import ServiceSettings
 from bot.stages.stage import Stage
 from fixers.errors import BadInput
@@ -28,15 +28,15 @@ DECISION = "decision"
 _RIVALS = ("run", "kill", "skip", "reuse-pipeline")
 
 
-def run(call: Call) -> None:
-    head, command, repository = call.head, call.command, call.site.repository
+def run(call: CommandCall) -> None:
+    head, command, repository = call.head, call.command, call.served.repository
     sources = (source_at(repository, commit) for commit in (call.base.commit, head.commit))
     stages = chosen_stages(command, call.base.settings, *sources)
     _check_limits(call, stages)
     priority = Priority.HIGH if flags.HIGH_PRIORITY in command else Priority.NORMAL
     parts, children = _plan(call, stages, priority)
     order = RunOrder(
-        repository=call.site.name,
+        repository=call.served.name,
         base=call.base.branch,
         fork_point=head.fork_point,
         parts=tuple(parts),
@@ -56,7 +56,7 @@ def run(call: Call) -> None:
 
 
 def _plan(
-    call: Call, stages: Sequence[Stage], priority: Priority
+    call: CommandCall, stages: Sequence[Stage], priority: Priority
 ) -> tuple[list[PlannedPart], list[NewJob]]:
     parts: list[PlannedPart] = []
     children, project, commit = [], call.project(), call.head.commit
@@ -75,7 +75,7 @@ def _plan(
     return parts, children
 
 
-def _check_limits(call: Call, stages: Sequence[Stage]) -> None:
+def _check_limits(call: CommandCall, stages: Sequence[Stage]) -> None:
     options = call.base.settings.commands
     # Naming a post-merge stage costs as much as the flag does.
     if any(stage.post_merge for stage in stages):
@@ -85,7 +85,7 @@ def _check_limits(call: Call, stages: Sequence[Stage]) -> None:
         _require(call, what, options.high_priority_label, options.high_priority_people)
 
 
-def _require(call: Call, what: str, label: str | None, people: Sequence[str] | None) -> None:
+def _require(call: CommandCall, what: str, label: str | None, people: Sequence[str] | None) -> None:
     logins = [login.removeprefix("@") for login in people or ()]
     has_label = label and call.pull and label.lower() in map(str.lower, call.pull.labels)
     is_listed = call.comment.author.lower() in map(str.lower, logins)
@@ -97,17 +97,17 @@ def _require(call: Call, what: str, label: str | None, people: Sequence[str] | N
     raise BadInput(f"{what} needs {needs}.")
 
 
-def kill(call: Call) -> None:
+def kill(call: CommandCall) -> None:
     with call.work.transaction() as tx:
         _require_newest(call, tx)
         earlier = [entry for entry in call.earlier(tx) if tx.job(entry.job_id).kind != DECISION]
-        stopped = ledger.stop(tx, earlier, f"Killed by {call.comment.author}.")
+        stopped = records.stop(tx, earlier, f"Killed by {call.comment.author}.")
         numbers = ", ".join(f"job {job_id}" for job_id in stopped)
         summary = f"Stopped {numbers}." if stopped else "Nothing was running."
         call.start(tx, _decision(call, summary))
 
 
-def skip(call: Call) -> None:
+def skip(call: CommandCall) -> None:
     reason = call.command.value(flags.COMMENT)
     if reason is None:
         raise BadInput('`skip` needs its reason, as in `skip --comment "Only the manual changed"`.')
@@ -116,7 +116,7 @@ def skip(call: Call) -> None:
         call.start(tx, _decision(call, summary), head, sets_status=True)
 
 
-def reuse_pipeline(call: Call) -> None:
+def reuse_pipeline(call: CommandCall) -> None:
     head = call.head
     with _taking_over(call) as tx:
         job, commit = _vouching_run(call, tx)
@@ -125,15 +125,15 @@ def reuse_pipeline(call: Call) -> None:
         call.start(tx, _decision(call, summary), head, sets_status=True)
 
 
-def _vouching_run(call: Call, reader: Reader) -> tuple[Job, str]:
+def _vouching_run(call: CommandCall, reader: Reader) -> tuple[Job, str]:
     """The newest full run of this tree that showed anything. An older pass cannot outvote it."""
     same = (
-        commands.c.repository == call.site.name,
+        commands.c.repository == call.served.name,
         commands.c.base == call.base.branch,
         commands.c.tree == call.head.tree,
     )
     full_runs = (commands.c.verb == "run", commands.c.status_name.is_not(None))
-    for entry in ledger.find(reader, *same, *full_runs):
+    for entry in records.find(reader, *same, *full_runs):
         job = reader.job(entry.job_id)
         if job.outcome == SUCCESS:
             return job, entry.commit or ""
@@ -145,17 +145,17 @@ def _vouching_run(call: Call, reader: Reader) -> tuple[Job, str]:
 
 
 @contextmanager
-def _taking_over(call: Call) -> Iterator[Transaction]:
+def _taking_over(call: CommandCall) -> Iterator[Transaction]:
     """Cancels the pull request's earlier run, unless the command is refused after all."""
     with call.work.transaction() as tx:
         _require_newest(call, tx)
         runs = [entry for entry in call.earlier(tx) if entry.verb == "run"]
         why = f"A newer `{call.command.verb.name}` by {call.comment.author} took its place."
-        ledger.stop(tx, runs, why)
+        records.stop(tx, runs, why)
         yield tx
 
 
-def _require_newest(call: Call, reader: Reader) -> None:
+def _require_newest(call: CommandCall, reader: Reader) -> None:
     """A webhook that comes late must not undo what was asked after it."""
     said_at = call.comment.created_at.timestamp()
     for entry in call.earlier(reader):
@@ -163,7 +163,7 @@ def _require_newest(call: Call, reader: Reader) -> None:
             raise BadInput(f"It arrived after a newer `{entry.verb}`, which stands.")
 
 
-def _decision(call: Call, summary: str) -> NewJob:
+def _decision(call: CommandCall, summary: str) -> NewJob:
     return NewJob(kind=DECISION, request={"summary": summary}, **call.job_fields())
 
 
@@ -173,6 +173,6 @@ def handle_decision(_service: Service, work: Work) -> Done:
 
 
 def on_close(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> None:
-    entries = ledger.on(tx, event.repository, event.number or 0)
+    entries = records.on(tx, event.repository, event.number or 0)
     tests = [entry for entry in entries if entry.verb in ("run", "review")]
-    ledger.stop(tx, tests, "Its pull request was closed.")
+    records.stop(tx, tests, "Its pull request was closed.")

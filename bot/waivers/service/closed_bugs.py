@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from bot.forge.client import Forge
 from bot.forge.errors import Refused
 from bot.service.orders import served_repository
-from bot.service.site import Service
-from bot.service.tracker import Tracker
+from bot.service.served import Service
+from bot.trackers.client import Tracker
 from workers.waivers.bugs import bug_id
 from workers.waivers.waiver import Waiver
 

@@ -7,13 +7,13 @@ from bot.forge.errors import Refused
 from bot.publish.conflicts import conflicts
 from bot.service.feature import Feature
 from bot.service.inbox import Arrival
-from bot.service.site import Base, Service, Site
+from bot.service.served import Base, ServedRepository, Service
 from bot.settings.service import ServiceSettings
 from bot.waivers.choice import Choice
 from bot.waivers.service.closed_bugs import closed_in_trackers
-from bot.waivers.service.ledger import branches_with_waivers, forget, mark_closed
 from bot.waivers.service.offering import offer_removals, open_under, own_pulls
 from bot.waivers.service.orders import SWEEP, WAIVE, sweep_job
+from bot.waivers.service.records import branches_with_waivers, forget, mark_closed
 from bot.waivers.service.sweeping import handle_sweep
 from bot.waivers.service.waiving import handle_waive
 from workers.queue.handler import Done, Work
@@ -60,50 +60,50 @@ def _sweep_bugs(tx: Transaction, repository: str, bugs: Collection[str], **field
 
 def _tend(service: Service, work: Work) -> Done:
     request = work.job.request
-    site = service.site(request["repository"])
+    served = service.served(request["repository"])
     if request["branch"] is None:
-        return _tend_on_schedule(service, site, work)
-    branch = site.unless_default(request["branch"])
+        return _tend_on_schedule(service, served, work)
+    branch = served.unless_default(request["branch"])
     with work.store.reading() as reader:
-        is_known = branch is None or branch in branches_with_waivers(reader, site.name)
+        is_known = branch is None or branch in branches_with_waivers(reader, served.name)
     # Most pushes go to topic branches, whose waivers are nobody's concern.
     if is_known or "sweep" in request:
-        _tend_branch(site, work, branch, request.get("sweep", False))
+        _tend_branch(served, work, branch, request.get("sweep", False))
     return Done()
 
 
-def _tend_on_schedule(service: Service, site: Site, work: Work) -> Done:
-    settings = _tend_branch(site, work, None, sweep=True).settings
-    offered = open_under(site, f"{settings.pull_request.branch_prefix}waive-")
-    swept = {site.unless_default(name) for name in settings.sweep.branches}
-    others = swept | {site.unless_default(pull.base) for pull in offered}
+def _tend_on_schedule(service: Service, served: ServedRepository, work: Work) -> Done:
+    settings = _tend_branch(served, work, None, sweep=True).settings
+    offered = open_under(served, f"{settings.pull_request.branch_prefix}waive-")
+    swept = {served.unless_default(name) for name in settings.sweep.branches}
+    others = swept | {served.unless_default(pull.base) for pull in offered}
     with work.transaction() as tx:
-        for branch in sorted(filter(None, others | branches_with_waivers(tx, site.name))):
-            _order_tending(tx, site.name, branch, sweep=branch in swept)
+        for branch in sorted(filter(None, others | branches_with_waivers(tx, served.name))):
+            _order_tending(tx, served.name, branch, sweep=branch in swept)
     # Last, so that a tracker that is down holds up nothing else.
-    closed = closed_in_trackers(service, site.name)
+    closed = closed_in_trackers(service, served.name)
     with work.transaction() as tx:
-        if bugs := mark_closed(tx, site.name, closed):
-            _sweep_bugs(tx, site.name, bugs)
+        if bugs := mark_closed(tx, served.name, closed):
+            _sweep_bugs(tx, served.name, bugs)
     return Done()
 
 
-def _tend_branch(site: Site, work: Work, branch: str | None, sweep: bool) -> Base:
+def _tend_branch(served: ServedRepository, work: Work, branch: str | None, sweep: bool) -> Base:
     """Count the waivers, redo the pull requests that the base has outrun, and start a due sweep."""
     try:
-        base = site.base(branch)
+        base = served.base(branch)
     except Refused as error:
         if branch and error.status == 404:
             with work.transaction() as tx:
-                forget(tx, site.name, branch)
+                forget(tx, served.name, branch)
         raise
-    offer_removals(site, work, only_redo=True, branch=branch)
-    again = tuple(_conflicting_additions(site, work, base))
+    offer_removals(served, work, only_redo=True, branch=branch)
+    again = tuple(_conflicting_additions(served, work, base))
     with work.transaction() as tx:
         for job in again:
             tx.submit(job)
         if sweep and (hours := base.settings.sweep.every_hours):
-            _order_sweep(tx, site.name, branch, hours)
+            _order_sweep(tx, served.name, branch, hours)
     return base
 
 
@@ -115,14 +115,14 @@ def _order_sweep(tx: Transaction, repository: str, branch: str | None, hours: fl
         tx.submit(job)
 
 
-def _conflicting_additions(site: Site, work: Work, base: Base) -> Iterator[NewJob]:
+def _conflicting_additions(served: ServedRepository, work: Work, base: Base) -> Iterator[NewJob]:
     """New lines all go at the file's end, so merging one such pull request upsets the others."""
     with work.store.reading() as reader:
         done = reader.find(jobs.c.kind == WAIVE, jobs.c.outcome == "waived")
     by_url: dict[str, Job] = {job.result["pull_request"]: job for job in done if job.result}
     prefix = base.settings.pull_request.branch_prefix
-    for pull, tip in own_pulls(site, f"{prefix}waive-", base).values() if done else ():
-        if (job := by_url.get(pull.url)) and conflicts(site.repository, base.commit, tip):
+    for pull, tip in own_pulls(served, f"{prefix}waive-", base).values() if done else ():
+        if (job := by_url.get(pull.url)) and conflicts(served.repository, base.commit, tip):
             key = f"{pull.url}:waive:{base.commit}"
             yield NewJob(kind=WAIVE, request=job.request, title=job.title, link=job.link, key=key)
 

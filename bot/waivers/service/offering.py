@@ -1,14 +1,14 @@
-"""Keeps the pull requests that remove waivers in step with the ledger and the newest base."""
+"""Keeps the pull requests that remove waivers in step with the records and the newest base."""
 
-from bot.commits import is_own_work
 from bot.forge.records import Pull
+from bot.publish.commits import is_own_work
 from bot.publish.offer import Offer, Published
 from bot.publish.publisher import publish, withdraw
-from bot.review.naming import branch_suffix
-from bot.service.site import Base, Site
+from bot.service.served import Base, ServedRepository
+from bot.texts.naming import branch_suffix
+from bot.waivers.decisions import WaiverDecision
 from bot.waivers.removal import Removal
-from bot.waivers.rulings import Ruling
-from bot.waivers.service.ledger import Ledger
+from bot.waivers.service.records import WaiverRecords
 from bot.waivers.sweep import Sweep
 from workers.queue.handler import Work
 
@@ -16,25 +16,25 @@ _NEEDLESS = "None of these waivers can go any more: each is gone, or failed a la
 
 
 def offer_removals(
-    site: Site, work: Work, only_redo: bool = False, branch: str | None = None
+    served: ServedRepository, work: Work, only_redo: bool = False, branch: str | None = None
 ) -> dict[str | None, Published]:
     """Offer every waiver whose last retest passed, so a sweep never undoes an unmerged one.
 
     With `only_redo`, just the open pull requests whose files have changed on the base.
     The answers are by bug, or under None for a pull request of all.
     """
-    base = site.base(branch)
-    sweep = Sweep(site.repository, base.commit, base.settings)
-    ledger = Ledger(site.name, sweep, branch)
+    base = served.base(branch)
+    sweep = Sweep(served.repository, base.commit, base.settings)
+    records = WaiverRecords(served.name, sweep, branch)
     with work.transaction() as tx:
-        ledger.take_stock(tx)
-        rulings = ledger.rulings(tx)
-    pulls = own_pulls(site, _branch(sweep, None), base)
+        records.sync(tx)
+        decisions = records.decisions(tx)
+    pulls = own_pulls(served, _branch(sweep, None), base)
     offers = {}
-    for removal in _removals(sweep, rulings):
+    for removal in _removals(sweep, decisions):
         head = _branch(sweep, removal.bug) + branch_suffix(branch)
         _, tip = pulls.pop(head, (None, None))
-        if only_redo and not (tip and _is_outdated(site, tip, base.commit)):
+        if only_redo and not (tip and _is_outdated(served, tip, base.commit)):
             continue
         text = removal.write_up()
         offer = Offer(
@@ -45,25 +45,25 @@ def offer_removals(
             body=text.body,
             only_update=only_redo,
         )
-        offers[removal.bug] = publish(site.mirror, offer)
+        offers[removal.bug] = publish(served.mirror, offer)
     for pull, _ in pulls.values():
-        withdraw(site.forge, pull, _NEEDLESS)
+        withdraw(served.forge, pull, _NEEDLESS)
     return offers
 
 
-def open_under(site: Site, prefix: str) -> list[Pull]:
+def open_under(served: ServedRepository, prefix: str) -> list[Pull]:
     """The open pull requests from the bot's branches whose names start so."""
-    target, pulls = site.mirror.push_target.name, site.forge.open_pulls()
+    target, pulls = served.mirror.push_target.name, served.forge.open_pulls()
     return [p for p in pulls if p.head_repository == target and p.branch.startswith(prefix)]
 
 
-def own_pulls(site: Site, prefix: str, base: Base) -> dict[str, tuple[Pull, str]]:
+def own_pulls(served: ServedRepository, prefix: str, base: Base) -> dict[str, tuple[Pull, str]]:
     """By branch: those of them into `base` that no person has changed, with their tips."""
-    pulls = {pull.number: pull for pull in open_under(site, prefix) if pull.base == base.branch}
+    pulls = {pull.number: pull for pull in open_under(served, prefix) if pull.base == base.branch}
     return {
         pulls[number].branch: (pulls[number], tip)
-        for number, tip in site.mirror.pull_heads(pulls).items()
-        if is_own_work(site.repository, f"{base.commit}..{tip}")
+        for number, tip in served.mirror.pull_heads(pulls).items()
+        if is_own_work(served.repository, f"{base.commit}..{tip}")
     }
 
 
@@ -71,15 +71,15 @@ def _branch(sweep: Sweep, bug: str | None) -> str:
     return f"{sweep.settings.pull_request.branch_prefix}unwaive" + (f"-bug{bug}" if bug else "")
 
 
-def _removals(sweep: Sweep, rulings: list[Ruling]) -> list[Removal]:
+def _removals(sweep: Sweep, decisions: list[WaiverDecision]) -> list[Removal]:
     is_per_bug = sweep.settings.sweep.pull_requests == "per-bug"
-    groups: dict[str | None, list[Ruling]] = {}
-    for ruling in rulings:
-        groups.setdefault(ruling.waiver.bug if is_per_bug else None, []).append(ruling)
+    groups: dict[str | None, list[WaiverDecision]] = {}
+    for decision in decisions:
+        groups.setdefault(decision.waiver.bug if is_per_bug else None, []).append(decision)
     removals = (Removal(sweep, group, bug) for bug, group in groups.items())
     return [removal for removal in removals if removal.removed]
 
 
-def _is_outdated(site: Site, tip: str, head: str) -> bool:
-    own = site.repository.changed_paths(f"{tip}^", tip)
-    return not set(own).isdisjoint(site.repository.changed_paths(f"{tip}^", head))
+def _is_outdated(served: ServedRepository, tip: str, head: str) -> bool:
+    own = served.repository.changed_paths(f"{tip}^", tip)
+    return not set(own).isdisjoint(served.repository.changed_paths(f"{tip}^", head))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from bot.markdown import link, prose
 from bot.publish.offer import Offer
 from bot.publish.publisher import publish, withdraw
-from bot.review.markdown import link, prose
 from bot.service.orders import TicketResult
-from bot.service.site import Base, Service, Site
+from bot.service.served import Base, ServedRepository, Service
 from bot.service.steps import Steps, ended
-from bot.service.target import Target
+from bot.service.target import RepairTarget
 from bot.waivers.addition import Addition, under_bug, waiver_file
 from bot.waivers.service.offering import own_pulls
 from bot.waivers.service.orders import WaiveOrder
@@ -21,9 +21,9 @@ from workers.runner.trial import Project, RunRequest, Runs, Trial
 
 def handle_waive(service: Service, work: Work) -> Done:
     order = WaiveOrder.model_validate(work.job.request)
-    site, ticket = service.site(order.failure.repository), under_bug(order.failure.ticket, None)
-    target = Target(site, order.failure)
-    sweep = Sweep(site.repository, target.base.commit, target.base.settings)
+    served, ticket = service.served(order.failure.repository), under_bug(order.failure.ticket, None)
+    target = RepairTarget(served, order.failure)
+    sweep = Sweep(served.repository, target.base.commit, target.base.settings)
     waiver_file(sweep)
     title = "Checking that the tests fail on the newest commit"
     report = Steps(work).report("reproduce", title, lambda: target.request(reproduce_only=True))
@@ -31,7 +31,7 @@ def handle_waive(service: Service, work: Work) -> Done:
     addition.decide(_answers(work, target.request().project, addition.questions()))
     text = addition.write_up(order.diagnosis)
     if not addition.lines:
-        _withdraw(site, addition.branch, target.base, text.body)
+        _withdraw(served, addition.branch, target.base, text.body)
         result = TicketResult(summary="No test needs a waiver.", details=text.body)
         return Done(result.model_dump(mode="json"), "not_waived")
     commit = sweep.commit_of(addition.files, text.commit_message)
@@ -42,11 +42,11 @@ def handle_waive(service: Service, work: Work) -> Done:
         title=text.title,
         body=text.body,
     )
-    published = publish(site.mirror, offer)
+    published = publish(served.mirror, offer)
     url = published.pull.url if published.pull else None
     if order.diagnosis and order.failure.issue:
         said = f"There is no fix, so the bot {link('offers a waiver', url)}. {prose(published.why)}"
-        site.forge.say(order.failure.issue, "waiver", said)
+        served.forge.say(order.failure.issue, "waiver", said)
     result = TicketResult(summary=published.why, pull_request=url)
     return Done(result.model_dump(mode="json"), "waived" if published.is_offered else "not_waived")
 
@@ -66,6 +66,6 @@ def _answers(work: Work, project: Project, questions: Sequence[Trial]) -> list[R
     return [Runs.model_validate(child.result) for child in children]
 
 
-def _withdraw(site: Site, branch: str, base: Base, why: str) -> None:
-    if found := own_pulls(site, branch, base).get(branch):
-        withdraw(site.forge, found[0], why)
+def _withdraw(served: ServedRepository, branch: str, base: Base, why: str) -> None:
+    if found := own_pulls(served, branch, base).get(branch):
+        withdraw(served.forge, found[0], why)

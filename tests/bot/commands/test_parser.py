@@ -6,7 +6,7 @@ from bot.commands import grammar
 from bot.commands.grammar import COMMENT, GPU_TYPE, STAGE_LIST, VERBS
 from bot.commands.parser import UnknownVerb, parse, prefix_of
 from bot.commands.reading import ACTIONS
-from bot.review.renderer import Renderer
+from bot.texts.renderer import Renderer
 from fixers.errors import BadInput
 
 ODD_ID = "x.py::t[a/b-c:1,2]"

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.commits import commit_tree, save_branch
 from bot.forge.errors import Refused
+from bot.publish.commits import commit_tree, save_branch
 from bot.publish.local import LocalPublisher
 from bot.publish.offer import Offer
 from tests.repos import git

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.commits import commit_tree
 from bot.forge.errors import Refused, Unavailable
 from bot.forge.mirror import Mirror
+from bot.publish.commits import commit_tree
 from bot.publish.offer import Offer
 from bot.publish.publisher import publish, withdraw
 from bot.publish.reviewers import owners, suggest_reviewers

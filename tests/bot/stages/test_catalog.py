@@ -1,7 +1,7 @@
 import pytest
 
+from bot.settings.stages import StagesOptions
 from bot.stages.catalog import read_stages
-from bot.stages.options import StagesOptions
 from fixers.errors import BadInput
 from fixers.source import Source
 

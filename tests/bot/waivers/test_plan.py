@@ -1,8 +1,8 @@
 import pytest
 
+from bot.settings.stages import StagesOptions
+from bot.settings.sweep import SweepOptions
 from bot.stages.catalog import read_stages
-from bot.stages.options import StagesOptions
-from bot.waivers.options import SweepOptions
 from bot.waivers.plan import plan_retests
 from fixers.source import Source
 from fixers.waivers.options import WaiverOptions

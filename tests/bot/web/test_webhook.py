@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import pytest
 from sqlalchemy import text
 
-from bot.forge.events import Event
+from bot.forge.events import ForgeEvent
 from bot.service import inbox
 from bot.web import webhook
 from bot.web.batch import BatchWriter
@@ -112,7 +112,7 @@ def test_a_burst_is_stored_whole_in_order_and_once(each_store):
     async def burst():
         writer = BatchWriter(each_store)
         events = [
-            Event(kind="issue_closed", repository="a/b", number=n % 50 + 1) for n in range(99)
+            ForgeEvent(kind="issue_closed", repository="a/b", number=n % 50 + 1) for n in range(99)
         ]
         return await asyncio.gather(*(writer.store(str(event.number), event) for event in events))
 

@@ -10,11 +10,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import bot.service.table  # noqa: F401  (It imports every module that declares a table.)
-from bot.service import groups
+import bot.forge_worker.features  # noqa: F401  (It imports every module that declares a table.)
+from bot.repair.service import groups
 from bot.service.orders import TicketOrder
 from fixers.errors import BadInput
-from tests.bot.dashboard.site import visitor
+from tests.bot.web.dashboard.server import visitor
 from tests.fixtures.servers import free_port
 from tests.fixtures.store import drain
 from workers.queue.handler import Done

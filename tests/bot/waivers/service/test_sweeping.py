@@ -1,12 +1,12 @@
 import pytest
 
-from bot.forge.events import Event
+from bot.forge.events import ForgeEvent
 from bot.service import inbox
-from bot.service.tracker import Tracker
+from bot.trackers.client import Tracker
 from bot.waivers.service import sweeping
 from bot.waivers.service.feature import TICK
-from bot.waivers.service.ledger import branches_with_waivers
 from bot.waivers.service.orders import SWEEP, sweep_job
+from bot.waivers.service.records import branches_with_waivers
 from tests.bot.waivers.example import WAIVES, files
 from tests.repos import git
 from workers.queue.handler import Done
@@ -42,7 +42,9 @@ def left_by(repo, pull):
 
 def happen(repo, service, kind, **fields):
     with service.store.transaction() as tx:
-        inbox.record(tx, {str(tx.now): Event(kind=kind, repository=repo.name.lower(), **fields)})
+        inbox.record(
+            tx, {str(tx.now): ForgeEvent(kind=kind, repository=repo.name.lower(), **fields)}
+        )
     return service.work()
 
 

@@ -1,0 +1,1 @@
+"""Repairs of a person's checkout: `fix` and `submit`."""

@@ -1,0 +1,55 @@
+"""What `fix` does, as a job: a repair of a checkout on the runner's machine, then a branch."""
+
+from pathlib import Path
+
+from bot.local.checkout import Checkout
+from bot.repair.local.result import LocalRepair
+from bot.repair.local.submission import service_job
+from bot.settings.repository import RepositorySettings
+from bot.settings.service import ServiceSettings
+from bot.tickets.ticket import Ticket
+from workers.git import Repository
+from workers.host import Cancelled
+from workers.queue.handler import Done, Work
+from workers.queue.job import NewJob
+from workers.queue.kinds import repair_job, report_done
+from workers.repair.report import RepairRequest
+
+FIX = "fix"
+
+
+def checkout_job(
+    settings: ServiceSettings, ticket: Ticket, checkout: Checkout, gpu: str | None = None
+) -> NewJob:
+    if served := service_job(settings, ticket, checkout, gpu):
+        return served
+    # Like `fix`, one machine runs a ticket whatever GPU it names.
+    is_alone = gpu is None and settings.broker_url is None
+    job = repair_job(
+        checkout.request(ticket, gpu),
+        context={
+            "ticket": ticket.model_dump(mode="json"),
+            "settings": checkout.settings.model_dump(mode="json", by_alias=True),
+        },
+        title=ticket.title or f"Ticket {ticket.id or 'with no title'}",
+        link=ticket.url,
+        subject=checkout.repository.path.name,
+        asked=True,
+        without_runner="elsewhere" if is_alone else None,
+    )
+    return job.model_copy(update={"kind": FIX})
+
+
+def handle_fix(work: Work) -> Done:
+    """The result has the fields of `fix --json`, and the whole `report`."""
+    from workers.repair.repair import repair
+
+    request, context = RepairRequest.model_validate(work.job.request), work.job.context
+    report = repair(request, work.host)
+    settings = RepositorySettings.model_validate(context["settings"])
+    repository = Repository(Path(request.project.repo))
+    checkout = Checkout(repository, request.commit, settings, request.project.python)
+    if work.host.cancelled.is_set():
+        raise Cancelled
+    saved = LocalRepair.save(report, Ticket.model_validate(context["ticket"]), checkout)
+    return report_done(report, saved.fields() | {"report": report.model_dump(mode="json")})

@@ -1,0 +1,66 @@
+"""How tickets reach the service: its `[intake]` table."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from fixers.frozen import Frozen
+
+_URL = r"^https?://\S+$"
+
+
+class TicketFields(Frozen):
+    """Where a tracker keeps each part of a ticket, as dotted paths such as `fields.summary`."""
+
+    id: str = "id"
+    title: str = "title"
+    text: str = "description"
+    tests: str | None = None
+    gpu: str | None = None
+    commit: str | None = None
+    branch: str | None = None
+    revision: str | None = None
+    """A ticket is taken again when this value changes, such as a count of reopenings."""
+
+
+class TrackerOptions(Frozen):
+    """A tracker that lists its tickets as JSON."""
+
+    url: str = Field(pattern=_URL)
+    """Lists the tickets to repair."""
+    closed_url: str | None = Field(None, pattern=_URL)
+    """Lists the tickets that were closed lately, in the same form. Their waivers are retested."""
+    repository: str | None = None
+    """Needed where several are served."""
+    items: str = ""
+    """The path of the list in a reply; empty if the reply is the list."""
+    fields: TicketFields = TicketFields()
+    next: str | None = None
+    """The path of the next page's URL or cursor. A `Link` header needs no setting."""
+    cursor_parameter: str | None = None
+    """The query parameter that takes that cursor."""
+    offset_parameter: str | None = None
+    """The query parameter that takes the number of tickets already read."""
+    page_parameter: str | None = None
+    """The query parameter that takes a page number, from 1."""
+    link: str | None = Field(None, pattern=_URL)
+    """A ticket's page for people, with `{id}` in it."""
+    ticket_url: str | None = Field(None, pattern=_URL)
+    """One ticket's JSON, with `{id}` in it."""
+    comments_url: str | None = Field(None, pattern=_URL)
+    """A ticket's comments, with `{id}` in it. Without it, the bot does not write there."""
+    comments: str = ""
+    """The path of the list in that URL's reply."""
+    comment_field: str = "body"
+    auth_scheme: str = "Bearer"
+
+
+class IntakeOptions(Frozen):
+    label: str = "repair-bot"
+    """The label that hands an issue to the bot."""
+    poll_seconds: PositiveFloat = 300
+    """Between looks at trackers, at open pull requests, and for what webhooks missed."""
+    recheck_seconds: PositiveFloat = 6 * 3600
+    """Between runs that ask whether an open pull request is still needed. A commit that touches
+    its files, the failure's or the culprit's brings the run forward."""
+    jobs_per_minute: PositiveInt = 120
+    """Tickets that the API accepts in a minute."""
+    trackers: tuple[TrackerOptions, ...] = ()

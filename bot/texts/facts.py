@@ -1,0 +1,157 @@
+"""Arranges a report's facts for the templates, which hold no logic."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from bot.tickets.ticket import Ticket
+from fixers.problem import Failure
+from fixers.source import is_test_path
+from fixers.wording import count, shorten
+from workers.repair.report import Check, Rejection, Report, RunRecord
+from workers.runner.gpus import normalise, satisfies
+
+_CHECK_LABELS = {"unbroken": "Related tests"}
+_FRAMES_SHOWN = 6
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    added: int
+    removed: int
+
+
+class ReportedGpu(NamedTuple):
+    name: str
+    was_used: bool
+
+
+class RunRow(NamedTuple):
+    """The runs of one check on one tree."""
+
+    check: str
+    patched: bool
+    runs: int
+    cold: int
+    passed: int
+    failed: int
+    skipped: int
+
+
+class ReportFacts:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    @staticmethod
+    def label(check: Check) -> str:
+        return _CHECK_LABELS.get(check.name, check.name.capitalize())
+
+    def gpus(self, tickets: Sequence[Ticket]) -> list[ReportedGpu]:
+        used = self._report.environment and self._report.environment.gpu
+        names = dict.fromkeys(normalise(ticket.gpu) for ticket in tickets if ticket.gpu)
+        return [ReportedGpu(name, bool(used and satisfies(used, name))) for name in names]
+
+    @property
+    def changes(self) -> list[ChangedFile]:
+        if not (patch := self._report.patch):
+            return []
+        # Git lists files in the order of their bytes.
+        paths = sorted(patch.files, key=lambda path: path.encode(errors="surrogateescape"))
+        diffs = re.split(r"(?m)^diff --git .*", patch.diff)[1:]
+        hunks = [diff.partition("\n@@")[2] for diff in diffs]
+        return [
+            ChangedFile(path, hunk.count("\n+"), hunk.count("\n-"))
+            for path, hunk in zip(paths, hunks + [""] * len(paths), strict=False)
+        ]
+
+    @property
+    def diff(self) -> str:
+        """The patch without git's bookkeeping lines."""
+        diff = self._report.patch.diff if self._report.patch else ""
+        return re.sub(r"(?m)^(?:diff --git |index [0-9a-f]+\.\.).*\n", "", diff)
+
+    @property
+    def test_files(self) -> list[str]:
+        """The changed files that belong to the tests, waiver files aside."""
+        waiver_files = {ruling.path for ruling in self._report.waivers}
+        paths = (change.path for change in self.changes)
+        return [path for path in paths if is_test_path(path) and path not in waiver_files]
+
+    @property
+    def notes(self) -> list[str]:
+        report = self._report
+        steps = report.patch.steps if report.patch else ()
+        notes = [note for step in steps for note in step.notes]
+        notes += [note for check in report.checks for note in check.notes]
+        notes += [*report.notes, *(report.environment.notes if report.environment else ())]
+        return [note for note in dict.fromkeys(notes) if note not in report.doubts]
+
+    @property
+    def proofs(self) -> list[str]:
+        """Those that the test plan does not give already."""
+        steps = self._report.patch.steps if self._report.patch else ()
+        said = " ".join(check.summary for check in self._report.checks)
+        return [step.proof for step in steps if step.proof and step.proof not in said]
+
+    @property
+    def runs(self) -> list[RunRow]:
+        return [
+            _row(self.label(check), runs)
+            for check in self._report.checks
+            for patched in (False, True)
+            if (runs := [run for run in check.runs if run.patched == patched])
+        ]
+
+    @property
+    def rejected(self) -> list[Rejection]:
+        """Patches that were tried, before the reasons of fixers that offered none."""
+        return sorted(self._report.rejected, key=lambda rejection: not rejection.diff)
+
+    @property
+    def versions(self) -> str:
+        versions = self._report.environment.versions if self._report.environment else {}
+        return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+    @property
+    def traceback(self) -> str:
+        return _traceback(self._report.failure) if self._report.failure else ""
+
+    @property
+    def subject(self) -> str:
+        """What the report is about, in a few words."""
+        report = self._report
+        if report.tests:
+            name = PurePosixPath(report.tests[0].partition("[")[0].rpartition("::")[2]).name
+            name = name or "pytest's start"
+            others = len(report.tests) - 1
+            return f"{name} and {count(others, 'other')}" if others else name
+        if report.remark and report.remark.path:
+            return f"the remark on {PurePosixPath(report.remark.path).name}"
+        return "the remark" if report.remark else "the ticket"
+
+
+def _row(check: str, runs: list[RunRecord]) -> RunRow:
+    return RunRow(
+        check=check,
+        patched=runs[0].patched,
+        runs=len(runs),
+        cold=sum(run.cold for run in runs),
+        passed=sum(run.passed for run in runs),
+        failed=sum(run.failed for run in runs),
+        skipped=sum(run.skipped for run in runs),
+    )
+
+
+def _traceback(failure: Failure) -> str:
+    """The cause under the repository's frames that led to it, then what pytest saw of it."""
+    frames = reversed(failure.frames[:_FRAMES_SHOWN])
+    lines = [f"{frame.path}:{frame.line}: in {frame.function}" for frame in frames]
+    cause, seen = failure.cause, failure.chain[0]
+    message = f"{cause.type}: {cause.message.strip()}".removesuffix(": ")
+    lines += [shorten(line, 300) for line in message.split("\n")[:8]]
+    if cause.process:
+        lines.append(f"(raised in {cause.process})")
+    if seen.type != cause.type:
+        lines.append(f"(pytest saw {seen.type})")
+    return "\n".join(lines)

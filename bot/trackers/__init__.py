@@ -1,0 +1,1 @@
+"""Fetches tickets from bug trackers and from the forge's issues."""

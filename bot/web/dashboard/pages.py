@@ -1,0 +1,87 @@
+"""Renders a page. Every value is escaped; text from outside also passes `clean` or `prose`."""
+
+import re
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from bot.markdown import printable
+from bot.settings.service import ServiceSettings
+from bot.web.dashboard.diff import diff_files
+from workers.queue.reader import Reader
+from workers.queue.store import Store
+from workers.redaction import redact
+
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+
+
+class Pages:
+    def __init__(self, store: Store, settings: ServiceSettings) -> None:
+        self.store = store
+        self._secrets = settings.secrets
+        self.templates = Environment(
+            loader=PackageLoader("templates", "pages"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self.templates.filters.update(
+            clean=self.clean,
+            prose=self.prose,
+            span=span,
+            clock=clock,
+            utc=utc,
+            diff_files=diff_files,
+        )
+        self.templates.tests["web_url"] = lambda url: bool(re.match(r"https?://", str(url)))
+
+    def clean(self, text: object) -> str:
+        """Without secrets and control codes."""
+        return printable(redact(str(text), self._secrets))
+
+    def prose(self, text: object) -> Markup:
+        """Sets what stands in `backticks` as code."""
+        pieces = re.split(r"`([^`\n]+)`", self.clean(text))
+        code = Markup("<code>{}</code>")
+        return Markup().join(code.format(p) if n % 2 else p for n, p in enumerate(pieces))
+
+
+def pages_of(request: Request) -> Pages:
+    pages: Pages = request.app.state.pages
+    return pages
+
+
+def render(request: Request, template: str, **context: object) -> HTMLResponse:
+    page = pages_of(request).templates.get_template(template)
+    return HTMLResponse(page.render(request=request, now=time.time(), **context))
+
+
+def _reader(request: Request) -> Iterator[Reader]:
+    with pages_of(request).store.reading() as reader:
+        yield reader
+
+
+Reading = Annotated[Reader, Depends(_reader)]
+"""A route's parameter of this type reads the job store."""
+
+
+def span(seconds: float) -> str:
+    for unit, size in _UNITS:
+        if seconds >= size * 1.5:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.{1 if seconds < 10 else 0}f} s"
+
+
+def clock(seconds: float) -> str:
+    return str(timedelta(seconds=max(round(seconds), 0)))
+
+
+def utc(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds), UTC)

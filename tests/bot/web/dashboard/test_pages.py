@@ -1,0 +1,185 @@
+import re
+
+import pytest
+from sqlalchemy import insert
+
+from bot.service.tables import groups, tickets
+from bot.web.dashboard.diff import diff_files
+from fixers.lab import Result
+from tests import reports
+from tests.bot.web.dashboard.server import repaired, visitor
+from tests.fixtures.store import drain, take
+from workers.queue import leases
+from workers.queue.handler import Done
+from workers.queue.job import NewJob, Worker
+from workers.repair.report import Outcome, Rejection
+from workers.runner.trial import Environment, Run, Runs
+
+
+def words(page):
+    assert page.status_code == 200
+    return " ".join(re.sub(r"<[^>]+>", " ", page.text).split())
+
+
+def listed(page):
+    return [int(id) for id in re.findall(r'row-link" href="/jobs/(\d+)', page.text)]
+
+
+def add_group(tx, **fields):
+    usual = {"repository": "o/r", "base": "main", "title": "A cause", "job_id": 1}
+    tx.db.execute(insert(groups).values(**usual | fields, created_at=tx.now))
+
+
+def test_filters(each_store):
+    repaired(each_store, reports.report(), title="Carts reject 100% of euros")
+    repaired(each_store, reports.report(outcome=Outcome.FLAKY, patch=None), title="1000 seeds")
+    each_store.submit(NewJob(kind="a", asked=True, queue="H100", title="Waiting"))
+    each_store.submit(NewJob(kind="poll"))
+    client = visitor(each_store)
+    expected = {
+        "": [3, 2, 1],
+        "q=&state=&outcome=": [3, 2, 1],
+        "internal=on": [4, 3, 2, 1],
+        "state=done": [2, 1],
+        "state=done&outcome=flaky": [2],
+        "queue=H100": [3],
+        "q=CARTS": [1],
+        "q=100%25": [1],
+        "q=assertion": [1],
+        "q=%233": [3],
+        "q=' OR 1=1 --%00": [],
+        f"q={'9' * 30}": [],
+    }
+    assert {query: listed(client.get(f"/?{query}")) for query in expected} == expected
+
+
+def test_pages_follow_each_other_and_keep_the_filter(store):
+    with store.transaction() as tx:
+        for _ in range(51):
+            tx.submit(NewJob(kind="a"))
+    client = visitor(store)
+    first = client.get("/?internal=on")
+    second = client.get(re.search(r'rel="next" href="(.*?)"', first.text)[1].replace("&amp;", "&"))
+    assert listed(first) + listed(second) == list(range(51, 0, -1))
+    assert "Older" not in second.text
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "said"),
+    [
+        ("/jobs/9", 404, "There is no job 9"),
+        (f"/jobs/{10**30}", 404, "There is no job"),
+        ("/jobs/x", 400, "job_id"),
+        ("/?state=odd", 400, "<code>state</code>"),
+        ("/nowhere", 404, "Not Found"),
+    ],
+)
+def test_a_wrong_address_gets_a_page_that_says_why(store, path, status, said):
+    page = visitor(store).get(path)
+    assert page.status_code == status
+    assert said in page.text
+
+
+def test_a_tickets_page_shows_the_evidence_and_timeline_of_its_repair(store):
+    wider = Rejection(fixer="revert", why="It breaks `test_rates`.", diff=reports.DIFF)
+    failure = reports.failure().model_copy(update={"output": "captured words"})
+    report = reports.report(rejected=(wider,), culprit=reports.culprit(), failure=failure)
+    store.submit(NewJob(kind="ticket", children=(NewJob(kind="repair"),)))
+
+    def repair(work):
+        work.note("search", "Trying a patch")
+        return Done(report.model_dump(mode="json"))
+
+    pull = "https://forge.example/o/r/pull/5"
+    drain(store, {"repair": repair, "ticket": lambda work: Done({"pull_request": pull}, "fixed")})
+    page = visitor(store).get("/jobs/1")
+
+    assert f'href="{pull}"' in page.text
+    for shown in (
+        "shop/cart.py +1 \u22121",
+        "Cured Passed 5 of 5.",
+        "revert It breaks test_rates",
+        "Price carts in euros",
+        "shop/cart.py:4 in total",
+        "captured words",
+        "search #2 Trying a patch",
+    ):
+        assert shown in words(page)
+
+
+def test_a_test_runs_page_shows_its_failures_and_output(store):
+    result = Result(test=reports.TEST, status="failed", failure=reports.failure())
+    run = Run(seed=3, cold=True, seconds=1, results=(result,), output="pytest said this")
+    runs = Runs(runs=(run,), environment=Environment(sandbox="none", device="CPU"))
+    store.submit(NewJob(kind="run_tests"))
+    drain(store, {"run_tests": lambda work: Done(runs.model_dump(mode="json"))})
+    shown = words(visitor(store).get("/jobs/1"))
+    assert "Seed 3 1 failed" in shown
+    assert "unknown currency" in shown and "pytest said this" in shown
+
+
+def test_outside_text_stays_text_and_secrets_are_hidden(store):
+    text = '"><img src=x>`<img src=y>` our-own-secret'
+    report = reports.report(
+        patch=reports.patch(reports.proposal(root_cause=text), diff=f"{reports.DIFF}+{text}\n"),
+        failure=reports.failure(text),
+        rejected=(Rejection(fixer="model", why=text, title=text),),
+        doubts=(text,),
+        command=text,
+    )
+    repaired(store, report, title=text, subject=text, link="javascript:alert(1)")
+    with store.transaction() as tx:
+        tx.note(1, "run", text)
+        add_group(tx, state="open", title=text, base=text, pull=1, pull_url="javascript:alert(1)")
+    client = visitor(store, webhook_secret="our-own-secret")
+    for path in ("/", "/jobs/1", "/groups"):
+        page = client.get(path)
+        assert "&lt;img src=x&gt;" in page.text
+        assert not re.search("<img src=[xy]|javascript:|our-own-secret", page.text)
+        assert "default-src 'self'" in page.headers["content-security-policy"]
+
+
+def test_runners_show_their_jobs_and_a_queue_that_nobody_serves(each_store):
+    each_store.submit(NewJob(kind="a", title="On the card", queue="H100", gpus=1))
+    each_store.submit(NewJob(kind="a", queue="B200", gpus=1))
+    with each_store.transaction() as tx:
+        leases.check_in(tx, Worker(name="test", queues={"H100": 8}, slots=8))
+    take(each_store, {"H100": 8})
+    shown = words(visitor(each_store).get("/runners"))
+    assert "B200 None alive 0 1" in shown
+    assert "test 8 \u00d7 H100 1 of 8 #1 On the card" in shown
+
+
+def test_a_group_lists_its_tickets_and_pull_request(each_store):
+    with each_store.transaction() as tx:
+        add_group(tx, state="open", pull=7, pull_url="https://forge.example/7", fixers="revert")
+        tx.db.execute(insert(tickets), [{"job_id": n, "group_id": 1} for n in (1, 4)])
+    assert "#1 #4 Open #7 2 revert" in words(visitor(each_store).get("/groups"))
+
+
+def test_results_give_each_fixers_merge_rate_and_gpu_minutes(each_store):
+    with each_store.transaction() as tx:
+        for state in ("merged", "merged", "merged", "closed", "open", "withdrawn"):
+            add_group(tx, state=state, fixers="revert")
+        tx.submit(NewJob(kind="ticket", asked=True, children=(NewJob(kind="repair"),)))
+        tx.end(2, "done", None, gpu_seconds=600)
+        tx.end(1, "done", None, outcome="fixed", fixer="revert, model")
+        tx.end(tx.submit(NewJob(kind="repair")).id, "done", None, gpu_seconds=90)
+    shown = words(visitor(each_store).get("/results"))
+    assert "revert 1 1 3 1 75% 5.0" in shown
+    assert "model 1 0 0 0 \u2013 5.0" in shown
+    assert "no patch 0 0 0 0 \u2013 1.5" in shown
+    assert "GPU minutes 11.5" in shown
+
+
+def test_diff_lines_that_look_like_headers_keep_their_place():
+    diff = (
+        "diff --git a/a b b/a b\n--- a/a b\t\n+++ b/a b\t\n@@ -7,2 +7,2 @@\n x\n--- a/c\n+++ b/c\n"
+    )
+    [file] = diff_files(diff + "\\ No newline at end of file\n")
+    assert file.path == "a b"
+    assert [line[:3] for line in file.lines[1:]] == [
+        ("kept", 7, 7),
+        ("removed", 8, None),
+        ("added", None, 8),
+    ]
