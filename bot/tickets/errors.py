@@ -1,63 +1,14 @@
-"""Finds the error that a text quotes.
-
-A wrong error makes a real failure look like another one, so doubt gives less: the type alone, or
-nothing.
-"""
-
-import re
+"""Finds the error of one failure in a CI log."""
 
 from bot.tickets.names import Reported, sections
-
-_MODULE = r"(?:[\w<>]{1,80}\.){0,12}"
-_EVIDENT_TYPE = r"(?:[A-Z]\w{0,80})?(?:Error|Exception)|[A-Z]\w{0,80}(?:Exit|Interrupt|Expired)"
-_ANY = re.compile(rf"{_MODULE}(?P<type>_?[A-Z]\w{{0,80}}[a-z]\w{{0,80}})(?::\s*(?P<message>.*))?")
-_PYTEST_LINE = re.compile(r"\n[ >]{0,12}E {3,}(\S[^\n]{0,2000})")
-_TRACEBACK_END = re.compile(
-    r'\n( {0,12})  File "[^\n]{1,500}(?:\n\1 {4}[^\n]{0,500}){0,8}+\n\1(\w[^\n]{0,2000})'
-)
-_OWN_LINE = re.compile(
-    rf"^[ >\t]{{0,12}}(?:E +)?({_MODULE}(?:{_EVIDENT_TYPE})(?:: [^\n]{{0,2000}})?)$", re.MULTILINE
-)
-_QUOTED = re.compile(rf"""([`"'])({_MODULE}(?:{_EVIDENT_TYPE}): (?:(?!\1)[^\n]){{1,2000}}+)""")
-_IN_A_SENTENCE = re.compile(rf"\b({_EVIDENT_TYPE}): ")
-_WISH = re.compile(
-    r"\b(?:expected(?: \w+)?\W{1,8}|(?:should|must|used to) (?:raise|throw) [^\n,;]{0,8}?)"
-    rf"{_MODULE}(?-i:{_EVIDENT_TYPE}):",
-    re.IGNORECASE,
-)
-_SAYS_NOTHING = frozenset({"Error", "Exception"})
+from workers.failures.error_lines import error_line, pytest_errors
 
 
 def logged_error(text: str, failure: Reported) -> str | None:
-    """The error of one failure of a log. Other errors in it may well have been handled."""
+    """Only this failure's section counts: other errors in the log may have been handled."""
     summary = error_line(failure.message)
     if summary and not failure.message.rstrip().endswith("..."):
         return summary
     starts = (at for name, at in sections(text) if failure.test.endswith(name))
-    lines = (error_line(match[1]) for match in _PYTEST_LINE.finditer(text, next(starts, 0)))
-    return next((line for line in lines if line and line.startswith(summary or "")), summary)
-
-
-def quoted_error(text: str) -> str | None:
-    """The error of a text that people wrote, from the most exact kind of quotation."""
-    text = _WISH.sub("", f"\n{text}")
-    kinds = ((_PYTEST_LINE, 1), (_TRACEBACK_END, 2), (_OWN_LINE, 1), (_QUOTED, 2))
-    for pattern, group in (*kinds, (_IN_A_SENTENCE, 1)):
-        for match in pattern.finditer(text):
-            if error := error_line(match[group]):
-                return error
-    return None
-
-
-def error_line(line: str) -> str | None:
-    """`line` as `Type: message`, if it is an error. A message that was cut keeps its start."""
-    line = line.strip().partition("\n")[0].strip()
-    match = _ANY.fullmatch(f"AssertionError: {line}" if line.startswith("assert ") else line)
-    if not match or match["type"] in _SAYS_NOTHING:
-        return None
-    message = (match["message"] or "").partition("...")[0].strip()
-    if match["type"] == "Failed" and message.startswith("Timeout"):
-        return None
-    if not message:
-        return match["type"] if re.fullmatch(_EVIDENT_TYPE, match["type"]) else None
-    return f"{match['type']}: {message}"
+    lines = pytest_errors(text, next(starts, 0))
+    return next((line for line in lines if line.startswith(summary or "")), summary)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 
 from bot.tickets import facts
-from bot.tickets.errors import error_line
 from bot.tickets.limits import MAX_TESTS
 from bot.tickets.logs import clean
 from bot.tickets.names import checked_test, mentioned_tests
 from bot.tickets.prose import ticket_from_text
 from bot.tickets.remarks import remark_in
 from bot.tickets.ticket import Ticket
+from workers.failures.error_lines import error_line
 
 # In order of preference: GitHub's and Jira's `id` is not the one that people know.
 _NAMES = {

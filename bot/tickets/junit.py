@@ -9,12 +9,12 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from bot.tickets import facts
-from bot.tickets.errors import error_line, quoted_error
 from bot.tickets.limits import MAX_DEPTH, MAX_TESTS
 from bot.tickets.logs import clean, excerpt
 from bot.tickets.names import node_id
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
+from workers.failures.error_lines import error_line, quoted_error
 
 
 class FailedCase(NamedTuple):

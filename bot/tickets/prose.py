@@ -1,12 +1,13 @@
 """Reads a ticket of Markdown, plain text or a pasted log."""
 
 from bot.tickets import facts
-from bot.tickets.errors import logged_error, quoted_error
+from bot.tickets.errors import logged_error
 from bot.tickets.limits import MAX_TESTS
 from bot.tickets.logs import clean, excerpt
 from bot.tickets.names import mentioned_tests, reported_failures, working_folder
 from bot.tickets.remarks import is_review, remark_in
 from bot.tickets.ticket import Ticket
+from workers.failures.error_lines import quoted_error
 
 
 def ticket_from_text(text: str, title: str = "") -> Ticket:

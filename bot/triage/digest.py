@@ -8,9 +8,10 @@ from bot.texts.renderer import Renderer
 from bot.tickets import facts
 from bot.tickets.junit import CiRun
 from bot.tickets.ticket import Ticket
-from bot.triage.causes import Cause, Diagnosed, by_cause, diagnose, is_cause_of
+from bot.triage.causes import Diagnosed, by_cause, diagnose
 from bot.triage.waived import TriageWaivers
 from fixers.frozen import Frozen
+from workers.failures.comparison import Cause, is_cause_of
 
 State = Literal["new", "open", "infrastructure", "waived"]
 _ORDER: tuple[State, ...] = ("new", "open", "infrastructure", "waived")

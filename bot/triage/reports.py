@@ -4,13 +4,13 @@ import re
 from collections import defaultdict, deque
 
 from bot.tickets import facts
-from bot.tickets.errors import error_line, quoted_error
 from bot.tickets.junit import CiRun, FailedCase, read_junit
 from bot.tickets.logs import clean, excerpt
 from bot.tickets.names import Reported, reported_failures
 from bot.tickets.prose import ticket_from_text
 from bot.tickets.read import is_xml, text_of
 from fixers.errors import BadInput
+from workers.failures.error_lines import error_line, quoted_error
 
 _HEADING = re.compile(
     r"\n(?:_{1,200} (?:ERROR (?:collecting|at \w+ of) )?([^\n_ ][^\n]{0,2000}?) _{1,200}"

@@ -1,1 +1,1 @@
-"""Reads failures: whether two are the same, and whether the machine or the code is at fault."""
+"""Reads failures: their tracebacks, whether two are the same, and what is at fault."""

@@ -7,30 +7,13 @@ from pathlib import PurePosixPath
 from fixers.problem import Failure
 from fixers.source import Source, is_test_path
 from fixers.wording import quoted
+from workers.failures import faults
 
-_GPU = "Run it on a machine with the GPUs and drivers that the test needs."
-_FILES = "Provide it on this machine, or mount it in the runner's settings."
-_VARIABLE = "Set the variable in the runner's settings."
-_NETWORK = "Tests run with no network, unless the runner's settings allow it."
-_INSTALL = "Install it for the repository's interpreter, or name another with --python."
-_ABSENT = r"(not (be )?(exist|found|available|set)|n't exist|missing|no such|cannot find|unset)"
-_ASSET = r"\b(model|checkpoint|weights|dataset)s?[ _-](dir|directory|folder|path|root|file)"
-
-_MESSAGES = {
-    r"no cuda gpus|not compiled with cuda|no nvidia driver|driver version is insufficient"
-    r"|cuda (is )?(not |un)available|no cuda-capable|invalid device ordinal|no kernel image"
-    r"|(needs?|requires?) (at least )?(\d+|an?|one|two|four|eight) (cuda )?gpus?": _GPU,
-    r"cannot open shared object file|^fixture '\w+' not found|command not found": _INSTALL,
-    r"network is unreachable|name or service not known|failure in name resolution"
-    r"|could(n't| not) connect to 'https?://": _NETWORK,
-    rf"environment variable.*{_ABSENT}|{_ABSENT}.*environment variable": _VARIABLE,
-    rf"{_ASSET}.*{_ABSENT}|{_ABSENT}.*{_ASSET}": _FILES,
-}
-# What a check asks about, where that is the machine and not the program's state.
-_QUESTIONS = {
-    r"cuda\.(is_available|device_count|get_device_capability)\(": _GPU,
-    r"\b(exists|is_?dir|is_?file|which)\(": _FILES,
-    r"\b(environ|getenv)\b": _VARIABLE,
+# Conditions of a failed check that ask about the machine, and not about the program's state.
+_CONDITIONS = {
+    r"cuda\.(is_available|device_count|get_device_capability)\(": faults.NEED_GPU,
+    r"\b(exists|is_?dir|is_?file|which)\(": faults.NEED_FILES,
+    r"\b(environ|getenv)\b": faults.NEED_VARIABLE,
 }
 _TEMPORARY = re.compile(r"pytest-of-|/tmp|/var/folders/")
 
@@ -56,7 +39,7 @@ def _way_to_import(module: str, source: Source) -> str:
         root, found, _ = path.partition(f"/{module}/__init__.py")
         if found:
             return f"It is in `{root}`: pass `--pythonpath {root}`."
-    return _INSTALL
+    return faults.NEED_PACKAGE
 
 
 def _from_message(failure: Failure) -> str | None:
@@ -66,13 +49,10 @@ def _from_message(failure: Failure) -> str | None:
         and cause.frames
         and re.search(r"\bos(\.py|>)$", cause.frames[-1].path)
     ):
-        return _VARIABLE
+        return faults.NEED_VARIABLE
     if cause.type == "FixtureLookupError":
-        return _INSTALL
-    if _is_expectation(failure):
-        return None
-    message = cause.message[:2000]
-    return next((way for p, way in _MESSAGES.items() if re.search(p, message, re.I)), None)
+        return faults.NEED_PACKAGE
+    return None if _is_expectation(failure) else faults.advice_for(cause.message[:2000])
 
 
 def _from_file(failure: Failure, source: Source) -> str | None:
@@ -83,7 +63,7 @@ def _from_file(failure: Failure, source: Source) -> str | None:
     named = re.search(r"'([^']+)'$", message)
     name = PurePosixPath(named[1]).name if named else None
     tracked = any(PurePosixPath(path).name == name for path in source.paths)
-    return None if tracked or _is_made_by_test(failure) else _FILES
+    return None if tracked or _is_made_by_test(failure) else faults.NEED_FILES
 
 
 def _from_check(failure: Failure, source: Source) -> str | None:
@@ -97,7 +77,7 @@ def _from_check(failure: Failure, source: Source) -> str | None:
     if not (is_check and isinstance(check, ast.Assert | ast.If)) or _is_made_by_test(failure):
         return None
     asked = file.code(check.test)
-    return next((way for p, way in _QUESTIONS.items() if re.search(p, asked)), None)
+    return next((way for p, way in _CONDITIONS.items() if re.search(p, asked)), None)
 
 
 def _is_expectation(failure: Failure) -> bool:

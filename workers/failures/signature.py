@@ -1,9 +1,12 @@
-"""Names a failure by its cause, so that two runs or two tests with one cause get one name."""
+"""Names a failure by its cause, so that two runs or two tests with one cause get one name.
+
+Signatures are stored with groups of tickets, so their format must not change.
+"""
 
 import re
 from collections.abc import Sequence
 
-from fixers.problem import Raised
+from fixers.problem import Frame, Raised
 
 _LONGEST = 300
 _WRAPPERS = frozenset({"CalledProcessError", "ProcessExitedException", "ChildFailedError"})
@@ -42,12 +45,18 @@ def signature(chain: Sequence[Raised], output: str = "") -> str:
     Where all that is known is that a process failed, the end of its `output` tells causes apart.
     """
     cause = chain[-1]
-    frames = (frame for raised in reversed(chain) for frame in reversed(raised.frames))
-    place = next((f" in {f.path}:{f.function}" for f in frames if f.in_repository), "")
+    frame = innermost_frame(chain)
+    place = f" in {frame.path}:{frame.function}" if frame else ""
     message = normalise(cause.message)
     if cause.type in _WRAPPERS and output.strip():
         message += " " + normalise(output.strip().rpartition("\n")[2])
     return f"{cause.type}{place}: {message}".removesuffix(": ")
+
+
+def innermost_frame(chain: Sequence[Raised]) -> Frame | None:
+    """The last line of the repository that the exceptions passed through."""
+    frames = (frame for raised in reversed(chain) for frame in reversed(raised.frames))
+    return next((frame for frame in frames if frame.in_repository), None)
 
 
 def _in_order(literal: re.Match[str]) -> str:

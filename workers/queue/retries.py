@@ -1,7 +1,5 @@
 """Tells the errors that will pass, and are worth a retry, from those that are the job's own."""
 
-import errno
-import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -9,6 +7,7 @@ from pathlib import Path
 
 import structlog
 
+from workers.failures.faults import DISK_FULL, outage_in
 from workers.host import Host
 from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Retry
@@ -16,7 +15,6 @@ from workers.redaction import redact
 
 log = structlog.get_logger()
 
-_DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 _FULL_BELOW_BYTES = 2**20
 
 
@@ -25,7 +23,7 @@ def retry_for(error: Exception, host: Host) -> Retry | None:
         return error
     # git reports a full disk in words, or only as "failed to write", so the disk is asked too.
     folders = (tempfile.tempdir, host.machine.cache)
-    if any(words in str(error) for words in _DISK_FULL) or any(map(_is_full, folders)):
+    if outage_in(str(error)) == DISK_FULL or any(map(_is_full, folders)):
         return Retry("the worker's disk is full.")
     if isinstance(error, STORE_ERRORS):
         log.warning("the job store failed", error=str(error))

@@ -4,6 +4,7 @@ import math
 import shlex
 from collections.abc import Sequence
 
+from workers.failures.faults import is_out_of_gpu_memory
 from workers.runner.checkout.trees import Trees
 from workers.runner.errors import Declined
 from workers.runner.execution.launcher import Launcher
@@ -48,7 +49,7 @@ class Executor:
             outcome = self._warm(session, gpus) or run_session(
                 session, self._launcher, self._trees, gpus, None
             )
-            exhausted = any(map(obstacles.is_out_of_memory, outcome.messages))
+            exhausted = any(map(is_out_of_gpu_memory, outcome.messages))
             outcome.obstacle = self._obstacle(session, outcome, gpus)
             if gpus:
                 # What a child takes of the GPU is not measured.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from fixers.problem import Failure, Phase, Raised
-from workers.failures import tracebacks as printed
+from workers.failures import tracebacks
 from workers.failures.signature import signature
 from workers.runner.results.records import Event, Records
 
@@ -16,7 +16,7 @@ _TEXT_CARRIERS = frozenset({"RemoteTraceback", "_RemoteTraceback"})
 
 
 class Causes:
-    def __init__(self, records: Records, relative: printed.Relative) -> None:
+    def __init__(self, records: Records, relative: tracebacks.Relative) -> None:
         self._records, self._relative = records, relative
 
     def failure(
@@ -40,17 +40,17 @@ class Causes:
         dumps = [
             Raised(type=kind, message=message, frames=frames, process=self._label(process))
             for process in self._records.processes
-            if not printed.fatal_signal(text := self._records.stacks.get(process, ""))
-            and (frames := printed.dumped_stack(text, self._relative))
+            if not tracebacks.fatal_signal(text := self._records.stacks.get(process, ""))
+            and (frames := tracebacks.dumped_stack(text, self._relative))
         ]
         dumps.sort(key=lambda r: (bool(r.process), any(f.in_repository for f in r.frames)))
         return dumps or [Raised(type=kind, message=message)]
 
     def crash(self, process: str) -> Raised | None:
         text = self._records.stacks.get(process, "")
-        if (fatal := printed.fatal_signal(text)) is None:
+        if (fatal := tracebacks.fatal_signal(text)) is None:
             return None
-        frames = printed.dumped_stack(text, self._relative)
+        frames = tracebacks.dumped_stack(text, self._relative)
         return Raised(type=fatal[0], message=fatal[1], frames=frames, process=self._label(process))
 
     def _in_descendants(self, turn: int, seen: Sequence[Raised]) -> list[Raised]:
@@ -96,7 +96,7 @@ class Causes:
         if len(launched) > len(watched) and not _is_a(seen[-1], _OWN_FAULTS):
             texts.append(output)
         for text in texts:
-            chain = printed.last_traceback(text, self._relative)
+            chain = tracebacks.last_traceback(text, self._relative)
             if any(frame.in_repository for raised in chain for frame in raised.frames):
                 return [raised.model_copy(update={"process": "output"}) for raised in chain]
         return []

@@ -1,4 +1,4 @@
-"""Tells a fault of the machine or the installation from a fault of the code."""
+"""Finds why a run says nothing about the code: a wrong import, or a GPU that failed."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,26 +6,11 @@ from pathlib import Path
 
 from pydantic import ByteSize, TypeAdapter
 
+from workers.failures.faults import is_out_of_gpu_memory, obstacle_in
 from workers.runner.gpus import Gpu, used_memory
 from workers.runner.results.records import Records
 from workers.runner.sandbox.interpreter import Interpreter
 
-_GPU_FAULTS = {
-    r"driver version is insufficient|Driver/library version mismatch|unsupported display driver"
-    r"|NVIDIA driver on your system is too old|forward compatibility was attempted": (
-        "The GPU driver does not match the CUDA libraries ({}): update the driver, or reboot."
-    ),
-    r"GPU is lost|fallen off the bus|uncorrectable (ECC|NVLink) error|busy or unavailable": (
-        "The GPU was lost ({}): check the machine with `nvidia-smi`, and run again."
-    ),
-    r"No CUDA GPUs are available|Found no NVIDIA driver|no CUDA-capable device is detected"
-    r"|Torch not compiled with CUDA enabled|no kernel image is available": (
-        "The test needs a GPU that this interpreter cannot use ({}): run it where there is one."
-    ),
-}
-_OUT_OF_MEMORY = re.compile(
-    r"CUDA (error: )?out of memory|cudaErrorMemoryAllocation|CUBLAS_STATUS_ALLOC_FAILED"
-)
 _SHORTFALL = re.compile(r"Tried to allocate ([\d.]+ \w+)\..* of which ([\d.]+ \w+) is free", re.S)
 _IDLE_BYTES = 256 * 2**20
 """No more than this is in use on a GPU that nobody holds."""
@@ -48,21 +33,16 @@ def installed_copy(
     return None
 
 
-def is_out_of_memory(message: str) -> bool:
-    return _OUT_OF_MEMORY.search(message) is not None
-
-
 def gpu_fault(messages: Iterable[str], gpus: Sequence[Gpu]) -> str | None:
     """Ask once the run's processes are gone: what is still in use then is somebody else's."""
     for message in messages:
-        for pattern, advice in _GPU_FAULTS.items():
-            if found := re.search(pattern, message):
-                return advice.format(found[0])
-        for gpu in gpus if "CUDA" in message or is_out_of_memory(message) else ():
+        if obstacle := obstacle_in(message):
+            return obstacle
+        for gpu in gpus if "CUDA" in message or is_out_of_gpu_memory(message) else ():
             held = used_memory(gpu)
             if held is None:
                 return f"GPU {gpu.index} no longer answers: check the machine with `nvidia-smi`."
-            if is_out_of_memory(message) and held > max(_IDLE_BYTES, _shortfall(message)):
+            if is_out_of_gpu_memory(message) and held > max(_IDLE_BYTES, _shortfall(message)):
                 return (
                     f"The GPU ran out of memory while another process held {held / 2**30:.1f} GiB "
                     f"of GPU {gpu.index}: stop that process, and run again."
