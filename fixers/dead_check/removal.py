@@ -66,7 +66,7 @@ def _without_wrapper(check: Guard, parent: ast.AST, why: str) -> list[Edit]:
             for n in ast.walk(parent.test)
         )
         if plain:
-            return _without(check._replace(node=parent, refusal=(node,)), why) or []
+            return _without(check._replace(node=parent, branch=(node,)), why) or []
     text = f"{_comment(file, node.lineno, why)}{file.indent(node.lineno)}pass\n"
     return [file.replace_lines(node.lineno, node.end_lineno or 0, text)]
 
