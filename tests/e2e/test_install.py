@@ -43,6 +43,8 @@ def page(url):
 @pytest.mark.parametrize("form", ["wheel", "git"])
 def test_fix_and_serve_work_from_an_install(form, tmp_path):
     command = install(form, tmp_path)
+    typed = {marker.parent.name for marker in tmp_path.glob("env/lib/*/site-packages/*/py.typed")}
+    assert {"bot", "fixers", "templates", "workers"} <= typed
     settings = {".repair-bot.toml": "preset = 'tensorrt_llm'\n[waivers]\nfile = 'waives.txt'"}
     repo = make_repo(tmp_path / "repo", FILES | settings | {"waives.txt": ""})
 
