@@ -1,7 +1,7 @@
-"""A lab that runs tiny repositories in this process, in milliseconds.
+"""A quick stand-in for the lab, which runs tiny repositories in this process.
 
-It really imports and traces the code, but has no pytest, git or sandbox. `test_shapes.py` puts the
-same shapes through the whole repair in `make test-full`.
+It really imports and traces the code, but has no pytest, no git, no sandbox and no gate. A test
+that uses it shows what a fixer proposes, not that the gate accepts the patch.
 """
 
 import sys

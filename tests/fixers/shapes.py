@@ -1,5 +1,7 @@
 """Reads `shapes.txt`: many tiny repositories, each with its history and its right patch.
 
+By default they are tested on a stand-in for the lab, without the gate: see `test_shapes.py`.
+
 `=== name` starts a shape, `--- path` a file, and `!!! phrase` is something that the fixer must say.
 `### text` is the culprit's subject. Each line of a file has a gutter of two characters. The first
 tells which commits hold the line:

@@ -1,23 +1,55 @@
-"""Every fixer's own examples, through the whole repair."""
+"""Every built-in fixer through the whole repair: real git, pytest runs and the real gate."""
 
 import pytest
 
-from fixers.examples import examples_of
+from fixers.examples import Example, examples_of
 from fixers.registry import installed, is_built_in
+from tests.fixers.model.test_replies import block
 from tests.repos import commit, make_repo, project
+from workers.host import Host
+from workers.model_options import ModelOptions
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
 from workers.trials.options import RepairOptions
 
-EXAMPLES = [
-    pytest.param(entry.name, example, id=f"{entry.name}-{example.name}")
+# The model's page shows no example, as its patch depends on the model. Here the reply is scripted.
+GOOD = "    return sorted(values)[len(values) // 2]\n"
+BAD = "    return values[len(values) // 2]\n"
+MODEL_EXAMPLE = Example(
+    name="scripted-reply",
+    about="The model sorts the values.",
+    before={
+        "stats.py": f"def median(values):\n{BAD}",
+        "test_stats.py": "import stats\ndef test_it():\n    assert stats.median([9, 4, 7]) == 7\n",
+    },
+    tests=("test_stats.py::test_it",),
+    after={"stats.py": f"def median(values):\n{GOOD}"},
+    draft=True,
+)
+EXAMPLES = {
+    entry.name: examples_of(".".join(entry.module.split(".")[:2]))
     for entry in filter(is_built_in, installed())
-    for example in examples_of(".".join(entry.module.split(".")[:2]))
-]
+}
+EXAMPLES["model"].append(MODEL_EXAMPLE)
 
 
-@pytest.mark.parametrize(("fixer", "example"), EXAMPLES)
-def test_example(fixer, example, tmp_path):
+@pytest.mark.parametrize("fixer", EXAMPLES)
+def test_every_fixer_has_an_example_whose_patch_must_pass_the_gate(fixer):
+    assert any(example.after for example in EXAMPLES[fixer]), (
+        f"add an [[example]] with `after` to the examples.toml of {fixer}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("fixer", "example"),
+    [pytest.param(f, one, id=f"{f}-{one.name}") for f, own in EXAMPLES.items() for one in own],
+)
+def test_example(fixer, example, tmp_path, request):
+    host = Host()
+    if example is MODEL_EXAMPLE:
+        server = request.getfixturevalue("model_server")
+        server.script = [block(BAD, GOOD, "stats.py")]
+        host = Host(model=ModelOptions(url=server.url))
     repo = make_repo(tmp_path / "repo", example.before)
     for later in example.history:
         commit(repo, later.files, later.subject)
@@ -28,7 +60,8 @@ def test_example(fixer, example, tmp_path):
             tests=example.tests,
             remark=example.remark,
             options=RepairOptions(fixers=(fixer,), max_repeats=3),
-        )
+        ),
+        host,
     )
 
     changes = report.patch.changes if report.patch else ()

@@ -1,4 +1,9 @@
-"""Each fixer on many shapes of its kind of bug, and on traps that look like them."""
+"""Fixers on many shapes of their kind of bug, and on lookalikes that they must leave alone.
+
+`make test` runs the shapes on `QuickLab`, a stand-in for the lab, WITHOUT the gate. Only
+`make test-full` puts them through the whole repair. In `make test`, it is `test_examples.py` that
+takes every fixer through the real gate.
+"""
 
 from pathlib import Path
 
@@ -38,7 +43,7 @@ def patches(fixer, lab, said, steps=3):
 
 
 @pytest.mark.parametrize(("name", "shape"), SHAPES)
-def test_the_fixer_offers_the_right_patch_and_no_other(name, shape):
+def test_without_the_gate_the_fixer_offers_the_right_patch_and_no_other(name, shape):
     fixer = next(entry for entry in installed() if entry.name == name).load()()
     today, said = shape.commits[-1], []
 
@@ -52,7 +57,7 @@ def test_the_fixer_offers_the_right_patch_and_no_other(name, shape):
 
 @pytest.mark.full
 @pytest.mark.parametrize(("name", "shape"), SHAPES)
-def test_the_whole_repair_agrees(name, shape, tmp_path):
+def test_the_whole_repair_with_the_gate_agrees(name, shape, tmp_path):
     repo = make_repo(tmp_path / "repo", {p: t.encode() for p, t in shape.commits[0].items()})
     for before, tree in zip(shape.commits, shape.commits[1:], strict=False):
         commit(
