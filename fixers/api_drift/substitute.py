@@ -4,10 +4,10 @@ import ast
 from collections import Counter
 from collections.abc import Callable
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
-from fixers.drift.sites import Site
-from fixers.drift.template import Holes, Unfit
+from fixers.drift.matches import RuleMatch
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
+from fixers.drift.template import BoundArgs, CannotRewrite
 from fixers.proposal import Role
 from fixers.source import SourceFile
 from fixers.syntax.calls import rename
@@ -17,19 +17,21 @@ from fixers.syntax.parentheses import parse
 Render = Callable[[str], str]
 
 
-def substitute(patch: Patch, rule: Change, site: Site, holes: Holes, role: Role) -> None:
-    file, edits = site.file, patch[site.file]
+def substitute(
+    patch: DriftPatch, rule: ChangeRule, match: RuleMatch, bound: BoundArgs, role: Role
+) -> None:
+    file, edits = match.file, patch[match.file]
     if attribute := _renamed_attribute(rule):
-        edits.add(rename(file, site.node, attribute, role))
+        edits.add(rename(file, match.node, attribute, role))
         return
-    passed = [file.code(node) for nodes in holes.values() for node in nodes if node in file.parents]
-    if file.code(site.node).count("#") > "".join(passed).count("#"):
-        raise Unfit  # A comment between the arguments would be lost.
+    passed = [file.code(node) for nodes in bound.values() for node in nodes if node in file.parents]
+    if file.code(match.node).count("#") > "".join(passed).count("#"):
+        raise CannotRewrite  # A comment between the arguments would be lost.
 
     def render(template: str) -> str:
-        return edits.render(template, holes, site.node, site.callee, rule.imports)
+        return edits.render(template, bound, match.node, match.callee, rule.imports)
 
-    target, code = _taken_part(rule, site, render) or _whole(patch, rule, site, render)
+    target, code = _used_items(rule, match, render) or _whole(patch, rule, match, render)
     if isinstance(target, ast.expr):
         edits.replace_expression(target, code, role)
     else:
@@ -39,7 +41,7 @@ def substitute(patch: Patch, rule: Change, site: Site, holes: Holes, role: Role)
             patch.doubts.append(f"`{text}` is now evaluated more than once.")
 
 
-def _renamed_attribute(rule: Change) -> str | None:
+def _renamed_attribute(rule: ChangeRule) -> str | None:
     match parse(rule.pattern or "0"), parse(rule.new or "0"):
         case ast.Attribute(ast.Name()), ast.Attribute(ast.Name(), new):
             return new
@@ -47,25 +49,28 @@ def _renamed_attribute(rule: Change) -> str | None:
 
 
 def _whole(
-    patch: Patch, rule: Change, site: Site, render: Render
+    patch: DriftPatch, rule: ChangeRule, match: RuleMatch, render: Render
 ) -> tuple[ast.expr | ast.stmt, str]:
-    file, node = site.file, site.node
+    file, node = match.file, match.node
     if not rule.new:
         patch.doubts.append(f"The result at `{file.path}:{node.lineno}` is now a plain tuple.")
         return node, render(f"({', '.join(rule.fields.values())})")
     if rule.assign:
         if not isinstance(statement := file.parents[node], ast.Expr):
-            raise Unfit
+            raise CannotRewrite
         return statement, f"{render(rule.new)} = {render(rule.assign)}"
     if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) and not rule.new.endswith("]"):
-        raise Unfit
+        raise CannotRewrite
     return node, render(rule.new)
 
 
-def _taken_part(rule: Change, site: Site, render: Render) -> tuple[ast.expr | ast.stmt, str] | None:
-    """Where the code takes items of the old tuple: what to replace, to compute only those."""
-    file, items = site.file, list(rule.fields.values())
-    match parent := file.parents[site.node]:
+def _used_items(
+    rule: ChangeRule, match: RuleMatch, render: Render
+) -> tuple[ast.expr | ast.stmt, str] | None:
+    """If the code uses only some items of the old tuple: the node to replace, and its new code."""
+    file, items = match.file, list(rule.fields.values())
+    parent = file.parents[match.node]
+    match parent:
         case ast.Attribute(attr=name) if name in rule.fields:
             return parent, render(rule.fields[name])
         case ast.Subscript(slice=ast.Constant(int(index))) if index < len(items):

@@ -8,14 +8,14 @@ import builtins
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from fixers.drift.template import Unfit
+from fixers.drift.template import CannotRewrite
 from fixers.drift.uses import Use, leaf, prefixes
 from fixers.proposal import Edit, Role
 from fixers.source import SourceFile
 from fixers.syntax.imports import Import, add_import, is_used, remove_import, spelling
 from fixers.syntax.names import bindings_at, dotted
 
-Binding = tuple[str, str]
+NewImport = tuple[str, str]
 """A full name, and the local name to give it. With no local name, a module to import."""
 
 
@@ -23,8 +23,8 @@ class Imports:
     def __init__(self, file: SourceFile) -> None:
         self._file = file
         self._header: set[str] = set()
-        self._beside: dict[Import, list[Binding]] = defaultdict(list)
-        self._fallbacks: dict[Binding, str] = {}
+        self._beside: dict[Import, list[NewImport]] = defaultdict(list)
+        self._fallbacks: dict[NewImport, str] = {}
         self._lines: dict[Import, list[str]] = defaultdict(list)
         self._dropped: set[ast.alias] = set()
         self._released: set[ast.alias] = set()
@@ -47,7 +47,7 @@ class Imports:
             local = self.bind(old.alias, f"{module}.{first}")
             return local + name.removeprefix(f"{module}.{first}")
         if is_taken:
-            raise Unfit
+            raise CannotRewrite
         if old and old.alias and old.name.startswith(f"{root}."):
             self._beside[self._statement(old.alias)].append((module, ""))
         else:
@@ -137,7 +137,7 @@ class Imports:
         if not lines:
             return _remove(file, statement, role)
         if len(lines) > 1 and statement.col_offset != len(indent):
-            raise Unfit
+            raise CannotRewrite
         # A trailing comment stays on the statement's own line.
         start, end = file.span(statement)
         comment = file.text[end : file.offset((statement.end_lineno or 0) + 1)].rstrip("\n")
@@ -172,7 +172,7 @@ class Imports:
         return any(node not in self._dropped for node in bindings_at(self._file, at, name))
 
 
-def _import_lines(items: Sequence[Binding], like: Import) -> list[str]:
+def _import_lines(items: Sequence[NewImport], like: Import) -> list[str]:
     lines = []
     by_module: dict[str, list[str]] = defaultdict(list)
     for name, local in items:

@@ -1,4 +1,4 @@
-"""Which other uses of a dead API must be left as they are, and which files keep old versions."""
+"""Which uses of a removed API must stay as they are, and which files support older releases."""
 
 import ast
 import re

@@ -1,33 +1,33 @@
-"""Collects the rewrites of one dead API across files, and makes the proposal."""
+"""Collects the rewrites of one removed API across files, and makes the proposal."""
 
 import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from fixers.drift.errors import LocatedError
 from fixers.drift.imports import Imports
 from fixers.drift.limits import is_in_package, reason_to_leave, supports_older
 from fixers.drift.rules import Rule
-from fixers.drift.symptoms import Symptom
-from fixers.drift.template import Holes, render, usual_quote
+from fixers.drift.template import BoundArgs, render, usual_quote
 from fixers.drift.uses import Use, leaf
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Exhibit, Proposal, Role
 from fixers.source import Located, Source, SourceFile, is_test_path
 from fixers.syntax.parentheses import fitted
+from fixers.syntax.words import title
 from fixers.wording import abridged
 
 _MOST_LISTED = 6
-_LONGEST_TITLE = 70
 
 
 class FilePatch:
-    """One file's edits. Rewrite inner expressions first: an outer one takes their text along."""
+    """One file's edits. Rewrite inner expressions first: an outer one includes their text."""
 
     def __init__(self, file: SourceFile) -> None:
         self.file = file
         self.imports = Imports(file)
-        self.cures: set[ast.AST] = set()
-        """Import statements whose change is a cure, though they did not fail."""
+        self.required_imports: set[ast.AST] = set()
+        """Import statements whose edit is required, though the error is not at them."""
         self._edits: list[Edit] = []
 
     def code(self, node: Located) -> str:
@@ -55,7 +55,7 @@ class FilePatch:
         self.replace(node, fitted(text, node, self.file.parents[node]), role)
 
     def render(
-        self, template: str, holes: Holes, at: ast.expr, old: Use | None, modules: Sequence[str]
+        self, template: str, bound: BoundArgs, at: ast.expr, old: Use | None, modules: Sequence[str]
     ) -> str:
         """A rule's expression as it would be written at `at`, in place of `old`."""
         quote = usual_quote(self.file, at.lineno)
@@ -68,13 +68,13 @@ class FilePatch:
         if old:
             self.imports.release(old)
         return render(
-            template, holes, code_of, lambda name: self.imports.spell(name, at, old, modules), quote
+            template, bound, code_of, lambda name: self.imports.spell(name, at, old, modules), quote
         )
 
-    def edits(self, symptom: Symptom) -> list[Edit]:
+    def edits(self, error: LocatedError) -> list[Edit]:
         def role_of(statement: ast.stmt) -> Role:
-            is_cure = statement in self.cures or symptom.is_at(self.file, statement)
-            return REQUIRED if is_cure else OPTIONAL
+            is_required = statement in self.required_imports or error.is_at(self.file, statement)
+            return REQUIRED if is_required else OPTIONAL
 
         data = self.file.patched(self._edits)
         after = SourceFile(self.file.path, data) if self._edits else self.file
@@ -82,9 +82,9 @@ class FilePatch:
         return sorted([*self._edits, *imports], key=lambda edit: (edit.start, edit.end))
 
 
-class Patch:
-    def __init__(self, symptom: Symptom, source: Source) -> None:
-        self.symptom = symptom
+class DriftPatch:
+    def __init__(self, error: LocatedError, source: Source) -> None:
+        self.error = error
         self.source = source
         self.doubts: list[str] = []
         self._notes: list[str] = []
@@ -96,9 +96,9 @@ class Patch:
 
     def files(self, *words: str) -> Iterator[SourceFile]:
         """The file that failed, then the package's others that hold any of `words`."""
-        yield self.symptom.file
+        yield self.error.file
         for file in self.source.mentioning(*words):
-            if file is not self.symptom.file and is_in_package(file.path):
+            if file is not self.error.file and is_in_package(file.path):
                 yield file
 
     def files_using(self, names: Collection[str]) -> Iterator[SourceFile]:
@@ -110,12 +110,12 @@ class Patch:
         for file in self.files(*leaves.split("|")):
             imports = "builtins" in roots or re.search(brings_bare, file.text)
             is_named = re.search(bare if imports else rf"\.{bare}", file.text)
-            if is_named or file is self.symptom.file:
+            if is_named or file is self.error.file:
                 yield file
 
     def role(self, file: SourceFile, node: ast.expr | ast.stmt | ast.alias) -> Role | None:
-        """The part that rewriting `node` would play; None where it must be left as it is."""
-        if self.symptom.is_at(file, node):
+        """The role of an edit to `node`; None where it must be left as it is."""
+        if self.error.is_at(file, node):
             return REQUIRED
         if reason := reason_to_leave(file, node):
             self.leave(file, node, reason)
@@ -125,8 +125,8 @@ class Patch:
     def leave(self, file: SourceFile, node: Located, reason: str) -> None:
         self._left[reason].append(f"`{file.path}:{node.lineno}`")
 
-    def follow(self, rule: Rule, file: SourceFile, keeps_older: bool = False) -> None:
-        """Take on what must be said about using `rule` in `file`."""
+    def note_rule(self, rule: Rule, file: SourceFile, keeps_older: bool = False) -> None:
+        """Record the doubts and notes that come with using `rule` in `file`."""
         if rule.doubt:
             self.doubts.append(rule.doubt)
         if keeps_older:
@@ -138,42 +138,39 @@ class Patch:
         elif rule.needs:
             self._notes.append(f"The new form needs {rule.needs} or later.")
 
-    def proposal(self, fixer: str, title: str, root_cause: str, fix: str) -> Proposal | None:
+    def proposal(self, fixer: str, summary: str, root_cause: str, fix: str) -> Proposal | None:
         """None unless the use that failed is among those rewritten."""
         edits = [edit for file in self._files for edit in self._edits_to(file)]
         if not any(edit.is_required for edit in edits):
             return None
-        if self.symptom.swallowed:
-            root_cause += f" The error at `{self.symptom.place}` is caught before pytest sees it."
+        exhibits = []
+        if self.error.swallowed:
+            exhibits = [Exhibit(title="The error as it was raised", text=self.error.text[:1000])]
+            root_cause += f" The error at `{self.error.place}` is caught before pytest sees it."
         left = [
             f"Left as it is, {why}: {abridged(places, _MOST_LISTED)}."
             for why, places in self._left.items()
         ]
         return Proposal(
             fixer=fixer,
-            title=title if len(title) <= _LONGEST_TITLE else "Follow a change in a library's API",
+            title=title(summary, "Follow a change in a library's API"),
             root_cause=root_cause,
             fix=fix,
             edits=tuple(edits),
             doubts=tuple(dict.fromkeys(self.doubts)),
             notes=tuple(dict.fromkeys([*self._notes, *left])),
-            exhibits=self._exhibits(),
+            exhibits=tuple(exhibits),
         )
 
     def _edits_to(self, file: SourceFile) -> list[Edit]:
-        edits = self[file].edits(self.symptom)
+        edits = self[file].edits(self.error)
         if edits and is_test_path(file.path) and all(not edit.is_required for edit in edits):
-            # The policy keeps the literals of a test, and a companion must not cost the cure.
+            # The gate rejects a test that loses a literal, which optional edits must not risk.
             after = SourceFile(file.path, file.patched(edits))
             if _literals(file) - _literals(after):
                 self._left["since a test would lose a literal"].append(f"`{file.path}`")
                 return []
         return edits
-
-    def _exhibits(self) -> tuple[Exhibit, ...]:
-        if not self.symptom.swallowed:
-            return ()
-        return (Exhibit(title="The error as it was raised", text=self.symptom.text[:1000]),)
 
 
 def _literals(file: SourceFile) -> Counter[str]:

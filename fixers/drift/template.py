@@ -8,19 +8,19 @@ from fixers.source import SourceFile
 from fixers.syntax.names import dotted
 from fixers.syntax.parentheses import fitted, parse
 
-Holes = Mapping[str, Sequence[ast.expr | ast.keyword]]
+BoundArgs = Mapping[str, Sequence[ast.expr | ast.keyword]]
 """What each parameter stands for: nothing if it is not passed, and several for `*args`."""
 
 
-class Unfit(Exception):
+class CannotRewrite(Exception):
     """A use has a form that its rule cannot rewrite."""
 
 
 class _Folder(ast.NodeTransformer):
-    """Settles the conditions that literal arguments decide, and drops what is not passed."""
+    """Folds the conditions that literal arguments decide, and drops what is not passed."""
 
-    def __init__(self, holes: Holes) -> None:
-        self._holes = holes
+    def __init__(self, bound: BoundArgs) -> None:
+        self._bound = bound
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         decided = self._truth(node.test)
@@ -46,12 +46,12 @@ class _Folder(ast.NodeTransformer):
         node = node.value if isinstance(node, ast.Starred) else node
         if isinstance(node, ast.Constant):
             return node.value is ...
-        return isinstance(node, ast.Name) and not self._holes.get(node.id, True)
+        return isinstance(node, ast.Name) and not self._bound.get(node.id, True)
 
     def _truth(self, test: ast.expr) -> bool | None:
         """Of `name`, `name == literal` or `name in literals`, if the argument is a literal."""
         name = test.left if isinstance(test, ast.Compare) else test
-        match self._holes.get(dotted(name) or ""), test:
+        match self._bound.get(dotted(name) or ""), test:
             case [ast.Constant(value)], ast.Compare(ops=[ast.In()], comparators=[options]):
                 return value in ast.literal_eval(options)
             case [ast.Constant(value)], ast.Compare(ops=[ast.Eq()], comparators=[other]):
@@ -63,34 +63,36 @@ class _Folder(ast.NodeTransformer):
 
 def render(
     template: str,
-    holes: Holes,
+    bound: BoundArgs,
     code_of: Callable[[ast.expr | ast.keyword], str],
     spell: Callable[[str], str],
     quote: str,
 ) -> str:
-    """`template` with its holes filled by `code_of`, and its full names written by `spell`."""
-    text = ast.unparse(_Folder(holes).visit(parse(template)))
-    draft = SourceFile("", text.replace("'", quote).encode())
-    own = {n.id for n in draft.parents if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    own |= {"__file__", *(node.arg for node in draft.parents if isinstance(node, ast.arg))}
+    """`template` with its parameters written by `code_of`, and its full names by `spell`."""
+    text = ast.unparse(_Folder(bound).visit(parse(template)))
+    expression = SourceFile("", text.replace("'", quote).encode())
+    own = {
+        n.id for n in expression.parents if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+    }
+    own |= {"__file__", *(node.arg for node in expression.parents if isinstance(node, ast.arg))}
     edits = []
-    for node, parent in draft.parents.items():
+    for node, parent in expression.parents.items():
         name = dotted(node)
         if not name or not isinstance(node, ast.expr) or name.partition(".")[0] in own:
             continue
-        if name in holes:
-            if not holes[name]:
-                raise Unfit
-            items = ", ".join(map(code_of, holes[name]))
+        if name in bound:
+            if not bound[name]:
+                raise CannotRewrite
+            items = ", ".join(map(code_of, bound[name]))
             if name in ("args", "kwargs") and isinstance(parent, ast.Starred | ast.keyword):
-                edits.append(draft.replace(parent, items))
-            elif isinstance(holes[name][0], ast.GeneratorExp) and _is_lone_argument(node, parent):
-                edits.append(draft.replace(node, items[1:-1]))
+                edits.append(expression.replace(parent, items))
+            elif isinstance(bound[name][0], ast.GeneratorExp) and _is_lone_argument(node, parent):
+                edits.append(expression.replace(node, items[1:-1]))
             else:
-                edits.append(draft.replace(node, fitted(items, node, parent)))
-        elif name.partition(".")[0] not in holes and not isinstance(parent, ast.Attribute):
-            edits.append(draft.replace(node, spell(name)))
-    return draft.patched(edits).decode(errors="surrogateescape")
+                edits.append(expression.replace(node, fitted(items, node, parent)))
+        elif name.partition(".")[0] not in bound and not isinstance(parent, ast.Attribute):
+            edits.append(expression.replace(node, spell(name)))
+    return expression.patched(edits).decode(errors="surrogateescape")
 
 
 def _is_lone_argument(node: ast.AST, parent: ast.AST) -> bool:

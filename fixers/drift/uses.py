@@ -65,15 +65,15 @@ def _origins(
         if not _is_own(source, file, alias):
             yield ".".join(name), alias
         elif hops:
-            yield from ((found, alias) for found in _passed_on(source, file, name, hops - 1))
+            yield from ((found, alias) for found in _re_exported(source, file, name, hops - 1))
 
 
-def _passed_on(source: Source, file: SourceFile, parts: list[str], hops: int) -> Iterator[str]:
+def _re_exported(source: Source, file: SourceFile, parts: list[str], hops: int) -> Iterator[str]:
     """What one of the repository's own modules imported, where `parts` reaches through it."""
     for cut in range(len(parts) - 1, 0, -1):
         module = module_file(source, ".".join(parts[:cut]), file.path)
         if module and module.tree:
-            # A bare name is mended where it is imported, not where it is passed on to.
+            # A re-exported name is fixed in the module that imports it from the library.
             if len(parts) - cut > 1:
                 origins = _origins(source, module, module.tree, parts[cut:], hops)
                 yield from (name for name, alias in origins if alias)

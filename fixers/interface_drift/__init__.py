@@ -1,1 +1,1 @@
-"""Carries a change of interface over to the code that lags behind it."""
+"""Updates the code that a change of interface left behind."""

@@ -1,4 +1,4 @@
-"""Reads the value that a real class gives an attribute when nobody asks for another."""
+"""Reads the value that a real class gives an attribute by default."""
 
 import ast
 import builtins
@@ -20,22 +20,23 @@ from fixers.syntax.names import (
     resolve_at,
 )
 
+# The conditions that are decided once the defaults are filled in.
+_TRUE = ("None is None", "True")
+_FALSE = ("None is not None", "None", "False")
+
 
 def default_for(source: Source, real: Class, name: str, fake: Fake) -> tuple[str, list[Edit]]:
     """The default as code for the fake's file, with the imports that it needs."""
-    written = _written(real, name)
+    written = _default_expression(real, name)
     if written is None:
         raise Decline(
             f"A fake of `{real.name}` lacks `{name}`, for which the real class has no default."
         )
-    translation = _Translation(source, real, name, fake, written)
-    text = ast.unparse(translation.visit(copy.deepcopy(written)))
-    is_verbatim = (
-        text == ast.unparse(written)
-        and written in real.file.parents
-        and written.lineno == written.end_lineno
-    )
-    return real.file.code(written) if is_verbatim else text, translation.imports
+    rewriter = _DefaultRewriter(source, real, name, fake, written)
+    text = ast.unparse(rewriter.visit(copy.deepcopy(written)))
+    is_one_line = written in real.file.parents and written.lineno == written.end_lineno
+    is_verbatim = is_one_line and text == ast.unparse(written)
+    return real.file.code(written) if is_verbatim else text, rewriter.imports
 
 
 def method_for(real: Class, name: str, fake: Fake) -> str:
@@ -58,7 +59,7 @@ def method_for(real: Class, name: str, fake: Fake) -> str:
     return ast.unparse(method)
 
 
-def _written(real: Class, name: str) -> ast.expr | None:
+def _default_expression(real: Class, name: str) -> ast.expr | None:
     for init in filter(None, map(real.method, ("__init__", "__post_init__"))):
         for use in self_uses(init):
             if use.attr == name and isinstance(use.ctx, ast.Store):
@@ -81,7 +82,7 @@ def _written(real: Class, name: str) -> ast.expr | None:
     return value
 
 
-class _Translation(ast.NodeTransformer):
+class _DefaultRewriter(ast.NodeTransformer):
     """Rewrites an expression of the real class so that it means the same beside the fake."""
 
     def __init__(self, source: Source, real: Class, name: str, fake: Fake, at: ast.AST) -> None:
@@ -103,9 +104,9 @@ class _Translation(ast.NodeTransformer):
                 return self._own(node.id)
             translated: ast.AST = self.visit(copy.deepcopy(default))
             return translated
-        if not bound or not isinstance(
-            self.real.file.parents[self._statement(bound[-1])], ast.Module
-        ):
+        parents = self.real.file.parents
+        statement = parents[bound[-1]] if bound and isinstance(bound[-1], ast.alias) else None
+        if not bound or not isinstance(parents[statement or bound[-1]], ast.Module):
             raise self._unknown(node.id)
         return self._global(node.id, bound[-1])
 
@@ -118,22 +119,10 @@ class _Translation(ast.NodeTransformer):
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         test = ast.unparse(self.visit(copy.deepcopy(node.test)))
-        known = {
-            "None is None": True,
-            "None is not None": False,
-            "None": False,
-            "False": False,
-            "True": True,
-        }
-        chosen: ast.AST = (
-            self.visit(node.body if known[test] else node.orelse)
-            if test in known
-            else self.generic_visit(node)
-        )
+        if test not in _TRUE + _FALSE:
+            return self.generic_visit(node)
+        chosen: ast.AST = self.visit(node.body if test in _TRUE else node.orelse)
         return chosen
-
-    def _statement(self, node: ast.AST) -> ast.AST:
-        return self.real.file.parents[node] if isinstance(node, ast.alias) else node
 
     def _own(self, attribute: str) -> ast.AST:
         """Another attribute: the fake's value for it, or else its default too."""

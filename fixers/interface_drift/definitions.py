@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.interface_drift.case import Case, expects_error, is_asserted, proposal
+from fixers.interface_drift.context import FailureContext, expects_error, is_asserted, proposal
 from fixers.interface_drift.patches import targets
-from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
+from fixers.interface_drift.successors import Rename, defines, guessed, removal, renamed_in
 from fixers.proposal import OPTIONAL, Edit, Proposal
 from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import rename
@@ -32,43 +32,45 @@ _MISSING = [
 ]
 
 
-def proposals(case: Case) -> Iterator[Proposal]:
-    for raised in case.failure.chain[::-1]:
+def proposals(context: FailureContext) -> Iterator[Proposal]:
+    for raised in context.failure.chain[::-1]:
         found = next(filter(None, (pattern.search(raised.message) for pattern in _MISSING)), None)
-        if not found or not case.suspects:
+        if not found or not context.nodes:
             continue
-        near = case.suspects[0].file
-        home = module_file(case.source, found["module"], near.path) if found["module"] else near
+        near = context.nodes[0].file
+        home = module_file(context.source, found["module"], near.path) if found["module"] else near
         if home and home.tree and found["name"] not in declared(home.tree):
             yield from _follow(
-                case, Definition(home, home.tree), found["name"], bool(found["module"])
+                context, Definition(home, home.tree), found["name"], bool(found["module"])
             )
             return
 
 
-def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterator[Proposal]:
-    revision = removal(case, owner, old)
+def _follow(
+    context: FailureContext, owner: Definition, old: str, may_guess: bool
+) -> Iterator[Proposal]:
+    revision = removal(context, owner, old)
     change = None
     if revision:
-        homes = _homes(case, old)
-        # A namesake that was there all along is the successor only if nothing else is.
-        arrived = [home for home in homes if not _had(case, revision, home.file.path, old)]
+        homes = _defining(context, old)
+        # A definition of the same name that existed before the commit is the last resort.
+        arrived = [home for home in homes if not _had(context, revision, home.file.path, old)]
         change = (
             _moved(arrived, old, revision)
             or renamed_in(owner, revision, old)
-            or _moved_and_renamed(case, revision, old)
+            or _moved_and_renamed(context, revision, old)
             or _moved(homes, old, revision)
         )
     elif may_guess:
-        own = (
-            name for name, node in declared(owner.node).items() if not isinstance(node, ast.alias)
-        )
-        change = _moved(_homes(case, old), old, None) or guessed(owner, old, own)
+        own = (name for name in declared(owner.node) if defines(owner.file, name))
+        change = _moved(_defining(context, old), old, None) or guessed(owner, old, own)
     if change is None:
         return
     home, new = change.checked().owner.file, change.new
     edits = [
-        edit for file in case.source.mentioning(old) for edit in _uses(case, file, owner, change)
+        edit
+        for file in context.source.mentioning(old)
+        for edit in _uses(context, file, owner, change)
     ]
     if home is owner.file:
         cause, doubts = change.cause, change.doubts
@@ -77,91 +79,86 @@ def _follow(case: Case, owner: Definition, old: str, may_guess: bool) -> Iterato
     yield from proposal(
         f"Follow `{old}` to `{new if home is owner.file else home.path}`",
         f"{cause}, and some code still uses the old name.",
-        f"Use `{module_name(case.source, home.path)}.{new}` there.",
+        f"Use `{module_name(context.source, home.path)}.{new}` there.",
         edits,
         doubts,
     )
 
 
-def _homes(case: Case, name: str) -> list[Definition]:
-    return [
-        Definition(file, file.tree)
-        for file in case.product(name)
-        if file.tree and not isinstance(declared(file.tree).get(name), ast.alias | None)
-    ]
+def _defining(context: FailureContext, name: str) -> list[Definition]:
+    """The product's modules that define `name`."""
+    return [Definition(f, f.tree) for f in context.product(name) if f.tree and defines(f, name)]
 
 
 def _moved(homes: list[Definition], name: str, revision: Revision | None) -> Rename | None:
     return Rename(homes[0], name, name, revision) if len(homes) == 1 else None
 
 
-def _had(case: Case, revision: Revision, path: str, name: str) -> bool:
+def _had(context: FailureContext, revision: Revision, path: str, name: str) -> bool:
     """Whether a file defined `name` before the revision."""
-    earlier = version(case.lab, revision.commit.parent, path)
-    known = declared(earlier.tree).get(name) if earlier and earlier.tree else None
-    return not isinstance(known, ast.alias | None)
+    return defines(version(context.lab, revision.commit.parent, path), name)
 
 
-def _moved_and_renamed(case: Case, revision: Revision, old: str) -> Rename | None:
-    culprit = case.lab.culprit()
+def _moved_and_renamed(context: FailureContext, revision: Revision, old: str) -> Rename | None:
+    culprit = context.lab.culprit()
     for path in culprit.paths if culprit and culprit.commit == revision.commit else ():
-        tree = case.source[path].tree if path in case.source and not is_test_path(path) else None
+        tree = (
+            context.source[path].tree if path in context.source and not is_test_path(path) else None
+        )
         new = tree and revision._replace(after=tree).successor(old)
-        if tree and new and not _had(case, revision, path, new):
-            return Rename(Definition(case.source[path], tree), old, new, revision)
+        if tree and new and not _had(context, revision, path, new):
+            return Rename(Definition(context.source[path], tree), old, new, revision)
     return None
 
 
-def _uses(case: Case, file: SourceFile, owner: Definition, change: Rename) -> Iterator[Edit]:
-    source, old = case.source, change.old
+def _uses(
+    context: FailureContext, file: SourceFile, owner: Definition, change: Rename
+) -> Iterator[Edit]:
+    source, old = context.source, change.old
     is_local = change.owner == owner or change.new in declared(owner.node)
     module = module_name(source, change.owner.file.path)
     for node in file.parents:
-        if old not in (
-            getattr(node, field, None) for field in ("name", "attr", "id")
-        ) or expects_error(file, node):
+        names = (getattr(node, field, None) for field in ("name", "attr", "id"))
+        if old not in names or expects_error(file, node):
             continue
-        if isinstance(node, ast.alias) and _imports_from(case, file, node) is owner.file:
-            yield from _import(case, file, node, change, change.owner == owner)
+        if isinstance(node, ast.alias) and _imports_from(context, file, node) is owner.file:
+            yield from _import(context, file, node, change, change.owner == owner)
             continue
-        is_attribute = (
-            isinstance(node, ast.Attribute) and resolve(source, file, node.value) == owner
-        )
-        is_bare = (
-            isinstance(node, ast.Name) and file is owner.file and not bindings_at(file, node, old)
-        )
-        if (is_attribute or is_bare) and is_local:
-            yield rename(file, node, change.new, case.role(file, node))
-        elif isinstance(node, ast.expr) and (is_attribute or is_bare):
-            spelt = reference(source, file, node, module, change.new)
-            yield from (
-                (file.replace(node, spelt[0], case.role(file, node)), *spelt[1]) if spelt else ()
-            )
+        if isinstance(node, ast.Attribute):
+            is_meant = resolve(source, file, node.value) == owner
+        else:
+            is_meant = file is owner.file and not bindings_at(file, node, old)
+        if not (is_meant and isinstance(node, ast.Attribute | ast.Name)):
+            continue
+        if is_local:
+            yield rename(file, node, change.new, context.role(file, node))
+        elif spelt := reference(source, file, node, module, change.new):
+            yield from (file.replace(node, spelt[0], context.role(file, node)), *spelt[1])
     for target in targets(source, file, old):
         if target.owner == owner and (is_local or target.prefix):
             prefix = None if is_local else f"{module}."
-            yield target.edit(change.new, case.role(file, target.node), prefix)
+            yield target.edit(change.new, context.role(file, target.node), prefix)
 
 
-def _imports_from(case: Case, file: SourceFile, alias: ast.alias) -> SourceFile | None:
+def _imports_from(context: FailureContext, file: SourceFile, alias: ast.alias) -> SourceFile | None:
     statement = file.parents[alias]
     if not isinstance(statement, ast.ImportFrom):
         return None
-    return module_file(case.source, imported_module(file, statement), file.path)
+    return module_file(context.source, imported_module(file, statement), file.path)
 
 
 def _import(
-    case: Case, file: SourceFile, alias: ast.alias, change: Rename, is_local: bool
+    context: FailureContext, file: SourceFile, alias: ast.alias, change: Rename, is_local: bool
 ) -> Iterator[Edit]:
     """Rewrite an import, and the uses of the name that it binds."""
-    role, old, new = case.role(file, alias), change.old, change.new
+    role, old, new = context.role(file, alias), change.old, change.new
     asserted = (n for n in file.parents if dotted(n) == old and is_asserted(file, n))
     keeps_name = bool(alias.asname or old == new or bindings_at(file, alias, new) or any(asserted))
     statement = file.parents[alias]
     assert isinstance(statement, ast.ImportFrom)
     module = "." * statement.level + (statement.module or "")
     if not is_local:
-        module = module_spelling(case.source, file, change.owner.file)
+        module = module_spelling(context.source, file, change.owner.file)
     yield from rewrite_import(file, alias, module, new, role, local=None if keeps_name else new)
     for node in () if keeps_name else file.parents:
         if isinstance(node, ast.Name) and node.id == old and alias in bindings_at(file, node, old):

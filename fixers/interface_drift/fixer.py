@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 
 from fixers.analysis.overrides.renames import renames
-from fixers.interface_drift import attributes, callers, definitions, modules, overrides, stand_ins
-from fixers.interface_drift.case import NAME, Case
+from fixers.interface_drift import (
+    attributes,
+    callers,
+    definitions,
+    modules,
+    outdated_fakes,
+    overrides,
+)
+from fixers.interface_drift.context import NAME, FailureContext
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
@@ -13,7 +20,7 @@ from fixers.syntax.declining import Decline
 
 
 class InterfaceDrift:
-    """Carries a change of interface over to the callers, subclasses and fakes that lag behind it.
+    """Updates the callers, subclasses and fakes that a change of interface left behind.
 
     It reads the change from history, or from the real definition where there is none: a renamed or
     moved module, function, attribute or parameter; a new, removed, reordered or keyword-only
@@ -36,21 +43,21 @@ class InterfaceDrift:
             guarded = renames(problem, source, lab, NAME)
         except Decline:
             return
-        # A refused subclass in product code is `subclass-guard`'s, which cannot touch a fake.
+        # `subclass-guard` makes these renames in product code, but may not edit tests.
         yield from (one for one in guarded if any(is_test_path(edit.path) for edit in one.edits))
         if not guarded:
-            yield from _carried_over(Case(problem, source, lab))
+            yield from _updates(FailureContext(problem, source, lab))
 
 
-def _carried_over(case: Case) -> Iterator[Proposal]:
+def _updates(context: FailureContext) -> Iterator[Proposal]:
     offered, reasons = False, []
-    for kind in (modules, definitions, overrides, callers, attributes, stand_ins):
+    for kind in (modules, definitions, overrides, callers, attributes, outdated_fakes):
         try:
-            found = list(kind.proposals(case))
+            found = list(kind.proposals(context))
         except Decline as reason:
             reasons.append(str(reason))
             continue
         yield from (one.model_copy(update={"fallback": offered}) for one in found)
         offered = offered or bool(found)
     if reasons and not offered:
-        case.lab.decline(reasons[0])
+        context.lab.decline(reasons[0])

@@ -1,39 +1,39 @@
-"""Finds the call and the function that a `TypeError` about arguments is between."""
+"""Finds the call and the function behind a `TypeError` about arguments."""
 
 import ast
 import builtins
 import re
 from collections.abc import Iterator
 
-from fixers.interface_drift.case import Case
+from fixers.interface_drift.context import FailureContext
 from fixers.source import SourceFile
 from fixers.syntax.calls import keyword
 from fixers.syntax.classes import ancestry, as_class, class_around, is_self, is_super, member
 from fixers.syntax.history import scope_path
 from fixers.syntax.names import Definition, Function, last_name, qualified, resolve
 
-Call = tuple[SourceFile, ast.Call]
+CallInFile = tuple[SourceFile, ast.Call]
 _MISMATCH = re.compile(
     r"([\w.<>]+)\(\) (?:got an unexpected keyword argument '(\w+)'|got multiple values"
     r"|missing \d+ required|takes (?:\d+|from \d+ to \d+) positional)"
 )
 
 
-def failed_call(case: Case) -> tuple[Definition, Call] | None:
+def failed_call(context: FailureContext) -> tuple[Definition, CallInFile] | None:
     """The function, lambda or dataclass that refused its arguments, and the call of it."""
-    found = _MISMATCH.match(case.failure.cause.message)
-    if case.failure.cause.type != "TypeError" or not found:
+    found = _MISMATCH.match(context.failure.cause.message)
+    if context.failure.cause.type != "TypeError" or not found:
         return None
     path, stray = [part for part in found[1].split(".") if part != "<locals>"], found[2]
-    calls = [(file, node) for file, node in case.suspects if isinstance(node, ast.Call)]
+    calls = [(file, node) for file, node in context.nodes if isinstance(node, ast.Call)]
     calls = [(file, call) for file, call in calls if not stray or keyword(call, stray)]
-    callees = _lambdas(case, path) if path[-1] == "<lambda>" else _named(case, path)
+    callees = _lambdas(context, path) if path[-1] == "<lambda>" else _named(context, path)
     for call in calls:
-        if (meant := _callee(case, *call)) and meant in callees:
+        if (meant := _callee(context, *call)) and meant in callees:
             return meant, call
     by_name = [(file, call) for file, call in calls if last_name(call) in path[-2:]]
     calls = by_name or [(file, call) for file, call in calls if not _is_builtin(call)]
-    ran = [callee for callee in callees if case.ran(*callee)] or callees
+    ran = [callee for callee in callees if context.ran(*callee)] or callees
     if calls and len(ran) > 1:
         ran = [one for one in ran if _is_installed_as(one, last_name(calls[0][1]) or "")]
     return (ran[0], calls[0]) if calls and len(ran) == 1 else None
@@ -47,16 +47,16 @@ def _is_installed_as(function: Definition, name: str) -> bool:
     return name in function.file.lines[getattr(function.node, "lineno", 1) - 1]
 
 
-def _lambdas(case: Case, path: list[str]) -> list[Definition]:
-    nodes = (Definition(file, node) for file in case.test_files for node in file.parents)
+def _lambdas(context: FailureContext, path: list[str]) -> list[Definition]:
+    nodes = (Definition(file, node) for file in context.test_files for node in file.parents)
     lambdas = (one for one in nodes if isinstance(one.node, ast.Lambda))
     return [one for one in lambdas if len(path) == 1 or scope_path(*one) == path[:-1]]
 
 
-def _named(case: Case, path: list[str]) -> list[Definition]:
+def _named(context: FailureContext, path: list[str]) -> list[Definition]:
     """The functions of a qualified name; for a generated `__init__`, the class."""
     outer = path[-2:][0]
-    files = case.source.mentioning(f"def {outer}", f"class {outer}")
+    files = context.source.mentioning(f"def {outer}", f"class {outer}")
     nodes = [Definition(file, node) for file in files for node in file.parents]
     functions = (one for one in nodes if isinstance(one.node, Function))
     classes = (one for one in nodes if isinstance(one.node, ast.ClassDef))
@@ -64,36 +64,38 @@ def _named(case: Case, path: list[str]) -> list[Definition]:
     return written or [one for one in classes if [*scope_path(*one), "__init__"] == path]
 
 
-def _callee(case: Case, file: SourceFile, call: ast.Call) -> Definition | None:
-    """What a call calls, where its spelling tells."""
+def _callee(context: FailureContext, file: SourceFile, call: ast.Call) -> Definition | None:
+    """What a call calls, where the source alone shows it."""
     owner = class_around(file, call)
     if owner and isinstance(call.func, ast.Attribute) and is_self(call.func.value):
-        return member(case.source, owner, call.func.attr)
+        return member(context.source, owner, call.func.attr)
     if owner and isinstance(call.func, ast.Attribute) and is_super(call.func.value):
-        inherited = (
-            member(case.source, cls, call.func.attr) for cls in ancestry(case.source, owner)[1:]
+        parents = ancestry(context.source, owner)[1:]
+        return next(
+            filter(None, (member(context.source, c, call.func.attr) for c in parents)), None
         )
-        return next(filter(None, inherited), None)
-    found = resolve(case.source, file, call.func)
+    found = resolve(context.source, file, call.func)
     cls = as_class(found)
-    return (member(case.source, cls, "__init__") or found) if cls else found
+    return (member(context.source, cls, "__init__") or found) if cls else found
 
 
-def calls_of(case: Case, callee: Definition) -> Iterator[Call]:
-    """The calls that surely mean `callee`: by their spelling, or as the only method of its name."""
+def calls_of(context: FailureContext, callee: Definition) -> Iterator[CallInFile]:
+    """The calls that surely mean `callee`: they resolve to it, or no other has its name."""
     name, owner = getattr(callee.node, "name", ""), class_around(*callee)
-    is_unique = owner is not None and _is_only_method(case, name)
-    for file in case.source.mentioning(name, owner.name if owner else name):
+    is_unique = owner is not None and _is_only_method(context, name)
+    for file in context.source.mentioning(name, owner.name if owner else name):
         for call in file.parents:
             if isinstance(call, ast.Call) and not passes_self(call):
-                meant = _callee(case, file, call)
+                meant = _callee(context, file, call)
                 is_own = getattr(call.func, "attr", None) == name and not qualified(file, call.func)
                 if meant == callee or (not meant and is_unique and is_own):
                     yield file, call
 
 
-def _is_only_method(case: Case, name: str) -> bool:
-    count = sum(file.text.count(f"def {name}(") for file in case.source.mentioning(f"def {name}("))
+def _is_only_method(context: FailureContext, name: str) -> bool:
+    count = sum(
+        file.text.count(f"def {name}(") for file in context.source.mentioning(f"def {name}(")
+    )
     return count == 1 and not any(hasattr(kind, name) for kind in (str, list, dict, set))
 
 

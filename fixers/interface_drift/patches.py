@@ -13,7 +13,7 @@ _BY_STRING = {"patch", "setattr", "delattr"}
 _BY_OBJECT = {"object", "setattr", "delattr", "spy"}
 
 
-class Target(NamedTuple):
+class PatchTarget(NamedTuple):
     file: SourceFile
     node: ast.Constant
     owner: Definition | None
@@ -26,7 +26,7 @@ class Target(NamedTuple):
         return self.file.replace(self.node, string_like(self.file, self.node, text), role)
 
 
-def targets(source: Source, file: SourceFile, name: str) -> Iterator[Target]:
+def targets(source: Source, file: SourceFile, name: str) -> Iterator[PatchTarget]:
     for call in file.parents:
         match call:
             case ast.Call(_, [ast.Constant(str(path)) as node, *_]) if (
@@ -35,7 +35,7 @@ def targets(source: Source, file: SourceFile, name: str) -> Iterator[Target]:
                 before, found, after = f"{path}.".partition(f".{name}.")
                 if found:
                     owner = find(source, before, file.path)
-                    yield Target(file, node, owner, f"{before}.", f".{after}"[:-1])
+                    yield PatchTarget(file, node, owner, f"{before}.", f".{after}"[:-1])
             case ast.Call(_, [holder, ast.Constant(text) as node, *_]) if text == name:
                 if last_name(call) in _BY_OBJECT:
-                    yield Target(file, node, resolve(source, file, holder), "", "")
+                    yield PatchTarget(file, node, resolve(source, file, holder), "", "")

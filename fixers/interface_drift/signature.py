@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from fixers.interface_drift.case import Case
+from fixers.interface_drift.context import FailureContext
 from fixers.interface_drift.mismatch import calls_of, passes_self
 from fixers.interface_drift.successors import Rename, guessed, is_converted, renamed_in
 from fixers.proposal import Edit
@@ -31,10 +31,10 @@ _TOKEN = re.compile(r"'[^']*'|\d[\d.e]*|\w+|\S")
 
 
 @dataclass
-class Change:
+class SignatureChange:
     """How a function's parameters differ from those that its callers were written for."""
 
-    case: Case
+    context: FailureContext
     callee: Definition
     function: Function
     revision: Revision | None
@@ -52,7 +52,7 @@ class Change:
 
     @property
     def was(self) -> list[str]:
-        """The former positional parameters. With no history, keyword-only ones may have been."""
+        """The former positional parameters. With no history, any parameter may have been one."""
         skip = takes_self(self.callee.file, self.function)
         if self.before:
             return positional(self.callee.file, self.before)[skip:]
@@ -60,7 +60,7 @@ class Change:
 
     def rewrite(self, file: SourceFile, call: ast.Call) -> list[Edit]:
         """Raises `Decline` where the call's meaning cannot be kept."""
-        role = self.case.role(file, call)
+        role = self.context.role(file, call)
         values = call.args[passes_self(call) :]
         if len(values) > len(self.was) or any(isinstance(one, ast.Starred) for one in values):
             name = self.function.name
@@ -102,9 +102,7 @@ class Change:
         if change := renamed_in(self.callee, self.revision, old):
             return change.new
         default = parameters(self.before)[old]
-        was_read = any(
-            isinstance(node, ast.Name) and node.id == old for node in ast.walk(self.before)
-        )
+        was_read = any(isinstance(n, ast.Name) and n.id == old for n in ast.walk(self.before))
         if was_read and not (default and ast.dump(default) == ast.dump(value)):
             raise Decline(
                 f"`{self.function.name}` lost its parameter `{old}` in {self.revision.label}, and "
@@ -118,8 +116,8 @@ class Change:
         change = guessed(self.callee, old, free)
         item = keyword(call, old)
         if not change and len(free) == 1 and item and not is_converted(old, free[0]):
-            # An unlike name counts only if the test notices the value.
-            dropped = self.case.lab.trial([remove_argument(file, call, item)])
+            # The names are not alike, so the test must show that the value is needed.
+            dropped = self.context.lab.trial([remove_argument(file, call, item)])
             change = None if dropped.passed else Rename(self.callee, old, free[0])
         if not change:
             raise Decline(
@@ -131,20 +129,20 @@ class Change:
     def _value(self, file: SourceFile, call: ast.Call, name: str) -> str:
         """What to pass for a newly required parameter."""
         function, owner = file.function_at(call.lineno), class_around(file, call)
-        line = ancestry(self.case.source, owner) if owner else []
+        line = ancestry(self.context.source, owner) if owner else []
         bound = bindings(function).get(name, ()) if function else ()
-        at_hand = [name] * any(getattr(node, "lineno", 0) < call.lineno for node in bound)
-        at_hand += [
+        in_scope = [name] * any(getattr(node, "lineno", 0) < call.lineno for node in bound)
+        in_scope += [
             f"self.{n}" for n in (name, f"_{name}") if any(n in declared(c.node) for c in line)
         ]
-        if at_hand:
+        if in_scope:
             self.doubts.append(
-                f"`{at_hand[0]}` is passed for `{name}` on the strength of its name."
+                f"`{in_scope[0]}` is passed for `{name}` on the strength of its name."
             )
-            return at_hand[0]
+            return in_scope[0]
         default = parameters(self.before).get(name) if self.before else None
         # If no call passes it, the loss of the default may itself be the mistake.
-        calls = (other for _, other in calls_of(self.case, self.callee))
+        calls = (other for _, other in calls_of(self.context, self.callee))
         is_meant = any(name not in unfilled(self.callee.file, self.function, c) for c in calls)
         was_default = isinstance(default, ast.Constant) and is_meant
         former = ast.unparse(default) if default and was_default else self._replaced_by(name)

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fixers.interface_drift.case import Case
+from fixers.interface_drift.context import FailureContext
+from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import statements
 from fixers.syntax.declining import Decline
@@ -28,7 +29,7 @@ _UNITS = [
 
 class Rename(NamedTuple):
     owner: Definition
-    """The module, class or function that offered the name."""
+    """The module, class or function that had the name."""
     old: str
     new: str
     revision: Revision | None = None
@@ -42,15 +43,11 @@ class Rename(NamedTuple):
 
     @property
     def doubts(self) -> list[str]:
-        guess = (
-            f"No history shows that `{self.old}` became `{self.new}`; the definitions suggest it."
-        )
         if not self.revision:
-            return [guess]
-        old, new = (
-            declared(self.revision.before).get(self.old),
-            declared(self.revision.after).get(self.new),
-        )
+            rename = f"`{self.old}` became `{self.new}`"
+            return [f"No history shows that {rename}; the definitions suggest it."]
+        old = declared(self.revision.before).get(self.old)
+        new = declared(self.revision.after).get(self.new)
         if isinstance(old, Function) and isinstance(new, Function) and _body(old) != _body(new):
             return [f"{self.revision.label.capitalize()} also changed what `{self.new}` does."]
         return []
@@ -73,9 +70,15 @@ def _body(function: Function) -> list[type]:
     return [type(node) for statement in statements(function) for node in ast.walk(statement)]
 
 
-def removal(case: Case, owner: Definition, old: str) -> Revision | None:
+def defines(file: SourceFile | None, name: str) -> bool:
+    """Whether a module defines a name itself, rather than importing it."""
+    node = declared(file.tree).get(name) if file and file.tree else None
+    return not isinstance(node, ast.alias | None)
+
+
+def removal(context: FailureContext, owner: Definition, old: str) -> Revision | None:
     """The commit that took `old` out of a module, class or function."""
-    return next((r for r in revisions(case.lab, *owner) if old in r.removed), None)
+    return next((r for r in revisions(context.lab, *owner) if old in r.removed), None)
 
 
 def renamed_in(owner: Definition, revision: Revision, old: str) -> Rename | None:
@@ -83,9 +86,8 @@ def renamed_in(owner: Definition, revision: Revision, old: str) -> Rename | None
     new = revision.successor(old)
     if new is None or new not in declared(owner.node):
         return None
-    if is_converted(old, new) or _treatment(revision.before, old) != _treatment(
-        revision.after, new
-    ):
+    is_used_alike = _treatment(revision.before, old) == _treatment(revision.after, new)
+    if is_converted(old, new) or not is_used_alike:
         raise Decline(
             f"In {revision.label}, `{old}` gave way to `{new}`, which seems to mean something "
             "else. Its users need their values converted, not just a new name."
@@ -103,10 +105,10 @@ def guessed(owner: Definition, old: str, candidates: Iterable[str]) -> Rename | 
 
 
 def is_converted(old: str, new: str) -> bool:
+    """Whether the names differ in unit or in sense, as `timeout_s` and `timeout_ms` do."""
     ours, theirs = set(words(old)) - set(words(new)), set(words(new)) - set(words(old))
-    return any(ours & unit and theirs & unit for unit in _UNITS) or bool(
-        {"no", "not"} & (ours | theirs)
-    )
+    is_negated = bool({"no", "not"} & (ours | theirs))
+    return is_negated or any(ours & unit and theirs & unit for unit in _UNITS)
 
 
 def _treatment(scope: ast.AST, name: str) -> set[str]:
@@ -115,11 +117,8 @@ def _treatment(scope: ast.AST, name: str) -> set[str]:
     if isinstance(definition, Function | ast.ClassDef):
         return set()
     default = parameters(scope).get(name) if isinstance(scope, Function) else None
-    found = (
-        {repr(default.value)}
-        if isinstance(default, ast.Constant) and isinstance(default.value, bool)
-        else set()
-    )
+    flag = default.value if isinstance(default, ast.Constant) else None
+    found = {repr(flag)} if isinstance(flag, bool) else set()
     for node in ast.walk(scope):
         match node:
             case ast.UnaryOp(ast.Not(), operand) if last_name(operand) == name:

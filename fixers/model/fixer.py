@@ -1,4 +1,4 @@
-"""Converses with a language model until the gate accepts a patch or the budget ends."""
+"""Asks a language model again and again, until the gate accepts a patch or the budget ends."""
 
 from collections.abc import Iterator
 

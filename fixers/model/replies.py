@@ -61,7 +61,7 @@ def _edit(file: SourceFile, old: str, new: str) -> Edit:
         )
     start = text.index(f"\n{old}")
     olds, news = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    # Lines that are there only for context are no part of the cure.
+    # Lines that are there only for context are left out of the edit.
     while olds and news and olds[-1] == news[-1]:
         del olds[-1], news[-1]
     while olds and news and olds[0] == news[0]:

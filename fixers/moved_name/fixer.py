@@ -4,19 +4,20 @@ import ast
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fixers.drift.patch import Patch
-from fixers.drift.sites import is_a_change
-from fixers.drift.symptoms import Symptom, symptoms
-from fixers.drift.template import Unfit
+from fixers.drift.errors import LocatedError, errors_behind
+from fixers.drift.matches import has_change_rule
+from fixers.drift.patch import DriftPatch
+from fixers.drift.template import CannotRewrite
 from fixers.drift.uses import Use, leaf, shown, uses_in
 from fixers.lab import Lab
 from fixers.moved_name.rewrite import rewrite_uses
-from fixers.moved_name.successors import Fact, Successor, ask, known, successors
+from fixers.moved_name.successors import NameInfo, Successor, ask, known, successors
 from fixers.problem import Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.imports import is_used
 from fixers.syntax.names import dotted
+from fixers.syntax.words import title
 
 _NAME = "moved-name"
 _MOST_PAIRS = 4
@@ -26,96 +27,89 @@ class MovedName:
     """Replaces a name that Python or a dependency moved or removed, wherever the package uses it.
 
     The installed library says which names are gone. A successor comes from a tested rule, from the
-    library's own message, or from a search of the library for the same name; the last two make a
-    draft, unless the message says that the object only moved. A file that shows support for older
-    releases gets a fallback import. Uses behind a version check, and in a test's assertions, stay.
+    library's own message, or from a search of the library for the same name; the last two make the
+    pull request a draft, unless the message says that the object only moved. A file that supports
+    older releases gets a fallback import. Uses behind a version check or in a test's assertions
+    stay as they are.
     """
 
     name = _NAME
     kind = Kind.DRIFT
 
     def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
-        for symptom in symptoms(problem, source):
-            if is_a_change(symptom, source):
-                if symptom.swallowed:
+        for error in errors_behind(problem, source):
+            if has_change_rule(error, source):
+                if error.swallowed:
                     continue
                 return
-            with suppress(Unfit):
-                if proposal := _answer(Patch(symptom, source), lab):
-                    yield proposal.model_copy(update={"fallback": symptom.swallowed})
-                    if not symptom.swallowed:
+            with suppress(CannotRewrite):
+                if proposal := _answer(DriftPatch(error, source), lab):
+                    yield proposal.model_copy(update={"fallback": error.swallowed})
+                    if not error.swallowed:
                         return
 
 
-def _answer(patch: Patch, lab: Lab) -> Proposal | None:
-    suspects = _suspects(patch.symptom, patch.source)
+def _answer(patch: DriftPatch, lab: Lab) -> Proposal | None:
+    suspects = _suspects(patch.error, patch.source)
     if not suspects:
         return None
-    facts = ask(patch, lab, (use.name for use in suspects))
-    used = rewrite_uses(patch, successors(facts))
+    infos = ask(patch, lab, (use.name for use in suspects))
+    used = rewrite_uses(patch, successors(infos))
     if used and (proposal := patch.proposal(_NAME, *_describe(used))):
         return proposal
     for use in suspects:
-        fact = facts.get(use.name, Fact())
-        if proposal := _mend_import(Patch(patch.symptom, patch.source), use, fact):
+        info = infos.get(use.name, NameInfo())
+        if proposal := _fix_import(DriftPatch(patch.error, patch.source), use, info):
             return proposal
-    missing = [facts[use.name] for use in suspects if facts.get(use.name, Fact()).gone]
-    if missing and not patch.symptom.swallowed and "." in str(missing[0].gone):
+    missing = [infos[use.name] for use in suspects if infos.get(use.name, NameInfo()).gone]
+    if missing and not patch.error.swallowed and "." in str(missing[0].gone):
         said = missing[0].message.partition(" (/")[0]
         lab.decline(f"`{missing[0].gone}` is gone, and no plain successor was found: {said}")
     return None
 
 
-def _suspects(symptom: Symptom, source: Source) -> list[Use]:
-    """The names on the failing line that the error speaks of; for a module, what comes from it."""
-    if not (symptom.is_lookup or symptom.is_warning):
+def _suspects(error: LocatedError, source: Source) -> list[Use]:
+    """The names on the failing line that the error mentions; for a module, what comes from it."""
+    if not (error.is_lookup or error.is_warning):
         return []
-    uses = symptom.uses(source)
+    uses = error.uses(source)
     # A package's own name is in the message whichever of its members is missing.
-    skipped = symptom.raised.type != "ModuleNotFoundError"
+    skipped = error.raised.type != "ModuleNotFoundError"
     named = [
         use
         for use in uses
-        if symptom.is_at(use.file, use.node)
-        and any(map(symptom.mentions, use.name.split(".")[skipped:] or [use.name]))
+        if error.is_at(use.file, use.node)
+        and any(map(error.mentions, use.name.split(".")[skipped:] or [use.name]))
     ]
     imports = {use.node for use in named}
-    through = [
-        use
-        for use in uses
-        if use.alias in imports
-        and use.node not in imports
-        and not dotted(use.file.parents[use.node])
-    ]
-    # An unknown bare name is a slip in the repository, not drift.
+    imported = (use for use in uses if use.alias in imports and use.node not in imports)
+    through = [use for use in imported if not dotted(use.file.parents[use.node])]
+    # An unknown bare name is a typo in the repository, not drift.
     return [
         use for use in named + through if known(use.name) or not use.name.startswith("builtins.")
     ]
 
 
-def _mend_import(patch: Patch, use: Use, fact: Fact) -> Proposal | None:
-    """The two cases that need no successor."""
+def _fix_import(patch: DriftPatch, use: Use, info: NameInfo) -> Proposal | None:
+    """The two repairs that need no successor: import a submodule, or drop an unused import."""
     if not use.alias:
         return None
     imports, name = patch[use.file].imports, use.name
-    if fact.is_module and f"has no attribute '{leaf(name)}'" in patch.symptom.text:
+    if info.is_module and f"has no attribute '{leaf(name)}'" in patch.error.text:
         imports.load(use.alias, name)
-        patch[use.file].cures.add(use.file.parents[use.alias])
+        patch[use.file].required_imports.add(use.file.parents[use.alias])
         cause = f"`{name}` is a module, and nothing imports it any more as a side effect."
         return patch.proposal(_NAME, f"Import `{name}` before using it", cause, "Import it.")
-    if (
-        "." in (fact.gone or "")
-        and use.node is use.alias
-        and _is_idle(patch.source, use, use.alias)
-    ):
+    is_missing_import = "." in (info.gone or "") and use.node is use.alias
+    if is_missing_import and _is_unused(patch.source, use, use.alias):
         imports.drop(use.alias)
-        cause = f"The installed `{name.partition('.')[0]}` has no `{fact.gone}`."
-        title = f"Drop the unused import of `{leaf(name)}`"
-        return patch.proposal(_NAME, title, cause, "Nothing uses it, so drop the import.")
+        cause = f"The installed `{name.partition('.')[0]}` has no `{info.gone}`."
+        summary = f"Drop the unused import of `{leaf(name)}`"
+        return patch.proposal(_NAME, summary, cause, "Nothing uses it, so drop the import.")
     return None
 
 
-def _is_idle(source: Source, use: Use, alias: ast.alias) -> bool:
+def _is_unused(source: Source, use: Use, alias: ast.alias) -> bool:
     local = alias.asname or alias.name
     if use.file.path.endswith("__init__.py") or "." in local or local == "*":
         return False
@@ -135,8 +129,8 @@ def _describe(used: dict[str, Successor]) -> tuple[str, str, str]:
     more = len(pairs) - _MOST_PAIRS
     fix = f"Replace {', '.join(pairs[:_MOST_PAIRS])}{f', and {more} more' if more > 0 else ''}."
     first = next(iter(used))
-    titles = [f"Replace {pairs[0]}", f"Replace the removed `{shown(first)}`"]
+    summary = title(f"Replace {pairs[0]}", f"Replace the removed `{shown(first)}`")
     if len(used) > 1:
-        titles = [f"Replace names that `{first.rpartition('.')[0] or first}` no longer has"]
+        summary = f"Replace names that `{first.rpartition('.')[0] or first}` no longer has"
     cause = " ".join(list(dict.fromkeys(rule.about for _, rule in used.values()))[:_MOST_PAIRS])
-    return next((title for title in titles if len(title) <= 70), titles[-1]), cause, fix
+    return summary, cause, fix

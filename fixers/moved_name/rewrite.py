@@ -2,10 +2,11 @@
 
 import ast
 from contextlib import suppress
+from functools import partial
 
 from fixers.drift.limits import supports_older
-from fixers.drift.patch import Patch
-from fixers.drift.template import Unfit, render
+from fixers.drift.patch import DriftPatch
+from fixers.drift.template import CannotRewrite, render
 from fixers.drift.uses import Use, leaf, prefixes, shown, uses_in
 from fixers.moved_name.successors import Successor, is_name
 from fixers.proposal import OPTIONAL, REQUIRED, Role
@@ -13,24 +14,26 @@ from fixers.syntax.calls import rename
 from fixers.syntax.names import dotted
 
 
-def rewrite_uses(patch: Patch, table: dict[str, Successor]) -> dict[str, Successor]:
+def rewrite_uses(patch: DriftPatch, table: dict[str, Successor]) -> dict[str, Successor]:
     """Returns the part of `table` that was used, starting with the file that failed."""
     used = {}
     for file in patch.files_using(table) if table else ():
-        has_failed = file is patch.symptom.file
-        uses = patch.symptom.uses(patch.source) if has_failed else uses_in(patch.source, file)
-        # What comes by an import of a missing name is mended by mending that import.
-        mended = {use.node for use in uses if _rebinds(use) and _key(use, table)}
-        failed = {use.alias for use in uses if patch.symptom.is_at(file, use.node)}
-        patch[file].cures |= {file.parents[alias] for alias in mended if alias in failed}
+        has_failed = file is patch.error.file
+        uses = patch.error.uses(patch.source) if has_failed else uses_in(patch.source, file)
+        # A name that comes from a rewritten import needs no edit of its own.
+        rebound = {use.node for use in uses if _rebinds(use) and _key(use, table)}
+        failed = {use.alias for use in uses if patch.error.is_at(file, use.node)}
+        patch[file].required_imports |= {
+            file.parents[alias] for alias in rebound if alias in failed
+        }
         done: set[ast.AST] = set()
         for use in uses:
             old = _key(use, table)
-            if not old or (use.alias in mended) != (use.node in mended):
+            if not old or (use.alias in rebound) != (use.node in rebound):
                 continue
             if not done.isdisjoint([use.node, *file.ancestors(use.node)]):
                 continue
-            with suppress(Unfit):
+            with suppress(CannotRewrite):
                 if role := patch.role(file, use.node):
                     _rewrite(patch, use, old, table[old], role)
                     used[old] = table[old]
@@ -48,7 +51,7 @@ def _rebinds(use: Use) -> bool:
     return isinstance(use.node, ast.alias) and bool(use.node.asname or "." not in use.node.name)
 
 
-def _rewrite(patch: Patch, use: Use, old: str, successor: Successor, role: Role) -> None:
+def _rewrite(patch: DriftPatch, use: Use, old: str, successor: Successor, role: Role) -> None:
     new, rule = successor.new + use.name.removeprefix(old), successor.rule
     edits, modules = patch[use.file], (rule.to, *rule.imports)
     can_import = is_name(new) and not new.startswith("builtins.")
@@ -59,7 +62,7 @@ def _rewrite(patch: Patch, use: Use, old: str, successor: Successor, role: Role)
             return
         _rebind(patch, use, use.node, new, use.name if keeps_older else "", modules)
     else:
-        if role == REQUIRED and not any(map(patch.symptom.mentions, old.split(".")[1:])):
+        if role == REQUIRED and not any(map(patch.error.mentions, old.split(".")[1:])):
             role = OPTIONAL
         if keeps_older and use.alias:
             edits.imports.release(use)
@@ -70,11 +73,11 @@ def _rewrite(patch: Patch, use: Use, old: str, successor: Successor, role: Role)
             edits.add(rename(use.file, use.node, leaf(code), role))
         else:
             edits.replace_expression(use.node, code, role)
-    patch.follow(rule, use.file, keeps_older)
+    patch.note_rule(rule, use.file, keeps_older)
 
 
 def _rebind(
-    patch: Patch, use: Use, alias: ast.alias, new: str, fallback: str, modules: tuple[str, ...]
+    patch: DriftPatch, use: Use, alias: ast.alias, new: str, fallback: str, modules: tuple[str, ...]
 ) -> None:
     """Give the same local name its successor, so that no use or re-export has to change."""
     imports, local = patch[use.file].imports, alias.asname or alias.name
@@ -82,11 +85,5 @@ def _rebind(
     if local == "*" or (is_name(new) and not new.startswith("builtins.")):
         imports.bind(alias, new, local, fallback)
     elif local != shown(new):
-        code = render(
-            new,
-            {},
-            use.file.code,
-            lambda name: imports.spell(name, alias, None, modules),
-            '"',
-        )
-        imports.assign(alias, local, code)
+        spell = partial(imports.spell, at=alias, old=None, modules=modules)
+        imports.assign(alias, local, render(new, {}, use.file.code, spell, '"'))

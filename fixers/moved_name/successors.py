@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Move, moves
-from fixers.drift.symptoms import Symptom
+from fixers.drift.errors import LocatedError
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import MoveRule, moves
 from fixers.drift.uses import leaf, prefixes, shown, uses_in
 from fixers.frozen import Frozen
 from fixers.lab import Lab
@@ -24,26 +24,26 @@ _EVIDENCE = {
 }
 
 
-class Found(Frozen):
+class Suggestion(Frozen):
     old: str
     new: str
     how: Literal["moved", "advised", "unbundled", "namesake", "respelt"]
     module: str
 
 
-class Fact(Frozen):
+class NameInfo(Frozen):
     """What the installed library says about one name."""
 
     gone: str | None = None
     """The shortest prefix of the name that is missing."""
     message: str = ""
     is_module: bool = False
-    found: Found | None = None
+    found: Suggestion | None = None
 
 
 class Successor(NamedTuple):
     new: str
-    rule: Move
+    rule: MoveRule
 
 
 def known(name: str) -> str | None:
@@ -55,15 +55,15 @@ def is_name(code: str) -> bool:
     return all(part.isidentifier() and not iskeyword(part) for part in code.split("."))
 
 
-def ask(patch: Patch, lab: Lab, wanted: Iterable[str]) -> dict[str, Fact]:
-    """Facts about the `wanted` names, and about those that the package uses and lost with them."""
+def ask(patch: DriftPatch, lab: Lab, wanted: Iterable[str]) -> dict[str, NameInfo]:
+    """Facts about the `wanted` names, and about the used names that the same rules cover."""
     names = set(wanted)
     sought = sorted(name for name in names if not known(name))
     family = {old for name in names if (key := known(name)) for old in moves()[key].successors}
     for file in patch.files_using(family) if family else ():
         names |= {key for use in uses_in(patch.source, file) if (key := known(use.name)) in family}
     olds = {key for name in names if (key := known(name))}
-    warned = {name for name in names if _is_deprecated(name, patch.symptom)}
+    warned = {name for name in names if _is_deprecated(name, patch.error)}
     warned |= olds if any(map(known, warned)) else set()
     names |= olds | {new for old in olds if is_name(new := moves()[old].successors[old])}
     code = probe_code(
@@ -71,36 +71,36 @@ def ask(patch: Patch, lab: Lab, wanted: Iterable[str]) -> dict[str, Fact]:
         "successors",
         NAMES=sorted(filter(None, names)),
         SOUGHT=sought,
-        STRICT=patch.symptom.is_warning,
-        WARNED=dict.fromkeys(warned, patch.symptom.raised.message),
+        STRICT=patch.error.is_warning,
+        WARNED=dict.fromkeys(warned, patch.error.raised.message),
     )
     answer = lab.evaluate(f"{code}\nresult = answer()")
-    return TypeAdapter(dict[str, Fact]).validate_python(answer.value or {})
+    return TypeAdapter(dict[str, NameInfo]).validate_python(answer.value or {})
 
 
-def _is_deprecated(name: str, symptom: Symptom) -> bool:
+def _is_deprecated(name: str, error: LocatedError) -> bool:
     says = rf"\b{leaf(name)}\W{{0,3}} (alias |function )?(is|was|has been) (now )?deprecated"
-    return symptom.is_warning and bool(re.search(says, symptom.raised.message))
+    return error.is_warning and bool(re.search(says, error.raised.message))
 
 
-def successors(facts: dict[str, Fact]) -> dict[str, Successor]:
+def successors(infos: dict[str, NameInfo]) -> dict[str, Successor]:
     """By old name. A name that is still there, or whose successor is not, has none."""
     table = {}
-    for name, fact in facts.items():
-        if fact.found:
-            table[fact.found.old] = Successor(fact.found.new, _rule_for(fact.found))
-        elif fact.gone and name in moves():
+    for name, info in infos.items():
+        if info.found:
+            table[info.found.old] = Successor(info.found.new, _rule_for(info.found))
+        elif info.gone and name in moves():
             new = moves()[name].successors[name]
-            if not facts.get(new, Fact()).gone:
+            if not infos.get(new, NameInfo()).gone:
                 table[name] = Successor(new, moves()[name])
     return table
 
 
-def _rule_for(found: Found) -> Move:
+def _rule_for(found: Suggestion) -> MoveRule:
     names = {"old": shown(found.old), "new": shown(found.new)}
     evidence, doubt = _EVIDENCE[found.how]
     library = found.old.partition(".")[0]
-    return Move(
+    return MoveRule(
         about=f"The installed `{library}` has no `{found.old}`, and {evidence.format(**names)}.",
         doubt=doubt and f"{doubt.format(**names)}; only the tests show that it behaves the same.",
         module=found.old.rpartition(".")[0],

@@ -1,4 +1,4 @@
-"""The reverts that would cure a test for the wrong reason."""
+"""The reverts that would make a test pass for the wrong reason."""
 
 import ast
 import keyword
@@ -14,21 +14,20 @@ from fixers.syntax.words import refuses, words
 
 
 def hazard(
-    failure: Failure, source: Source, edits: Sequence[Edit], remarks: Sequence[str]
+    failure: Failure, source: Source, edits: Sequence[Edit], comments: Sequence[str]
 ) -> str | None:
     """What is wrong with a revert, to follow the word "would".
 
-    `remarks` are the culprit's subject and the comments that it added.
+    `comments` are the culprit's subject and the comments that it added.
     """
     after = source.after(edits)
     if error_names_fake(failure):
         return "bend product code to suit a test's fake"
-    if _stopped_by_check(failure, source) and (remark := _ruled_out(source, edits, remarks)):
-        return f'let through what the commit refuses on purpose: "{remark}"'
+    checking = _file_of_failed_check(failure, source)
+    if checking and (comment := _ruled_out(source, edits, comments)):
+        return f'let through what the commit refuses on purpose: "{comment}"'
     for path in sorted({edit.path for edit in edits}):
-        if path == _stopped_by_check(failure, source) and _checks(after[path]) < _checks(
-            source[path]
-        ):
+        if path == checking and _checks(after[path]) < _checks(source[path]):
             return "delete the check that fails, which its author added on purpose"
         for name, callee in _removed_names(source[path], after[path]):
             if user := _user_of(name, callee, after):
@@ -38,7 +37,7 @@ def hazard(
     return None
 
 
-def _stopped_by_check(failure: Failure, source: Source) -> str | None:
+def _file_of_failed_check(failure: Failure, source: Source) -> str | None:
     """The file of the product's own `assert` or `raise` that ended the test."""
     for frame in failure.frames[:1]:
         if frame.path in source and not is_test_path(frame.path):
@@ -51,12 +50,12 @@ def _checks(file: SourceFile) -> int:
     return sum(isinstance(node, ast.Raise | ast.Assert) for node in file.parents)
 
 
-def _ruled_out(source: Source, edits: Sequence[Edit], remarks: Sequence[str]) -> str | None:
-    """The remark that speaks against a word which the revert would bring back."""
+def _ruled_out(source: Source, edits: Sequence[Edit], comments: Sequence[str]) -> str | None:
+    """The comment that speaks against a word which the revert would bring back."""
     restored = {word for edit in edits for word in words(edit.text) if len(word) > 2}
     restored -= {w for edit in edits for w in words(source[edit.path].text[edit.start : edit.end])}
     restored -= {*keyword.kwlist, "self"}
-    return next((text for text in remarks if refuses(text) and restored & set(words(text))), None)
+    return next((text for text in comments if refuses(text) and restored & set(words(text))), None)
 
 
 def _removed_names(today: SourceFile, undone: SourceFile) -> Iterator[tuple[str, str | None]]:
@@ -82,8 +81,8 @@ def _copied(today: SourceFile, undone: SourceFile, source: Source) -> str | None
     for name, node in declared(undone.tree).items():
         if name not in declared(today.tree) and isinstance(node, ast.ClassDef | Function):
             for file in source.mentioning(name):
-                twin = declared(file.tree).get(name) if file.tree else None
-                if isinstance(twin, type(node)) and not is_test_path(file.path):
+                moved = declared(file.tree).get(name) if file.tree else None
+                if isinstance(moved, type(node)) and not is_test_path(file.path):
                     return f"add a second `{name}`, beside the one in {file.path}"
     return None
 

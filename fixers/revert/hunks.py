@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import pairwise, zip_longest
+from itertools import pairwise, product, zip_longest
 from typing import NamedTuple
 
 from fixers.source import SourceFile
@@ -34,7 +34,7 @@ class Hunk(NamedTuple):
         return self.after.function_at(self.after.line_of(max(self.start - 1, 0)))
 
     @property
-    def is_prose(self) -> bool:
+    def is_comment(self) -> bool:
         """Whether only comments and blank lines changed."""
         lines = (self.old + self.new).splitlines()
         is_whole = self.start == self.after.offset(self.after.line_of(self.start))
@@ -67,7 +67,7 @@ def _split(before: SourceFile, old: range, after: SourceFile, new: range) -> Ite
         yield from _entries(before.lines[i], after, j)
         yield from _split(before, range(i + 1, old.stop), after, range(j + 1, new.stop))
     else:
-        # What the commit added further out, such as the next function, replaces nothing.
+        # New lines with less indentation, such as the next function, are a plain addition.
         depth = min(
             len(before.indent(i + 1)) for i in old if before.lines[i].strip() or i == old[0]
         )
@@ -85,25 +85,20 @@ def likeliest_pair(
     """The two lines of a changed block of which one is most clearly an edit of the other."""
     if len(old) == len(new) == 1:
         return old[0], new[0]
-    pairs = (
-        [(i, j) for i in old for j in new]
-        if len(old) * len(new) <= _MOST_PAIRS
-        else zip(old, new, strict=False)
-    )
+    is_small = len(old) * len(new) <= _MOST_PAIRS
+    pairs = product(old, new) if is_small else zip(old, new, strict=False)
     score, i, j = max(((_likeness(ours[i], theirs[j]), i, j) for i, j in pairs), default=(0, 0, 0))
     return (i, j) if score >= _ALIKE else None
 
 
 def _likeness(one: str, other: str) -> float:
     ours, theirs = (re.findall(r"\w+|\S", line) for line in (one, other))
-    same_role = bool(ours) and (
-        ours[:1] == theirs[:1] == ["return"] or (ours[:2] == theirs[:2] and ours[1:2] == ["="])
-    )
-    return (
-        SequenceMatcher(None, ours, theirs, autojunk=False).ratio() + _ALIKE * same_role
-        if ours
-        else 0
-    )
+    if not ours:
+        return 0
+    both_return = ours[:1] == theirs[:1] == ["return"]
+    same_target = ours[:2] == theirs[:2] and ours[1:2] == ["="]
+    ratio = SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
+    return ratio + _ALIKE * (both_return or same_target)
 
 
 def _text(file: SourceFile, lines: range) -> str:
@@ -111,27 +106,17 @@ def _text(file: SourceFile, lines: range) -> str:
 
 
 def _statements(file: SourceFile, lines: range) -> Iterator[range]:
-    """Cut a run of lines after each statement that lies wholly in it, and in no other that does."""
+    """Split a run of lines into its outermost whole statements, if all have one indentation."""
 
     def is_inside(node: ast.AST) -> bool:
-        return (
-            isinstance(node, ast.stmt)
-            and lines.start < node.lineno <= (node.end_lineno or 0) <= lines.stop
-        )
+        if not isinstance(node, ast.stmt):
+            return False
+        return lines.start < node.lineno <= (node.end_lineno or 0) <= lines.stop
 
     whole = (n for n in file.parents if is_inside(n) and not any(map(is_inside, file.ancestors(n))))
     ends = sorted({getattr(node, "end_lineno", 0) for node in whole})
-    if (
-        ends
-        and len(
-            {
-                file.indent(line + 1)
-                for line in (lines.start, *ends[:-1])
-                if file.lines[line].strip()
-            }
-        )
-        > 1
-    ):
+    starts = (line for line in (lines.start, *ends[:-1]) if file.lines[line].strip())
+    if ends and len({file.indent(line + 1) for line in starts}) > 1:
         ends = []
     cuts = [lines.start, *ends[:-1], lines.stop]
     return (range(start, stop) for start, stop in pairwise(cuts) if start < stop)
@@ -144,10 +129,9 @@ def _entries(old: str, after: SourceFile, line: int) -> Iterator[Hunk]:
     if ours[-1] != theirs[-1] and not (ours[-1][:1] == theirs[-1][:1] == ","):
         ours, theirs = [old], [after.lines[line]]
     for tag, i, i_end, j, j_end in SequenceMatcher(None, ours, theirs).get_opcodes():
+        if tag == "equal":
+            continue
         at = start + len("".join(theirs[:j]))
-        changed = (
-            zip_longest(ours[i:i_end], theirs[j:j_end], fillvalue="") if tag != "equal" else ()
-        )
-        for was, now in changed:
+        for was, now in zip_longest(ours[i:i_end], theirs[j:j_end], fillvalue=""):
             yield Hunk(after, at, at + len(now), was)
             at += len(now)

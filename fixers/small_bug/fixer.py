@@ -1,17 +1,18 @@
-"""Offers a one-line repair only if it stands alone, and does no more than repair."""
+"""Offers a one-line repair only if no other does as well, and it has no side effects."""
 
 from collections.abc import Iterator
 
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
-from fixers.small_bug.comparison import Comparison
+from fixers.small_bug.effect import RepairEffect
+from fixers.small_bug.statement import Repair
 from fixers.small_bug.suspects import product_files
-from fixers.small_bug.trials import Candidate, passing
+from fixers.small_bug.trials import passing
 from fixers.source import Source
 from fixers.syntax.words import title
 
-_MOST_RIVALS = 6
+_MOST_COMPARED = 6
 # Fewer tests through a line let too many wrong repairs pass.
 _LEAST_TESTS = 3
 
@@ -24,11 +25,14 @@ class SmallBug:
     missing `None` or empty guard, zero or empty mistaken for `None`, a missing conversion, `return`
     or import, and a tensor on the wrong device or of the wrong dtype.
 
-    Passing tests are weak evidence for such a patch, so it is always a draft, and is offered only
-    if no other repair cures as many tests. At least three tests must run the line, unless the error
-    itself names the fault. The function must lose none of the statements that ran, and leave no
-    test that runs it failing. It may return something else in tests that passed only if those are
-    no more than the tests that it cures. A check that fires is never changed.
+    Passing tests are weak evidence for such a patch, so the pull request is always a draft. A
+    repair is offered only if all of these hold:
+
+    - No other repair fixes as many tests.
+    - At least three tests run the line, or the error itself names the fault.
+    - Every statement of the function that ran still runs, and no test that runs it still fails.
+    - The function's result changes in no more passing tests than the repair fixes.
+    - It does not change a check that fires.
     """
 
     name = "small-bug"
@@ -39,58 +43,56 @@ class SmallBug:
             return
         found, tried = passing(problem, lab.coverage(paths), source, lab)
         best = {}
-        if len(found) <= _MOST_RIVALS:
-            best = _best(found, lab.related_tests(paths), source, lab)
+        if len(found) <= _MOST_COMPARED:
+            best = _best(found, lab.related_tests(paths), lab)
             found = list(best)
-        writing = [f"{_new_line(one, source)} at `{one.suspect.place}`" for one in found]
+        writing = [f"{_new_line(one)} at `{one.suspect.place}`" for one in found]
         if len(found) > 1:
             lab.decline(f"Rivals pass the tests but behave differently: {', and '.join(writing)}.")
         elif found and (why := _objection(found[0], best[found[0]])):
             lab.decline(f"Writing {writing[0]} passes, but {why}.")
         elif found:
-            yield _proposal(found[0], best[found[0]], tried, source)
+            yield _proposal(found[0], best[found[0]], tried)
         elif tried:
             lab.decline(f"No likely one-line repair passes the tests ({tried} tried).")
 
 
-def _best(
-    found: list[Candidate], tests: list[str], source: Source, lab: Lab
-) -> dict[Candidate, Comparison]:
+def _best(found: list[Repair], tests: list[str], lab: Lab) -> dict[Repair, RepairEffect]:
     """The repairs that the related tests cannot tell from the best one."""
-    compared = {one: Comparison(one.suspect, one.repair.edits, tests, source, lab) for one in found}
+    compared = {one: RepairEffect(one, tests, lab) for one in found}
     sound = {one: effect for one, effect in compared.items() if not effect.broken}
     best = {
         one: effect
         for one, effect in sound.items()
-        if not any(effect.cured < other.cured for other in sound.values())
+        if not any(effect.fixed < other.fixed for other in sound.values())
     }
     return {one: effect for one, effect in best.items() if not effect.removed} or best
 
 
-def _objection(candidate: Candidate, effect: Comparison) -> str | None:
+def _objection(repair: Repair, effect: RepairEffect) -> str | None:
     """Why a repair that passes the tests is still not to be trusted."""
-    suspect, repair = candidate
-    if not repair.is_told and len(suspect.passing) + len(suspect.failing) < _LEAST_TESTS:
+    suspect = repair.suspect
+    if not repair.from_error and len(suspect.passing) + len(suspect.failing) < _LEAST_TESTS:
         return "too few tests run that line to tell a repair from a coincidence"
     if effect.left_failing:
         return f"`{effect.left_failing[0]}`, which runs the same function, would still fail"
     if effect.removed:
         statement = effect.removed[0].splitlines()[0]
         return f"it merely removes behaviour: `{statement}` would no longer run"
-    if len(effect.disturbed) > len(effect.cured):
-        return f"it changes results in more tests than it cures, such as `{effect.disturbed[0]}`"
+    if len(changed := effect.changed_results) > len(effect.fixed):
+        return f"it changes results in more tests than it cures, such as `{changed[0]}`"
     return None
 
 
-def _new_line(candidate: Candidate, source: Source) -> str:
-    edit = candidate.repair.edits[0]
-    file = source.after(candidate.repair.edits)[edit.path]
+def _new_line(repair: Repair) -> str:
+    edit = repair.edits[0]
+    file = repair.suspect.source.after(repair.edits)[edit.path]
     start = edit.start + len(edit.text) - len(edit.text.lstrip())
     return f"`{file.lines[file.line_of(start) - 1].strip()}`"
 
 
-def _proposal(candidate: Candidate, effect: Comparison, tried: int, source: Source) -> Proposal:
-    suspect, repair = candidate
+def _proposal(repair: Repair, effect: RepairEffect, tried: int) -> Proposal:
+    suspect = repair.suspect
     where = suspect.function.name if suspect.function else suspect.file.path
     old = suspect.file.lines[suspect.statement.lineno - 1].strip()
     doubts = ["This is a guess that passes the tests: check that it is what the code means."]
@@ -98,10 +100,10 @@ def _proposal(candidate: Candidate, effect: Comparison, tried: int, source: Sour
         f"Of {tried} one-line repairs that were tried, no other does as well.",
         f"{len(suspect.failing)} failing and {len(suspect.passing)} passing tests run the line.",
     ]
-    if effect.disturbed:
+    if changed := effect.changed_results:
         doubts.append(
-            f"`{where}` now returns something else in {len(effect.disturbed)} of the tests that "
-            f"passed, such as `{effect.disturbed[0]}`."
+            f"`{where}` now returns something else in {len(changed)} of the tests that "
+            f"passed, such as `{changed[0]}`."
         )
     elif suspect.function and suspect.passing:
         notes.append(
@@ -112,7 +114,7 @@ def _proposal(candidate: Candidate, effect: Comparison, tried: int, source: Sour
         fixer=SmallBug.name,
         title=title(f"Correct a line of {where}", "Correct one line"),
         root_cause=f"`{old}` at `{suspect.place}` seems to have {repair.fault}.",
-        fix=f"Write {_new_line(candidate, source)}.",
+        fix=f"Write {_new_line(repair)}.",
         edits=repair.edits,
         doubts=tuple(doubts),
         notes=tuple(notes),

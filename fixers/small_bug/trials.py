@@ -1,62 +1,53 @@
-"""Tries the repairs, likeliest first, until one passes and its likely rivals have been tried."""
-
-from typing import NamedTuple
+"""Tries the repairs, likeliest first, until one passes; then looks for others that also do."""
 
 from fixers.lab import Findings, Lab
 from fixers.problem import Failure
 from fixers.small_bug.repairs import repairs
-from fixers.small_bug.repairs.site import Repair, Site
-from fixers.small_bug.suspects import Suspect, rank
+from fixers.small_bug.statement import Repair
+from fixers.small_bug.suspects import rank
 from fixers.source import Source
 
 _MOST_SUSPECTS = 40
 _MOST_TRIALS = 60
 _SECONDS_FOR_TRIALS = 90
 _ROUND = 12
-_MOST_WITNESSES = 60
-
-
-class Candidate(NamedTuple):
-    suspect: Suspect
-    repair: Repair
+_MOST_PASSING_TESTS = 60
 
 
 def passing(
     failure: Failure, coverage: Findings, source: Source, lab: Lab
-) -> tuple[list[Candidate], int]:
+) -> tuple[list[Repair], int]:
     """The repairs that pass, and the number that were tried."""
     ranked = _ranked(failure, coverage, source)
     seconds = sum(result.seconds for result in coverage.results if result.test == failure.test)
     most = min(_MOST_TRIALS, int(_SECONDS_FOR_TRIALS / (seconds + 0.1)) + 1)
-    found: list[Candidate] = []
+    found: list[Repair] = []
     tried = 0
     while not found and (batch := ranked[tried : min(tried + _ROUND, most)]):
         found, tried = _that_pass(batch, lab), tried + len(batch)
-    # A rival is likeliest in the same function, however low it ranks, or among the next in rank.
+    # Another repair that passes is likeliest in the same function, or among the next in rank.
     rest = ranked[tried:] if found else []
-    homes = [one.suspect.function for one in found]
-    near = [other for other in rest if other.suspect.function in homes]
+    functions = [one.suspect.function for one in found]
+    near = [other for other in rest if other.suspect.function in functions]
     rivals = list(dict.fromkeys([*near[:most], *rest[: min(_ROUND, most)]]))
     return found + _that_pass(rivals, lab), tried + len(rivals)
 
 
-def _ranked(failure: Failure, coverage: Findings, source: Source) -> list[Candidate]:
+def _ranked(failure: Failure, coverage: Findings, source: Source) -> list[Repair]:
     found = {
-        suspect.file.patched(repair.edits): Candidate(suspect, repair)
+        suspect.file.patched(repair.edits): repair
         for suspect in reversed(rank(failure, coverage, source)[:_MOST_SUSPECTS])
-        for repair in repairs(Site(suspect, failure, source))
+        for repair in repairs(suspect)
     }
-    return sorted(
-        (candidate for text, candidate in found.items() if text != candidate.suspect.file.data),
-        key=lambda candidate: -candidate.suspect.score * candidate.repair.odds,
-    )
+    changing = (repair for data, repair in found.items() if data != repair.suspect.file.data)
+    return sorted(changing, key=lambda repair: -repair.suspect.score * repair.odds)
 
 
-def _that_pass(batch: list[Candidate], lab: Lab) -> list[Candidate]:
+def _that_pass(batch: list[Repair], lab: Lab) -> list[Repair]:
     """The repairs that pass the failing tests, and the passing ones that run their line."""
     found = []
-    for one, findings in zip(batch, lab.trials([c.repair.edits for c in batch]), strict=True):
-        witnesses = one.suspect.passing[:_MOST_WITNESSES]
-        if findings.passed and (not witnesses or lab.trial(one.repair.edits, witnesses).passed):
+    for one, findings in zip(batch, lab.trials([c.edits for c in batch]), strict=True):
+        passed = one.suspect.passing[:_MOST_PASSING_TESTS]
+        if findings.passed and (not passed or lab.trial(one.edits, passed).passed):
             found.append(one)
     return found

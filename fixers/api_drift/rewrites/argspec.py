@@ -1,10 +1,10 @@
-"""`inspect.getargspec` becomes `getfullargspec`, which has more items and calls one otherwise."""
+"""`inspect.getargspec` becomes `getfullargspec`, which has more items and renames `keywords`."""
 
 import ast
 
 from fixers.drift.limits import supports_older
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.drift.uses import Use, uses_in
 from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, Role
@@ -15,7 +15,7 @@ from fixers.syntax.names import Scope, dotted
 _OLD, _NEW = "inspect.getargspec", "inspect.getfullargspec"
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
     for file in patch.files("getargspec"):
         keeps_older = supports_older(patch.source, file, rule.needs)
         for use in uses_in(patch.source, file):
@@ -29,15 +29,15 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
                 patch[file].imports.drop(use.node)
                 local = use.node.asname or use.node.name
                 patch[file].imports.bind(use.node, _NEW, local, _OLD if keeps_older else "")
-                patch.follow(rule, file, keeps_older)
+                patch.note_rule(rule, file, keeps_older)
                 continue
             if not is_imported:
                 _rename(patch, use, use.alias, role, keeps_older)
-                patch.follow(rule, file, keeps_older)
+                patch.note_rule(rule, file, keeps_older)
             _follow_result(patch, file, use.node, keeps_older)
 
 
-def _rename(patch: Patch, use: Use, alias: ast.alias, role: Role, keeps_older: bool) -> None:
+def _rename(patch: DriftPatch, use: Use, alias: ast.alias, role: Role, keeps_older: bool) -> None:
     edits = patch[use.file]
     if keeps_older:
         edits.imports.release(use)
@@ -46,7 +46,9 @@ def _rename(patch: Patch, use: Use, alias: ast.alias, role: Role, keeps_older: b
         edits.add(rename(use.file, use.node, "getfullargspec", role))
 
 
-def _follow_result(patch: Patch, file: SourceFile, function: ast.expr, keeps_older: bool) -> None:
+def _follow_result(
+    patch: DriftPatch, file: SourceFile, function: ast.expr, keeps_older: bool
+) -> None:
     call = file.parents[function]
     readers = _readers(file, call) if isinstance(call, ast.Call) else [function]
     for node in readers:

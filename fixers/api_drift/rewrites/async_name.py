@@ -6,8 +6,8 @@ import tokenize
 from contextlib import suppress
 from itertools import pairwise
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
@@ -15,15 +15,15 @@ from fixers.source import SourceFile
 _TENSOR_COPY = re.compile(r"\.(cuda|to|copy_|type)\((?:[^()]|\([^()]*\))*$")
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
-    if not _names(patch.symptom.file):
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+    if not _names(patch.error.file):
         return
     for file in patch.files("async"):
         for index, start in enumerate(_names(file)):
             new = _successor(file.text[max(0, start - 200) : start])
             if new == "async_":
                 patch.doubts.append("`async` is now `async_`: callers elsewhere must follow.")
-            role: Role = REQUIRED if file is patch.symptom.file and not index else OPTIONAL
+            role: Role = REQUIRED if file is patch.error.file and not index else OPTIONAL
             patch[file].add(file.edit(start, start + len("async"), new, role))
 
 

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 from fixers.syntax.calls import argument
@@ -13,13 +13,13 @@ from fixers.syntax.names import last_name, qualified
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
-    file = patch.symptom.file
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+    file = patch.error.file
     for call in file.parents:
         if isinstance(call, ast.Call) and last_name(call) in ("sub", "subn"):
             is_function = (qualified(file, call.func) or "").startswith("re.")
             match argument(call, "repl", int(is_function)):
-                case ast.Constant(str(text)) as node if patch.symptom.is_at(file, call):
+                case ast.Constant(str(text)) as node if patch.error.is_at(file, call):
                     if (new := _ESCAPE.sub(_doubled, text)) != text:
                         patch[file].replace(node, _literal(new, file.code(node)[-1]), REQUIRED)
 

@@ -3,15 +3,15 @@
 import ast
 import re
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.drift.uses import Use, uses_in
 from fixers.lab import Lab
 from fixers.proposal import OPTIONAL
 from fixers.syntax.names import own_nodes
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
     for file in patch.files("coroutine"):
         for use in reversed(uses_in(patch.source, file)):
             function = file.parents[use.node]
@@ -19,7 +19,7 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
                 _convert(patch, rule, use, function)
 
 
-def _convert(patch: Patch, rule: Change, use: Use, function: ast.FunctionDef) -> None:
+def _convert(patch: DriftPatch, rule: ChangeRule, use: Use, function: ast.FunctionDef) -> None:
     file, edits = use.file, patch[use.file]
     if any(isinstance(node, ast.Yield) for node in own_nodes(function)):
         patch.leave(file, function, "since it has a bare `yield`")
@@ -37,4 +37,4 @@ def _convert(patch: Patch, rule: Change, use: Use, function: ast.FunctionDef) ->
     between = file.text[file.offset(use.node.lineno + 1) : end]
     edits.add(file.edit(start, end + len("def"), f"{between}async def", role))
     edits.imports.release(use)
-    patch.follow(rule, file)
+    patch.note_rule(rule, file)

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 from fixers.source import SourceFile
@@ -13,11 +13,11 @@ from fixers.syntax.commas import remove_item
 _BUILT_IN = re.compile(r"jinja2\.ext\.(autoescape|with_|AutoEscapeExtension|WithExtension)")
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
     for file in patch.files("jinja2.ext."):
         for node in file.parents:
             if isinstance(node, ast.List) and _built_in(node) and patch.role(file, node):
-                # The list may be far from the `Environment`; the engine demotes an idle cure.
+                # The list may be far from the `Environment`; the gate finds out whether it matters.
                 patch[file].replace(node, _without_them(file.code(node)), REQUIRED)
 
 

@@ -2,14 +2,14 @@
 
 import ast
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
-    file = patch.symptom.file
-    if isinstance(loop := file.statement_at(patch.symptom.line), ast.For):
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+    file = patch.error.file
+    if isinstance(loop := file.statement_at(patch.error.line), ast.For):
         patch[file].replace(loop.iter, f"list({file.code(loop.iter)})", REQUIRED)
-        patch.follow(rule, file)
+        patch.note_rule(rule, file)

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.drift.uses import uses_in
 from fixers.lab import Lab
 from fixers.proposal import REQUIRED
@@ -12,11 +12,11 @@ from fixers.syntax.calls import keyword
 from fixers.syntax.names import dotted, last_name
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
-    file, edits = patch.symptom.file, patch[patch.symptom.file]
-    named = re.search(r"for field (\w+) ", patch.symptom.text)
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+    file, edits = patch.error.file, patch[patch.error.file]
+    named = re.search(r"for field (\w+) ", patch.error.text)
     classes = [node for node in file.parents if isinstance(node, ast.ClassDef)]
-    line = patch.symptom.line
+    line = patch.error.line
     failed = [c for c in classes if any(d.lineno <= line <= c.lineno for d in c.decorator_list)]
     fields = (node for cls in failed for node in cls.body if isinstance(node, ast.AnnAssign))
     field = next((node for node in fields if named and dotted(node.target) == named[1]), None)
@@ -32,10 +32,10 @@ def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
         edits.replace(
             field.value, f"{name}(default_factory={_factory(patch, field.value)})", REQUIRED
         )
-    patch.follow(rule, file)
+    patch.note_rule(rule, file)
 
 
-def _factory(patch: Patch, value: ast.expr) -> str:
+def _factory(patch: DriftPatch, value: ast.expr) -> str:
     if isinstance(value, ast.Call) and not value.args and not value.keywords:
-        return patch.symptom.file.code(value.func)
-    return f"lambda: {patch.symptom.file.code(value)}"
+        return patch.error.file.code(value.func)
+    return f"lambda: {patch.error.file.code(value)}"

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED
 from fixers.source import is_test_path
@@ -14,19 +14,19 @@ from fixers.syntax.classes import Class, ancestry, classes_in, classes_named, is
 _HOOKS = ("setup", "teardown")
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
-    named = re.search(str(rule.error), patch.symptom.text)
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+    named = re.search(str(rule.error), patch.error.text)
     if not named:
         return
-    line = [c for cls in classes_named(patch.source, named[1]) for c in ancestry(patch.source, cls)]
-    setups = [method for cls in line if (method := cls.method("setup")) and _is_plain(cls)]
+    mro = [c for cls in classes_named(patch.source, named[1]) for c in ancestry(patch.source, cls)]
+    setups = [method for cls in mro if (method := cls.method("setup")) and _is_plain(cls)]
     sets = (n for m in setups for n in ast.walk(m) if isinstance(n, ast.Attribute))
     if not any(node.attr == named[2] and isinstance(node.ctx, ast.Store) for node in sets):
         return
     for file in patch.files("def setup(", "def teardown("):
         for cls in classes_in(file):
             is_test = is_test_path(file.path) and cls.name.startswith("Test")
-            if (cls in line or is_test) and _is_plain(cls):
+            if (cls in mro or is_test) and _is_plain(cls):
                 for node in _mentions(cls):
                     new = f"{getattr(node, 'name', None) or getattr(node, 'attr', '')}_method"
                     patch[file].add(

@@ -4,8 +4,8 @@ import ast
 import re
 import warnings
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 from fixers.source import SourceFile
@@ -15,13 +15,13 @@ _FLAGS = re.compile(r"(?<![\\\[])\(\?([aiLmsux]+)\)")
 _OPENING = re.compile(r"[a-zA-Z]*(\"\"\"|'''|\"|')")
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
     found = [(file, node) for file in patch.files("(?") for node in _patterns(file)]
-    on_the_line = [node for file, node in found if patch.symptom.is_at(file, node)]
-    # A pattern may be compiled far from where it is written; the engine drops the idle ones.
-    cures = on_the_line or [node for file, node in found if file is patch.symptom.file]
+    on_the_line = [node for file, node in found if patch.error.is_at(file, node)]
+    # A pattern may be compiled far from where it is written; the gate drops needless edits.
+    required = on_the_line or [node for file, node in found if file is patch.error.file]
     for file, node in found:
-        if role := REQUIRED if node in cures or not cures else patch.role(file, node):
+        if role := REQUIRED if node in required or not required else patch.role(file, node):
             patch[file].replace(node, _flags_first(file, node), role)
     if not found:
         lab.decline(

@@ -3,16 +3,16 @@
 import ast
 import textwrap
 
-from fixers.drift.patch import Patch
-from fixers.drift.rules import Change
+from fixers.drift.patch import DriftPatch
+from fixers.drift.rules import ChangeRule
 from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, is_generator, last_name
 
 
-def rewrite(patch: Patch, rule: Change, lab: Lab) -> None:
-    frames = [f for f in patch.symptom.raised.frames if f.in_repository and f.path in patch.source]
+def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+    frames = [f for f in patch.error.raised.frames if f.in_repository and f.path in patch.source]
     # The exception's frames start at the generator that it escaped from.
     file = patch.source[frames[0].path]
     failed = file.statement_at(frames[0].line)
@@ -50,7 +50,7 @@ def _ends_generator(file: SourceFile, statement: ast.stmt) -> bool:
     return False
 
 
-def _catch(patch: Patch, file: SourceFile, statement: ast.stmt) -> None:
+def _catch(patch: DriftPatch, file: SourceFile, statement: ast.stmt) -> None:
     indent, code = file.indent(statement.lineno), file.code(statement)
     if statement.col_offset != len(indent) or '"""' in code or "'''" in code or code[:4] == "elif":
         return

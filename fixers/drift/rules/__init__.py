@@ -24,7 +24,7 @@ class Rule(Frozen):
     """Modules of the new form that importing their package does not load."""
 
 
-class Move(Rule):
+class MoveRule(Rule):
     """Names that a module lost together."""
 
     module: str
@@ -40,7 +40,7 @@ class Move(Rule):
         return {f"{self.module}.{name}".lstrip("."): new for name, new in found.items()}
 
 
-class Change(Rule):
+class ChangeRule(Rule):
     """A call or an expression that must now be written another way."""
 
     title: str
@@ -58,7 +58,7 @@ class Change(Rule):
     unless: str | None = None
     """A regular expression for a file that the new form would break, wherever the calls are."""
     everywhere: bool | None = None
-    """Whether a use is surely dead without a run to show it. By default, those of functions are."""
+    """Whether to rewrite uses that no run showed to fail. By default, only those of functions."""
     fails_later: bool = False
     """The error comes where the result is used, so any use in that file may be its cause."""
 
@@ -84,8 +84,8 @@ class Change(Rule):
 class Library(Frozen):
     prelude: str = ""
     """Code that stands above each rule's `before`."""
-    moved: tuple[Move, ...] = ()
-    changed: tuple[Change, ...] = ()
+    moved: tuple[MoveRule, ...] = ()
+    changed: tuple[ChangeRule, ...] = ()
 
 
 @cache
@@ -99,12 +99,12 @@ def libraries() -> dict[str, Library]:
 
 
 @cache
-def moves() -> dict[str, Move]:
+def moves() -> dict[str, MoveRule]:
     """The rule for each old name."""
     rules = (rule for library in libraries().values() for rule in library.moved)
     return {old: rule for rule in rules for old in rule.successors}
 
 
-def changes() -> list[Change]:
+def changes() -> list[ChangeRule]:
     """In the order of the files, which puts the safest of several answers first."""
     return [rule for library in libraries().values() for rule in library.changed]

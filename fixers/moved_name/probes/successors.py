@@ -72,7 +72,7 @@ def advised(gone: str, message: str) -> Iterator[str]:
 
 
 def namesakes(name: str, gone: str) -> list[str]:
-    """Where the package has one thing of the same name: its best spelling."""
+    """The shortest public path to the one object of the same name in the package, if any."""
     root, last = name.partition(".")[0], name.rpartition(".")[2]
     defines = re.compile(rf"^(?:(?:def|class) _?{last}\b|_?{last} = )".encode(), re.MULTILINE)
     modules = {root: None, gone.rpartition(".")[0]: None}
@@ -104,7 +104,7 @@ def respelt(gone: str) -> list[str]:
 
 
 def candidates(name: str, gone: str, message: str) -> Iterator[tuple[str, str, str]]:
-    """Each as the old name, the new one, and what speaks for it."""
+    """Each as the old name, the new one, and how it was found."""
     owner, _, last = gone.rpartition(".")
     how = "moved" if SAME_OBJECT.search(message) else "advised"
     for new in advised(gone, message):

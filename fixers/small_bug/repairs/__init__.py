@@ -8,7 +8,7 @@ from fixers.small_bug.repairs.conversions import conversions, tensors
 from fixers.small_bug.repairs.counting import off_by_one
 from fixers.small_bug.repairs.mix_ups import missing_imports, near_misses, swapped_arguments
 from fixers.small_bug.repairs.operators import negations, operators
-from fixers.small_bug.repairs.site import Repair, Site
+from fixers.small_bug.statement import Repair, SuspectStatement
 
 _KINDS = (
     missing_imports,
@@ -25,15 +25,17 @@ _KINDS = (
 )
 
 
-def repairs(site: Site) -> Iterator[Repair]:
+def repairs(suspect: SuspectStatement) -> Iterator[Repair]:
     for kind in _KINDS:
-        yield from (repair for repair in kind(site) if repair.is_told or not _is_failed_check(site))
+        yield from (one for one in kind(suspect) if one.from_error or not _is_failed_check(suspect))
 
 
-def _is_failed_check(site: Site) -> bool:
-    """A check that fires is widened for a reason, by its own fixer, and never by a guess."""
-    frame = next(iter(site.failure.frames), None)
-    failed = site.file.statement_at(frame.line) if frame and frame.path == site.file.path else None
-    if isinstance(site.statement, ast.Assert | ast.Raise):
+def _is_failed_check(suspect: SuspectStatement) -> bool:
+    """Checks are left to the `assertion` fixer, which needs a reason to widen one."""
+    frame = next(iter(suspect.failure.frames), None)
+    failed = (
+        suspect.file.statement_at(frame.line) if frame and frame.path == suspect.file.path else None
+    )
+    if isinstance(suspect.statement, ast.Assert | ast.Raise):
         return True
-    return isinstance(failed, ast.Raise) and site.file.parents[failed] is site.statement
+    return isinstance(failed, ast.Raise) and suspect.file.parents[failed] is suspect.statement

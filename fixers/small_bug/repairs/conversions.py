@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.small_bug.repairs.site import Repair, Site
+from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.syntax.calls import add_argument, keyword
 from fixers.syntax.names import bindings, dotted, last_name, qualified
 
@@ -27,89 +27,63 @@ _MISMATCH = {
     "device": r"same device|on device|device type|is on \w+, different|expected device",
     "dtype": r"dtype|scalar type|same type|result type|can't be cast",
 }
-_FACTORIES = {
-    "arange",
-    "empty",
-    "eye",
-    "full",
-    "linspace",
-    "ones",
-    "rand",
-    "randn",
-    "tensor",
-    "zeros",
-}
+_FACTORY = re.compile(r"torch\.(arange|empty|eye|full|linspace|ones|randn?|tensor|zeros)")
 
 
-def conversions(site: Site) -> Iterator[Repair]:
-    message = site.failure.cause.message[:1000]
+def conversions(suspect: SuspectStatement) -> Iterator[Repair]:
+    message = suspect.failure.cause.message[:1000]
     wanted = [name for hint, names in _HINTS.items() if re.search(hint, message) for name in names]
-    for node in site.nodes() if wanted else ():
-        parent = site.file.parents[node]
+    for node in suspect.nodes() if wanted else ():
+        parent = suspect.file.parents[node]
         is_result = isinstance(parent, ast.Return | ast.FormattedValue)
-        is_culprit = bool(site.error and site.local_type(node)) and not isinstance(
-            parent, ast.Attribute
-        )
-        if (is_result or is_culprit) and not isinstance(
-            node, ast.Constant | ast.JoinedStr | ast.Tuple
-        ):
+        is_local = isinstance(node, ast.Name) and suspect.frame and node.id in suspect.frame.locals
+        is_operand = suspect.error and is_local and not isinstance(parent, ast.Attribute)
+        is_literal = isinstance(node, ast.Constant | ast.JoinedStr | ast.Tuple)
+        if (is_result or is_operand) and not is_literal:
             for name in dict.fromkeys(wanted):
-                if last_name(node) != name and _is_placed(node, site):
-                    yield Repair(_FAULT, site.rewrite(node, f"{name}({site.file.code(node)})"), 1.5)
+                if last_name(node) != name and _has_true_position(node, suspect):
+                    yield suspect.rewrite(_FAULT, node, f"{name}({suspect.file.code(node)})", 1.5)
 
 
-def tensors(site: Site) -> Iterator[Repair]:
+def tensors(suspect: SuspectStatement) -> Iterator[Repair]:
     """Make a new tensor like the function's others; failing that, move an operand."""
-    function = site.file.function_at(site.statement.lineno)
-    frames = [f for f in site.failure.frames if function and f.function.endswith(function.name)]
-    message = site.failure.cause.message
+    function = suspect.function
+    frames = [f for f in suspect.failure.frames if function and f.function.endswith(function.name)]
+    message = suspect.failure.cause.message
     trait = next((trait for trait, said in _MISMATCH.items() if re.search(said, message)), None)
     if not (function and frames and trait):
         return
-    held = [
-        name
-        for name, value in frames[0].locals.items()
-        if value.type.endswith((".Tensor", ".Parameter"))
-    ]
-    made = {
-        name
-        for name in held
-        if any(
-            _is_factory(getattr(b, "value", None), site) for b in bindings(function).get(name, ())
-        )
-    }
-    models = [name for name in held if name not in made][:2]
+    types = {name: value.type for name, value in frames[0].locals.items()}
+    held = [name for name in types if types[name].endswith((".Tensor", ".Parameter"))]
+    assigned = ((name, node) for name in held for node in bindings(function).get(name, ()))
+    made = {name for name, node in assigned if _is_factory(getattr(node, "value", None), suspect)}
+    like = next((name for name in held if name not in made), None)
     fault = f"a tensor with the wrong {trait}"
-    factories = [
-        node for node in site.nodes() if isinstance(node, ast.Call) and _is_factory(node, site)
-    ]
+    factories = [n for n in suspect.nodes() if isinstance(n, ast.Call) and _is_factory(n, suspect)]
     for call in factories:
-        for model in models[:1] if keyword(call, trait) is None else ():
-            yield Repair(
-                fault, (add_argument(site.file, call, f"{trait}={model}.{trait}"),), 4, True
-            )
-    if site.error and not made and not factories:
+        if like and keyword(call, trait) is None:
+            edit = add_argument(suspect.file, call, f"{trait}={like}.{trait}")
+            yield Repair(suspect, fault, (edit,), 4, True)
+    if suspect.error and not made and not factories:
         used = [
-            node
-            for node in site.nodes()
-            if dotted(node) in held or _is_attribute_operand(node, site)
+            n for n in suspect.nodes() if dotted(n) in held or _is_attribute_operand(n, suspect)
         ]
         for node in used:
-            for other in sorted({site.file.code(other) for other in used} - {dotted(node)}):
+            for other in sorted({suspect.file.code(other) for other in used} - {dotted(node)}):
                 moved = f"{dotted(node)}.to({other}.{trait})"
-                yield Repair(fault, site.rewrite(node, moved), 3, True)
+                yield suspect.rewrite(fault, node, moved, 3, True)
 
 
-def _is_factory(node: ast.AST | None, site: Site) -> bool:
-    name = qualified(site.file, node.func) if isinstance(node, ast.Call) else None
-    return name in {f"torch.{factory}" for factory in _FACTORIES}
+def _is_factory(node: ast.AST | None, suspect: SuspectStatement) -> bool:
+    name = qualified(suspect.file, node.func) if isinstance(node, ast.Call) else None
+    return bool(name and _FACTORY.fullmatch(name))
 
 
-def _is_attribute_operand(node: ast.expr, site: Site) -> bool:
+def _is_attribute_operand(node: ast.expr, suspect: SuspectStatement) -> bool:
     is_own = (dotted(node) or "").startswith("self.")
-    return is_own and isinstance(site.file.parents[node], ast.BinOp)
+    return is_own and isinstance(suspect.file.parents[node], ast.BinOp)
 
 
-def _is_placed(node: ast.expr, site: Site) -> bool:
+def _has_true_position(node: ast.expr, suspect: SuspectStatement) -> bool:
     """Before Python 3.12, positions inside some f-strings are wrong."""
-    return not dotted(node) or site.file.code(node) == dotted(node)
+    return not dotted(node) or suspect.file.code(node) == dotted(node)

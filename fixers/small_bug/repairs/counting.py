@@ -3,24 +3,25 @@
 import ast
 from collections.abc import Iterator
 
-from fixers.small_bug.repairs.site import Repair, Site
+from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.syntax.names import last_name
 
 _FAULT = "a count that is off by one"
 _COUNTING_CALLS = ("range", "arange", "islice", "enumerate")
+_INDEX_NAMES = ("i", "j", "n", "len", "index", "idx", "pos")
 
 
-def off_by_one(site: Site) -> Iterator[Repair]:
-    for node in site.nodes():
-        parent = site.file.parents[node]
+def off_by_one(suspect: SuspectStatement) -> Iterator[Repair]:
+    for node in suspect.nodes():
+        parent = suspect.file.parents[node]
         if isinstance(node, ast.BinOp) and _is_step(node):
-            yield Repair(_FAULT, site.rewrite(node, site.file.code(node.left)))
+            yield suspect.rewrite(_FAULT, node, suspect.file.code(node.left))
         elif isinstance(node, ast.Constant) and type(node.value) is int:
             for number in (node.value + step for step in _steps(node, parent)):
-                yield Repair(_FAULT, site.rewrite(node, str(number)), 0.7)
+                yield suspect.rewrite(_FAULT, node, str(number), 0.7)
         elif _is_count(node, parent):
             for step in ("+ 1", "- 1"):
-                yield Repair(_FAULT, site.rewrite(node, f"{site.file.code(node)} {step}"), 0.6)
+                yield suspect.rewrite(_FAULT, node, f"{suspect.file.code(node)} {step}", 0.6)
 
 
 def _is_step(node: ast.BinOp) -> bool:
@@ -29,14 +30,14 @@ def _is_step(node: ast.BinOp) -> bool:
 
 
 def _steps(number: ast.Constant, parent: ast.AST) -> tuple[int, ...]:
-    """The ways to move a number that no other repair spells differently, and so would rival."""
+    """What to add to a number. A step that equals another repair is left out: they would tie."""
     if isinstance(parent, ast.BinOp) and _is_step(parent) and number is parent.right:
         # `+ 0` is the same as dropping `+ 1`.
         return (1,)
     if isinstance(parent, ast.Compare):
         is_left = number is parent.left
         operator = parent.ops[0 if is_left else parent.comparators.index(number)]
-        # `n < 4` is the same as `n <= 3`, which the boundary's repair offers.
+        # `n < 4` is the same as `n <= 3`, which `operators` offers.
         if isinstance(operator, ast.Lt | ast.GtE):
             return (1,) if is_left else (-1,)
         if isinstance(operator, ast.LtE | ast.Gt):
@@ -51,15 +52,7 @@ def _is_count(node: ast.expr, parent: ast.AST) -> bool:
         is_argument = node in parent.args[last_name(parent) in ("islice", "enumerate") :]
         return is_argument and last_name(parent) in _COUNTING_CALLS
     if isinstance(parent, ast.Subscript):
-        return node is parent.slice and (last_name(node) or "i") in (
-            "i",
-            "j",
-            "n",
-            "len",
-            "index",
-            "idx",
-            "pos",
-        )
+        return node is parent.slice and (last_name(node) or "i") in _INDEX_NAMES
     return isinstance(parent, ast.Slice) or (
         last_name(node) == "len" and not isinstance(parent, ast.Compare | ast.BinOp)
     )

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from itertools import combinations
 
 from fixers.proposal import REQUIRED
-from fixers.small_bug.repairs.site import Repair, Site
+from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.source import is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import class_around, is_self, self_uses
@@ -27,8 +27,9 @@ _PAIRS = [pair.split() for pair in _OPPOSITES.split(", ")]
 _MISSING = re.compile(r"name '(\w+)' is not defined|has no attribute '(\w+)'")
 
 
-def swapped_arguments(site: Site) -> Iterator[Repair]:
-    for node in site.nodes():
+def swapped_arguments(suspect: SuspectStatement) -> Iterator[Repair]:
+    file = suspect.file
+    for node in suspect.nodes():
         if isinstance(node, ast.Call) and last_name(node) not in _SYMMETRIC:
             parts = node.args[:4]
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub | ast.Div | ast.FloorDiv):
@@ -36,62 +37,57 @@ def swapped_arguments(site: Site) -> Iterator[Repair]:
         else:
             continue
         for one, other in combinations([p for p in parts if not isinstance(p, ast.Starred)], 2):
-            (start, first_end), (second_start, end) = site.file.span(one), site.file.span(other)
-            text = (
-                site.file.code(other) + site.file.text[first_end:second_start] + site.file.code(one)
-            )
-            yield Repair("two arguments swapped", (site.file.edit(start, end, text),), 0.7)
+            (start, first_end), (second_start, end) = file.span(one), file.span(other)
+            text = file.code(other) + file.text[first_end:second_start] + file.code(one)
+            yield Repair(suspect, "two arguments swapped", (file.edit(start, end, text),), 0.7)
 
 
-def near_misses(site: Site) -> Iterator[Repair]:
-    missing = _missing_name(site)
-    for node in site.nodes():
+def near_misses(suspect: SuspectStatement) -> Iterator[Repair]:
+    missing = _missing_name(suspect)
+    for node in suspect.nodes():
         if not isinstance(node, ast.Name | ast.Attribute) or not isinstance(node.ctx, ast.Load):
             continue
         name = last_name(node) or ""
-        known = _names_like(node, site) - {name}
-        is_told = name == missing
-        close = get_close_matches(name, known, 3, 0.7 if is_told else 0.8)
-        is_call = getattr(site.file.parents[node], "func", None) is node
+        known = _names_like(node, suspect) - {name}
+        from_error = name == missing
+        cutoff, odds = (0.7, 3) if from_error else (0.8, 0.6)
+        close = get_close_matches(name, known, 3, cutoff)
+        is_call = getattr(suspect.file.parents[node], "func", None) is node
         opposite = [
             other for other in _opposites(name) if other in known or (is_call and "_" not in other)
         ]
         for other in dict.fromkeys([*close, *opposite]):
-            edits = (rename(site.file, node, other),)
-            yield Repair("a near miss of the name it means", edits, 3 if is_told else 0.6, is_told)
+            edits = (rename(suspect.file, node, other),)
+            yield Repair(suspect, "a near miss of the name it means", edits, odds, from_error)
 
 
-def missing_imports(site: Site) -> Iterator[Repair]:
-    name = _missing_name(site) if site.error.startswith("NameError") else None
-    homes = _homes(name, site) if name else set()
-    for module, member in sorted(homes, key=str):
-        edits = add_import(site.file, module, member, REQUIRED)
-        yield Repair("a name that is never imported", tuple(edits), 4, is_told=True)
+def missing_imports(suspect: SuspectStatement) -> Iterator[Repair]:
+    name = _missing_name(suspect) if suspect.error.startswith("NameError") else None
+    for module, member in sorted(_imports_of(name, suspect) if name else (), key=str):
+        edits = add_import(suspect.file, module, member, REQUIRED)
+        yield Repair(suspect, "a name that is never imported", tuple(edits), 4, from_error=True)
 
 
-def _missing_name(site: Site) -> str | None:
-    found = _MISSING.search(site.error)
+def _missing_name(suspect: SuspectStatement) -> str | None:
+    found = _MISSING.search(suspect.error)
     return found[1] or found[2] if found else None
 
 
-def _names_like(node: ast.Name | ast.Attribute, site: Site) -> set[str]:
+def _names_like(node: ast.Name | ast.Attribute, suspect: SuspectStatement) -> set[str]:
     """The names that could stand in a node's place."""
-    file = site.file
+    file = suspect.file
     if isinstance(node, ast.Name):
-        # A name that exists is seldom a slip for one of the module's.
-        scopes = (file.function_at(node.lineno), node.id == _missing_name(site) and file.tree)
+        # Module-level names are tried only in place of an undefined name.
+        scopes = (file.function_at(node.lineno), node.id == _missing_name(suspect) and file.tree)
         return {name for scope in scopes if scope for name in bindings(scope)}
     if is_self(node.value) and (cls := class_around(file, node)):
         return {use.attr for use in self_uses(cls.node)} | set(bindings(cls.node))
-    if node.attr != _missing_name(site):
+    if node.attr != _missing_name(suspect):
         return set()
-    # Where the object's class is unknown, any attribute that the traceback's files know may do.
-    paths = {
-        path for path in site.failure.executed if path in site.source and not is_test_path(path)
-    }
-    return {
-        name for path in paths for name in re.findall(r"(?:\.|def )(\w+)", site.source[path].text)
-    }
+    # The object's class is unknown, so any attribute in the product code that ran may do.
+    ran = (suspect.source[path] for path in suspect.failure.executed if path in suspect.source)
+    texts = (file.text for file in ran if not is_test_path(file.path))
+    return {name for text in texts for name in re.findall(r"(?:\.|def )(\w+)", text)}
 
 
 def _opposites(name: str) -> Iterator[str]:
@@ -101,25 +97,18 @@ def _opposites(name: str) -> Iterator[str]:
                 yield re.sub(rf"(?<![a-z]){word}(?![a-z])", pair[pair[0] == word], name)
 
 
-def _homes(name: str, site: Site) -> set[tuple[str, str | None]]:
-    """Where a name comes from: as other files import it, else its definition, else Python."""
+def _imports_of(name: str, suspect: SuspectStatement) -> set[tuple[str, str | None]]:
+    """Ways to import a name: from its definition, else as other files do, else from Python."""
     imported: set[tuple[str, str | None]] = set()
     defined: set[tuple[str, str | None]] = set()
-    for file in site.source.mentioning(name):
-        for node in (
-            bindings(file.tree).get(name, ()) if file.tree and file is not site.file else ()
-        ):
-            statement = file.parents[node]
-            if isinstance(node, ast.alias) and not getattr(statement, "level", 0):
-                spelt = ast.unparse(node)
-                imported.add(
-                    (statement.module or "", spelt)
-                    if isinstance(statement, ast.ImportFrom)
-                    else (spelt, None)
-                )
-            elif not isinstance(node, ast.alias) and not is_test_path(file.path):
-                defined.add((module_spelling(site.source, site.file, file), name))
-    standard: set[tuple[str, str | None]] = (
-        {(name, None)} if name in sys.stdlib_module_names else set()
-    )
-    return defined or imported or standard
+    for file in suspect.source.mentioning(name):
+        bound = bindings(file.tree) if file.tree and file is not suspect.file else {}
+        for node in bound.get(name, ()):
+            match node, file.parents[node]:
+                case ast.alias(), ast.Import():
+                    imported.add((ast.unparse(node), None))
+                case ast.alias(), ast.ImportFrom(module, level=0):
+                    imported.add((module or "", ast.unparse(node)))
+                case _ if not isinstance(node, ast.alias) and not is_test_path(file.path):
+                    defined.add((module_spelling(suspect.source, suspect.file, file), name))
+    return defined or imported or ({(name, None)} if name in sys.stdlib_module_names else set())

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from fixers.drift.symptoms import symptoms
+from fixers.drift.errors import errors_behind
 from fixers.problem import Failure, Frame, Raised
 from tests.fixers.drift.snippets import APP, Interpreter, proposals, repaired, snippet
 
@@ -269,7 +269,7 @@ def test_an_import_whose_fallback_fails_inside_is_left_alone():
         for name, frame in (("Mapping", inside), ("Chainmap", tried))
     ]
     failure = Failure(test=APP, phase="call", chain=chain, signature="")
-    assert [each.place for each in symptoms(failure, source)] == ["chain.py:1", "app.py:2"]
+    assert [each.place for each in errors_behind(failure, source)] == ["chain.py:1", "app.py:2"]
 
 
 def test_a_library_that_is_the_fallback_for_another_is_followed(python):

@@ -10,7 +10,7 @@ from pathlib import Path
 import packaging
 import pytest
 
-from fixers.drift.rules import Move, libraries, moves
+from fixers.drift.rules import MoveRule, libraries, moves
 from tests.fixers.drift.snippets import APP, Interpreter, proposals, repaired, snippet
 from tests.tools import absent
 
@@ -63,7 +63,7 @@ def test_a_rule_mends_its_snippet(interpreters, library, rule):
     own = [step for step in steps if rule.about in step.root_cause]
     assert own, [step.root_cause for step in steps]
     assert not rule.doubt or rule.doubt in own[0].doubts
-    assert isinstance(rule, Move) or own[0].title == rule.title
+    assert isinstance(rule, MoveRule) or own[0].title == rule.title
 
 
 def a_use_of(name):

@@ -2,8 +2,7 @@ import pytest
 
 from fixers.problem import Failure, Frame, Raised, Value
 from fixers.small_bug.repairs import repairs
-from fixers.small_bug.repairs.site import Site
-from fixers.small_bug.suspects import Suspect
+from fixers.small_bug.statement import SuspectStatement
 from fixers.source import Source
 
 HEAD = "import torch\n\n\ndef f(a, b, start, end):\n"
@@ -21,8 +20,7 @@ def repaired(body, error="AssertionError: ", failing_line=LINE, **values):
     raised = Raised(type=kind, message=message, frames=(frame,))
     failure = Failure(test="t", phase="call", chain=(raised,), signature="")
     file = source["lib.py"]
-    suspect = Suspect(file, file.statement_at(LINE), 1, (), (), frame)
-    found = repairs(Site(suspect, failure, source))
+    found = repairs(SuspectStatement(failure, source, file, file.statement_at(LINE), frame))
     return [file.patched(repair.edits).decode().removeprefix(HEAD).strip() for repair in found]
 
 

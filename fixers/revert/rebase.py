@@ -1,9 +1,9 @@
-"""Carries the undoing of a hunk over to today's files, whose lines may have moved or changed."""
+"""Rebases the revert of a hunk onto today's files, whose lines may have moved or changed."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 
 from fixers.proposal import Edit
 from fixers.revert.hunks import Hunk, likeliest_pair
@@ -44,7 +44,7 @@ class Alignment:
 
     @cached_property
     def renames(self) -> dict[str, str]:
-        """The names that have since given way to others."""
+        """The names that later commits renamed: the new name by the old."""
         before = names_in("".join(self.then.lines[self.old.start : self.old.stop]))
         today = names_in("".join(self.now.lines[self.new.start : self.new.stop]))
         found = {}
@@ -71,14 +71,14 @@ class Alignment:
             return None
         whole = self._replace(hunk, first) if is_whole else None
         is_one_line = "\n" not in hunk.old.rstrip("\n") + hunk.new.rstrip("\n")
-        return whole or (
-            self._within(hunk, first) if is_one_line and (hunk.old or not is_whole) else None
-        )
+        if not whole and is_one_line and (hunk.old or not is_whole):
+            return self._within(hunk, first)
+        return whole
 
-    def _shifted(self, text: str, line: int) -> str:
-        """`text`, indented by as much more as `line` now is."""
+    def _reindented(self, text: str, line: int) -> str:
+        """`text`, with the change of indentation that `line` has had since."""
         was, now = self.then.indent(line + 1), self.now.indent(self.lines[line] + 1)
-        shared = _shared(was, now)
+        shared = _common_start(was, now)
         return re.sub(rf"(?m)^{was[shared:]}(?=.*\S)", now[shared:], self.renamed(text))
 
     def _restore(self, hunk: Hunk, below: int) -> Edit | None:
@@ -91,22 +91,22 @@ class Alignment:
             anchor, at = above, min(self.lines[above] + below - above, len(self.now.lines))
         else:
             return None
-        return self.now.replace_lines(at + 1, at, self._shifted(hunk.old, anchor))
+        return self.now.replace_lines(at + 1, at, self._reindented(hunk.old, anchor))
 
     def _replace(self, hunk: Hunk, first: int) -> Edit | None:
         start = self.lines[first]
         stop = start + hunk.new.count("\n")
         if "".join(self.now.lines[start:stop]).split() != self.renamed(hunk.new).split():
             return None
-        return self.now.replace_lines(start + 1, stop, self._shifted(hunk.old, first))
+        return self.now.replace_lines(start + 1, stop, self._reindented(hunk.old, first))
 
     def _within(self, hunk: Hunk, line: int) -> Edit | None:
         """Undo a change inside a line, keeping later changes to the rest of that line."""
         offset, text = self.then.offset(line + 1), self.then.lines[line]
         undone = text[: hunk.start - offset] + hunk.old + text[hunk.end - offset :]
         base, wanted = (_TOKEN.findall(self.renamed(one)) for one in (text, undone))
-        head = _shared(base, wanted)
-        tail = _shared(base[head:][::-1], wanted[head:][::-1])
+        head = _common_start(base, wanted)
+        tail = _common_start(base[head:][::-1], wanted[head:][::-1])
         today = _TOKEN.findall(self.now.lines[self.lines[line]])
         for i, j, size in SequenceMatcher(None, base, today, False).get_matching_blocks():
             if size and i <= head and len(base) - tail <= i + size:
@@ -116,36 +116,29 @@ class Alignment:
         return None
 
 
-class Carrier:
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._alignments: dict[tuple[str, range, str, range], Alignment] = {}
+def undo_edits(hunks: Iterable[Hunk], source: Source) -> Iterator[Edit | None]:
+    """The edit that undoes each hunk today; None if a later commit rewrote the same code."""
+    aligned = cache(Alignment)
+    for hunk in hunks:
+        edits = (aligned(hunk.after, *place).undo(hunk) for place in _places(hunk, source))
+        yield next(filter(None, edits), None)
 
-    def undo(self, hunk: Hunk) -> Edit | None:
-        """The edit that undoes `hunk` today; None if a later commit rewrote the same code."""
-        for old, now, new in self._homes(hunk):
-            key = (hunk.after.path, old, now.path, new)
-            alignment = self._alignments.setdefault(key, Alignment(hunk.after, old, now, new))
-            if edit := alignment.undo(hunk):
-                return edit
-        return None
 
-    def _homes(self, hunk: Hunk) -> Iterator[tuple[range, SourceFile, range]]:
-        """Where the hunk's surroundings may be now: its function, its file, then another file."""
-        then, source = hunk.after, self._source
-        same = [source[then.path]] if then.path in source else []
-        function = hunk.function
-        if function and then.line_of(hunk.start) <= (function.end_lineno or 0) + (not hunk.new):
-            path = scope_path(then, function)
-            homes = _defining(same, path) or _defining(source.mentioning(f"def {path[-1]}"), path)
-            if len(homes) == 1:
-                yield _lines_of(function), *homes[0]
-        for file in same:
-            yield range(len(then.lines)), file, range(len(file.lines))
-        text = then.lines[then.line_of(hunk.start) - 1].strip() if hunk.new else ""
-        others = [f for f in source.mentioning(text) if not is_test_path(f.path)] if text else []
-        if len(others) == 1:
-            yield range(len(then.lines)), others[0], range(len(others[0].lines))
+def _places(hunk: Hunk, source: Source) -> Iterator[tuple[range, SourceFile, range]]:
+    """Where the hunk's surroundings may be now: its function, its file, then another file."""
+    then, function = hunk.after, hunk.function
+    same = [source[then.path]] if then.path in source else []
+    if function and then.line_of(hunk.start) <= (function.end_lineno or 0) + (not hunk.new):
+        path = scope_path(then, function)
+        found = _defining(same, path) or _defining(source.mentioning(f"def {path[-1]}"), path)
+        if len(found) == 1:
+            yield _lines_of(function), *found[0]
+    for file in same:
+        yield range(len(then.lines)), file, range(len(file.lines))
+    text = then.lines[then.line_of(hunk.start) - 1].strip() if hunk.new else ""
+    others = [f for f in source.mentioning(text) if not is_test_path(f.path)] if text else []
+    if len(others) == 1:
+        yield range(len(then.lines)), others[0], range(len(others[0].lines))
 
 
 def _defining(files: Iterable[SourceFile], path: list[str]) -> list[tuple[SourceFile, range]]:
@@ -157,7 +150,6 @@ def _lines_of(function: Function) -> range:
     return range(function.lineno - 1, function.end_lineno or 0)
 
 
-def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    """The length of the common beginning."""
+def _common_start(one: Sequence[str], other: Sequence[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((n for n, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))

@@ -1,24 +1,25 @@
-"""Matches a `Change` rule to an error, and to the expressions that it would rewrite."""
+"""Matches a `ChangeRule` to an error, and to the expressions that it would rewrite."""
 
 import ast
 import re
 from dataclasses import dataclass
 
-from fixers.drift.rules import Change, changes
-from fixers.drift.symptoms import Symptom
-from fixers.drift.template import Holes
+from fixers.drift.errors import LocatedError
+from fixers.drift.rules import ChangeRule, changes
+from fixers.drift.template import BoundArgs
 from fixers.drift.uses import Use, leaf, prefixes, uses_in
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import keyword, parameters
-from fixers.syntax.names import last_name
 from fixers.syntax.parentheses import parse
 
 
 @dataclass(frozen=True)
-class Site:
+class RuleMatch:
+    """An expression that a rule applies to."""
+
     file: SourceFile
     node: ast.expr
-    holes: Holes | None
+    bound: BoundArgs | None
     """None where the arguments do not fit the rule's signature."""
     callee: Use | None = None
     """None where only a run can tell what is called."""
@@ -29,81 +30,85 @@ class Site:
         return self.callee is not None and self.callee.node is self.node
 
 
-def words(rule: Change) -> list[str]:
+def words(rule: ChangeRule) -> list[str]:
     """A file that the rule applies to holds one of these."""
     nodes = ast.walk(parse(rule.pattern)) if rule.pattern else ()
     return [*map(leaf, rule.calls), *(n.attr for n in nodes if isinstance(n, ast.Attribute))]
 
 
-def speaks_of(symptom: Symptom, rule: Change) -> bool:
+def _fits_error(error: LocatedError, rule: ChangeRule) -> bool:
     if rule.error:
-        return bool(re.search(rule.error, symptom.text))
+        return bool(re.search(rule.error, error.text))
     if rule.rename or rule.drop:
-        is_refusal = symptom.raised.type in ("TypeError", "ValueError") or symptom.is_warning
-        return is_refusal and any(map(symptom.mentions, [*rule.rename, *rule.drop]))
-    if symptom.raised.type == "ModuleNotFoundError":
-        return any(f"'{p}'" in symptom.text for name in rule.calls for p in prefixes(name))
-    return (symptom.is_lookup or symptom.is_warning) and any(map(symptom.mentions, words(rule)))
+        is_refusal = error.raised.type in ("TypeError", "ValueError") or error.is_warning
+        return is_refusal and any(map(error.mentions, [*rule.rename, *rule.drop]))
+    if error.raised.type == "ModuleNotFoundError":
+        return any(f"'{p}'" in error.text for name in rule.calls for p in prefixes(name))
+    return (error.is_lookup or error.is_warning) and any(map(error.mentions, words(rule)))
 
 
-def rules_for(symptom: Symptom, source: Source) -> list[Change]:
+def rules_for(error: LocatedError, source: Source) -> list[ChangeRule]:
     """The rules that answer an error, safest first."""
 
-    def is_on_the_line(rule: Change) -> bool:
-        sites = sites_in(source, symptom.file, rule, symptom)
-        return any(has_failed(rule, site, symptom) for site in sites)
+    def is_on_the_line(rule: ChangeRule) -> bool:
+        matches = matches_in(source, error.file, rule, error)
+        return any(has_failed(rule, match, error) for match in matches)
 
-    spoken = (r for r in changes() if speaks_of(symptom, r) and not _is_ruled_out(r, source))
-    return [rule for rule in spoken if rule.rewrite or is_on_the_line(rule)]
+    fitting = (r for r in changes() if _fits_error(error, r) and not _is_ruled_out(r, source))
+    return [rule for rule in fitting if rule.rewrite or is_on_the_line(rule)]
 
 
-def _is_ruled_out(rule: Change, source: Source) -> bool:
+def _is_ruled_out(rule: ChangeRule, source: Source) -> bool:
     files = source.mentioning(*(name.partition(".")[0] for name in rule.calls))
     return rule.unless is not None and any(re.search(rule.unless, file.text) for file in files)
 
 
-def is_a_change(symptom: Symptom, source: Source) -> bool:
+def has_change_rule(error: LocatedError, source: Source) -> bool:
     """Whether an error is `api-drift`'s to answer, and so not `moved-name`'s."""
-    return any(rule.calls or rule.pattern for rule in rules_for(symptom, source))
+    return any(rule.calls or rule.pattern for rule in rules_for(error, source))
 
 
-def has_failed(rule: Change, site: Site, symptom: Symptom) -> bool:
-    """Whether the error is at a site, or at the import of what it calls."""
+def has_failed(rule: ChangeRule, match: RuleMatch, error: LocatedError) -> bool:
+    """Whether the error is at the match, or at the import of what it calls."""
     if rule.fails_later:
-        return site.file is symptom.file
-    alias = site.callee.alias if site.callee else None
-    return symptom.is_at(site.file, site.node) or bool(alias and symptom.is_at(site.file, alias))
+        return match.file is error.file
+    alias = match.callee.alias if match.callee else None
+    return error.is_at(match.file, match.node) or bool(alias and error.is_at(match.file, alias))
 
 
-def sites_in(source: Source, file: SourceFile, rule: Change, symptom: Symptom) -> list[Site]:
+def matches_in(
+    source: Source, file: SourceFile, rule: ChangeRule, error: LocatedError
+) -> list[RuleMatch]:
     """The uses in a file, inner ones first."""
     if rule.pattern:
         pattern = parse(rule.pattern)
         nodes = (n for n in file.parents if isinstance(n, ast.expr) and type(n) is type(pattern))
-        sites = [Site(file, n, holes) for n in nodes if (holes := _unify(pattern, n)) is not None]
+        matches = [
+            RuleMatch(file, n, bound) for n in nodes if (bound := _unify(pattern, n)) is not None
+        ]
     else:
         callees = {use.node: use for use in uses_in(source, file) if use.name in rule.calls}
         modules = {use.node for use in uses_in(source, file) if use.alias}
-        sites = []
+        matches = []
         for call in (node for node in file.parents if isinstance(node, ast.Call)):
             func = call.func
             if isinstance(func, ast.Name | ast.Attribute) and func in callees:
-                sites.append(Site(file, call, _bind(rule.signature, call), callees[func]))
+                matches.append(RuleMatch(file, call, _bind(rule.signature, call), callees[func]))
             elif isinstance(func, ast.Attribute) and f".{func.attr}" in rule.calls:
                 if func.value not in modules:
-                    sites.append(Site(file, call, _bind(rule.signature, call, func.value)))
-            elif symptom.is_at(file, call) and _is_called_indirectly(rule, call, symptom):
-                sites.append(Site(file, call, _bind(rule.signature, call)))
+                    matches.append(RuleMatch(file, call, _bind(rule.signature, call, func.value)))
+            elif error.is_at(file, call) and _is_called_indirectly(rule, call, error):
+                matches.append(RuleMatch(file, call, _bind(rule.signature, call)))
         if as_value(rule):
-            sites += [
-                Site(file, node, {}, use)
+            matches += [
+                RuleMatch(file, node, {}, use)
                 for node, use in callees.items()
                 if isinstance(node, ast.expr) and _is_passed_on(file, node)
             ]
-    return [site for site in reversed(sites) if _is_wanted(rule, site)]
+    return [match for match in reversed(matches) if _is_wanted(rule, match)]
 
 
-def as_value(rule: Change) -> str | None:
+def as_value(rule: ChangeRule) -> str | None:
     """What stands for a removed function where it is passed on, if one expression can."""
     adjusts = rule.rename or rule.drop or rule.add or rule.wrap or rule.by_keyword
     if rule.error or rule.when or rule.assign or adjusts or "..." in rule.signature:
@@ -116,32 +121,36 @@ def _is_passed_on(file: SourceFile, node: ast.expr) -> bool:
     return not isinstance(parent, ast.Attribute) and getattr(parent, "func", None) is not node
 
 
-def _is_called_indirectly(rule: Change, call: ast.Call, symptom: Symptom) -> bool:
+def _is_called_indirectly(rule: ChangeRule, call: ast.Call, error: LocatedError) -> bool:
     """As in `self.factory(old=1)`, where the error names both the function and the keyword."""
     passed = any(keyword(call, name) for name in (*rule.rename, *rule.drop))
-    return passed and not rule.to and any(map(symptom.mentions, words(rule)))
+    return passed and not rule.to and any(map(error.mentions, words(rule)))
 
 
-def _is_wanted(rule: Change, site: Site) -> bool:
+def _is_wanted(rule: ChangeRule, match: RuleMatch) -> bool:
     def text(name: str) -> str:
-        given = (site.holes or {}).get(name)
-        if given is None and isinstance(site.node, ast.Call) and (item := keyword(site.node, name)):
+        given = (match.bound or {}).get(name)
+        if (
+            given is None
+            and isinstance(match.node, ast.Call)
+            and (item := keyword(match.node, name))
+        ):
             given = [item.value]
         return ", ".join(map(ast.unparse, given or ()))
 
     changed = [*rule.rename, *rule.drop, *rule.wrap]
     if changed and not (rule.to or any(map(text, changed))):
         return False
-    if rule.by_keyword and isinstance(site.node, ast.Call):
-        given = [node for name in rule.by_keyword for node in (site.holes or {}).get(name, ())]
-        if not any(node in site.node.args for node in given):
+    if rule.by_keyword and isinstance(match.node, ast.Call):
+        given = [node for name in rule.by_keyword for node in (match.bound or {}).get(name, ())]
+        if not any(node in match.node.args for node in given):
             return False
     if any(map(text, rule.add)):
         return False
     return all(re.fullmatch(wanted, text(name), re.DOTALL) for name, wanted in rule.when.items())
 
 
-def _bind(signature: str, call: ast.Call, receiver: ast.expr | None = None) -> Holes | None:
+def _bind(signature: str, call: ast.Call, receiver: ast.expr | None = None) -> BoundArgs | None:
     """The argument for each parameter, as Python would assign them."""
     function = parse(f"lambda {signature}: 0")
     assert isinstance(function, ast.Lambda)
@@ -150,22 +159,22 @@ def _bind(signature: str, call: ast.Call, receiver: ast.expr | None = None) -> H
     names = [parameter.arg for parameter in (*spec.posonlyargs, *spec.args)]
     if any(isinstance(item, ast.Starred) for item in given[: len(names)]):
         return None
-    holes: dict[str, list[ast.expr | ast.keyword]] = {
+    bound: dict[str, list[ast.expr | ast.keyword]] = {
         name: [item] for name, item in zip(names, given, strict=False)
     }
-    holes |= {item.arg: [item.value] for item in call.keywords if item.arg in defaults and item.arg}
+    bound |= {item.arg: [item.value] for item in call.keywords if item.arg in defaults and item.arg}
     others = [item for item in call.keywords if item.arg not in defaults]
     for rest, items in ((spec.vararg, given[len(names) :]), (spec.kwarg, others)):
         if rest:
-            holes[rest.arg] = list(items)
+            bound[rest.arg] = list(items)
         elif items:
             return None
     for name, default in defaults.items():
-        if name not in holes:
+        if name not in bound:
             if default is None:
                 return None
-            holes[name] = [] if ast.unparse(default) == "..." else [default]
-    return holes
+            bound[name] = [] if ast.unparse(default) == "..." else [default]
+    return bound
 
 
 def _unify(pattern: ast.AST, node: ast.AST) -> dict[str, list[ast.expr]] | None:
@@ -177,22 +186,18 @@ def _unify(pattern: ast.AST, node: ast.AST) -> dict[str, list[ast.expr]] | None:
     wanted, found = (_children(each) for each in (pattern, node))
     if len(wanted) != len(found):
         return None
-    holes: dict[str, list[ast.expr]] = {}
+    bound: dict[str, list[ast.expr]] = {}
     for pair in zip(wanted, found, strict=True):
         if (inner := _unify(*pair)) is None:
             return None
-        holes |= inner
-    return holes
+        bound |= inner
+    return bound
 
 
 def _label(node: ast.AST) -> object:
     if isinstance(node, ast.Constant):
         return repr(node.value)
-    return (
-        node.arg
-        if isinstance(node, ast.keyword)
-        else isinstance(node, ast.Attribute) and last_name(node)
-    )
+    return node.arg if isinstance(node, ast.keyword) else getattr(node, "attr", None)
 
 
 def _children(node: ast.AST) -> list[ast.AST]:

@@ -8,46 +8,46 @@ from functools import lru_cache
 
 from fixers.lab import Culprit, Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Edit
-from fixers.revert.carry import Carrier
 from fixers.revert.hunks import Hunk, hunks
+from fixers.revert.rebase import undo_edits
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.history import version
 from fixers.syntax.imports import is_used, remove_import
 from fixers.syntax.names import Function, bindings, bindings_at
 from fixers.syntax.words import names_in
 
-Choice = frozenset[int]
+PartSet = frozenset[int]
 """Some of the parts, by position."""
 _DOCUMENTS = (".md", ".rst")
 _FACTOR = re.compile(r"[*/] *(60|3600|1024|10{2,}(?:_000)*|1(?:_000)+|1e-?\d+)\b")
 
 
-class Undoing:
+class CulpritParts:
     def __init__(self, culprit: Culprit, source: Source, lab: Lab) -> None:
         self.source = source
         found = [hunk for path in culprit.paths for hunk in _hunks_in(path, culprit, lab)]
-        carrier = Carrier(source)
-        carried = [(hunk, carrier.undo(hunk)) for hunk in found]
-        self.parts = [(hunk, edit) for hunk, edit in carried if edit]
-        self.code = [n for n, (hunk, _) in enumerate(self.parts) if not hunk.is_prose]
-        self.lost = sum(edit is None and not hunk.is_prose for hunk, edit in carried)
+        rebased = list(zip(found, undo_edits(found, source), strict=True))
+        self.parts = [(hunk, edit) for hunk, edit in rebased if edit]
+        self.code = [n for n, (hunk, _) in enumerate(self.parts) if not hunk.is_comment]
+        """The parts that change more than comments."""
+        self.lost = sum(edit is None and not hunk.is_comment for hunk, edit in rebased)
         """How many parts later commits have rewritten."""
         comments = (text for hunk in found for text in re.findall(r"# *(.*)", hunk.new))
-        self.remarks = [culprit.commit.subject, *comments]
+        self.comments = [culprit.commit.subject, *comments]
 
     def edits(self, choice: Iterable[int]) -> list[Edit]:
         return [self.parts[n][1] for n in sorted(choice)]
 
-    def cast(self, choice: Choice) -> list[Edit]:
-        """The edits with their roles. The gate drops a needless cure, and must not halve a move."""
+    def with_roles(self, choice: PartSet) -> list[Edit]:
+        """Only one end of a move is required, or the gate might drop the other as needless."""
         ends = {n for n in choice if any(self._is_move(n, m) for m in choice - {n})}
-        cures = choice - ends or {max(ends, key=lambda n: len(self.parts[n][1].text))}
+        required = choice - ends or {max(ends, key=lambda n: len(self.parts[n][1].text))}
         return [
-            edit.model_copy(update={"role": REQUIRED if n in cures else OPTIONAL})
+            edit.model_copy(update={"role": REQUIRED if n in required else OPTIONAL})
             for n, edit in zip(sorted(choice), self.edits(choice), strict=True)
         ]
 
-    def files(self, choice: Choice) -> list[SourceFile] | None:
+    def files(self, choice: PartSet) -> list[SourceFile] | None:
         """The changed Python files; None if the parts do not fit together."""
         edits = self.edits(choice)
         try:
@@ -57,8 +57,8 @@ class Undoing:
         files = [after[path] for path in {edit.path for edit in edits} if path.endswith(".py")]
         return files if all(file.tree for file in files) else None
 
-    def completed(self, choice: Choice) -> Choice | None:
-        """`choice` with the parts that it cannot do without; None if it stays broken."""
+    def completed(self, choice: PartSet) -> PartSet | None:
+        """Add the other end of a move, and what defines missing names; None if that fails."""
         choice |= {n for n in self.code for m in choice if self._is_move(n, m)}
         while (files := self.files(choice)) is not None:
             missing = {name for f in files for name in _unbound(f) - _unbound(self.source[f.path])}
@@ -77,7 +77,7 @@ class Undoing:
             choice |= needed if first is None else {first}
         return None
 
-    def _binds(self, choice: Choice, names: set[str]) -> bool:
+    def _binds(self, choice: PartSet, names: set[str]) -> bool:
         files = self.files(choice)
         return files is not None and bool(names - {n for file in files for n in _unbound(file)})
 
@@ -88,33 +88,33 @@ class Undoing:
         is_same = any(names_in(a) and a.split() == b.split() for a, b in texts)
         return is_same and ours.function is theirs.function
 
-    def left_twins(self, choice: Choice) -> list[str]:
-        """The places where the culprit made the same change, names apart, and it would stay."""
+    def same_changes_kept(self, choice: PartSet) -> list[str]:
+        """Other places where the culprit made the same change, which `choice` does not undo."""
         undone = {_outline(self.parts[n][0]) for n in choice}
-        return [self._place(n) for n in self._kept(choice) if _outline(self.parts[n][0]) in undone]
+        return [self.place(n) for n in self._kept(choice) if _outline(self.parts[n][0]) in undone]
 
-    def half_conversion(self, choice: Choice) -> str | None:
+    def half_unit_change(self, choice: PartSet) -> str | None:
         """What is wrong with undoing a change of unit in one place only, to follow "would"."""
         undone = {factor for n in choice for factor in _new_factors(self.parts[n][0])}
         for n in self._kept(choice):
             if shared := undone & _new_factors(self.parts[n][0]):
-                return f"take the factor {min(shared)} away here, and leave it at {self._place(n)}"
+                return f"take the factor {min(shared)} away here, and leave it at {self.place(n)}"
         return None
 
-    def _kept(self, choice: Choice) -> list[int]:
+    def _kept(self, choice: PartSet) -> list[int]:
         return [n for n in self.code if n not in choice]
 
-    def _place(self, part: int) -> str:
+    def place(self, part: int) -> str:
         edit = self.parts[part][1]
         return f"`{edit.path}:{self.source[edit.path].line_of(edit.start)}`"
 
-    def companions(self, choice: Choice) -> list[Edit]:
+    def cleanups(self, choice: PartSet) -> list[Edit]:
         """Undo the comment above an undone line, and drop what only the undone code used."""
         starts = {(self.parts[n][0].after.path, self.parts[n][0].start) for n in choice}
         extra = {
             n
             for n, (hunk, _) in enumerate(self.parts)
-            if hunk.is_prose and (hunk.after.path, hunk.end) in starts
+            if hunk.is_comment and (hunk.after.path, hunk.end) in starts
         }
         for n in sorted(set(self.code) - choice, reverse=True):
             if self._only_sets_unused(n, choice | extra):
@@ -129,7 +129,7 @@ class Undoing:
             return []
         return tidied
 
-    def _only_sets_unused(self, part: int, choice: Choice) -> bool:
+    def _only_sets_unused(self, part: int, choice: PartSet) -> bool:
         """Whether the culprit added a local variable there that nothing reads after `choice`."""
         hunk, edit = self.parts[part]
         today = self.source[edit.path]

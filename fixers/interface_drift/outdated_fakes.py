@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from fixers.analysis.fakes import Fake, fakes_in, skips_init, stub
-from fixers.interface_drift.case import Case, is_asserted, proposal
+from fixers.interface_drift.context import FailureContext, is_asserted, proposal
 from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fake_edits import add_attribute, add_method
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
@@ -30,25 +30,29 @@ from fixers.syntax.words import likeness
 _MISSING = re.compile(r"(\w+)'? object has no attribute '(\w+)'")
 
 
-def proposals(case: Case) -> Iterator[Proposal]:
-    fakes = [fake for file in case.test_files for fake in fakes_in(case.source, file)]
-    used = [fake for fake in fakes if case.ran(fake.file, fake.node)]
-    if missing := _MISSING.search(case.failure.cause.message):
+def proposals(context: FailureContext) -> Iterator[Proposal]:
+    fakes = [fake for file in context.test_files for fake in fakes_in(context.source, file)]
+    used = [fake for fake in fakes if context.ran(fake.file, fake.node)]
+    if missing := _MISSING.search(context.failure.cause.message):
         kind, name = missing.groups()
-        own = (cls for cls in classes_named(case.source, kind) if not is_test_path(cls.file.path))
-        used += [stub(case.source, cls) for cls in own if skips_init(cls)]
-        reals = [c for f in case.product(name) for c in classes_in(f) if name in declared(c.node)]
-        yield from _update(case, [fake for fake in used if fake.type == kind], reals, name)
+        own = (
+            cls for cls in classes_named(context.source, kind) if not is_test_path(cls.file.path)
+        )
+        used += [stub(context.source, cls) for cls in own if skips_init(cls)]
+        reals = [
+            c for f in context.product(name) for c in classes_in(f) if name in declared(c.node)
+        ]
+        yield from _update(context, [fake for fake in used if fake.type == kind], reals, name)
         return
-    # A mock answers for any attribute, so a new one fails somewhere else, or not at all.
+    # A mock has every attribute, so a missing one raises no `AttributeError`.
     mocks = [fake for fake in used if fake.type == "Mock"]
     parts = [
         part
-        for owner, revision in (case.changes if mocks else ())
+        for owner, revision in (context.changes if mocks else ())
         if (real := as_class(owner))
         for name in revision.added
-        if name in declared(real.node) and _is_data(real, name) and _is_read(case, name)
-        for part in _update(case, mocks, [real], name)
+        if name in declared(real.node) and _is_data(real, name) and _is_read(context, name)
+        for part in _update(context, mocks, [real], name)
     ]
     yield from [joined(parts)] if parts else ()
 
@@ -58,22 +62,26 @@ def _is_data(real: Class, name: str) -> bool:
     return method is None or is_property(method)
 
 
-def _is_read(case: Case, name: str) -> bool:
-    uses = ((f, n) for f in case.product(name) for n in f.parents if isinstance(n, ast.Attribute))
-    return any(use.attr == name and case.ran(file, use) for file, use in uses)
+def _is_read(context: FailureContext, name: str) -> bool:
+    uses = (
+        (f, n) for f in context.product(name) for n in f.parents if isinstance(n, ast.Attribute)
+    )
+    return any(use.attr == name and context.ran(file, use) for file, use in uses)
 
 
-def _update(case: Case, fakes: list[Fake], reals: list[Class], name: str) -> Iterator[Proposal]:
+def _update(
+    context: FailureContext, fakes: list[Fake], reals: list[Class], name: str
+) -> Iterator[Proposal]:
     pairs = [(fake, real) for fake in fakes for real in reals if name not in fake.attributes]
-    scores = [_resemblance(case, fake, real, name) for fake, real in pairs]
+    scores = [_resemblance(context, fake, real, name) for fake, real in pairs]
     best = [pair for pair, score in zip(pairs, scores, strict=True) if 0 < score == max(scores)]
     for real in dict.fromkeys(real for _, real in best):
         own = [fake for fake, other in best if other == real]
-        edits, change = [], _former_name(case, own[0], real, name)
+        edits, change = [], _former_name(context, own[0], real, name)
         for fake in own:
-            edits += _edits(case, fake, real, name, change, REQUIRED)
-        for fake in _others(case, own, real, name):
-            edits += _edits(case, fake, real, name, change, OPTIONAL)
+            edits += _edits(context, fake, real, name, change, REQUIRED)
+        for fake in _others(context, own, real, name):
+            edits += _edits(context, fake, real, name, change, OPTIONAL)
         what = "fake" if is_test_path(own[0].file.path) else f"subclass `{own[0].type}`"
         place = Definition(own[0].file, own[0].node).place
         cause = change.cause if change else f"`{real.name}` has `{name}`"
@@ -88,20 +96,16 @@ def _update(case: Case, fakes: list[Fake], reals: list[Class], name: str) -> Ite
         )
 
 
-def _offered(case: Case, real: Class) -> set[str]:
-    return {name for cls in ancestry(case.source, real) for name in declared(cls.node)}
+def _members(context: FailureContext, real: Class) -> set[str]:
+    return {name for cls in ancestry(context.source, real) for name in declared(cls.node)}
 
 
-def _resemblance(case: Case, fake: Fake, real: Class, name: str) -> float:
+def _resemblance(context: FailureContext, fake: Fake, real: Class, name: str) -> float:
     """How surely `fake` stands in for `real`; 0 if it does not."""
     if fake.real:
-        return 100.0 * (real in ancestry(case.source, fake.real))
-    shared = len(fake.attributes.keys() & _offered(case, real))
-    holders = {
-        last_name(n.value) or ""
-        for _, n in case.suspects
-        if isinstance(n, ast.Attribute) and n.attr == name
-    }
+        return 100.0 * (real in ancestry(context.source, fake.real))
+    shared = len(fake.attributes.keys() & _members(context, real))
+    holders = {last_name(use.value) or "" for use in context.attribute_uses(name)}
     function = fake.file.function_at(fake.node.lineno)
     called = [fake.holder or "", fake.type, function.name if function else ""]
     is_named = any(likeness(one, other) >= 0.6 for one in called for other in (real.name, *holders))
@@ -110,26 +114,26 @@ def _resemblance(case: Case, fake: Fake, real: Class, name: str) -> float:
     return shared + is_named + 0.5 * is_meant if shared or is_named or is_alone else 0
 
 
-def _former_name(case: Case, fake: Fake, real: Class, name: str) -> Rename | None:
+def _former_name(context: FailureContext, fake: Fake, real: Class, name: str) -> Rename | None:
     owner = Definition(*real)
-    strays = sorted(fake.attributes.keys() - _offered(case, real))
+    strays = sorted(fake.attributes.keys() - _members(context, real))
     for old in strays:
-        revision = removal(case, owner, old)
+        revision = removal(context, owner, old)
         if revision and revision.successor(old) == name:
             return renamed_in(owner, revision, old)
-    if any(name in revision.added for changed, revision in case.changes if changed == owner):
+    if any(name in revision.added for changed, revision in context.changes if changed == owner):
         return None
     guesses = [guess for old in strays if (guess := guessed(owner, old, [name]))]
     return guesses[0] if len(guesses) == 1 else None
 
 
 def _edits(
-    case: Case, fake: Fake, real: Class, name: str, change: Rename | None, role: Role
+    context: FailureContext, fake: Fake, real: Class, name: str, change: Rename | None, role: Role
 ) -> list[Edit]:
     if change is None and not _is_data(real, name) and isinstance(fake.node, ast.ClassDef):
         return [add_method(fake, method_for(real, name, fake), role)]
     if change is None:
-        value, imports = default_for(case.source, real, name, fake)
+        value, imports = default_for(context.source, real, name, fake)
         edit = add_attribute(fake, name, value, role)
         return [edit, *imports] if edit else []
     node = fake.attributes.get(change.old)
@@ -144,29 +148,31 @@ def _edits(
     ]
 
 
-def _others(case: Case, own: list[Fake], real: Class, name: str) -> list[Fake]:
+def _others(context: FailureContext, own: list[Fake], real: Class, name: str) -> list[Fake]:
     """Further fakes of the same class, in the tests that fail in the same way."""
-    shared = own[0].attributes.keys() & _offered(case, real)
-    files = (f for f in case.source.mentioning(*shared or [real.name]) if is_test_path(f.path))
+    shared = own[0].attributes.keys() & _members(context, real)
+    files = (f for f in context.source.mentioning(*shared or [real.name]) if is_test_path(f.path))
     candidates = [
         fake
         for file in files
-        for fake in fakes_in(case.source, file)
+        for fake in fakes_in(context.source, file)
         if not is_asserted(file, fake.node)
-        if fake not in own and name not in fake.attributes and _resemblance(case, fake, real, name)
+        if fake not in own
+        and name not in fake.attributes
+        and _resemblance(context, fake, real, name)
     ]
     if not candidates:
         return []
-    findings = case.lab.trial(tests=sorted({fake.file.path for fake in candidates}))
+    findings = context.lab.trial(tests=sorted({fake.file.path for fake in candidates}))
     alike = [
         f.test
         for f in findings.failures
-        if f"attribute '{name}'" in f.cause.message or f.signature == case.failure.signature
+        if f"attribute '{name}'" in f.cause.message or f.signature == context.failure.signature
     ]
-    return [fake for fake in candidates if any(_serves(fake, test) for test in alike)]
+    return [fake for fake in candidates if any(_is_used_by(fake, test) for test in alike)]
 
 
-def _serves(fake: Fake, test: str) -> bool:
+def _is_used_by(fake: Fake, test: str) -> bool:
     path, name = file_of(test), test.partition("[")[0].rpartition("::")[2]
     around = [n.name for n in fake.file.ancestors(fake.node) if isinstance(n, Function)]
     return path == fake.file.path and (

@@ -7,30 +7,24 @@ from functools import cached_property
 
 from fixers.lab import Findings, Lab, Probe
 from fixers.proposal import Edit
-from fixers.small_bug.suspects import Suspect
-from fixers.source import Source, SourceFile
+from fixers.small_bug.statement import Repair
+from fixers.source import SourceFile
 from fixers.syntax.names import Function, body_lines
 from fixers.syntax.values import probe_code
 
 _MOST_CALLS = 50
 
 
-class Comparison:
+class RepairEffect:
     """What one repair does to the related tests. Each run is made when it is first needed."""
 
-    def __init__(
-        self,
-        suspect: Suspect,
-        edits: Sequence[Edit],
-        tests: Sequence[str],
-        source: Source,
-        lab: Lab,
-    ) -> None:
+    def __init__(self, repair: Repair, tests: Sequence[str], lab: Lab) -> None:
+        suspect, edits = repair.suspect, repair.edits
         self._suspect, self._edits, self._lab = suspect, edits, lab
-        self._old, self._new = suspect.file, source.after(edits)[suspect.file.path]
+        self._old, self._new = suspect.file, suspect.source.after(edits)[suspect.file.path]
         before, after = (lab.trial(changes, tests) for changes in ((), edits))
         self._passing, now = _passed(before), _passed(after)
-        self.cured = now - self._passing
+        self.fixed = now - self._passing
         self.broken = self._passing - now
         self._failing = {failure.test for failure in after.failures}
 
@@ -39,24 +33,21 @@ class Comparison:
         """Tests that run the repaired function and still fail: the fault may be a larger one."""
         if not (self._failing and self._suspect.function):
             return []
-        return [
-            result.test
-            for result in self._after.results
-            if result.test in self._failing
-            and not set(body_lines(self._twin)).isdisjoint(result.executed.get(self._new.path, ()))
-        ]
+        body, path = set(body_lines(self._repaired_function)), self._new.path
+        failing = (result for result in self._after.results if result.test in self._failing)
+        return [one.test for one in failing if not body.isdisjoint(one.executed.get(path, ()))]
 
     @cached_property
     def removed(self) -> list[str]:
         """Statements that some test ran, and that none would run any more."""
         if not self._suspect.function:
             return []
-        before = _run_code(self._suspect.function, self._old, self._before)
-        after = _run_code(self._twin, self._new, self._after)
+        before = _executed_statements(self._suspect.function, self._old, self._before)
+        after = _executed_statements(self._repaired_function, self._new, self._after)
         return sorted(before - after - {self._old.code(self._suspect.statement)})
 
     @cached_property
-    def disturbed(self) -> list[str]:
+    def changed_results(self) -> list[str]:
         """Passing tests in which the function would return something else."""
         if not self._suspect.function:
             return []
@@ -69,11 +60,10 @@ class Comparison:
         return [test for test in changed if again[test][-_MOST_CALLS:] == before[test]]
 
     @cached_property
-    def _twin(self) -> Function:
-        # A one-line repair leaves a function's position among the file's as it is.
-        old, new = (
-            [n for n in f.parents if isinstance(n, Function)] for f in (self._old, self._new)
-        )
+    def _repaired_function(self) -> Function:
+        # A one-line repair does not change the order of the file's functions.
+        old = [node for node in self._old.parents if isinstance(node, Function)]
+        new = [node for node in self._new.parents if isinstance(node, Function)]
         assert self._suspect.function
         return new[old.index(self._suspect.function)]
 
@@ -84,7 +74,7 @@ class Comparison:
 
     @cached_property
     def _after(self) -> Findings:
-        return self._observe(self._twin, self._edits, _MOST_CALLS)
+        return self._observe(self._repaired_function, self._edits, _MOST_CALLS)
 
     def _observe(self, function: Function, edits: Sequence[Edit], limit: int) -> Findings:
         path, line = self._old.path, function.body[-1].lineno
@@ -97,8 +87,8 @@ def _passed(findings: Findings) -> set[str]:
     return {result.test for result in findings.results if result.status == "passed"}
 
 
-def _run_code(function: Function, file: SourceFile, findings: Findings) -> set[str]:
-    """The function's simple statements that some test ran, but for its handling of errors."""
+def _executed_statements(function: Function, file: SourceFile, findings: Findings) -> set[str]:
+    """The function's simple statements that some test ran, without `raise` and `except` blocks."""
     ran = {line for result in findings.results for line in result.executed.get(file.path, ())}
     return {
         file.code(statement)

@@ -15,7 +15,7 @@ _LOOKUPS = frozenset({"AttributeError", "ImportError", "ModuleNotFoundError", "N
 
 
 @dataclass(frozen=True)
-class Symptom:
+class LocatedError:
     raised: Raised
     file: SourceFile
     line: int
@@ -63,37 +63,37 @@ class Symptom:
         ]
 
 
-def symptoms(problem: Problem, source: Source) -> list[Symptom]:
+def errors_behind(problem: Problem, source: Source) -> list[LocatedError]:
     """The chain from its cause outwards, then what was swallowed, latest first."""
     if not isinstance(problem, Failure):
         return []
-    shown = _placed(reversed(problem.chain), source, swallowed=False)
-    hidden = _placed(reversed(problem.swallowed), source, swallowed=True)
-    if len({symptom.file for symptom in shown}) > 1:
-        # The fallback was found, and failed inside: the error that led to it is the expected one.
+    shown = _located(reversed(problem.chain), source, swallowed=False)
+    hidden = _located(reversed(problem.swallowed), source, swallowed=True)
+    if len({error.file for error in shown}) > 1:
+        # A fallback import failed in turn. The error that led to it is expected, so it goes last.
         shown.sort(key=_has_fallback)
-    seen = {(symptom.text, symptom.place) for symptom in shown}
+    seen = {(error.text, error.place) for error in shown}
     others = [s for s in hidden if (s.text, s.place) not in seen and not _has_fallback(s)]
     return shown + others[:_MOST_SWALLOWED]
 
 
-def _placed(errors: Iterable[Raised], source: Source, swallowed: bool) -> list[Symptom]:
-    found: dict[tuple[str, str], Symptom] = {}
+def _located(errors: Iterable[Raised], source: Source, swallowed: bool) -> list[LocatedError]:
+    found: dict[tuple[str, str], LocatedError] = {}
     for raised in errors:
         frames = [f for f in raised.frames if f.in_repository and f.path in source]
         # A wrapper such as `f(*args, **kwargs)` only passes on what its caller wrote.
         for frame in reversed(frames):
-            symptom = Symptom(raised, source[frame.path], frame.line, swallowed)
-            found.setdefault((symptom.text, symptom.place), symptom)
-            if not re.search(r"[(,] ?\*\*\w", "".join(symptom.file.lines[frame.line - 1 :][:1])):
+            error = LocatedError(raised, source[frame.path], frame.line, swallowed)
+            found.setdefault((error.text, error.place), error)
+            if not re.search(r"[(,] ?\*\*\w", "".join(error.file.lines[frame.line - 1 :][:1])):
                 break
     return list(found.values())
 
 
-def _has_fallback(symptom: Symptom) -> bool:
+def _has_fallback(error: LocatedError) -> bool:
     """Whether a handler imports something else instead: that error is expected, and harmless."""
-    statement = symptom.file.statement_at(symptom.line)
-    around = symptom.file.parents.get(statement) if statement else None
+    statement = error.file.statement_at(error.line)
+    around = error.file.parents.get(statement) if statement else None
     return isinstance(around, ast.Try) and any(
         isinstance(node, ast.alias) for handler in around.handlers for node in ast.walk(handler)
     )

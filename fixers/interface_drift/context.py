@@ -1,4 +1,4 @@
-"""One failure, with what every kind of drift needs to know about it."""
+"""One failure, with the lines that it ran and the changes that its culprit made."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -18,28 +18,24 @@ NAME = "interface-drift"
 
 
 @dataclass(frozen=True)
-class Case:
+class FailureContext:
     failure: Failure
     source: Source
     lab: Lab
 
     @cached_property
-    def suspects(self) -> list[Definition]:
+    def nodes(self) -> list[Definition]:
         """The nodes on the traceback's lines, nearest to the cause first."""
         found = []
         for frame in self.failure.frames:
             if frame.path in self.source:
                 file = self.source[frame.path]
-                found += [
-                    Definition(file, node) for node in file.parents if _spans(node, frame.line)
-                ]
+                nodes = (node for node in file.parents if _spans(node, frame.line))
+                found += [Definition(file, node) for node in nodes]
         # `@patch` fails before the test's own frame exists.
         if test := function_of_test(self.source, self.failure.test):
-            scopes = (
-                n
-                for n in (test.node, *test.file.ancestors(test.node))
-                if isinstance(n, Function | ast.ClassDef)
-            )
+            around = (test.node, *test.file.ancestors(test.node))
+            scopes = (node for node in around if isinstance(node, Function | ast.ClassDef))
             marks = (mark for scope in scopes for mark in scope.decorator_list)
             found += [Definition(test.file, node) for mark in marks for node in ast.walk(mark)]
         return found
@@ -53,38 +49,35 @@ class Case:
 
     @cached_property
     def changes(self) -> list[tuple[Definition, Revision]]:
-        """Each module, class and function of the culprit's product files, on both its sides."""
+        """Each module, class and function of the culprit's product files, before and after it."""
         culprit, found = self.lab.culprit(), []
         if culprit is None:
             return []
         for path in culprit.paths:
             if path not in self.source or is_test_path(path) or not path.endswith(".py"):
                 continue
-            file = self.source[path]
-            sides = [
-                version(self.lab, side, path) for side in (culprit.commit.parent, culprit.commit.id)
-            ]
+            file, commit = self.source[path], culprit.commit
+            sides = [version(self.lab, side, path) for side in (commit.parent, commit.id)]
             for scope in (file.tree, *file.parents):
                 if isinstance(scope, ast.Module | ast.ClassDef | Function):
-                    before, after = (
-                        side and scope_at(side, scope_path(file, scope)) for side in sides
-                    )
+                    names = scope_path(file, scope)
+                    before, after = (side and scope_at(side, names) for side in sides)
                     if before and after:
-                        found.append(
-                            (Definition(file, scope), Revision(culprit.commit, before, after))
-                        )
+                        found.append((Definition(file, scope), Revision(commit, before, after)))
         return found
 
     def ran(self, file: SourceFile, node: ast.AST) -> bool:
-        statement = next(
-            (n for n in (node, *file.ancestors(node)) if isinstance(n, ast.stmt)), None
-        )
-        lines = (getattr(node, "lineno", 0), statement.lineno if statement else 0)
+        statements = (n for n in (node, *file.ancestors(node)) if isinstance(n, ast.stmt))
+        lines = [getattr(one, "lineno", 0) for one in (node, next(statements, None))]
         return not set(lines).isdisjoint(self.failure.executed.get(file.path, ()))
 
     def role(self, file: SourceFile, node: ast.AST) -> Role:
-        is_cure = self.ran(file, node) or Definition(file, node) in self.suspects
-        return REQUIRED if is_cure else OPTIONAL
+        is_required = self.ran(file, node) or Definition(file, node) in self.nodes
+        return REQUIRED if is_required else OPTIONAL
+
+    def attribute_uses(self, name: str) -> list[ast.Attribute]:
+        """The uses of an attribute on the traceback's lines."""
+        return [n for _, n in self.nodes if isinstance(n, ast.Attribute) and n.attr == name]
 
     def product(self, *words: str) -> Iterator[SourceFile]:
         return (file for file in self.source.mentioning(*words) if not is_test_path(file.path))
@@ -103,7 +96,7 @@ def expects_error(file: SourceFile, node: ast.AST) -> bool:
 
 
 def is_asserted(file: SourceFile, node: ast.AST) -> bool:
-    """Whether a node is part of what a test asserts. The name of a callee there is only API use."""
+    """Whether a node is part of what a test asserts. A called name there does not count."""
     if not is_test_path(file.path) or getattr(file.parents[node], "func", None) is node:
         return False
     return any(

@@ -1,44 +1,55 @@
-"""A statement to repair, and one candidate repair of it."""
+"""A statement that may hold the bug, and one repair of it."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from fixers.problem import Failure
+from fixers.problem import Failure, Frame
 from fixers.proposal import Edit
-from fixers.small_bug.suspects import Suspect
 from fixers.source import Source, SourceFile
+from fixers.syntax.names import Function
+
+_OPERATIONS = (ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare, ast.Attribute, ast.IfExp)
 
 
 @dataclass(frozen=True)
 class Repair:
+    suspect: "SuspectStatement"
     fault: str
-    """What the line would be guilty of, to follow "has"."""
+    """What would be wrong with the line, worded to follow "has"."""
     edits: tuple[Edit, ...]
     odds: float = 1
-    """How common the fault is, beside the others."""
-    is_told: bool = False
-    """Whether the error itself names this fault, so that it needs less other evidence."""
+    """How common the fault is, relative to the others."""
+    from_error: bool = False
+    """Whether the error message names this fault, so that it needs less other evidence."""
 
 
-@dataclass(frozen=True)
-class Site:
-    suspect: Suspect
+@dataclass(frozen=True, eq=False)
+class SuspectStatement:
     failure: Failure
     source: Source
+    file: SourceFile
+    statement: ast.stmt
+    frame: Frame | None
+    """Its frame, if it is in the traceback."""
+    score: float = 1
+    passing: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
+    """The related tests that execute it, by their outcome."""
+
+    @cached_property
+    def function(self) -> Function | None:
+        return self.file.function_at(self.statement.lineno)
 
     @property
-    def file(self) -> SourceFile:
-        return self.suspect.file
-
-    @property
-    def statement(self) -> ast.stmt:
-        return self.suspect.statement
+    def place(self) -> str:
+        return f"{self.file.path}:{self.statement.lineno}"
 
     @property
     def error(self) -> str:
         """The error, if this statement is the repository's last in its traceback."""
-        is_last = self.suspect.frame is not None and self.suspect.frame == self.failure.frames[0]
+        is_last = self.frame is not None and self.frame == self.failure.frames[0]
         return self.failure.headline if is_last else ""
 
     def nodes(self) -> Iterator[ast.expr]:
@@ -50,12 +61,6 @@ class Site:
                 if isinstance(child, ast.expr | ast.withitem) and name != "annotation":
                     yield from (node for node in ast.walk(child) if isinstance(node, ast.expr))
 
-    def local_type(self, node: ast.expr) -> str | None:
-        """The type of a local variable at the failure."""
-        frame = self.suspect.frame
-        value = frame.locals.get(node.id) if frame and isinstance(node, ast.Name) else None
-        return value.type if value else None
-
     def is_condition(self, node: ast.expr) -> bool:
         """Whether only an expression's truth is used."""
         parent = self.file.parents[node]
@@ -65,38 +70,35 @@ class Site:
             return node in parent.ifs
         return isinstance(parent, ast.If | ast.While | ast.IfExp) and node is parent.test
 
-    def rewrite(self, node: ast.expr, text: str) -> tuple[Edit, ...]:
+    def rewrite(
+        self, fault: str, node: ast.expr, text: str, odds: float = 1, from_error: bool = False
+    ) -> Repair:
         """Put `text` in a node's place, in parentheses only if its surroundings need them."""
-        parent = self.file.parents[node]
-        if isinstance(
-            parent, ast.BinOp | ast.BoolOp | ast.UnaryOp | ast.Compare | ast.Attribute | ast.IfExp
-        ):
+        if isinstance(parent := self.file.parents[node], _OPERATIONS):
             (start, end), (first, last) = self.file.span(parent), self.file.span(node)
             before, after = self.file.text[start:first], self.file.text[last:end]
-            if _reading(f"{before}{text}{after}") != _reading(f"{before}({text}){after}"):
+            if _normalised(f"{before}{text}{after}") != _normalised(f"{before}({text}){after}"):
                 text = f"({text})"
-        return (self.file.replace(node, text),)
+        return Repair(self, fault, (self.file.replace(node, text),), odds, from_error)
 
 
-def _reading(code: str) -> str | None:
+def _normalised(code: str) -> str | None:
     try:
-        return ast.unparse(_Flat().visit(ast.parse(f"({code})", mode="eval")))
+        return ast.unparse(_FlattenBoolOps().visit(ast.parse(f"({code})", mode="eval")))
     except SyntaxError:
         return None
 
 
-class _Flat(ast.NodeTransformer):
+class _FlattenBoolOps(ast.NodeTransformer):
     """`a and (b and c)` means `a and b and c`."""
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
         self.generic_visit(node)
-        node.values = [
-            part
-            for value in node.values
-            for part in (
-                value.values
-                if isinstance(value, ast.BoolOp) and type(value.op) is type(node.op)
-                else [value]
-            )
-        ]
+        values = []
+        for value in node.values:
+            if isinstance(value, ast.BoolOp) and type(value.op) is type(node.op):
+                values += value.values
+            else:
+                values.append(value)
+        node.values = values
         return node
