@@ -42,7 +42,7 @@ def fix(
         report = repair(request, host)
     result = LocalRepair.save(report, asked, checkout)
     try:
-        result = result.publish(publisher, asked, checkout) if publisher else result
+        result = result.publish(publisher) if publisher else result
     finally:
         # The patch is shown even if the forge refuses it.
         if as_json:

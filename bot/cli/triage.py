@@ -41,8 +41,7 @@ def triage(
     text = digest.markdown(local.checkout.settings.templates if local.checkout else None)
     jobs = local.queue(digest) if queue else []
     if as_json:
-        fields = digest.model_dump(mode="json", exclude={"groups": {"__all__": {"ticket"}}})
-        print_json(fields | {"digest": text, "jobs": jobs})
+        print_json(digest.fields() | {"digest": text, "jobs": jobs})
         return
     print_markdown(text)
     for number, job in enumerate(jobs, 1):

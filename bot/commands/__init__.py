@@ -1,1 +1,1 @@
-"""`/bot` commands: a comment is read, pinned to a commit and made a job, which is answered."""
+"""`/bot` commands: parses a comment, pins it to a commit, starts its job and replies."""

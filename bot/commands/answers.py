@@ -1,22 +1,28 @@
 """The commands that are answered at once, and start no job: `help` and `status`."""
 
+from collections.abc import Collection
+
 from bot.commands import records
 from bot.commands.call import CommandCall
-from bot.commands.grammar import VERBS
+from bot.commands.grammar import Verb
 from bot.commands.replies import Progress, progress_of, render
 from bot.service.served import ServedRepository
 
 _JOBS_SHOWN = 10
 
 
-def help_text(served: ServedRepository, branch: str | None, prefix: str, why: str = "") -> str:
-    return render(
-        served, branch, "command_help.md.j2", verbs=VERBS.values(), prefix=prefix, why=why
-    )
+def help_text(
+    served: ServedRepository,
+    branch: str | None,
+    verbs: Collection[Verb],
+    prefix: str,
+    why: str = "",
+) -> str:
+    return render(served, branch, "command_help.md.j2", verbs=list(verbs), prefix=prefix, why=why)
 
 
 def show_help(call: CommandCall) -> None:
-    text = help_text(call.served, call.base.branch, call.base.settings.commands.prefix)
+    text = help_text(call.served, call.base.branch, call.verbs, call.base.settings.commands.prefix)
     call.served.forge.say(call.issue.number, call.key, text)
 
 

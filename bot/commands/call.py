@@ -1,10 +1,12 @@
-"""A command that someone with write access has given, and what its verb may ask and do."""
+"""One authorised `/bot` command, with all that its function needs to start a job."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from bot.commands import pinning, records
+from bot.commands.grammar import Verb
 from bot.commands.parser import Command
 from bot.commands.records import CommandRecord
 from bot.commands.replies import reply_job
@@ -13,7 +15,7 @@ from bot.forge.records import Comment, Issue, Pull
 from bot.service import inbox
 from bot.service.served import Base, ServedRepository, Service
 from fixers.errors import BadInput
-from workers.git import GitError
+from workers.git.commits import tree_and_parents
 from workers.queue.handler import Retry, Work
 from workers.queue.job import NewJob
 from workers.queue.reader import Reader
@@ -43,6 +45,8 @@ class CommandCall:
     base: Base
     """Settings and stages come from here, and never from the pull request."""
     command: Command
+    verbs: Collection[Verb]
+    """All the commands that there are."""
 
     @property
     def key(self) -> str:
@@ -56,18 +60,16 @@ class CommandCall:
         self._require_seen(pull)
         if self.served.mirror.pull_heads([pull.number]).get(pull.number) != pull.head:
             raise Retry("the pull request's head is changing.")
-        try:
-            fork_point = repository.text("merge-base", self.base.commit, pull.head)
-        except GitError:
-            raise BadInput("The pull request shares no history with its base.") from None
-        return Head(pull.head, repository.text("rev-parse", f"{pull.head}^{{tree}}"), fork_point)
+        if not (fork_point := repository.merge_base(self.base.commit, pull.head)):
+            raise BadInput("The pull request shares no history with its base.")
+        return Head(pull.head, tree_and_parents(repository, pull.head)[0], fork_point)
 
     def _require_seen(self, pull: Pull) -> None:
         with self.work.transaction() as tx:
             history = inbox.arrivals(tx, self.served.name, pull.number)
             seen_before = pinning.head_records(history, pull.head)
             if not seen_before:
-                # Its webhook is late or lost. With this on record, the next command can be obeyed.
+                # Its webhook is late or lost. Record the head, so that the next command works.
                 place = {"repository": self.served.name, "number": pull.number}
                 seen = ForgeEvent(kind="pull_head", commit=pull.head, caught_up=True, **place)
                 inbox.record(tx, {f"{self.key}:head:{pull.head}": seen})
@@ -82,11 +84,11 @@ class CommandCall:
         return Project(repo=self.served.forge.clone_url, gpu=gpu, untrusted=True, options=options)
 
     def earlier(self, reader: Reader) -> list[CommandRecord]:
-        """The commands that were obeyed here, newest first."""
+        """The earlier commands on this issue or pull request, newest first."""
         return records.on(reader, self.served.name, self.issue.number)
 
     def job_fields(self) -> dict[str, Any]:
-        """What the job of every command has."""
+        """The `NewJob` fields that every command's job has."""
         title = f"{self.command.verb.name} on #{self.issue.number}: {self.issue.title}"
         return {
             "title": title,
@@ -98,7 +100,7 @@ class CommandCall:
     def start(
         self, tx: Transaction, job: NewJob, head: Head | None = None, sets_status: bool = False
     ) -> None:
-        """Submit the command's job, and the reply that says so."""
+        """Submit the command's job and its first reply, and record the command."""
         tx.submit(reply_job(self.key))
         entry = CommandRecord(
             key=self.key,

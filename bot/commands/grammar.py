@@ -1,4 +1,4 @@
-"""The commands and their flags. The parser and the help are both made from this table."""
+"""The flags of `/bot` commands, and the form of a command. `feature.py` lists the commands."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Verb(NamedTuple):
     help: str
     flags: tuple[Flag, ...] = ()
     words: str = ""
-    """How the help shows what may stand beside the flags."""
+    """How the help shows its positional arguments."""
     on_issues: bool = False
 
     @property
@@ -47,40 +47,7 @@ FREE_TEXT = "[TEXT]"
 UNSUPPORTED = ("--debug", "--detailed-log", "--reuse-test", "--skip-test")
 """Flags that people know from other bots. They are no typos, so they get no suggestion."""
 
-_RUN_FLAGS = (
+RUN_FLAGS = (
     *(QA_VERIFY, STAGE_LIST, GPU_TYPE, BACKEND, ONLY_MULTI_GPU, NO_MULTI_GPU),
     *(ADD_MULTI_GPU, EXTRA_STAGE, POST_MERGE, NO_FAIL_FAST, NO_REUSE, HIGH_PRIORITY),
 )
-VERBS = {
-    verb.name: verb
-    for verb in (
-        Verb("run", "Test the head commit, in place of any earlier run.", _RUN_FLAGS),
-        Verb("kill", "Stop the jobs that commands have started here.", on_issues=True),
-        Verb("skip", "Pass the head commit untested.", (COMMENT,)),
-        Verb("reuse-pipeline", "Let a full run of an identical tree vouch for the head commit."),
-        Verb(
-            "fix",
-            "Repair an issue, a pull request's failing tests, or the check that a remark is on.",
-            words=FREE_TEXT,
-            on_issues=True,
-        ),
-        Verb("review", "Write Dev and QA summaries of the pull request.", (ON_GPU,)),
-        Verb("rebase", "Prove the bot's own pull request again on the newest base."),
-        Verb(
-            "waive",
-            "Open a pull request that waives tests which fail on the base.",
-            (BUG, ON_GPU),
-            "[TEST…]",
-            on_issues=True,
-        ),
-        Verb(
-            "unwaive",
-            "Retest waived tests, and open a pull request that gives back those that pass.",
-            (BUG,),
-            "[TEST…]",
-            on_issues=True,
-        ),
-        Verb("status", "Show the jobs that commands have started here.", on_issues=True),
-        Verb("help", "Show this help.", on_issues=True),
-    )
-}

@@ -1,11 +1,11 @@
 """Reads a command from a comment, as people type and paste it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bot.commands.grammar import FREE_TEXT, ONE_WORD, QA_VERIFY, UNSUPPORTED, VERBS, Flag, Verb
+from bot.commands.grammar import FREE_TEXT, ONE_WORD, QA_VERIFY, UNSUPPORTED, Flag, Verb
 from bot.markdown import code
 from bot.settings.commands import PREFIX
 from bot.settings.validation import suggestion
@@ -68,19 +68,20 @@ def prefix_of(body: str) -> str | None:
     return start[1].lower() if start else None
 
 
-def parse(body: str) -> Command:
+def parse(body: str, verbs: Iterable[Verb]) -> Command:
     """The command in a comment that starts with the prefix."""
     start = _START.match(body)
     found = _VERB.match(body, start.end() if start else 0)
     assert found
+    known = {verb.name: verb for verb in verbs}
     name = found[1].lower().replace("_", "-").rstrip(".,:!").lstrip("-") or "help"
-    if name not in VERBS:
-        raise UnknownVerb(f"There is no command {_shown(found[1])}. {suggestion(name, VERBS)}")
-    verb, text = VERBS[name], re.sub(r"\r\n?", "\n", body[found.end() :])
+    if name not in known:
+        raise UnknownVerb(f"There is no command {_shown(found[1])}. {suggestion(name, known)}")
+    verb, text = known[name], re.sub(r"\r\n?", "\n", body[found.end() :])
     is_prose = verb.words == FREE_TEXT and not text.lstrip(" ").startswith("--")
     words = [] if is_prose or name == "help" else list(_words(text))
     if name == "help" or _Word("--help", True) in words:
-        return Command(VERBS["help"])
+        return Command(known["help"])
     flags, others = _sorted(verb, words)
     return Command(verb, flags, _tests(verb, flags, others), text.strip())
 

@@ -1,4 +1,4 @@
-"""Decides whether a commit is the one that a command's author had before them.
+"""Decides whether a command's author could have seen a pull request's head commit.
 
 A forge does not say which head a comment was written for, and its webhooks come in any order.
 """

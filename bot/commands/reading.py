@@ -1,16 +1,14 @@
-"""From a comment to a job: who wrote it, what it asks, and the verb that does it."""
+"""Reads a comment: checks its author, parses the command and calls that command's function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import structlog
 
-from bot.commands import answers, records, repairs
+from bot.commands import answers, records
 from bot.commands.call import CommandCall
+from bot.commands.grammar import Verb
 from bot.commands.parser import UnknownVerb, parse, prefix_of
 from bot.commands.replies import render
-from bot.commands.review import job as review
-from bot.commands.runs import verbs as runs
-from bot.forge.records import Comment
 from bot.service.inbox import Arrival
 from bot.service.served import ServedRepository, Service
 from bot.settings.commands import CommandOptions
@@ -24,19 +22,8 @@ log = structlog.get_logger()
 
 READ_COMMAND = "read_command"
 
-ACTIONS: dict[str, Callable[[CommandCall], None]] = {
-    "run": runs.run,
-    "kill": runs.kill,
-    "skip": runs.skip,
-    "reuse-pipeline": runs.reuse_pipeline,
-    "fix": repairs.fix,
-    "review": review.review,
-    "rebase": repairs.rebase,
-    "waive": repairs.waive,
-    "unwaive": repairs.unwaive,
-    "status": answers.status,
-    "help": answers.show_help,
-}
+Commands = Mapping[Verb, Callable[[CommandCall], None]]
+"""Each command, and the function that carries it out."""
 
 
 def on_comment(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> None:
@@ -47,7 +34,7 @@ def on_comment(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> N
         tx.submit(NewJob(kind=READ_COMMAND, request=request, title=title, priority=Priority.HIGH))
 
 
-def handle_reading(service: Service, work: Work) -> Done:
+def handle_reading(commands: Commands, service: Service, work: Work) -> Done:
     arrival = Arrival.model_validate(work.job.request)
     served, comment, key = (
         service.served(arrival.repository),
@@ -57,10 +44,10 @@ def handle_reading(service: Service, work: Work) -> Done:
     with work.store.reading() as reader:
         if records.by_key(reader, key):
             return Done(outcome="obeyed")
-    if not (comment and _may_command(served, comment.author)):
+    if not (comment and _is_authorised(served, comment.author)):
         log.info("command ignored: its author may not give one", comment=key)
         return Done(outcome="ignored")
-    # Until the settings are read, a fault can be told only to those who use the usual prefix.
+    # Until the settings are read, only comments with the default prefix get an error reply.
     prefix, branch = CommandOptions().prefix, None
     try:
         issue = served.forge.issue(comment.number)
@@ -69,34 +56,27 @@ def handle_reading(service: Service, work: Work) -> Done:
         prefix = base.settings.commands.prefix
         if prefix_of(comment.body) != prefix:
             return Done(outcome="ignored")
-        _obey(
+        command = parse(comment.body, commands)
+        if pull is None and not command.verb.on_issues:
+            raise BadInput(f"`{command.verb.name}` works only on a pull request.")
+        commands[command.verb](
             CommandCall(
-                service, work, served, arrival, comment, issue, pull, base, parse(comment.body)
+                service, work, served, arrival, comment, issue, pull, base, command, commands
             )
         )
     except BadInput as error:
         if prefix_of(comment.body) != prefix:
             raise
-        served.forge.say(comment.number, key, _refusal(served, branch, comment, prefix, error))
+        if isinstance(error, UnknownVerb):
+            text = answers.help_text(served, branch, commands, prefix, str(error))
+        else:
+            why = str(error)[:1].upper() + str(error)[1:]
+            facts = {"comment": comment, "prefix": prefix, "why": why}
+            text = render(served, branch, "command_refused.md.j2", **facts)
+        served.forge.say(comment.number, key, text)
         return Done({"summary": str(error)}, "refused")
     return Done(outcome="obeyed")
 
 
-def _may_command(served: ServedRepository, login: str) -> bool:
+def _is_authorised(served: ServedRepository, login: str) -> bool:
     return login.lower() != served.forge.login.lower() and served.forge.can_write(login)
-
-
-def _obey(call: CommandCall) -> None:
-    verb = call.command.verb
-    if call.pull is None and not verb.on_issues:
-        raise BadInput(f"`{verb.name}` works only on a pull request.")
-    ACTIONS[verb.name](call)
-
-
-def _refusal(
-    served: ServedRepository, branch: str | None, comment: Comment, prefix: str, error: BadInput
-) -> str:
-    if isinstance(error, UnknownVerb):
-        return answers.help_text(served, branch, prefix, str(error))
-    why = str(error)[:1].upper() + str(error)[1:]
-    return render(served, branch, "command_refused.md.j2", comment=comment, prefix=prefix, why=why)

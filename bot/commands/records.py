@@ -1,11 +1,28 @@
 """Which command started which job, on which commit."""
 
-from sqlalchemy import ColumnElement, insert, select
+from sqlalchemy import Column, ColumnElement, Double, Index, Integer, Table, Text, insert, select
 
-from bot.commands.tables import commands
 from fixers.frozen import Frozen
 from workers.queue.reader import Reader
+from workers.queue.tables import Prose, metadata
 from workers.queue.transaction import Transaction
+
+commands = Table(
+    "commands",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("job_id", Integer, nullable=False),
+    Column("repository", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("verb", Text, nullable=False),
+    Column("author", Prose, nullable=False),
+    Column("said_at", Double, nullable=False),
+    Column("base", Prose, nullable=False),
+    Column("commit", Text, index=True),
+    Column("tree", Text, index=True),
+    Column("status_name", Prose),
+    Index(None, "repository", "number"),
+)
 
 
 class CommandRecord(Frozen):
@@ -19,7 +36,7 @@ class CommandRecord(Frozen):
     said_at: float
     """By the forge's clock."""
     base: str
-    """The branch whose settings held."""
+    """The branch whose settings were used."""
     commit: str | None
     """The head that the command is pinned to."""
     tree: str | None
@@ -47,11 +64,11 @@ def on(reader: Reader, repository: str, number: int) -> list[CommandRecord]:
 
 
 def decider(reader: Reader, repository: str, commit: str, status_name: str) -> CommandRecord | None:
-    """The one command that speaks for a commit: its newest full run, skip or reuse."""
+    """The command that sets a commit's status: its newest full run, skip or reuse."""
     same = (commands.c.repository == repository, commands.c.commit == commit)
     return next(iter(find(reader, *same, commands.c.status_name == status_name)), None)
 
 
 def stop(tx: Transaction, entries: list[CommandRecord], why: str) -> list[int]:
-    """Cancel the jobs that are still at work, and give their numbers."""
+    """Cancel the jobs that have not ended, and return their ids."""
     return [entry.job_id for entry in reversed(entries) if tx.cancel(entry.job_id, why)]

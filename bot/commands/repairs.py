@@ -56,7 +56,7 @@ def _issue_ticket(call: CommandCall) -> Ticket:
 
 
 def _pull_ticket(call: CommandCall) -> Ticket:
-    """The nearest thing that `fix` can mean: its line, its words, a failed run, the last remark."""
+    """The first that exists: the comment's line, its text, a failed run, the last review remark."""
     said = ticket_from_text(call.command.text)
     if call.comment.path:
         ticket = _remark_ticket(call, call.comment)
@@ -76,7 +76,7 @@ def _pull_ticket(call: CommandCall) -> Ticket:
 
 
 def _failed_run(call: CommandCall) -> Ticket | None:
-    """The tests of the first cause that the head's newest finished run met."""
+    """From the head's newest finished run: the tests that failed like its first failure."""
     commit = call.head.commit
     with call.work.store.reading() as reader:
         runs = (e for e in call.earlier(reader) if (e.verb, e.commit) == ("run", commit))

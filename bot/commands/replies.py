@@ -7,8 +7,8 @@ from bot.commands import records
 from bot.commands.records import CommandRecord
 from bot.forge.errors import Refused
 from bot.forge.records import StatusState
-from bot.repair.service.pulls import keep_current
 from bot.service.served import ServedRepository, Service
+from bot.service.writes import keep_current
 from bot.texts.renderer import Renderer
 from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
@@ -18,7 +18,7 @@ from workers.queue.reader import Reader
 REPLY = "command_reply"
 SUCCESS = "success"
 
-_WELL_ENDED = {
+_SUCCESSFUL_OUTCOMES = {
     *(SUCCESS, "fixed", "duplicate", "sufficient", "needs follow-up"),
     *("rebased", "current", "withdrawn", "waived", "removed"),
 }
@@ -38,7 +38,7 @@ class Progress:
             return "RUNNING"
         if self.job.state is State.CANCELLED:
             return "ABORTED"
-        return "SUCCESS" if self.job.outcome in _WELL_ENDED else "FAILURE"
+        return "SUCCESS" if self.job.outcome in _SUCCESSFUL_OUTCOMES else "FAILURE"
 
     @property
     def summary(self) -> str:
@@ -53,7 +53,7 @@ class Progress:
 
     @property
     def status(self) -> tuple[StatusState, str]:
-        """What the job makes of its commit's status, if it decides that."""
+        """The commit status and its description, for a job that sets one."""
         if self.job.state in LIVE:
             return "pending", f"Job {self.job.id} is running."
         if self.job.state is not State.DONE:
@@ -100,7 +100,7 @@ def handle_reply(service: Service, work: Work) -> Done:
 
 
 def _post_status(service: Service, work: Work, entry: CommandRecord) -> None:
-    """The only writer of statuses. Whichever job ends, the commit's newest one is what it says."""
+    """The only writer of commit statuses. It posts that of the commit's newest job."""
     commit, name, forge = entry.commit, entry.status_name, service.served(entry.repository).forge
     if not (commit and name):
         return
@@ -115,7 +115,7 @@ def _post_status(service: Service, work: Work, entry: CommandRecord) -> None:
 
 
 def render(served: ServedRepository, branch: str | None, name: str, /, **facts: object) -> str:
-    """A fault in a repository's settings or templates must not cost the reply."""
+    """Uses the built-in template if the repository's settings or templates are broken."""
     with suppress(BadInput):
         return Renderer(served.templates(branch)).render(name, **facts)
     return Renderer().render(name, **facts)

@@ -13,6 +13,11 @@ from bot.forge.options import ForgeOptions
 from bot.forge.records import Json
 
 
+def client_class(options: ForgeOptions) -> type[Forge]:
+    """The one place that chooses the kind of forge."""
+    return Gitea if options.is_gitea else Forge
+
+
 class Account:
     def __init__(self, options: ForgeOptions, credentials: Credentials | None) -> None:
         """With no credentials, only what is public can be read."""
@@ -20,7 +25,8 @@ class Account:
         self._credentials = credentials
         app = credentials.read_app() if credentials else None
         self._app = Auth.AppAuth(*app) if app else None
-        self._api = Api(options, self._sign_in)
+        self._client = client_class(options)
+        self._api = self._client.api_class(options, self._sign_in)
         self._forges: dict[str, Forge] = {}
 
     @property
@@ -36,8 +42,7 @@ class Account:
     def forge(self, name: str) -> Forge:
         name = name.lower()
         if name not in self._forges:
-            client = Gitea if self.options.is_gitea else Forge
-            self._forges[name] = client(self._api_for(name), name, lambda: self.login)
+            self._forges[name] = self._client(self._api_for(name), name, lambda: self.login)
         return self._forges[name]
 
     def push_target(self, forge: Forge) -> Forge:
@@ -76,7 +81,6 @@ class Account:
         if not (app := self._app):
             return self._api
         # Looked up at each sign-in: installing the App again gives it a new id.
-        return Api(
-            self.options,
-            lambda: app.get_installation_auth(self.installation(name)["id"]),
+        return self._client.api_class(
+            self.options, lambda: app.get_installation_auth(self.installation(name)["id"])
         )

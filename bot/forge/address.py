@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 from bot.forge.options import ForgeOptions
 from fixers.errors import BadInput
-from workers.git import GitError, Repository
+from workers.git import Repository
+from workers.git.remotes import remote_url
 
 _SCP_STYLE = re.compile(r"(?:[^@/]+@)?([^:/]+):(?!//)(.+)")
 _ISSUE = re.compile(r"/([\w.-]+/[\w.-]+)/issues/(\d+)/?")
@@ -18,9 +19,7 @@ def _host(options: ForgeOptions) -> str:
 def remote_repository(checkout: Repository, options: ForgeOptions) -> str | None:
     """The `owner/name` of `upstream`, or else of `origin`, if that is on the forge."""
     for remote in ("upstream", "origin"):
-        try:
-            url = checkout.text("config", "--get", f"remote.{remote}.url")
-        except GitError:
+        if (url := remote_url(checkout, remote)) is None:
             continue
         scp, parts = _SCP_STYLE.fullmatch(url), urlsplit(url)
         host, path = scp.groups() if scp else (parts.hostname or "", parts.path)

@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -43,6 +42,9 @@ _WAYS_OUT = {
 class Api:
     """One sign-in. `sign_in` is called again whenever the forge rejects it."""
 
+    limits_writes = True
+    """Whether the forge wants a pause between writes, and caps new content for each hour."""
+
     def __init__(self, options: ForgeOptions, sign_in: Callable[[], Auth.Auth | None]) -> None:
         self.options = options
         self._sign_in = sign_in
@@ -57,9 +59,6 @@ class Api:
 
     def pages(self, path: str, **query: str | int) -> Iterator[Any]:
         """Every item of a list, read as it is needed."""
-        if self.options.is_gitea:
-            yield from self._numbered_pages(path, query)
-            return
         headers, items = self._request("GET", path, {**query, "per_page": 100})
         yield from items
         while following := _next_page(headers):
@@ -72,7 +71,7 @@ class Api:
         if self.options.dry_run:
             log.info("dry run", verb=verb, path=path, body=body)
             return None
-        if verb == "POST" and not self.options.is_gitea:
+        if verb == "POST" and self.limits_writes:
             self._count_creation()
         return self._request(verb, path, body=body)[1]
 
@@ -96,18 +95,8 @@ class Api:
             user_agent="repair-bot",
             retry=SAFE_RETRY,
             seconds_between_requests=None,
-            seconds_between_writes=None if self.options.is_gitea else self.options.write_interval,
+            seconds_between_writes=self.options.write_interval if self.limits_writes else None,
         ).requester
-
-    def _numbered_pages(self, path: str, query: Mapping[str, str | int]) -> Iterator[Any]:
-        """Some of Gitea's lists have no `Link` header, and some ignore the page asked for."""
-        seen: set[int] = set()
-        for page in count(1):
-            items = self.get(path, **query, limit=50, page=page) or ()
-            if not (fresh := [item for item in items if item["id"] not in seen]):
-                return
-            seen.update(item["id"] for item in fresh)
-            yield from fresh
 
     def _request(
         self,
@@ -116,7 +105,7 @@ class Api:
         query: Mapping[str, str | int] | None = None,
         body: Mapping[str, Any] | None = None,
     ) -> tuple[dict[str, Any], Any]:
-        """A request that was turned away unread is safe to repeat once, whatever its verb."""
+        """A 401 or a rate limit means that nothing was done, so even a POST is repeated once."""
         with self._lock:
             try:
                 return self._attempt(verb, path, query, body)

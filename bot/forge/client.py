@@ -1,4 +1,4 @@
-"""One repository on GitHub or GitHub Enterprise. `gitea.py` holds what differs there."""
+"""One repository on GitHub or GitHub Enterprise."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,12 +15,18 @@ DRAFT_TITLE = "WIP: "
 
 
 class Forge:
+    """For another kind of forge, subclass this and `Api`, and add it to `account.client_class`."""
+
+    api_class = Api
+    only_admins_see_access = False
+    """Whether the bot must be an administrator to ask who may write."""
+
     def __init__(self, api: Api, name: str, whoami: Callable[[], str]) -> None:
         self.api = api
         self.name = name.lower()
         self.path = f"/repos/{self.name}"
         self._whoami = whoami
-        self._saying = threading.Lock()
+        self._comment_lock = threading.Lock()
 
     @cached_property
     def login(self) -> str:
@@ -111,8 +117,8 @@ class Forge:
         return map(Comment.read, found)
 
     def say(self, number: int, key: str, text: str) -> None:
-        """Make the bot's one comment under `key` read `text`, however often this is repeated."""
-        with self._saying:
+        """Post the bot's comment under `key`, or edit it if it exists. Safe to repeat."""
+        with self._comment_lock:
             self._say(number, marker(key), marked(text, marker(key)))
 
     def _say(self, number: int, mark: str, body: str) -> None:
@@ -123,8 +129,8 @@ class Forge:
         if own and own[0].body != body:
             self.api.send("PATCH", f"{self.path}/issues/comments/{own[0].id}", {"body": body})
         # A request that timed out can still land after the one that repeated it.
-        for twin in own[1:]:
-            self._delete_comment(twin)
+        for duplicate in own[1:]:
+            self._delete_comment(duplicate)
 
     def _own_comments(self, number: int, mark: str) -> list[Comment]:
         return [

@@ -1,4 +1,4 @@
-"""The secrets that can write. They stand apart from the settings, which every process reads."""
+"""The credentials for writing. They are kept out of the settings, which every process reads."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The two ways in which a forge or a tracker says no. No message holds a secret."""
+"""Permanent and temporary errors of a forge or a tracker. No message holds a secret."""
 
 from fixers.errors import BadInput
 

@@ -25,11 +25,11 @@ class ForgeEvent(Frozen):
     """The new head, of a `pull_head` or a `push`."""
     branch: str | None = None
     caught_up: bool = False
-    """No webhook brought it: a later look found it, so its place among the others is unknown."""
+    """Found by polling and not by a webhook, so its order among the others is unknown."""
 
     @property
     def identity(self) -> str | None:
-        """Tells a comment from all others, whether a webhook or a later look found it."""
+        """A comment's unique key, the same whether a webhook or polling found it."""
         if not self.comment:
             return None
         return (

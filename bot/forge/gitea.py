@@ -2,14 +2,33 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import takewhile
+from itertools import count, takewhile
+from typing import Any
 
+from bot.forge.api import Api
 from bot.forge.client import DRAFT_TITLE, Forge
 from bot.forge.records import Comment, Json, Pull, login_of
 from bot.forge.text import TITLE_LIMIT, clip
 
 
+class GiteaApi(Api):
+    limits_writes = False
+
+    def pages(self, path: str, **query: str | int) -> Iterator[Any]:
+        """Some of Gitea's lists have no `Link` header, and some ignore the page asked for."""
+        seen: set[int] = set()
+        for page in count(1):
+            items = self.get(path, **query, limit=50, page=page) or ()
+            if not (fresh := [item for item in items if item["id"] not in seen]):
+                return
+            seen.update(item["id"] for item in fresh)
+            yield from fresh
+
+
 class Gitea(Forge):
+    api_class = GiteaApi
+    only_admins_see_access = True
+
     def author_of(self, commit: str) -> str | None:
         author = self.api.get(f"{self.path}/git/commits/{commit}", stat="false").get("author")
         return login_of(author) if author else None
@@ -22,7 +41,7 @@ class Gitea(Forge):
     def review_comments(self, number: int) -> list[Comment]:
         path = f"{self.path}/pulls/{number}/reviews"
         return [
-            _submitted(data, _time(review["updated_at"]))
+            _submitted(data, _updated(review))
             for review in self.api.pages(path)
             if review["state"] != "PENDING" and review["comments_count"]
             for data in self.api.get(f"{path}/{review['id']}/comments")
@@ -30,7 +49,7 @@ class Gitea(Forge):
 
     def _review_comments_since(self, since: datetime) -> Iterator[Comment]:
         pulls = self.api.pages(f"{self.path}/pulls", state="open", sort="recentupdate")
-        for pull in takewhile(lambda pull: _time(pull["updated_at"]) >= since, pulls):
+        for pull in takewhile(lambda pull: _updated(pull) >= since, pulls):
             yield from self.review_comments(pull["number"])
 
     def _heading(self, title: str, draft: bool) -> Json:
@@ -42,10 +61,10 @@ class Gitea(Forge):
 
 
 def _submitted(data: Json, at: datetime) -> Comment:
-    """A comment is a private draft until its review is submitted, and counts from then."""
-    edited = _time(data["updated_at"]) > at
+    """A comment is private until its review is submitted, and counts from then."""
+    edited = _updated(data) > at
     return Comment.read(data).model_copy(update={"created_at": at, "edited": edited})
 
 
-def _time(text: str) -> datetime:
-    return datetime.fromisoformat(text)
+def _updated(data: Json) -> datetime:
+    return datetime.fromisoformat(data["updated_at"])

@@ -1,23 +1,27 @@
 """Fetches and pushes. The token travels in git's environment, never in a URL or an argument."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import TypeVar
 
 import structlog
 from filelock import FileLock, Timeout
 
 from bot.forge.client import Forge
 from bot.forge.errors import Refused, Unavailable
-from workers.git import GitError, Repository
-from workers.git.mirroring import credentials
+from workers.git import GitError, Repository, remotes
+from workers.git.mirroring import credentials, remove_stale_locks
+from workers.git.refs import list_refs
 from workers.redaction import redact
 
 log = structlog.get_logger()
 
-PATIENCE_SECONDS = 120
+Answer = TypeVar("Answer")
+LOCK_TIMEOUT_SECONDS = 120
 _SIGN_IN_FAILED = re.compile(r"Authentication failed|could not read Username|error: 401")
 _DENIED = re.compile(r"error: 403|denied|hook declined|protected branch|refusing to allow", re.I)
 
@@ -30,15 +34,15 @@ class Mirror:
         self.push_target = push_target
         self.repository = Repository(path)
         path.mkdir(parents=True, exist_ok=True)
-        with self.turn("fetch"):
-            self._clear_stale_locks()
-            self.repository.run("init", "--quiet", "--bare")
+        with self.lock("fetch"):
+            remove_stale_locks(self.repository)
+            remotes.init_bare(self.repository)
 
     @contextmanager
-    def turn(self, task: str) -> Iterator[None]:
-        """One thread or process at a time. A holder that is frozen does not hang the others."""
+    def lock(self, task: str) -> Iterator[None]:
+        """A file lock for `task`. It times out, so that a frozen holder does not hang others."""
         try:
-            with FileLock(self.repository.path / f"{task}.turn", timeout=PATIENCE_SECONDS):
+            with FileLock(self.repository.path / f"{task}.turn", timeout=LOCK_TIMEOUT_SECONDS):
                 yield
         except Timeout:
             raise Unavailable(f"Another job's {task} on {self.forge.name} is not over.") from None
@@ -58,19 +62,16 @@ class Mirror:
         wanted = {f"refs/pull/{number}/head": number for number in numbers}
         if not wanted:
             return {}
-        listed = self._list(self.forge, *wanted)
-        self._fetch(self.forge, listed)
-        return {wanted[ref]: self.repository.resolve(_local(self.forge, ref)) for ref in listed}
+        return {wanted[ref]: tip for ref, tip in self._fetch(self.forge, list(wanted)).items()}
 
     def push(self, commit: str, branch: str, expected: str | None) -> None:
         """Set a branch to `commit`, only if it still is at `expected` (None: absent)."""
         if self.forge.api.options.dry_run:
             log.info("dry run", verb="push", branch=branch, commit=commit)
             return
-        ref, target = f"refs/heads/{branch}", self.push_target
-        lease = f"--force-with-lease={ref}:{expected or ''}"
+        push = partial(remotes.push, commit=commit, ref=f"refs/heads/{branch}", expected=expected)
         try:
-            self._remote(target, "push", "--no-verify", lease, target.clone_url, f"{commit}:{ref}")
+            self._remote(self.push_target, "push", push)
         except Unavailable as error:
             if "stale info" in str(error):
                 raise Unavailable(f"Someone has just pushed to {branch}.") from None
@@ -78,54 +79,43 @@ class Mirror:
 
     def _fetch_branch(self, forge: Forge, branch: str) -> str | None:
         ref = f"refs/heads/{branch}"
-        if not (listed := self._list(forge, ref)):
-            return None
-        self._fetch(forge, listed)
-        return self.repository.resolve(_local(forge, ref))
+        return self._fetch(forge, [ref]).get(ref)
 
-    def _list(self, forge: Forge, *refs: str) -> dict[str, str]:
-        only = ["--heads"] if refs[0].startswith("refs/heads/") else []
-        rows = self._remote(forge, "ls-remote", *only, forge.clone_url, *refs).splitlines()
-        # ls-remote takes patterns; only exact names count.
-        return {ref: commit for commit, ref in map(str.split, rows) if ref in refs}
+    def _fetch(self, forge: Forge, refs: Sequence[str]) -> dict[str, str]:
+        """The newest commit of each of the refs that exists."""
+        if not (listed := self._remote(forge, "ls-remote", partial(remotes.ls_remote, refs=refs))):
+            return {}
+        with self.lock("fetch"):
+            have = list_refs(self.repository)
+            stale = [ref for ref, tip in listed.items() if have.get(_local(forge, ref)) != tip]
+            if specs := [f"+{ref}:{_local(forge, ref)}" for ref in stale]:
+                remove_stale_locks(self.repository)
+                self._remote(forge, "fetch", partial(remotes.fetch, specs=specs))
+        return {ref: self.repository.resolve(_local(forge, ref)) for ref in listed}
 
-    def _fetch(self, forge: Forge, listed: dict[str, str]) -> None:
-        with self.turn("fetch"):
-            rows = self.repository.text("for-each-ref", "--format=%(objectname) %(refname)")
-            have = set(rows.splitlines())
-            specs = [
-                f"+{ref}:{_local(forge, ref)}"
-                for ref, commit in listed.items()
-                if f"{commit} {_local(forge, ref)}" not in have
-            ]
-            if specs:
-                self._clear_stale_locks()
-                options = ("--quiet", "--no-tags", "--no-write-fetch-head")
-                self._remote(forge, "fetch", *options, forge.clone_url, *specs)
-
-    def _clear_stale_locks(self) -> None:
-        """During a turn to fetch, any lock of git's was left by a process that was killed."""
-        path = self.repository.path
-        for lock in (*path.glob("*.lock"), *path.glob("refs/**/*.lock")):
-            lock.unlink(missing_ok=True)
-
-    def _remote(self, forge: Forge, *args: str, renewed: bool = False) -> str:
+    def _remote(
+        self,
+        forge: Forge,
+        name: str,
+        command: Callable[[Repository, str, dict[str, str]], Answer],
+        renewed: bool = False,
+    ) -> Answer:
+        """Run a git command with the forge's token, and sign in again once if that is rejected."""
         token = forge.api.token() or ""
         env = credentials(forge.clone_url, token) | {"GIT_ASKPASS": ""}
         try:
-            # A detached gc would outlive the turn.
-            return self.repository.text("-c", "gc.autoDetach=false", *args, env=env)
+            return command(self.repository, forge.clone_url, env)
         except GitError as error:
             said = " ".join(redact(str(error), [token]).split())
         if _SIGN_IN_FAILED.search(said) and not renewed:
             forge.api.renew()
-            return self._remote(forge, *args, renewed=True)
-        message = f"git {args[0]} failed on {forge.name}: {said[:500]}"
+            return self._remote(forge, name, command, renewed=True)
+        message = f"git {name} failed on {forge.name}: {said[:500]}"
         if _SIGN_IN_FAILED.search(said) or _DENIED.search(said):
             raise Refused(f"{message} Give the bot write access, or set a fork.", 403)
         raise Unavailable(message)
 
 
 def _local(forge: Forge, ref: str) -> str:
-    """Flat, since a deleted branch `a` would stand in the way of a new `a/b`."""
+    """The local ref. It is a hash, since a deleted branch `a` would block a new `a/b`."""
     return f"refs/fetched/{sha256(f'{forge.name}/{ref}'.encode()).hexdigest()}"

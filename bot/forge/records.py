@@ -1,4 +1,4 @@
-"""What the forge holds, in one form for GitHub and Gitea."""
+"""Issues, pull requests and comments, read from GitHub's or Gitea's JSON."""
 
 from datetime import datetime
 from typing import Any, Literal, Self

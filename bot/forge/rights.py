@@ -40,7 +40,7 @@ def _of_user(account: Account, login: str, name: str) -> Iterator[str]:
     rights = described.get("permissions") or {}
     if described.get("archived"):
         yield f"{name} is archived: take it out of `forge.repositories`."
-    if account.options.is_gitea and not rights.get("admin"):
+    if forge.only_admins_see_access and not rights.get("admin"):
         yield f"Gitea tells only administrators who may write to {name}: make {login} one."
     elif not rights.get("push"):
         yield f"{login} cannot see who may write to {name}, or set statuses: give it write access."

@@ -1,4 +1,4 @@
-"""Finds what webhooks did not bring, and stores it as the events that they would have been."""
+"""Polls the forge for the events that webhooks missed, and stores them as if delivered."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -22,7 +22,7 @@ from workers.queue.transaction import Transaction
 
 POLL, CATCH_UP, READ_REVIEW = "poll", "catch_up", "read_review"
 OVERLAP_SECONDS = 120
-"""Each look starts this much before the last one, as clocks differ and lists lag."""
+"""Each poll starts this much before the last one, as clocks differ and lists lag."""
 
 
 def queue_catch_up(settings: ServiceSettings, tx: Transaction) -> None:
@@ -46,7 +46,7 @@ def _catch_up(service: Service, work: Work) -> Done:
     with work.store.reading() as reader:
         now, last = reader.now, reader.db.execute(select(catch_ups).where(here)).first()
         heads = inbox.recorded_heads(reader, served.name)
-    # Commands from before the bot came are not obeyed, nor those whose record may be pruned.
+    # Ignore commands from before the first poll, and those whose record may be pruned.
     started_at = last.started_at if last else int(work.job.created_at)
     oldest = max(started_at, now - service.settings.keep_log_days * 24 * 3600)
     since = datetime.fromtimestamp(max(oldest, last.reached_at if last else 0), UTC)
@@ -68,7 +68,7 @@ def _catch_up(service: Service, work: Work) -> Done:
             )
             if job.state is State.FAILED:
                 tx.retry(job.id, "The issue is still labelled.")
-        _resend_last_words(tx)
+        _retry_failed_comments(tx)
         queue_rechecks(tx, served.name)
         tx.db.execute(delete(catch_ups).where(here))
         reached = {"started_at": started_at, "reached_at": now - OVERLAP_SECONDS}
@@ -77,8 +77,8 @@ def _catch_up(service: Service, work: Work) -> Done:
     return Done(write=store)
 
 
-def _resend_last_words(tx: Transaction) -> None:
-    """The forge answers again, after an outage that may have outlasted a comment's retries."""
+def _retry_failed_comments(tx: Transaction) -> None:
+    """An outage of the forge may have used up the retries of a ticket's comment."""
     gave_up = (jobs.c.state == State.FAILED, jobs.c.retries >= tx.options.max_retries)
     recent = jobs.c.created_at > tx.now - tx.options.keep_log_days * 24 * 3600
     for job in tx.find(jobs.c.kind == TICKET_COMMENT, *gave_up, recent):

@@ -1,4 +1,4 @@
-"""The forge queue's table: every feature's handlers, event hooks and schedules."""
+"""Lists the features, and joins their job handlers, event hooks and schedules."""
 
 from functools import partial
 

@@ -17,6 +17,7 @@ from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import Repository
 from workers.repair.report import RepairRequest
+from workers.runner.trial import Project
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
@@ -38,8 +39,7 @@ class Checkout:
         suite: str | None = None,
         budget: float | None = None,
     ) -> "Checkout":
-        if not shutil.which("git"):
-            raise BadInput("git is not installed: install it with your package manager.")
+        require_git()
         repo = repo.expanduser()
         if not repo.is_dir():
             raise BadInput(f"there is no folder {repo}: name a git checkout with --repo.")
@@ -54,6 +54,10 @@ class Checkout:
         repair = settings.repair.model_copy(update={k: v for k, v in given.items() if v})
         settings = settings.model_copy(update={"runner": runner, "repair": repair})
         return cls(repository, head, settings, _interpreter(python) if python else None)
+
+    def project(self, gpu: str | None = None) -> Project:
+        repo = str(self.repository.path)
+        return Project(repo=repo, python=self.python, gpu=gpu, options=self.settings.runner)
 
     def request(self, ticket: Ticket, gpu: str | None = None) -> RepairRequest:
         repo = str(self.repository.path)
@@ -83,6 +87,11 @@ class Checkout:
         if not (os.path.exists(here) and here.is_relative_to(self.repository.path)):
             return test
         return here.relative_to(self.repository.path).as_posix() + separator + names
+
+
+def require_git() -> None:
+    if not shutil.which("git"):
+        raise BadInput("git is not installed: install it with your package manager.")
 
 
 def _ticket_at(source: str) -> Ticket:

@@ -1,4 +1,4 @@
-"""Shows on stderr what a piece of work is doing."""
+"""Shows a command's progress on stderr."""
 
 import threading
 import time

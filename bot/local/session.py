@@ -1,4 +1,4 @@
-"""Lends this machine to a piece of work: progress on stderr, and a clean stop on a signal."""
+"""The `Host` for a command at a terminal: progress on stderr, and a clean stop on a signal."""
 
 import signal
 import sys

@@ -12,11 +12,13 @@ from bot.forge.errors import Refused, Unavailable
 from bot.forge.mirror import Mirror
 from bot.forge.options import ForgeOptions
 from bot.publish.change import ChangeSet
-from bot.publish.conflicts import conflicts
 from bot.publish.offer import Offer, Published
 from bot.publish.publisher import publish
 from bot.publish.reviewers import suggest_reviewers
 from workers.git import Repository
+from workers.git.merging import conflicts
+from workers.git.refs import upstream_branch
+from workers.git.remotes import clone_shared
 
 _PAUSES = (1, 4, 15)
 _LONGEST_PAUSE = 90
@@ -35,12 +37,15 @@ class LocalPublisher:
         except Unavailable as error:
             raise Refused(f"{error} Try again later, or leave out --open-pr.") from None
 
-    def publish(self, offer: Offer, culprit: str | None = None) -> Published:
-        """With no base in the offer, it goes to the branch that the checkout follows."""
+    def publish(self, offer: Offer, local_branch: str, culprit: str | None = None) -> Published:
+        """With no base in the offer, it goes to the branch that the checkout tracks.
+
+        `local_branch` holds the commit here. It differs from the offer's where that name was taken.
+        """
         with tempfile.TemporaryDirectory(prefix="repair-bot-publish-") as folder:
             # Other people's pull requests are fetched, and they do not belong in the checkout.
-            self._checkout.run("clone", "--quiet", "--bare", "--shared", ".", folder)
-            offer = offer.model_copy(update={"base": offer.base or self._followed_branch()})
+            clone_shared(self._checkout, Path(folder))
+            offer = offer.model_copy(update={"base": offer.base or upstream_branch(self._checkout)})
             pauses = iter(_PAUSES)
             while True:
                 try:
@@ -48,7 +53,7 @@ class LocalPublisher:
                 except Unavailable as error:
                     pause = next(pauses, None)
                     if pause is None or (error.retry_after or 0) > _LONGEST_PAUSE:
-                        advice = f"The patch is kept on {offer.branch}: try again later."
+                        advice = f"The patch is kept on {local_branch}: try again later."
                         raise Refused(f"{error} {advice}") from None
                     time.sleep(error.retry_after or pause)
 
@@ -59,20 +64,14 @@ class LocalPublisher:
             suggest_reviewers(mirror, published.pull, f"{offer.commit}^", offer.commit, culprit)
         return published
 
-    def _followed_branch(self) -> str | None:
-        form = "--format=%(HEAD) %(upstream:remoteref)"
-        rows = self._checkout.text("for-each-ref", form, "refs/heads").splitlines()
-        followed = (row[1:].strip() for row in rows if row.startswith("*"))
-        return next(followed, "").removeprefix("refs/heads/") or None
-
 
 def _overtaken(mirror: Mirror, offer: Offer) -> Published | None:
-    """The checkout may be behind the forge, where the bug has been dealt with since."""
+    """The checkout may be behind the forge, where these lines may have changed since."""
     repository, base = mirror.repository, offer.base or mirror.forge.default_branch()
     head, parent = mirror.head(base), repository.resolve(f"{offer.commit}^")
     if head == parent or not repository.is_ancestor(parent, head):
         return None
-    if ChangeSet(repository, parent, offer.cure or offer.commit).is_made_by(head):
+    if ChangeSet(repository, parent, offer.required_change).is_made_by(head):
         return Published(state="duplicate", why=f"`{base}` already has this change: pull it.")
     if conflicts(repository, head, offer.commit):
         raise Refused(f"These lines have changed on {base} since your HEAD: pull, and run again.")

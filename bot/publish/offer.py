@@ -1,11 +1,14 @@
-"""What the publisher is given, and what it answers."""
+"""Builds the `Offer` that the publisher takes, and defines the publisher's result."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from bot.forge.records import Pull
+from bot.publish.commits import commit_tree
+from bot.settings.repository import RepositorySettings
+from bot.texts.write_up import WriteUp
 from fixers.frozen import Frozen
 from workers.git import Repository, changes_of
-from workers.repair.report import Patch
+from workers.repair.report import Patch, Report
 from workers.snapshot import source_at
 
 
@@ -21,9 +24,13 @@ class Offer(Frozen):
     draft: bool = False
     only_update: bool = False
     """Never open a pull request: if the branch's has been closed meanwhile, do nothing."""
-    cure: str | None = None
-    """The commit's tree less its companions, where that is known. It is what makes two patches
-    the same: for a person's pull request, and for one that a person has closed."""
+    required_tree: str | None = None
+    """The tree with only the edits that the failing tests need, where that is known."""
+
+    @property
+    def required_change(self) -> str:
+        """What is compared to find the same patch in another pull request, open or closed."""
+        return self.required_tree or self.commit
 
 
 class Published(Frozen):
@@ -33,7 +40,11 @@ class Published(Frozen):
     why: str
     """In a sentence of plain text."""
     pull: Pull | None = None
-    """The bot's own, or the one that stands in its way."""
+    """The bot's own, or the one that kept it from opening one."""
+
+    @property
+    def url(self) -> str | None:
+        return self.pull.url if self.pull else None
 
     @property
     def is_offered(self) -> bool:
@@ -41,8 +52,36 @@ class Published(Frozen):
         return self.state in ("opened", "updated", "merged")
 
 
-def required_tree(repository: Repository, patch: Patch) -> str:
-    """The tree with the patch's cures alone."""
-    cures = [edit for edit in patch.edits if edit.role == "cure"]
-    contents = source_at(repository, patch.base).patched(cures)
-    return repository.write_tree(patch.base, changes_of(contents)) if cures else patch.tree
+def make_offer(
+    repository: Repository,
+    settings: RepositorySettings,
+    parent: str,
+    tree: str,
+    text: WriteUp,
+    **fields: Any,
+) -> Offer:
+    """Commit `tree` on top of `parent`. `fields` are the `Offer`'s branch, base and the like."""
+    author = settings.pull_request.author
+    commit = commit_tree(repository, tree, parent, text.commit_message, author)
+    return Offer(commit=commit, title=text.title, body=text.body, **fields)
+
+
+def repair_offer(
+    repository: Repository,
+    settings: RepositorySettings,
+    report: Report,
+    text: WriteUp,
+    **fields: Any,
+) -> Offer:
+    """The report's patch, whose tree must be in the repository. Any doubt makes it a draft."""
+    patch = report.patch
+    assert patch
+    fields |= {"draft": bool(report.doubts), "required_tree": _required_tree(repository, patch)}
+    return make_offer(repository, settings, patch.base, patch.tree, text, **fields)
+
+
+def _required_tree(repository: Repository, patch: Patch) -> str:
+    if not (required := [edit for edit in patch.edits if edit.role == "cure"]):
+        return patch.tree
+    contents = source_at(repository, patch.base).patched(required)
+    return repository.write_tree(patch.base, changes_of(contents))

@@ -10,7 +10,7 @@ from bot.forge.text import marked, marker
 from bot.publish.change import ChangeSet
 from bot.publish.commits import is_own_work
 from bot.publish.offer import Offer, Published
-from workers.git import Repository
+from workers.git.commits import tree_and_parents
 
 REJECTED = "A person closed the pull request with this patch, so the bot does not offer it again."
 _PATCH_MARK = re.compile(re.escape(marker("patch:KEY")).replace("KEY", r"\w+"))
@@ -19,7 +19,7 @@ _PATCH_MARK = re.compile(re.escape(marker("patch:KEY")).replace("KEY", r"\w+"))
 def publish(mirror: Mirror, offer: Offer) -> Published:
     """Open the offer's pull request, or update the open one of its branch."""
     # Otherwise two jobs could each look for a duplicate before either has opened one.
-    with mirror.turn("publishing"):
+    with mirror.lock("publishing"):
         return _publish(mirror, offer)
 
 
@@ -33,21 +33,22 @@ def _publish(mirror: Mirror, offer: Offer) -> Published:
             f"The patch stands on {parent[:10]}, which is not on {base} of {forge.name}: "
             "push that commit first, or repair from that branch."
         )
-    change = ChangeSet(repository, parent, offer.cure or offer.commit)
+    change = ChangeSet(repository, parent, offer.required_change)
     mark = marker(f"patch:{change.fingerprint}")
     earlier = forge.pulls_from(mirror.push_target.full_name, offer.branch)
     own = next((pull for pull in earlier if pull.state == "open"), None)
     if not own and offer.only_update:
         return Published(state="rejected", why="The pull request is no longer open.")
     if not own and (
-        stop := _settled(mirror, earlier, offer, mark) or _crowded(mirror, base, change)
+        stop := _already_decided(mirror, earlier, offer, mark)
+        or _duplicate_or_full(mirror, base, change)
     ):
         return stop
     tip = mirror.pushed(offer.branch)
     if (own and own.base != base) or (tip and not is_own_work(repository, f"{base_head}..{tip}")):
         why = f"A person has worked on `{offer.branch}`, so the bot leaves it as it is."
         return Published(state="taken", why=why, pull=own)
-    if not tip or _content(repository, tip) != _content(repository, offer.commit):
+    if not tip or tree_and_parents(repository, tip) != tree_and_parents(repository, offer.commit):
         mirror.push(offer.commit, offer.branch, expected=tip)
     if forge.api.options.dry_run:
         return Published(state="dry_run", why="This is a dry run: nothing was pushed or opened.")
@@ -80,28 +81,28 @@ def was_withdrawn(pull: Pull) -> bool:
     return pull.body.rstrip().endswith(marker("withdrawn"))
 
 
-def holder(mirror: Mirror, branch: str, tree: str, parent: str) -> Pull | None:
+def pull_with_patch(mirror: Mirror, branch: str, tree: str, parent: str) -> Pull | None:
     """The pull request of one of the bot's branches, in any state, that holds this very patch."""
     earlier = mirror.forge.pulls_from(mirror.push_target.full_name, branch)
-    return _holding(mirror, earlier, f"{tree} {parent}")
+    return _holding(mirror, earlier, (tree, parent))
 
 
-def _holding(mirror: Mirror, pulls: list[Pull], content: str) -> Pull | None:
+def _holding(mirror: Mirror, pulls: list[Pull], content: tuple[str, ...]) -> Pull | None:
     heads = mirror.pull_heads(pull.number for pull in pulls)
     same = {
-        number for number, head in heads.items() if _content(mirror.repository, head) == content
+        number
+        for number, head in heads.items()
+        if tree_and_parents(mirror.repository, head) == content
     }
     return next((pull for pull in pulls if pull.number in same), None)
 
 
-def _content(repository: Repository, commit: str) -> str:
-    return repository.text("log", "-1", "--format=%T %P", commit)
-
-
-def _settled(mirror: Mirror, earlier: list[Pull], offer: Offer, mark: str) -> Published | None:
-    """What people have already decided about this patch."""
+def _already_decided(
+    mirror: Mirror, earlier: list[Pull], offer: Offer, mark: str
+) -> Published | None:
+    """The result if a pull request with this patch was merged, or closed by a person."""
     merged = [pull for pull in earlier if pull.state == "merged"]
-    if pull := _holding(mirror, merged, _content(mirror.repository, offer.commit)):
+    if pull := _holding(mirror, merged, tree_and_parents(mirror.repository, offer.commit)):
         return Published(state="merged", why="The pull request is merged.", pull=pull)
     for pull in earlier:
         if pull.state == "closed" and mark in pull.body:
@@ -109,19 +110,19 @@ def _settled(mirror: Mirror, earlier: list[Pull], offer: Offer, mark: str) -> Pu
     return None
 
 
-def _crowded(mirror: Mirror, base: str, change: ChangeSet) -> Published | None:
-    """What the open pull requests leave no room for."""
+def _duplicate_or_full(mirror: Mirror, base: str, change: ChangeSet) -> Published | None:
+    """The result if an open pull request makes the same change, or too many are open."""
     pulls = mirror.forge.open_pulls()
     rivals = {pull.number: pull for pull in pulls if pull.base == base}
     for number, head in sorted(mirror.pull_heads(rivals).items()):
         if change.is_made_by(head):
             why = "An open pull request already makes this change."
             return Published(state="duplicate", why=why, pull=rivals[number])
-    return fullness(mirror, pulls)
+    return limit_reached(mirror, pulls)
 
 
-def fullness(mirror: Mirror, open_pulls: list[Pull]) -> Published | None:
-    """The answer for a new pull request where the bot has reached its cap."""
+def limit_reached(mirror: Mirror, open_pulls: list[Pull]) -> Published | None:
+    """The result `full` if the bot may open no more pull requests."""
     cap, target = mirror.forge.api.options.max_open_pulls, mirror.push_target.name
     own = [p for p in open_pulls if p.head_repository == target and _PATCH_MARK.search(p.body)]
     if len(own) < cap:

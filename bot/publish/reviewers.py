@@ -43,7 +43,7 @@ def _matches(pattern: str, path: str) -> bool:
 def suggest_reviewers(
     mirror: Mirror, pull: Pull, parent: str, tree: str, culprit: str | None = None
 ) -> None:
-    """Ask for reviews of a change. A name that cannot be asked never costs the pull request."""
+    """Ask for reviews of a change. A reviewer who cannot be asked is only logged."""
     forge, repository = mirror.forge, mirror.repository
     data = next(filter(None, (repository.read(parent, place) for place in _PLACES)), b"")
     names = []

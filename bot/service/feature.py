@@ -1,4 +1,4 @@
-"""What a part of the service brings to the forge worker. `table.py` lists the parts."""
+"""What a feature adds to the forge worker. `forge_worker/features.py` lists them all."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -7,10 +7,10 @@ from bot.forge.events import EventKind
 from bot.service.inbox import Arrival
 from bot.service.served import Service
 from bot.settings.service import ServiceSettings
-from workers.queue.handler import Done, Wait, Work
+from workers.queue.handler import Done, Work
 from workers.queue.transaction import Transaction
 
-ForgeHandler = Callable[[Service, Work], Done | Wait]
+ForgeHandler = Callable[[Service, Work], Done]
 """A forge that is `Unavailable` makes the job try again; one that has `Refused` fails it."""
 
 Hook = Callable[[ServiceSettings, Transaction, Arrival], None]

@@ -1,4 +1,4 @@
-"""How a ticket is handed to the service, by whichever way it came. It needs no token."""
+"""The request and result of a ticket's job. Queueing one needs no token."""
 
 from typing import Any
 

@@ -1,18 +1,15 @@
-"""What the forge worker holds: the sign-in, and a client and a mirror for each repository."""
+"""The forge worker's sign-in, and a client and a mirror for each repository that it serves."""
 
 import threading
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.forge.account import Account
 from bot.forge.client import Forge
 from bot.forge.credentials import Credentials
 from bot.forge.mirror import Mirror
-from bot.publish.commits import commit_tree
 from bot.settings.repository import RepositorySettings, read_settings
 from bot.settings.service import ServiceSettings
 from fixers.errors import BadInput
-from workers.git import Change
 
 
 @dataclass(frozen=True)
@@ -48,14 +45,8 @@ class ServedRepository:
         return branch if branch and branch != self.forge.default_branch() else None
 
     def templates(self, branch: str | None = None) -> dict[str, str]:
-        """A branch's own templates as last seen: a comment is not worth a fetch."""
+        """A branch's own templates as last fetched, to spare a fetch for each comment."""
         return (self._last_seen.get(branch) or self.base(branch)).settings.templates
-
-    def commit(self, base: Base, changes: Iterable[Change], message: str) -> str:
-        """A signed-off commit on top of `base`, ready for an `Offer`."""
-        tree = self.repository.write_tree(base.commit, changes)
-        author = base.settings.pull_request.author
-        return commit_tree(self.repository, tree, base.commit, message, author)
 
 
 class Service:

@@ -1,4 +1,4 @@
-"""Where a ticket's fix goes, and how runners are asked about it."""
+"""The branch that a ticket's fix is for, and the repair request for that branch."""
 
 from dataclasses import replace
 from functools import cached_property

@@ -38,10 +38,9 @@ class RepositorySettings(Frozen):
 def read_settings(repository: Repository, commit: str) -> RepositorySettings:
     """The settings in `commit`, which must be of the base branch and never of a pull request."""
     settings = parse_settings(repository.read(commit, FILE))
-    listing = repository.text("ls-tree", "-rz", "--name-only", commit, "--", TEMPLATE_FOLDER)
     templates = {
         path.removeprefix(TEMPLATE_FOLDER): decode(repository.read(commit, path) or b"", path).text
-        for path in listing.split("\0")
+        for path in repository.paths_under(commit, TEMPLATE_FOLDER)
         if path.endswith(".j2")
     }
     return settings.model_copy(update={"templates": settings.templates | templates})

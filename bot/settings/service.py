@@ -79,7 +79,7 @@ class ServiceSettings(QueueOptions):
         return [secret.get_secret_value() for secret in known if secret]
 
     def host(self) -> Host:
-        """What a worker lends its jobs. Their settings open the sandbox only as far as granted."""
+        """The host for a worker's jobs. A repository may loosen the sandbox only as granted."""
         grants, cache = self.machine.grants or Grants(), self.machine.cache or self.home / "cache"
         return Host(self.machine.model_copy(update={"grants": grants, "cache": cache}), self.model)
 

@@ -1,23 +1,21 @@
 """Checks all that the bot needs, and says how to mend what is missing."""
 
 import re
-import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from bot.local.checkout import Checkout
+from bot.local.checkout import Checkout, require_git
 from bot.settings.repository import FILE, parse_settings
 from bot.settings.service import ServiceSettings, load_settings
 from fixers.errors import BadInput
 from fixers.registry import describe, installed
+from workers.git import Repository
 from workers.host import Host
 from workers.runner import gpus
 from workers.runner.runner import Runner
 from workers.runner.sandbox.sandbox import choose_level
-from workers.runner.trial import Project
 
 State = Literal["ok", "warning", "failed", "skipped"]
 Seen = tuple[State, str]
@@ -31,7 +29,7 @@ class Checkup(NamedTuple):
 
 
 class _Unmet(Exception):
-    """A check stands on one that has failed."""
+    """A check depends on one that has failed."""
 
 
 class Doctor:
@@ -69,12 +67,11 @@ class Doctor:
             raise _Unmet("the service settings") from None
 
     def _git(self) -> Seen:
-        if not shutil.which("git"):
-            raise BadInput("git is not installed: install it with your package manager.")
-        version = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
+        require_git()
+        version = Repository(Path()).git_version()
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-            raise BadInput(f"{version.strip()} is too old: install 2.31 or later.")
-        return "ok", version.strip()
+            raise BadInput(f"{version} is too old: install 2.31 or later.")
+        return "ok", version
 
     def _service_settings(self) -> Seen:
         return "ok", f"Data is kept in {load_settings().home}."
@@ -85,7 +82,7 @@ class Doctor:
         committed = repository.read(checkout.head, FILE)
         if file.is_file() and parse_settings(file.read_bytes()) != parse_settings(committed):
             return "warning", f"{FILE} is read from HEAD, which lacks your changes: commit them."
-        if repository.text("rev-parse", "--is-shallow-repository") == "true":
+        if repository.is_shallow():
             return "warning", "A shallow clone hides culprits: run `git fetch --unshallow`."
         settings = FILE if committed is not None else "no settings (`repair-bot init` writes some)"
         return "ok", f"{repository.path}, with {settings}."
@@ -95,8 +92,7 @@ class Doctor:
             checkout = Checkout.open(self._repo)
         except BadInput:
             raise _Unmet("the repository") from None
-        path, options = str(checkout.repository.path), checkout.settings.runner
-        project = Project(repo=path, python=self._python, options=options)
+        project = checkout.project().model_copy(update={"python": self._python})
         with Runner(project, Host(machine=self._settings.machine)) as runner:
             ran = runner.evaluate(checkout.head, (), "import sys, pytest; result = sys.executable")
             versions = ", ".join(map(" ".join, runner.environment.versions.items()))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain, repeat
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from bot.tickets.ticket import Ticket
 from fixers.problem import Failure
 from fixers.source import is_test_path
 from fixers.wording import count, shorten
+from workers.git.hunks import hunks_by_file
 from workers.repair.report import Check, Rejection, Report, RunRecord
 from workers.runner.gpus import normalise, satisfies
 
@@ -58,11 +60,10 @@ class ReportFacts:
             return []
         # Git lists files in the order of their bytes.
         paths = sorted(patch.files, key=lambda path: path.encode(errors="surrogateescape"))
-        diffs = re.split(r"(?m)^diff --git .*", patch.diff)[1:]
-        hunks = [diff.partition("\n@@")[2] for diff in diffs]
+        diffs = chain(hunks_by_file(patch.diff).values(), repeat([]))
         return [
-            ChangedFile(path, hunk.count("\n+"), hunk.count("\n-"))
-            for path, hunk in zip(paths, hunks + [""] * len(paths), strict=False)
+            ChangedFile(path, sum(h.added for h in hunks), sum(h.removed for h in hunks))
+            for path, hunks in zip(paths, diffs, strict=False)
         ]
 
     @property
@@ -74,7 +75,7 @@ class ReportFacts:
     @property
     def test_files(self) -> list[str]:
         """The changed files that belong to the tests, waiver files aside."""
-        waiver_files = {ruling.path for ruling in self._report.waivers}
+        waiver_files = {waiver.path for waiver in self._report.waivers}
         paths = (change.path for change in self.changes)
         return [path for path in paths if is_test_path(path) and path not in waiver_files]
 

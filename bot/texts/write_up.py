@@ -44,7 +44,7 @@ def write_up(report: Report, tickets: Sequence[Ticket], settings: RepositorySett
     try:
         return _rendered(report, tickets, settings)
     except BadInput as error:
-        # A mistake in a repository's template must not cost a proved patch.
+        # A proved patch is still offered when a repository's template is broken.
         notes = (*report.notes, f"The built-in templates were used, as {error}")
         built_in = settings.model_copy(update={"templates": {}})
         return _rendered(report.model_copy(update={"notes": notes}), tickets, built_in)

@@ -56,6 +56,10 @@ class Digest(Frozen):
     def waiver_lines(self) -> list[str]:
         return list(dict.fromkeys(line for group in self.groups for line in group.waiver_lines))
 
+    def fields(self) -> dict[str, object]:
+        """As `--json` and the job's result show it."""
+        return self.model_dump(mode="json", exclude={"groups": {"__all__": {"ticket"}}})
+
     def markdown(self, templates: Mapping[str, str] | None = None) -> str:
         return Renderer(templates).render("triage.md.j2", digest=self)
 

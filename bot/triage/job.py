@@ -19,7 +19,7 @@ from workers.snapshot import source_at
 
 TRIAGE = "triage"
 MAX_QUEUED = 25
-"""A run with more causes than this is broken in some way that no patch mends."""
+"""A run with more causes than this is too broken for patches to help."""
 
 
 class TriageOrder(Frozen):
@@ -76,8 +76,9 @@ def _handle(service: Service, work: Work) -> Done:
 
     with work.transaction() as tx:
         jobs = queue(tx) if order.queue else []
-    fields = digest.model_dump(mode="json", exclude={"groups": {"__all__": {"ticket"}}})
-    return Done(fields | {"digest": digest.markdown(base.settings.templates), "jobs": jobs})
+    return Done(
+        digest.fields() | {"digest": digest.markdown(base.settings.templates), "jobs": jobs}
+    )
 
 
 FEATURE = Feature(handlers={TRIAGE: _handle})

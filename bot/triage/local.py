@@ -40,7 +40,7 @@ class LocalTriage:
     def _open_work(self, checkout: Checkout) -> list[OpenWork]:
         if not (self._settings.database_url or self._settings.home.joinpath("jobs.db").exists()):
             return []
-        from bot.repair.local.submission import served_name
+        from bot.repair.local.job import served_name
         from bot.triage.job import open_work
 
         name = served_name(self._settings, checkout)

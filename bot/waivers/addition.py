@@ -50,7 +50,7 @@ def waiver_file(sweep: Sweep) -> WaiverFile:
 class Addition:
     """`report` is of a reproduction on the sweep's commit.
 
-    Run `questions` on that commit, and give the answers to `decide`.
+    Run `trials` on that commit, and pass their results to `decide`.
     """
 
     def __init__(self, sweep: Sweep, report: Report, ticket: Ticket) -> None:
@@ -82,7 +82,7 @@ class Addition:
             self.lines[test] = new_line(self._file, test, self.gpu, self._ticket.id or "", url)
             self._partial |= dict.fromkeys(waivers)
 
-    def questions(self) -> list[Trial]:
+    def trials(self) -> list[Trial]:
         """Only pytest knows whether new lines take effect, and what a `-k` or `-m` line covers."""
         if not self.lines:
             return []

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from bot.local.checkout import Checkout
 from bot.local.session import local_host
-from bot.waivers.local import project_of
 from bot.waivers.work_tree import WorkTree
 from fixers.errors import BadInput
 from fixers.node_ids import file_of
@@ -75,7 +74,7 @@ def _collect(files: tuple[str, ...], tree: WorkTree, checkout: Checkout) -> Runs
     changes = {change.path: change for change in tree.uncommitted()}
     changes |= {change.path: change for change in changes_of(tree.inventory.lifted())}
     request = RunRequest(
-        project=project_of(checkout, None),
+        project=checkout.project(),
         commit=checkout.head,
         changes=tuple(changes.values()),
         tests=files,

@@ -1,4 +1,4 @@
-"""Which waivers a person means."""
+"""Selects waivers by bug, test and platform."""
 
 from fixers.frozen import Frozen
 from workers.waivers.bugs import bug_id

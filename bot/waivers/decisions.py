@@ -20,7 +20,7 @@ _WHY: dict[RetestStatus, str] = {
     "untried": "The budget ran out before it was retested {on}.",
     "passes": "It passed {passed} of {runs} {on}.",
 }
-"""Most telling first."""
+"""Where platforms differ, the first of these decides."""
 
 
 class WaiverDecision(Frozen):
@@ -91,7 +91,7 @@ def decide(
 def with_siblings(
     decisions: Sequence[WaiverDecision], inventory: Inventory
 ) -> list[WaiverDecision]:
-    """Says of each waiver that goes which others keep its tests off all the same."""
+    """Adds a note to each removed waiver whose tests another line still waives."""
     gone = {decision.waiver for decision in decisions if decision.removed}
     return [
         decision.model_copy(

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from bot.local.terminal import print_fields, print_json, print_markdown
 from bot.publish.commits import save_branch
-from bot.publish.offer import Offer
 from bot.texts.write_up import WriteUp
 from bot.waivers.sweep import Sweep
 
@@ -22,14 +21,14 @@ def deliver(
     fields: Mapping[str, object] | None,
 ) -> None:
     """Commit `files` to the branch `name`. With `fields`, show JSON that starts with them."""
-    commit = sweep.commit_of(files, text.commit_message) if files else None
+    offer = sweep.offer(files, text, branch=name) if files else None
+    commit = offer and offer.commit
     branch = commit and save_branch(sweep.repository, name, commit)
     url, how = None, "to open it, run this again with --open-pr"
     try:
-        if publisher and commit:
-            offer = Offer(branch=name, commit=commit, title=text.title, body=text.body)
-            published = publisher.publish(offer)
-            url, how = published.pull and published.pull.url, published.why
+        if publisher and offer and branch:
+            published = publisher.publish(offer, branch)
+            url, how = published.url, published.why
     finally:
         # The result is shown even if the forge refuses it.
         if fields is not None:

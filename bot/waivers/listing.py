@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.markdown import printable
-from bot.waivers.history import origins
+from bot.waivers import history
 from workers.git import Repository
 from workers.waivers.file import WaiverFile
 from workers.waivers.waiver import Waiver
@@ -38,9 +38,11 @@ def row(waiver: Waiver, age_days: int | None) -> Row:
 
 
 def rows(root: Path, waivers: Sequence[Waiver]) -> list[Row]:
-    written, now = origins(Repository(root), None, waivers), time.time()
+    written, now = history.origins(Repository(root), None, waivers), time.time()
     origin_of = ((waiver, written.get(waiver)) for waiver in waivers)
-    return [row(waiver, origin and origin.age_days(now)) for waiver, origin in origin_of]
+    return [
+        row(waiver, origin and history.age_days(origin.time, now)) for waiver, origin in origin_of
+    ]
 
 
 def complaints(file: WaiverFile | None) -> list[str]:

@@ -17,7 +17,6 @@ from workers.retest.platforms import is_platform_of
 from workers.retest.retest import retest
 from workers.runner.gpus import discover
 from workers.runner.runner import Runner
-from workers.runner.trial import Project
 
 SECONDS_FOR_EACH = 20
 """Unless a budget is given, each waiver adds this much to the repair's."""
@@ -50,7 +49,7 @@ def clean(
     plan = sweep.plan(waivers, _machines(host, gpu))
     total = budget or sweep.settings.repair.budget + SECONDS_FOR_EACH * len(waivers)
     requests = [
-        sweep.request(project_of(checkout, type), candidates, total / len(plan.candidates))
+        sweep.request(checkout.project(type), candidates, total / len(plan.candidates))
         for type, candidates in plan.candidates.items()
     ]
     answers = [(request, retest(request, host)) for request in requests]
@@ -65,9 +64,9 @@ def add(sweep: Sweep, checkout: Checkout, ticket: Ticket, host: Host) -> Additio
     request = checkout.request(ticket).model_copy(update=only)
     addition = Addition(sweep, repair(request, host), ticket)
     answers = []
-    if questions := addition.questions():
+    if trials := addition.trials():
         with Runner(request.project, host) as runner:
-            answers = runner.run_all(questions)
+            answers = runner.run_all(trials)
     addition.decide(answers)
     return addition
 
@@ -76,8 +75,3 @@ def _machines(host: Host, gpu: str | None) -> Machines:
     types = (found.type for found in discover(host.machine))
     counts = Counter(type for type in types if gpu is None or is_platform_of(gpu, type))
     return dict([(None, 0), *counts.items()])
-
-
-def project_of(checkout: Checkout, gpu: str | None) -> Project:
-    repo, options = str(checkout.repository.path), checkout.settings.runner
-    return Project(repo=repo, python=checkout.python, gpu=gpu, options=options)

@@ -32,7 +32,7 @@ class RetestPlan:
     candidates: dict[str | None, list[WaiverToRetest]] = field(default_factory=dict)
     """By GPU type."""
     lacking: dict[Waiver, list[str]] = field(default_factory=dict)
-    """The machines for want of which a waiver is not run at all."""
+    """For each waiver that cannot be retested, the machines that are missing."""
 
 
 def plan_retests(

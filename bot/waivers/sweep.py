@@ -1,4 +1,4 @@
-"""One sweep of one commit's waivers: what to retest, and what the answers mean.
+"""One sweep of one commit's waivers: what to retest, and which waivers can go.
 
 `waivers clean` and the service differ only in where the retests run.
 """
@@ -6,14 +6,17 @@
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
-from bot.publish.commits import commit_tree
+from bot.publish.offer import Offer, make_offer
 from bot.settings.repository import RepositorySettings
 from bot.stages.catalog import read_stages
+from bot.texts.write_up import WriteUp
 from bot.waivers.decisions import WaiverDecision, decide, reason_not_to_run
-from bot.waivers.history import LineOrigin, origins, relapses
+from bot.waivers.history import age_days, origins, relapses
 from bot.waivers.plan import Machines, RetestPlan, plan_retests
 from workers.git import Repository, changes_of
+from workers.git.file_history import LineOrigin
 from workers.retest.request import RetestRequest, Retests, Tally, WaiverToRetest
 from workers.runner.trial import Project
 from workers.snapshot import source_at
@@ -32,7 +35,8 @@ class Sweep:
         return origins(self.repository, self.commit, self.inventory.waivers)
 
     def age_days(self, waiver: Waiver) -> int | None:
-        return self.origins[waiver].age_days(time.time()) if waiver in self.origins else None
+        origin = self.origins.get(waiver)
+        return origin and age_days(origin.time, time.time())
 
     def plan(
         self, waivers: Sequence[Waiver], machines: Machines, flaky: Collection[Waiver] = ()
@@ -75,11 +79,10 @@ class Sweep:
                 tallies.setdefault(candidate.waiver, []).append(tally)
         return [self._decide(waiver, plan, tallies.get(waiver, ())) for waiver in waivers]
 
-    def commit_of(self, files: Mapping[str, bytes], message: str) -> str:
-        """A new commit on top of this one."""
+    def offer(self, files: Mapping[str, bytes], text: WriteUp, **fields: Any) -> Offer:
+        """A commit of `files` on top of the sweep's. `fields` are the `Offer`'s."""
         tree = self.repository.write_tree(self.commit, changes_of(files))
-        author = self.settings.pull_request.author
-        return commit_tree(self.repository, tree, self.commit, message, author)
+        return make_offer(self.repository, self.settings, self.commit, tree, text, **fields)
 
     def _decide(self, waiver: Waiver, plan: RetestPlan, tallies: Sequence[Tally]) -> WaiverDecision:
         if reason := reason_not_to_run(waiver, plan.lacking.get(waiver, ())):

@@ -48,10 +48,9 @@ class WorkTree:
     def uncommitted(self) -> Iterator[Change]:
         """What makes HEAD the work tree, as far as collecting tests goes."""
         repository, source = Repository(self.root), self.inventory.source
-        differing = repository.text("diff-index", "--name-only", "-z", "HEAD").split("\0")
         tracked = repository.entries("HEAD")
         new_code = [path for path in source.paths if path.endswith(".py") and path not in tracked]
-        for path in dict.fromkeys([*differing, *new_code]):
+        for path in dict.fromkeys([*repository.modified_paths(), *new_code]):
             if path in source:
                 yield Change(path=path, content=read_file(self.root / path))
             elif path in tracked and tracked[path].is_file:
@@ -72,6 +71,5 @@ def _read(path: Path) -> bytes:
 
 
 def _paths(repository: Repository) -> list[str]:
-    listing = repository.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    paths = map(os.fsdecode, filter(None, listing.split(b"\0")))
+    paths = repository.work_tree_paths()
     return [path for path in paths if os.path.isfile(os.path.join(repository.path, path))]

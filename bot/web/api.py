@@ -32,7 +32,7 @@ READS_AT_ONCE = 2
 
 def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
     router = APIRouter(prefix="/api", dependencies=[Depends(_guard(settings))])
-    turns = asyncio.Semaphore(READS_AT_ONCE)
+    readers = asyncio.Semaphore(READS_AT_ONCE)
 
     async def accept(
         request: Request,
@@ -40,7 +40,7 @@ def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
         key: str | None,
         read: Callable[[list[Upload]], NewJob],
     ) -> Json:
-        async with turns:
+        async with readers:
             new = await asyncio.to_thread(read, await _uploads(request))
         keyed = new.model_copy(update={"key": key and f"api:{key}"})
         fields = await asyncio.to_thread(_submit, store, keyed, settings.intake.jobs_per_minute)

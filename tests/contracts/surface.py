@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from bot.cli import build
-from bot.commands.grammar import VERBS
+from bot.commands.feature import COMMANDS
 from bot.forge.credentials import Credentials
 from bot.forge_worker.features import handlers
 from bot.settings.repository import RepositorySettings, presets
@@ -30,8 +30,8 @@ def surface(names):
     return {
         *python_names.facts(names),
         *_commands("command repair-bot", get_command(build())),
-        *(f"comment /bot {verb}" for verb in VERBS),
-        *(f"comment /bot {v.name} {flag.name}" for v in VERBS.values() for flag in v.flags),
+        *(f"comment /bot {verb.name}" for verb in COMMANDS),
+        *(f"comment /bot {v.name} {flag.name}" for v in COMMANDS for flag in v.flags),
         *_settings("setting repository", RepositorySettings),
         *_settings("setting service", ServiceSettings),
         *(f"preset {name}" for name in presets()),

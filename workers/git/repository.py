@@ -132,6 +132,21 @@ class Repository:
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
         return [path.rstrip("/") for path in self._paths("ls-files", *options)]
 
+    def work_tree_paths(self) -> list[str]:
+        """The tracked files, and the untracked ones that are not ignored."""
+        return self._paths("ls-files", "--cached", "--others", "--exclude-standard")
+
+    def modified_paths(self) -> list[str]:
+        """The tracked files that may differ between HEAD and the work tree."""
+        return self._paths("diff-index", "--name-only", "HEAD")
+
+    def paths_under(self, commit: str, folder: str) -> list[str]:
+        return self._paths("ls-tree", "-r", "--name-only", commit, "--", folder)
+
+    def git_version(self) -> str:
+        """As in `git version 2.43.0`."""
+        return self.text("--version")
+
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 
@@ -160,6 +175,13 @@ class Repository:
         except GitError:
             return False
         return True
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        """None if the two commits share no history."""
+        try:
+            return self.text("merge-base", "--end-of-options", one, other)
+        except GitError:
+            return None
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self._paths("diff-tree", "-r", "--name-only", "--no-renames", old, new)

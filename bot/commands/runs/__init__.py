@@ -1,1 +1,1 @@
-"""`run`, and the commands that stop one or stand in for one. Green means tested."""
+"""`/bot run`, and the commands that stop or replace a run: kill, skip and reuse-pipeline."""

@@ -1,4 +1,4 @@
-"""Runs the tests that failed on the base as well, to tell whose failures they are."""
+"""Runs the tests that failed on the base as well, to tell new failures from old ones."""
 
 from collections.abc import Sequence
 
@@ -57,11 +57,11 @@ def _failed_test(failure: Failure, part: Part, base: Run | None) -> FailedTest:
         cause=failure.headline,
         place=f"{frame.path}:{frame.line}" if frame else None,
         signature=failure.signature,
-        on_base=_fate(failure, base),
+        on_base=_result_on_base(failure, base),
     )
 
 
-def _fate(failure: Failure, base: Run | None) -> str:
+def _result_on_base(failure: Failure, base: Run | None) -> str:
     scope = scope_of(failure.test)
     if base is None or base.obstacle:
         return "not known"

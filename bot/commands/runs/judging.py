@@ -1,4 +1,4 @@
-"""Says what a runner's job showed. Whatever is not a finished, whole run counts against it."""
+"""Reads the result of a stage's job. A run that is incomplete in any way is not a pass."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ class Part:
     job: Job
     run: Run | None
     faults: tuple[str, ...]
-    """Why it is no pass, failing tests aside."""
+    """Why it did not pass, apart from failing tests."""
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        # Under an obstacle, a failure says nothing about the code.
+        # If the machine was at fault, a failure says nothing about the code.
         return self.run.failures if self.run and not self.run.obstacle else ()
 
     @property

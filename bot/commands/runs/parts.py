@@ -42,7 +42,7 @@ def requests_of(
 
 
 def _gpu_for(stage: Stage, runners: Sequence[Worker]) -> str | None:
-    """Of the types that will do, one that has a live runner; else the first, to wait for."""
+    """One of the stage's GPU types that has a live runner, or else its first type."""
     if not (stage.gpu_types or stage.gpus):
         return None
     queues = {

@@ -1,4 +1,4 @@
-"""A run's job: its stages have ended on runners, and it gives the verdict."""
+"""The job of `/bot run`: once its stages have ended on runners, it sums up their results."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -120,7 +120,7 @@ def _summary(stages: Sequence[StageResult], is_green: bool) -> str:
 
 
 def handle_fail_fast(_service: Service, work: Work) -> Done:
-    """Follows each part of a run, and stops the other parts if this one is no pass."""
+    """Follows each part of a run, and stops the other parts if this one did not pass."""
     ended = work.followed()
     if ended.state is State.CANCELLED or judge(ended.title, ended).is_clean:
         return Done()

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from bot.commands import grammar as flags
 from bot.commands import records
 from bot.commands.call import CommandCall
+from bot.commands.records import commands
 from bot.commands.replies import SUCCESS
 from bot.commands.runs.judging import judge
 from bot.commands.runs.parts import passed_before, requests_of, subject_of
 from bot.commands.runs.pipeline import FAIL_FAST, RUN, PlannedPart, RunOrder, part_key
 from bot.commands.runs.selection import chosen_stages
-from bot.commands.tables import commands
 from bot.service.inbox import Arrival
 from bot.service.served import Service
 from bot.settings.service import ServiceSettings
@@ -25,7 +25,7 @@ from workers.queue.transaction import Transaction
 from workers.snapshot import source_at
 
 DECISION = "decision"
-_RIVALS = ("run", "kill", "skip", "reuse-pipeline")
+_SUPERSEDING = ("run", "kill", "skip", "reuse-pipeline")
 
 
 def run(call: CommandCall) -> None:
@@ -51,7 +51,7 @@ def run(call: CommandCall) -> None:
         children=tuple(children),
         **call.job_fields(),
     )
-    with _taking_over(call) as tx:
+    with _superseding(call) as tx:
         call.start(tx, job, head, sets_status=not command.is_partial)
 
 
@@ -112,21 +112,21 @@ def skip(call: CommandCall) -> None:
     if reason is None:
         raise BadInput('`skip` needs its reason, as in `skip --comment "Only the manual changed"`.')
     head, summary = call.head, f"Skipped by {call.comment.author}, not tested: {reason}"
-    with _taking_over(call) as tx:
+    with _superseding(call) as tx:
         call.start(tx, _decision(call, summary), head, sets_status=True)
 
 
 def reuse_pipeline(call: CommandCall) -> None:
     head = call.head
-    with _taking_over(call) as tx:
-        job, commit = _vouching_run(call, tx)
+    with _superseding(call) as tx:
+        job, commit = _reusable_run(call, tx)
         summary = f"Job {job.id} tested an identical tree, at {commit[:12]}."
         summary += f" {(job.result or {})['summary']}"
         call.start(tx, _decision(call, summary), head, sets_status=True)
 
 
-def _vouching_run(call: CommandCall, reader: Reader) -> tuple[Job, str]:
-    """The newest full run of this tree that showed anything. An older pass cannot outvote it."""
+def _reusable_run(call: CommandCall, reader: Reader) -> tuple[Job, str]:
+    """The newest full run of this tree that has a result. If it failed, no older pass counts."""
     same = (
         commands.c.repository == call.served.name,
         commands.c.base == call.base.branch,
@@ -145,7 +145,7 @@ def _vouching_run(call: CommandCall, reader: Reader) -> tuple[Job, str]:
 
 
 @contextmanager
-def _taking_over(call: CommandCall) -> Iterator[Transaction]:
+def _superseding(call: CommandCall) -> Iterator[Transaction]:
     """Cancels the pull request's earlier run, unless the command is refused after all."""
     with call.work.transaction() as tx:
         _require_newest(call, tx)
@@ -159,7 +159,7 @@ def _require_newest(call: CommandCall, reader: Reader) -> None:
     """A webhook that comes late must not undo what was asked after it."""
     said_at = call.comment.created_at.timestamp()
     for entry in call.earlier(reader):
-        if entry.verb in _RIVALS and entry.said_at > said_at:
+        if entry.verb in _SUPERSEDING and entry.said_at > said_at:
             raise BadInput(f"It arrived after a newer `{entry.verb}`, which stands.")
 
 

@@ -1,11 +1,12 @@
-"""What `fix` does, as a job: a repair of a checkout on the runner's machine, then a branch."""
+"""Jobs for a checkout: a ticket for the service if that serves it, and else a queued `fix`."""
 
 from pathlib import Path
 
+from bot.forge.address import remote_repository
 from bot.local.checkout import Checkout
 from bot.repair.local.result import LocalRepair
-from bot.repair.local.submission import service_job
-from bot.settings.repository import RepositorySettings
+from bot.service.orders import TicketOrder, ticket_job
+from bot.settings.repository import RepositorySettings, read_settings
 from bot.settings.service import ServiceSettings
 from bot.tickets.ticket import Ticket
 from workers.git import Repository
@@ -53,3 +54,29 @@ def handle_fix(work: Work) -> Done:
         raise Cancelled
     saved = LocalRepair.save(report, Ticket.model_validate(context["ticket"]), checkout)
     return report_done(report, saved.fields() | {"report": report.model_dump(mode="json")})
+
+
+def served_name(settings: ServiceSettings, checkout: Checkout) -> str | None:
+    """The served repository that a checkout is a clone of."""
+    if not settings.forge.repositories:
+        return None
+    name = remote_repository(checkout.repository, settings.forge)
+    return name and settings.forge.served(name)
+
+
+def service_job(
+    settings: ServiceSettings, ticket: Ticket, checkout: Checkout, gpu: str | None = None
+) -> NewJob | None:
+    """None if the repository is not served. The repair starts from the forge's branch."""
+    if not (repository := served_name(settings, checkout)):
+        return None
+    checkout.request(ticket, gpu)  # Refuses a ticket with nothing to repair, here and now.
+    given, stored = checkout.settings, read_settings(checkout.repository, checkout.head)
+    order = TicketOrder(
+        repository=repository,
+        ticket=ticket.model_copy(update={"gpu": gpu or ticket.gpu}),
+        python=checkout.python,
+        runner=given.runner if given.runner != stored.runner else None,
+        repair=given.repair if given.repair != stored.repair else None,
+    )
+    return ticket_job(order)

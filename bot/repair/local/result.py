@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from bot.local.checkout import Checkout
 from bot.local.terminal import print_diff, print_fields, print_markdown
-from bot.publish.commits import commit_tree, save_branch
+from bot.publish.commits import save_branch
+from bot.publish.offer import Offer, Published, repair_offer
 from bot.texts.facts import ReportFacts
 from bot.texts.naming import branch_name
 from bot.texts.write_up import WriteUp, write_up
@@ -17,7 +18,6 @@ from workers.repair.report import Outcome, Report
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
-    from bot.publish.offer import Published
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class LocalRepair:
     report: Report
     text: WriteUp
     branch: str | None = None
-    commit: str | None = None
-    published: "Published | None" = None
+    offer: Offer | None = None
+    published: Published | None = None
 
     @classmethod
     def save(cls, report: Report, ticket: Ticket, checkout: Checkout) -> "LocalRepair":
@@ -34,37 +34,21 @@ class LocalRepair:
         text, patch = write_up(report, [ticket], checkout.settings), report.patch
         if patch is None:
             return cls(report, text)
-        repository, options = checkout.repository, checkout.settings.pull_request
+        repository, settings = checkout.repository, checkout.settings
         try:
             tree = repository.write_tree(patch.base, patch.changes)
         except GitError as error:
             raise BadInput(f"cannot store the patch in {repository.path}: {error}") from None
         if tree != patch.tree:
             raise RuntimeError(f"the patch gives tree {tree}, but {patch.tree} was tested")
-        commit = commit_tree(repository, tree, patch.base, text.commit_message, options.author)
-        branch = save_branch(repository, branch_name(ticket, options), commit)
-        return cls(report, text, branch, commit)
+        name = branch_name(ticket, settings.pull_request)
+        offer = repair_offer(repository, settings, report, text, branch=name, base=ticket.branch)
+        return cls(report, text, save_branch(repository, name, offer.commit), offer)
 
-    def publish(
-        self, publisher: "LocalPublisher", ticket: Ticket, checkout: Checkout
-    ) -> "LocalRepair":
-        from bot.publish.offer import Offer, required_tree
-
-        report = self.report
-        if report.patch is None or self.commit is None:
+    def publish(self, publisher: "LocalPublisher") -> "LocalRepair":
+        if self.offer is None or self.branch is None:
             return self
-        offer = Offer(
-            # Not the local branch, which may have had to take another name.
-            branch=branch_name(ticket, checkout.settings.pull_request),
-            base=ticket.branch,
-            commit=self.commit,
-            title=self.text.title,
-            body=self.text.body,
-            draft=bool(report.doubts),
-            cure=required_tree(checkout.repository, report.patch),
-        )
-        culprit = report.culprit.commit.id if report.culprit else None
-        return replace(self, published=publisher.publish(offer, culprit))
+        return replace(self, published=publisher.publish(self.offer, self.branch, self._culprit))
 
     @property
     def outcome(self) -> Outcome:
@@ -78,23 +62,23 @@ class LocalRepair:
             "verdict": report.verdict,
             "summary": report.summary,
             "branch": self.branch,
-            "commit": self.commit,
+            "commit": self.offer and self.offer.commit,
             "base": report.base,
             "files": patch.files if patch else [],
             "fixers": patch.fixers if patch else [],
             "tests": report.tests,
-            "culprit": report.culprit.commit.id if report.culprit else None,
+            "culprit": self._culprit,
             "doubts": report.doubts,
             "title": self.text.title,
             "body": self.text.body,
             "diff": patch.diff if patch else None,
-            "pull_request": self._pull_request,
+            "pull_request": self._url,
             "publishing": self.published and self.published.why,
             "timings": report.timings,
         }
 
     def show(self) -> None:
-        if self.branch is None or self.commit is None:
+        if self.offer is None:
             print_markdown(self.text.body)
             return
         print_markdown(self.text.body, self.text.title)
@@ -102,17 +86,21 @@ class LocalRepair:
         print_fields(
             {
                 "Verdict": self.report.verdict,
-                "Branch": f"{self.branch} ({self.commit[:12]})",
+                "Branch": f"{self.branch} ({self.offer.commit[:12]})",
                 "Pull request": self._pull_request_lines(),
             }
         )
 
     def _pull_request_lines(self) -> list[str | None]:
         if self.published:
-            return [self._pull_request, self.published.why]
+            return [self._url, self.published.why]
         push = f"git push origin {shlex.quote(self.branch or '')}"
         return [f"to open it, run this again with --open-pr; or by hand: {push}"]
 
     @property
-    def _pull_request(self) -> str | None:
-        return self.published.pull.url if self.published and self.published.pull else None
+    def _culprit(self) -> str | None:
+        return self.report.culprit.commit.id if self.report.culprit else None
+
+    @property
+    def _url(self) -> str | None:
+        return self.published.url if self.published else None

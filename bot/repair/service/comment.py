@@ -1,11 +1,11 @@
-"""The one comment that follows a ticket's job, always written from the job's present state."""
+"""The comment that shows a ticket's progress, always written from its job's present state."""
 
 import shlex
 
 from bot.repair.service import groups
-from bot.repair.service.pulls import keep_current
 from bot.service.orders import TICKET, TicketOrder, TicketResult
 from bot.service.served import Service
+from bot.service.writes import keep_current
 from bot.texts.renderer import Renderer
 from bot.tickets.ticket import Ticket
 from bot.trackers.client import Tracker
@@ -23,7 +23,7 @@ def handle_comment(service: Service, work: Work) -> Done:
     if job.state not in LIVE:
         with work.transaction() as tx:
             if tx.job(job.id).state not in LIVE:
-                groups.disband(tx, job.id)
+                groups.release_group(tx, job.id)
     order = TicketOrder.model_validate(job.request)
 
     def text() -> str:
@@ -47,7 +47,7 @@ def handle_comment(service: Service, work: Work) -> Done:
 
 
 def _latest_job(reader: Reader, job_id: int, order: TicketOrder) -> int:
-    """A ticket that is handed in again keeps its comment, and the newest job speaks in it."""
+    """A ticket that is handed in again keeps its comment, which shows the newest job."""
     if order.subject is None:
         return job_id
     later = reader.find(jobs.c.subject == order.subject, jobs.c.kind == TICKET, jobs.c.id > job_id)

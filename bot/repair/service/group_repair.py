@@ -1,16 +1,16 @@
-"""The ticket that leads a group: repair, check on the newest base, and publish once."""
+"""The work of a group's owner: find a patch, prove it on the newest base, and publish it."""
 
 from sqlalchemy import select
 
 from bot.forge.records import Pull
 from bot.markdown import fence
 from bot.publish.offer import Offer, Published
-from bot.publish.publisher import REJECTED, fullness, holder, publish
+from bot.publish.publisher import REJECTED, limit_reached, publish, pull_with_patch
 from bot.publish.reviewers import suggest_reviewers
 from bot.repair.service import groups, pulls
 from bot.repair.service.groups import TicketGroup
 from bot.repair.service.ticket_job import TicketJob
-from bot.service.steps import Park
+from bot.service.steps import Park, result_of
 from bot.service.tables import groups as table
 from bot.texts.naming import branch_name
 from fixers.errors import BadInput
@@ -42,21 +42,21 @@ class GroupRepair:
         branch, report = self._group.branch, self._group.report
         if not (branch and report and report.patch):
             return None
-        pull = holder(self._served.mirror, branch, report.patch.tree, report.base)
+        pull = pull_with_patch(self._served.mirror, branch, report.patch.tree, report.base)
         return self._opened(pull, report) if pull else None
 
     def _on_newest_base(self, report: Report) -> Report:
         steps, target = self._job.steps, self._job.target
         if last := steps.latest("base:"):
-            report = steps.report_of(last)
+            report = result_of(last, Report)
         if report.outcome is Outcome.NO_FIX:
             title = "Searching again, as the patch does not hold on the newest commit"
             report = steps.report("base:search", title, target.request)
         is_fresh = last is not None and self._seconds_since(last.ended_at) < FRESH_SECONDS
         if report.patch is None or report.base == target.base.commit or is_fresh:
             return report
-        # A run is wasted on a pull request that must then wait for a place.
-        if full := fullness(self._served.mirror, self._served.forge.open_pulls()):
+        # At the limit of open pull requests, the proof would be stale before it was used.
+        if full := limit_reached(self._served.mirror, self._served.forge.open_pulls()):
             self._wait_for_room(full)
         return steps.report(
             f"base:{target.base.commit}",
@@ -70,10 +70,9 @@ class GroupRepair:
         offer = pulls.offer_of(
             self._served, job.work, self._group, self._branch(), report, settings
         )
-        if twin := self._claim(offer, report):
-            return self._yield_to(twin)
+        if duplicate := self._claim(offer, report):
+            return self._merge_into(duplicate)
         published = publish(self._served.mirror, offer)
-        url = published.pull.url if published.pull else None
         if published.is_offered and published.pull:
             return self._opened(published.pull, report)
         if published.state == "full":
@@ -83,13 +82,13 @@ class GroupRepair:
                 groups.move(tx, self._group, "dry_run")
             return job.end(Outcome.FIXED, published.why, details=offer.body)
         if published.state == "rejected":
-            return job.end(Outcome.NO_FIX, published.why, url)
+            return job.end(Outcome.NO_FIX, published.why, published.url)
         if published.pull is None:
             raise BadInput(f"{published.why} Delete or rename that branch, and retry.")
         own = (*job.same_place(), table.c.pull == published.pull.number, table.c.state == "open")
-        for twin in job.find_groups(*own):
-            return self._yield_to(twin)
-        return job.end(Outcome.DUPLICATE, published.why, url)
+        for duplicate in job.find_groups(*own):
+            return self._merge_into(duplicate)
+        return job.end(Outcome.DUPLICATE, published.why, published.url)
 
     def _branch(self) -> str:
         """The ticket's usual branch, unless another group has had it."""
@@ -110,29 +109,29 @@ class GroupRepair:
         Signatures can differ where the cause does not, and two workers may get here at once.
         """
         job, columns = self._job, pulls.columns_of(self._served, offer, report)
-        twins = (
+        duplicates = (
             *job.same_place(),
             table.c.fingerprint == columns["fingerprint"],
             table.c.id != self._group.id,
             job.is_live | (table.c.state == "closed"),
         )
-        for group in job.find_groups(*twins):
+        for group in job.find_groups(*duplicates):
             pulls.refresh(self._served, job.work, group)
         with job.work.transaction() as tx:
-            if found := groups.find(tx, *twins):
+            if found := groups.find(tx, *duplicates):
                 return found[-1]
             groups.change(tx, self._group, **columns, checked_at=tx.now)
         return None
 
-    def _yield_to(self, twin: TicketGroup) -> Done:
-        """Another group makes this change. The ticket follows it, unless it has tried that."""
+    def _merge_into(self, duplicate: TicketGroup) -> Done:
+        """Another group makes this change. The ticket joins it, unless it has tried that."""
         job = self._job
-        if twin.state == "closed":
-            return job.end(Outcome.NO_FIX, REJECTED, twin.pull_url)
-        if job.steps.has(f"join:{twin.id}"):
-            why = f"The patch of job {twin.job_id} already makes this change."
-            return job.end(Outcome.DUPLICATE, why, twin.pull_url)
-        raise Park(Wait(seconds=0, write=lambda tx: groups.merge_into(tx, self._group, twin)))
+        if duplicate.state == "closed":
+            return job.end(Outcome.NO_FIX, REJECTED, duplicate.pull_url)
+        if job.steps.has(f"join:{duplicate.id}"):
+            why = f"The patch of job {duplicate.job_id} already makes this change."
+            return job.end(Outcome.DUPLICATE, why, duplicate.pull_url)
+        raise Park(Wait(seconds=0, write=lambda tx: groups.merge_into(tx, self._group, duplicate)))
 
     def _opened(self, pull: Pull, report: Report) -> Done:
         job, state = self._job, pulls.state_of(pull)

@@ -25,7 +25,7 @@ class TicketGroup(Frozen):
     title: str
     state: GroupState
     job_id: int
-    """The ticket that leads it."""
+    """The owner: the ticket's job that searches for the patch and publishes it."""
     branch: str | None
     commit: str | None
     fingerprint: str | None
@@ -75,7 +75,7 @@ def is_live(dry_run: bool) -> ColumnElement[bool]:
 
 
 def members(reader: Reader, group: TicketGroup) -> list[TicketOrder]:
-    """The leader, and then each other ticket that the patch was shown to cure."""
+    """The owner, and then each other ticket that the patch was shown to fix."""
     joined = select(tickets.c.job_id).where(tickets.c.group_id == group.id, tickets.c.joined)
     distinct: dict[object, TicketOrder] = {}
     for job_id in (group.job_id, *reader.db.scalars(joined.order_by(tickets.c.job_id)).all()):
@@ -84,10 +84,10 @@ def members(reader: Reader, group: TicketGroup) -> list[TicketOrder]:
     return list(distinct.values())
 
 
-def found(
+def create(
     tx: Transaction, job_id: int, repository: str, base: str, signature: str | None, title: str
 ) -> TicketGroup:
-    """A new group, led by a ticket."""
+    """A new group, owned by the job `job_id`."""
     place = {"repository": repository, "base": base, "signature": signature, "title": title}
     row = insert(groups).values(**place, state="repairing", job_id=job_id, created_at=tx.now)
     group_id = tx.db.execute(row.returning(groups.c.id)).scalar_one()
@@ -115,14 +115,14 @@ def move(tx: Transaction, group: TicketGroup, state: GroupState, **values: objec
         elif group.pull:
             tx.submit(comment_job(job_id))
     if has_ended and group.pull:
-        # One of these may be waiting for the place that is now free.
+        # One of these may be waiting for the number of open pull requests to drop.
         waiting = (groups.c.repository == group.repository) & (groups.c.state == "repairing")
         for job_id in tx.db.scalars(select(groups.c.job_id).where(waiting)).all():
             tx.wake(job_id)
 
 
-def disband(tx: Transaction, job_id: int) -> None:
-    """A ticket has ended: if it led a group that has no pull request, the others go on alone."""
+def release_group(tx: Transaction, job_id: int) -> None:
+    """A ticket has ended: if it owned a group with no pull request, the others go on alone."""
     for group in find(tx, groups.c.job_id == job_id, groups.c.state == "repairing"):
         # Should the job be retried, it starts with no group.
         mark_ticket(tx, job_id, group_id=None)

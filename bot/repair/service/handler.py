@@ -1,4 +1,4 @@
-"""A ticket's way: reproduce, find its group, and then follow that group's repair or lead it.
+"""A ticket's job: reproduce, find its group, and then try the group's patch or search for one.
 
 Tickets often quote only a wrapper error, so the group is chosen by the signature of a real run.
 """
@@ -21,16 +21,16 @@ def handle_ticket(service: Service, work: Work) -> Done:
     )
     if seen.outcome is not Outcome.NO_FIX or not (seen.failure or seen.remark):
         return job.diagnose(seen)
-    group = job.group() or (_seat(job, seen.failure) if seen.failure else _alone(job))
+    group = job.group() or (_group_for(job, seen.failure) if seen.failure else _own_group(job))
     if group.job_id != work.job.id:
-        if done := _follow(job, group, seen):
+        if done := _try_group_patch(job, group, seen):
             return done
-        group = _alone(job)
+        group = _own_group(job)
     return GroupRepair(job, group).finish()
 
 
-def _seat(job: TicketJob, failure: Failure) -> TicketGroup:
-    """The live group of this signature, or a new one. Of tickets that come at once, one leads."""
+def _group_for(job: TicketJob, failure: Failure) -> TicketGroup:
+    """The live group of this signature, or a new one. Of tickets that come at once, one owns it."""
     same = (*job.same_place(), job.is_live, table.c.signature == failure.signature)
     for group in job.find_groups(*same):
         pulls.refresh(job.served, job.work, group)
@@ -39,11 +39,11 @@ def _seat(job: TicketJob, failure: Failure) -> TicketGroup:
             groups.mark_ticket(tx, job.id, group_id=group.id, joined=False)
             return group
         place = (job.served.name, job.target.base.branch)
-        return groups.found(tx, job.id, *place, failure.signature, failure.headline)
+        return groups.create(tx, job.id, *place, failure.signature, failure.headline)
 
 
-def _follow(job: TicketJob, group: TicketGroup, seen: Report) -> Done | None:
-    """None where the group's patch is not this ticket's cure, or there is none."""
+def _try_group_patch(job: TicketJob, group: TicketGroup, seen: Report) -> Done | None:
+    """None if the group has no patch, or its patch does not fix this ticket."""
     if group.state == "repairing":
         job.wait(f"Job {group.job_id} is repairing a failure with the same cause.")
     if group.state not in ("open", "dry_run") or not (proved := group.report):
@@ -61,17 +61,17 @@ def _follow(job: TicketJob, group: TicketGroup, seen: Report) -> Done | None:
 
 
 def _patch_for(seen: Report, proved: Report) -> Patch | None:
-    """For another failure, the cure may be an edit that only went along with the group's."""
+    """Another failure may need an edit that was optional for the group's failure."""
     patch = proved.patch
     signatures = {report.failure.signature for report in (seen, proved) if report.failure}
     if patch is None or len(signatures) < 2:
         return patch
-    # The gate makes companions again of those that this ticket does not need.
-    cures = tuple(edit.model_copy(update={"role": "cure"}) for edit in patch.edits)
-    return patch.model_copy(update={"edits": cures})
+    # Mark all as required: those that this ticket does not need become optional again.
+    required = tuple(edit.model_copy(update={"role": "cure"}) for edit in patch.edits)
+    return patch.model_copy(update={"edits": required})
 
 
-def _alone(job: TicketJob) -> TicketGroup:
+def _own_group(job: TicketJob) -> TicketGroup:
     branch = job.target.base.branch
     with job.work.transaction() as tx:
-        return groups.found(tx, job.id, job.served.name, branch, None, job.work.job.title)
+        return groups.create(tx, job.id, job.served.name, branch, None, job.work.job.title)

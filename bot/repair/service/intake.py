@@ -96,7 +96,7 @@ def _poll_tracker(service: Service, work: Work) -> Done:
 
 
 def _key(service: Service, key: str) -> str:
-    """What a dry run took is taken again when it is over."""
+    """A dry run has its own keys, so that its tickets are taken again afterwards."""
     return f"dry-run:{key}" if service.settings.forge.dry_run else key
 
 

@@ -1,32 +1,19 @@
 """A group's pull request: its commit, its text, and what the forge says has become of it."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from bot.forge.records import Pull
 from bot.publish.change import ChangeSet
-from bot.publish.commits import commit_tree
-from bot.publish.offer import Offer, required_tree
+from bot.publish.offer import Offer, repair_offer
 from bot.publish.publisher import rewrite, was_withdrawn
 from bot.repair.service import groups
 from bot.repair.service.groups import GroupState, TicketGroup
 from bot.service.served import ServedRepository
+from bot.service.writes import keep_current
 from bot.settings.repository import RepositorySettings
 from bot.texts.write_up import WriteUp, write_up
 from fixers.errors import BadInput
 from workers.queue.handler import Work
 from workers.repair.policy import violations
-from workers.repair.report import Outcome, Patch, Report
-
-Value = TypeVar("Value")
-
-
-def keep_current(read: Callable[[], Value], write: Callable[[Value], object]) -> None:
-    """Write until what was written is still true, so that the slower of two writers cannot win."""
-    written = read()
-    write(written)
-    while (wanted := read()) != written:
-        write(written := wanted)
+from workers.repair.report import Outcome, Report
 
 
 def text_of(
@@ -37,7 +24,7 @@ def text_of(
     return write_up(report, tickets, settings)
 
 
-def proved_patch(served: ServedRepository, report: Report) -> Patch:
+def check_patch(served: ServedRepository, report: Report) -> None:
     """A runner has run the repository's code, so what it sends back is checked again here."""
     patch = report.patch
     if patch is None or report.outcome is not Outcome.FIXED:
@@ -48,7 +35,6 @@ def proved_patch(served: ServedRepository, report: Report) -> Patch:
         raise BadInput(f"The patch breaks the policy, so it is not published: {' '.join(broken)}")
     if served.repository.write_tree(patch.base, patch.changes) != patch.tree:
         raise BadInput("The patch does not give the tree that was proved, so it is not published.")
-    return patch
 
 
 def offer_of(
@@ -59,22 +45,14 @@ def offer_of(
     report: Report,
     settings: RepositorySettings,
 ) -> Offer:
-    patch, text = proved_patch(served, report), text_of(work, group, report, settings)
-    author = settings.pull_request.author
-    return Offer(
-        branch=branch,
-        base=group.base,
-        commit=commit_tree(served.repository, patch.tree, patch.base, text.commit_message, author),
-        title=text.title,
-        body=text.body,
-        draft=bool(report.doubts),
-        cure=required_tree(served.repository, patch),
-    )
+    check_patch(served, report)
+    text = text_of(work, group, report, settings)
+    return repair_offer(served.repository, settings, report, text, branch=branch, base=group.base)
 
 
 def columns_of(served: ServedRepository, offer: Offer, report: Report) -> dict[str, object]:
     """What a group keeps of the patch that it offers."""
-    change = ChangeSet(served.repository, report.base, offer.cure or offer.commit)
+    change = ChangeSet(served.repository, report.base, offer.required_change)
     return {
         "branch": offer.branch,
         "commit": offer.commit,

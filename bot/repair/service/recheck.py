@@ -1,4 +1,4 @@
-"""Keeps the bot's open pull requests honest: closed once needless, rebased once in conflict."""
+"""Rechecks the bot's open pull requests: closes needless ones, and rebases those in conflict."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ from sqlalchemy import select
 
 from bot.forge.records import Pull
 from bot.publish.commits import is_own_work
-from bot.publish.conflicts import conflicts
 from bot.publish.publisher import publish, was_withdrawn, withdraw
 from bot.repair.service import groups, pulls
 from bot.repair.service.groups import TicketGroup
@@ -20,6 +19,7 @@ from bot.service.target import RepairTarget
 from bot.settings.service import ServiceSettings
 from bot.texts.renderer import Renderer
 from fixers.errors import BadInput
+from workers.git.merging import conflicts
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
 from workers.queue.transaction import Transaction
@@ -40,10 +40,10 @@ def rebase_job(repository: str, number: int, **fields: Any) -> NewJob:
 def queue_rechecks(tx: Transaction, repository: str, base: str | None = None) -> None:
     query = select(table.c.pull).where(table.c.repository == repository, table.c.state == "open")
     for number in tx.db.scalars(query.where(table.c.base == base) if base else query).all():
-        _order(tx, repository, number)
+        _queue_recheck(tx, repository, number)
 
 
-def _order(tx: Transaction, repository: str, number: int) -> None:
+def _queue_recheck(tx: Transaction, repository: str, number: int) -> None:
     subject = f"{repository}#{number}:upkeep"
     if live := tx.live(subject):
         tx.wake(live[0].id)
@@ -60,7 +60,7 @@ def _on_pull(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> Non
     """A pull request of the bot's was closed, or has come back after that."""
     group = groups.of_pull(tx, event.repository, event.number or 0)
     if group and group.pull and (event.kind == "pull_closed" or group.state != "open"):
-        _order(tx, event.repository, group.pull)
+        _queue_recheck(tx, event.repository, group.pull)
 
 
 def _handle(service: Service, work: Work) -> Done:

@@ -27,7 +27,7 @@ class TicketJob:
         self.order = TicketOrder.model_validate(work.job.request)
         self.served = service.served(self.order.repository)
         self.target = RepairTarget(self.served, self.order)
-        self.steps = Steps(work, on_news=comment_job(self.id))
+        self.steps = Steps(work, on_progress=comment_job(self.id))
         self.is_live = groups.is_live(service.settings.forge.dry_run)
 
     def group(self) -> TicketGroup | None:
@@ -42,7 +42,7 @@ class TicketJob:
             return groups.find(reader, *conditions)
 
     def wait(self, why: str) -> NoReturn:
-        """Park until a group changes. The timer covers what happens unannounced."""
+        """Park until a group changes. The timer covers changes that send no event."""
 
         def tell(tx: Transaction) -> None:
             if groups.progress_of(tx, self.id) != why:
@@ -81,5 +81,5 @@ class TicketJob:
             result.model_dump(mode="json"),
             outcome,
             fixers,
-            write=lambda tx: groups.disband(tx, self.id),
+            write=lambda tx: groups.release_group(tx, self.id),
         )

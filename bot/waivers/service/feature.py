@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from bot.forge.errors import Refused
-from bot.publish.conflicts import conflicts
 from bot.service.feature import Feature
 from bot.service.inbox import Arrival
 from bot.service.served import Base, ServedRepository, Service
@@ -16,22 +15,23 @@ from bot.waivers.service.orders import SWEEP, WAIVE, sweep_job
 from bot.waivers.service.records import branches_with_waivers, forget, mark_closed
 from bot.waivers.service.sweeping import handle_sweep
 from bot.waivers.service.waiving import handle_waive
+from workers.git.merging import conflicts
 from workers.queue.handler import Done, Work
 from workers.queue.job import Job, NewJob, Priority, State
 from workers.queue.tables import jobs
 from workers.queue.transaction import Transaction
 
-TICK, TEND = "waiver_tick", "tend_waivers"
+TICK, REFRESH = "waiver_tick", "tend_waivers"
 _TICK_SECONDS = 900
 
 
-def _order_tending(tx: Transaction, repository: str, branch: str | None, **more: bool) -> None:
+def _queue_refresh(tx: Transaction, repository: str, branch: str | None, **more: bool) -> None:
     """`branch` is the one to look at; None stands for the schedule."""
     subject = ":".join([repository, "waivers", branch or "", *more])
     if not any(job.state is State.QUEUED for job in tx.live(subject)):
         request, title = {"repository": repository, "branch": branch} | more, "Look at the waivers"
         job = NewJob(
-            kind=TEND, request=request, title=title, subject=subject, priority=Priority.SWEEP
+            kind=REFRESH, request=request, title=title, subject=subject, priority=Priority.SWEEP
         )
         tx.submit(job)
 
@@ -39,12 +39,12 @@ def _order_tending(tx: Transaction, repository: str, branch: str | None, **more:
 def _tick(service: Service, work: Work) -> Done:
     with work.transaction() as tx:
         for repository in service.settings.forge.repositories:
-            _order_tending(tx, repository.lower(), None)
+            _queue_refresh(tx, repository.lower(), None)
     return Done()
 
 
 def _on_push(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> None:
-    _order_tending(tx, event.repository, event.branch)
+    _queue_refresh(tx, event.repository, event.branch)
 
 
 def _on_close(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> None:
@@ -58,28 +58,28 @@ def _sweep_bugs(tx: Transaction, repository: str, bugs: Collection[str], **field
         tx.submit(sweep_job(repository, Choice(bugs=tuple(bugs)), branch, **fields))
 
 
-def _tend(service: Service, work: Work) -> Done:
+def _refresh(service: Service, work: Work) -> Done:
     request = work.job.request
     served = service.served(request["repository"])
     if request["branch"] is None:
-        return _tend_on_schedule(service, served, work)
+        return _refresh_on_schedule(service, served, work)
     branch = served.unless_default(request["branch"])
     with work.store.reading() as reader:
         is_known = branch is None or branch in branches_with_waivers(reader, served.name)
-    # Most pushes go to topic branches, whose waivers are nobody's concern.
+    # Most pushes go to topic branches, whose waivers are not tracked.
     if is_known or "sweep" in request:
-        _tend_branch(served, work, branch, request.get("sweep", False))
+        _refresh_branch(served, work, branch, request.get("sweep", False))
     return Done()
 
 
-def _tend_on_schedule(service: Service, served: ServedRepository, work: Work) -> Done:
-    settings = _tend_branch(served, work, None, sweep=True).settings
+def _refresh_on_schedule(service: Service, served: ServedRepository, work: Work) -> Done:
+    settings = _refresh_branch(served, work, None, sweep=True).settings
     offered = open_under(served, f"{settings.pull_request.branch_prefix}waive-")
     swept = {served.unless_default(name) for name in settings.sweep.branches}
     others = swept | {served.unless_default(pull.base) for pull in offered}
     with work.transaction() as tx:
         for branch in sorted(filter(None, others | branches_with_waivers(tx, served.name))):
-            _order_tending(tx, served.name, branch, sweep=branch in swept)
+            _queue_refresh(tx, served.name, branch, sweep=branch in swept)
     # Last, so that a tracker that is down holds up nothing else.
     closed = closed_in_trackers(service, served.name)
     with work.transaction() as tx:
@@ -88,8 +88,8 @@ def _tend_on_schedule(service: Service, served: ServedRepository, work: Work) ->
     return Done()
 
 
-def _tend_branch(served: ServedRepository, work: Work, branch: str | None, sweep: bool) -> Base:
-    """Count the waivers, redo the pull requests that the base has outrun, and start a due sweep."""
+def _refresh_branch(served: ServedRepository, work: Work, branch: str | None, sweep: bool) -> Base:
+    """Count the waivers, redo the pull requests that are out of date, and start a due sweep."""
     try:
         base = served.base(branch)
     except Refused as error:
@@ -103,11 +103,11 @@ def _tend_branch(served: ServedRepository, work: Work, branch: str | None, sweep
         for job in again:
             tx.submit(job)
         if sweep and (hours := base.settings.sweep.every_hours):
-            _order_sweep(tx, served.name, branch, hours)
+            _queue_sweep(tx, served.name, branch, hours)
     return base
 
 
-def _order_sweep(tx: Transaction, repository: str, branch: str | None, hours: float) -> None:
+def _queue_sweep(tx: Transaction, repository: str, branch: str | None, hours: float) -> None:
     subject = f"{repository}:sweep" + (f":{branch}" if branch else "")
     if branch in branches_with_waivers(tx, repository) and not tx.live(subject):
         key = f"{subject}:{hours}:{tx.now // (3600 * hours)}"
@@ -116,7 +116,7 @@ def _order_sweep(tx: Transaction, repository: str, branch: str | None, hours: fl
 
 
 def _conflicting_additions(served: ServedRepository, work: Work, base: Base) -> Iterator[NewJob]:
-    """New lines all go at the file's end, so merging one such pull request upsets the others."""
+    """New lines all go at the file's end, so once one is merged the others conflict."""
     with work.store.reading() as reader:
         done = reader.find(jobs.c.kind == WAIVE, jobs.c.outcome == "waived")
     by_url: dict[str, Job] = {job.result["pull_request"]: job for job in done if job.result}
@@ -128,7 +128,7 @@ def _conflicting_additions(served: ServedRepository, work: Work, base: Base) -> 
 
 
 FEATURE = Feature(
-    handlers={TICK: _tick, TEND: _tend, SWEEP: handle_sweep, WAIVE: handle_waive},
+    handlers={TICK: _tick, REFRESH: _refresh, SWEEP: handle_sweep, WAIVE: handle_waive},
     hooks={"push": _on_push, "issue_closed": _on_close},
     schedules=lambda _settings: {TICK: _TICK_SECONDS},
 )

@@ -1,8 +1,8 @@
-"""Keeps the pull requests that remove waivers in step with the records and the newest base."""
+"""Keeps the pull requests that remove waivers in step with the retests and the newest base."""
 
 from bot.forge.records import Pull
 from bot.publish.commits import is_own_work
-from bot.publish.offer import Offer, Published
+from bot.publish.offer import Published
 from bot.publish.publisher import publish, withdraw
 from bot.service.served import Base, ServedRepository
 from bot.texts.naming import branch_suffix
@@ -36,14 +36,8 @@ def offer_removals(
         _, tip = pulls.pop(head, (None, None))
         if only_redo and not (tip and _is_outdated(served, tip, base.commit)):
             continue
-        text = removal.write_up()
-        offer = Offer(
-            branch=head,
-            base=base.branch,
-            commit=sweep.commit_of(removal.files, text.commit_message),
-            title=text.title,
-            body=text.body,
-            only_update=only_redo,
+        offer = sweep.offer(
+            removal.files, removal.write_up(), branch=head, base=base.branch, only_update=only_redo
         )
         offers[removal.bug] = publish(served.mirror, offer)
     for pull, _ in pulls.values():

@@ -58,7 +58,7 @@ class WaiverRecords:
         return sha256(ascii(identity).encode()).hexdigest()[:32]
 
     def sync(self, tx: Transaction) -> None:
-        """Make the rows those of the sweep's commit, which must be the branch's newest."""
+        """Store the waivers of the sweep's commit, which must be the branch's newest."""
         known = self._rows(tx)
         tx.db.execute(delete(waivers).where(self._here))
         if rows := [self._row(waiver, known.get(self.key(waiver))) for waiver in self.waivers]:
@@ -69,7 +69,7 @@ class WaiverRecords:
             tx.db.execute(insert(waiver_counts).values(count))
 
     def record(self, tx: Transaction, decisions: Iterable[WaiverDecision]) -> None:
-        """Evidence stands until a later run, whatever runner or budget was lacking meanwhile."""
+        """A decision from a real run is kept when a later sweep could not run the test."""
         for decision in decisions:
             row = update(waivers).where(self._here, waivers.c.key == self.key(decision.waiver))
             is_evidence = decision.telling not in (None, "untried", "blocked")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.service.orders import TicketOrder, TicketResult, ticket_job
 from bot.service.served import Service
+from bot.service.steps import wait_for
 from bot.settings.repository import read_settings
 from bot.tickets.ticket import Ticket
 from bot.waivers.decisions import WaiverDecision
@@ -19,8 +20,8 @@ from bot.waivers.service.orders import SweepOrder
 from bot.waivers.service.records import WaiverRecords, mark_closed
 from bot.waivers.sweep import Sweep
 from fixers.wording import count
-from workers.queue.handler import Done, Wait, Work
-from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, Priority, Worker
+from workers.queue.handler import Done, Work
+from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, Job, NewJob, Priority, Worker
 from workers.queue.kinds import retest_job
 from workers.retest.request import RetestRequest, Retests, Tally, WaiverToRetest
 from workers.runner.gpus import normalise
@@ -31,14 +32,13 @@ ROUND = 25
 """Waivers in one round."""
 
 
-def handle_sweep(service: Service, work: Work) -> Done | Wait:
+def handle_sweep(service: Service, work: Work) -> Done:
     children = work.children()
-    if any(child.state in LIVE for child in children):
-        return Wait()
-    return _Sweeping(service, work, children).go_on()
+    wait_for(children)
+    return _SweepJob(service, work, children).run()
 
 
-class _Sweeping:
+class _SweepJob:
     def __init__(self, service: Service, work: Work, children: Sequence[Job]) -> None:
         self._work, self._children = work, children
         self._order = SweepOrder.model_validate(work.job.request)
@@ -49,7 +49,7 @@ class _Sweeping:
         self._records = WaiverRecords(served.name, self._sweep, branch)
         self._chosen = list(filter(self._order.choice.takes, self._records.waivers))
 
-    def go_on(self) -> Done | Wait:
+    def run(self) -> Done:
         if not self._chosen:
             place = f"`{self._branch}`" if self._branch else "the default branch"
             result = TicketResult(summary=f"There is no such waiver on {place}.")
@@ -70,8 +70,7 @@ class _Sweeping:
         with self._work.transaction() as tx:
             self._records.record(tx, decisions)
         batch = [waiver for waiver in waiting if waiver in runnable][:ROUND]
-        if jobs := tuple(self._round(plan, batch, answers)):
-            return Wait(jobs)
+        wait_for(new=list(self._round(plan, batch, answers)))
         return self._finish(decisions)
 
     def _sync_records(self) -> None:
@@ -154,7 +153,7 @@ def _answer(child: Job) -> tuple[RetestRequest, Retests]:
 
 
 def _machines(workers: Sequence[Worker]) -> Machines:
-    """A test that needs no GPU type can wait for a runner, so it always has a place."""
+    """None is always listed: a test that needs no GPU type can wait for any runner."""
     machines: dict[str | None, int] = {None: 0}
     for queue, gpus in (item for worker in workers for item in worker.queues.items()):
         if queue not in (CPU_QUEUE, FORGE_QUEUE):

@@ -1,4 +1,4 @@
-"""What the service remembers of waivers. A `branch` of null is the default one."""
+"""The tables of waivers and their counts. A `branch` of null is the default one."""
 
 from sqlalchemy import JSON, Boolean, Column, Double, Integer, Table, Text
 

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 
 from bot.markdown import link, prose
-from bot.publish.offer import Offer
 from bot.publish.publisher import publish, withdraw
 from bot.service.orders import TicketResult
 from bot.service.served import Base, ServedRepository, Service
-from bot.service.steps import Steps, ended
+from bot.service.steps import Steps, ended, result_of
 from bot.service.target import RepairTarget
 from bot.waivers.addition import Addition, under_bug, waiver_file
 from bot.waivers.service.offering import own_pulls
 from bot.waivers.service.orders import WaiveOrder
 from bot.waivers.sweep import Sweep
-from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
 from workers.queue.kinds import run_tests_job
 from workers.runner.trial import Project, RunRequest, Runs, Trial
@@ -28,22 +26,15 @@ def handle_waive(service: Service, work: Work) -> Done:
     title = "Checking that the tests fail on the newest commit"
     report = Steps(work).report("reproduce", title, lambda: target.request(reproduce_only=True))
     addition = Addition(sweep, report, ticket)
-    addition.decide(_answers(work, target.request().project, addition.questions()))
+    addition.decide(_answers(work, target.request().project, addition.trials()))
     text = addition.write_up(order.diagnosis)
     if not addition.lines:
         _withdraw(served, addition.branch, target.base, text.body)
         result = TicketResult(summary="No test needs a waiver.", details=text.body)
         return Done(result.model_dump(mode="json"), "not_waived")
-    commit = sweep.commit_of(addition.files, text.commit_message)
-    offer = Offer(
-        branch=addition.branch,
-        base=target.base.branch,
-        commit=commit,
-        title=text.title,
-        body=text.body,
-    )
+    offer = sweep.offer(addition.files, text, branch=addition.branch, base=target.base.branch)
     published = publish(served.mirror, offer)
-    url = published.pull.url if published.pull else None
+    url = published.url
     if order.diagnosis and order.failure.issue:
         said = f"There is no fix, so the bot {link('offers a waiver', url)}. {prose(published.why)}"
         served.forge.say(order.failure.issue, "waiver", said)
@@ -51,19 +42,16 @@ def handle_waive(service: Service, work: Work) -> Done:
     return Done(result.model_dump(mode="json"), "waived" if published.is_offered else "not_waived")
 
 
-def _answers(work: Work, project: Project, questions: Sequence[Trial]) -> list[Runs]:
+def _answers(work: Work, project: Project, trials: Sequence[Trial]) -> list[Runs]:
     """Parks the job until runners have answered."""
     asked = [
         run_tests_job(
             RunRequest(project=project, **dict(trial)),
             key=f"waive:{work.job.id}:{trial.commit}:{index}",
         )
-        for index, trial in enumerate(questions)
+        for index, trial in enumerate(trials)
     ]
-    children = ended(work, asked)
-    if failed := [child for child in children if child.result is None]:
-        raise BadInput(failed[0].error)
-    return [Runs.model_validate(child.result) for child in children]
+    return [result_of(child, Runs) for child in ended(work, asked)]
 
 
 def _withdraw(served: ServedRepository, branch: str, base: Base, why: str) -> None:

@@ -1,4 +1,4 @@
-"""Who may see the dashboard, and the proof that a form came from one of its own pages."""
+"""Who may see the dashboard, and the CSRF check of its forms."""
 
 import hashlib
 import hmac
@@ -74,7 +74,7 @@ def login(
     if not request.app.state.login.accepts(password, request.client.host if request.client else ""):
         return _form(request, to, wrong=True)
     request.session.update(signed_in=True, csrf=secrets.token_hex(16))
-    # Browsers read `//host` and `/\host` as another site.
+    # Browsers read `//host` and `/\host` as another host.
     return RedirectResponse(to if re.match(r"/[\w?]", to) else "/", 303)
 
 

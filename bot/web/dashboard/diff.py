@@ -1,4 +1,7 @@
-"""Splits git's diff into files and numbered lines, for display."""
+"""Splits a diff into files and numbered lines, for display.
+
+The text has been redacted, which can join or drop lines, so a strict parser would refuse it.
+"""
 
 import re
 from dataclasses import dataclass, field

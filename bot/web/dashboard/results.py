@@ -1,4 +1,4 @@
-"""What each fixer earns and costs: patches, merged pull requests and GPU minutes."""
+"""For each fixer: its patches, merged pull requests and GPU minutes."""
 
 from collections import defaultdict
 from collections.abc import Iterator

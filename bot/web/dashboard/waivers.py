@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row, select
 
 from bot.waivers.decisions import WaiverDecision
-from bot.waivers.history import DAY
+from bot.waivers.history import age_days
 from bot.waivers.service.records import of_branch
 from bot.waivers.service.tables import waiver_counts, waivers
 from bot.web.dashboard.pages import Reading, render
@@ -90,7 +90,7 @@ def page(
 
 
 def _entry(row: Row[Any], now: float) -> WaiverRow:
-    days = max(0, int(now - (row.written_at or now)) // DAY)
+    days = age_days(row.written_at or now, now)
     ruling = WaiverDecision.model_validate(row.ruling) if row.ruling else None
     return WaiverRow(row.test, row.platform, row.bug, row.bug_closed, days, ruling)
 

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.commands import grammar
-from bot.commands.grammar import COMMENT, GPU_TYPE, STAGE_LIST, VERBS
+from bot.commands.feature import COMMANDS
+from bot.commands.grammar import COMMENT, GPU_TYPE, STAGE_LIST
 from bot.commands.parser import UnknownVerb, parse, prefix_of
-from bot.commands.reading import ACTIONS
 from bot.texts.renderer import Renderer
 from fixers.errors import BadInput
 
@@ -25,7 +25,7 @@ ODD_ID = "x.py::t[a/b-c:1,2]"
     ],
 )
 def test_a_command_as_people_type_it_is_the_clean_one(body):
-    command = parse(body)
+    command = parse(body, COMMANDS)
     assert prefix_of(body) == "/bot"
     assert (command.verb.name, set(command.flags)) == ("run", {STAGE_LIST, GPU_TYPE})
     assert (command.names(STAGE_LIST), command.names(GPU_TYPE)) == (["a", "b*"], ["H100"])
@@ -44,7 +44,7 @@ def test_a_quoted_or_mentioned_command_is_none(body):
     "test", [ODD_ID, "a.py::t[x=1+2]", "a.py::T::t[two words --post-merge]", "a.py::t[it's-[1, 2]]"]
 )
 def test_an_id_needs_no_quotes(test):
-    command = parse(f"/bot run --only-qa-verify test {test} --disable-fail-fast")
+    command = parse(f"/bot run --only-qa-verify test {test} --disable-fail-fast", COMMANDS)
     assert command.tests == (test,)
     assert set(command.flags) == {grammar.QA_VERIFY, grammar.NO_FAIL_FAST}
     assert command.is_partial
@@ -60,7 +60,7 @@ def test_an_id_needs_no_quotes(test):
     ],
 )
 def test_a_reason_is_kept_as_written(body, reason):
-    assert parse(body).value(COMMENT) == reason
+    assert parse(body, COMMANDS).value(COMMENT) == reason
 
 
 @pytest.mark.parametrize(
@@ -87,34 +87,33 @@ def test_a_reason_is_kept_as_written(body, reason):
 )
 def test_a_mistake_is_named(words, message):
     with pytest.raises(BadInput, match=message):
-        parse(f"/bot {words}")
+        parse(f"/bot {words}", COMMANDS)
 
 
 def test_a_misspelt_verb_gets_a_suggestion():
     with pytest.raises(UnknownVerb, match="Did you mean reuse-pipeline"):
-        parse("/bot reuse-pipline")
+        parse("/bot reuse-pipline", COMMANDS)
 
 
 @pytest.mark.parametrize("body", ["/bot", "/bot --help", "/bot run --help", "/bot help 'me"])
 def test_the_ways_to_ask_for_help(body):
-    assert parse(body).verb.name == "help"
+    assert parse(body, COMMANDS).verb.name == "help"
 
 
 def test_the_words_after_fix_are_free():
-    assert parse("/bot fix `a`, 'tis -> dead\r\nSee?").text == "`a`, 'tis -> dead\nSee?"
+    assert parse("/bot fix `a`, 'tis -> dead\r\nSee?", COMMANDS).text == "`a`, 'tis -> dead\nSee?"
 
 
 def test_every_verb_and_flag_is_in_the_help_and_the_manual(request):
-    assert ACTIONS.keys() == VERBS.keys()
-    text = Renderer().render("command_help.md.j2", verbs=VERBS.values(), prefix="/ci", why="")
+    text = Renderer().render("command_help.md.j2", verbs=COMMANDS, prefix="/ci", why="")
     manual = (request.config.rootpath / "docs/bot.md").read_text("utf-8")
-    for verb in VERBS.values():
+    for verb in COMMANDS:
         assert f"`/ci {verb.name}" in text
         assert f"`/bot {verb.name}" in manual
         assert all(flag.name in page for flag in verb.flags for page in (text, manual))
 
 
-FLAGS = [flag.name for verb in VERBS.values() for flag in verb.flags]
+FLAGS = [flag.name for verb in COMMANDS for flag in verb.flags]
 PIECES = st.sampled_from(
     [*FLAGS, *"\"'`[]=,-@\\\n\r\u201c\u201d\u2014", " test ", ODD_ID, "/bot run"]
 )
@@ -122,10 +121,13 @@ TEXTS = st.lists(st.one_of(PIECES, st.just(" "), st.just(" "), st.text(max_size=
 
 
 @settings(max_examples=250)
-@given(st.sampled_from([*VERBS, "run --only-qa-verify test", ""]), TEXTS.map("".join))
+@given(
+    st.sampled_from([*(verb.name for verb in COMMANDS), "run --only-qa-verify test", ""]),
+    TEXTS.map("".join),
+)
 def test_any_text_gives_a_command_or_a_reply_that_is_no_command(verb, text):
     try:
-        command = parse(f"/bot {verb} {text}")
+        command = parse(f"/bot {verb} {text}", COMMANDS)
     except BadInput as error:
         facts = {"comment": {"url": None}, "prefix": "/bot", "why": str(error)}
         reply = Renderer().render("command_refused.md.j2", **facts)

@@ -1,5 +1,6 @@
 import pytest
 
+from bot.commands.feature import COMMANDS
 from bot.commands.parser import parse
 from bot.commands.runs.parts import requests_of
 from bot.commands.runs.selection import chosen_stages
@@ -26,7 +27,7 @@ SMALL, BIG, NIGHTLY = "small-torch", "big-4gpu", "nightly-post_merge"
 
 
 def stages(flags, settings=""):
-    command = parse(f"/bot run {flags}")
+    command = parse(f"/bot run {flags}", COMMANDS)
     return chosen_stages(command, parse_settings(settings.encode()), SOURCE, SOURCE)
 
 
@@ -53,7 +54,7 @@ def stages(flags, settings=""):
 )
 def test_flags_choose_stages(flags, names, is_partial):
     assert {stage.name for stage in stages(flags)} == names
-    assert parse(f"/bot run {flags}").is_partial == is_partial
+    assert parse(f"/bot run {flags}", COMMANDS).is_partial == is_partial
 
 
 def test_multi_gpu_stages_can_be_left_until_they_are_asked_for():

@@ -19,7 +19,8 @@ def offer_in(checkout):
     head = checkout.resolve("HEAD")
     tree = checkout.write_tree(head, changes_of({"code.py": b"x = 2\n"}))
     commit = commit_tree(checkout, tree, head, "Mend x", "Bot <bot@example.com>")
-    return Offer(branch=save_branch(checkout, "mend", commit), commit=commit, title="X", body="Y")
+    offer = Offer(branch="mend", commit=commit, title="X", body="Y")
+    return offer, save_branch(checkout, "mend", commit)
 
 
 def test_a_shallow_clone_publishes_to_the_branch_that_it_follows_and_stays_clean(repo, tmp_path):
@@ -27,10 +28,10 @@ def test_a_shallow_clone_publishes_to_the_branch_that_it_follows_and_stays_clean
     git(tmp_path, "clone", "--depth=1", "--branch=release", repo.clone_url, "clone")
     repo.push({"VERSION": "2\n"}, branch="release")
     checkout = Repository(tmp_path / "clone")
-    offer = offer_in(checkout)
+    offer, branch = offer_in(checkout)
     refs = checkout.text("for-each-ref")
     repo.github.fail("pulls/create", 502, after_work=True)
-    published = LocalPublisher(checkout, repo.options()).publish(offer)
+    published = LocalPublisher(checkout, repo.options()).publish(offer, branch)
     [pull] = repo.pulls()
     assert (published.pull.url, pull["base"]["ref"]) == (pull["html_url"], "release")
     assert checkout.text("for-each-ref") == refs
@@ -38,17 +39,19 @@ def test_a_shallow_clone_publishes_to_the_branch_that_it_follows_and_stays_clean
 
 def test_a_checkout_that_the_forge_has_overtaken_opens_nothing(repo):
     checkout = Repository(repo.path)
-    offer, publisher = offer_in(checkout), LocalPublisher(checkout, repo.options())
+    offer, branch = offer_in(checkout)
+    publisher = LocalPublisher(checkout, repo.options())
     repo.push({"code.py": "x = 2\n"})
-    assert publisher.publish(offer).state == "duplicate"
+    assert publisher.publish(offer, branch).state == "duplicate"
     repo.push({"code.py": "x = 3\n"})
     with pytest.raises(Refused, match="pull, and run again"):
-        publisher.publish(offer)
+        publisher.publish(offer, branch)
     assert repo.pulls() == []
 
 
-def test_a_long_rate_limit_says_where_the_patch_is(repo):
+def test_a_long_rate_limit_names_the_local_branch_that_holds_the_patch(repo):
     checkout = Repository(repo.path)
+    git(repo.path, "branch", "mend")
     repo.github.fail("pulls/list", 403, "Slow down", {"Retry-After": 3000})
-    with pytest.raises(Refused, match="kept on mend"):
-        LocalPublisher(checkout, repo.options()).publish(offer_in(checkout))
+    with pytest.raises(Refused, match="kept on mend-2:"):
+        LocalPublisher(checkout, repo.options()).publish(*offer_in(checkout))

@@ -156,9 +156,9 @@ def test_the_cap_counts_only_the_bots_pull_requests(on_github, mirror_of):
 
 
 def test_a_frozen_publisher_does_not_hang_the_next(on_github, mirror_of, monkeypatch):
-    monkeypatch.setattr("bot.forge.mirror.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("bot.forge.mirror.LOCK_TIMEOUT_SECONDS", 0)
     mirror = mirror_of(on_github(FILES))
-    with mirror.turn("publishing"), pytest.raises(Unavailable, match="is not over"):
+    with mirror.lock("publishing"), pytest.raises(Unavailable, match="is not over"):
         publish(mirror, offer(mirror))
 
 

@@ -1,15 +1,13 @@
-"""Whether a branch still merges. A forge works that out lazily, and says `null` meanwhile."""
+"""Whether a branch still merges into its base."""
 
 import tempfile
 from pathlib import Path
 
-from workers.git import GitError, Repository
+from workers.git.repository import GitError, Repository
 
 
 def conflicts(repository: Repository, base: str, tip: str) -> bool:
-    try:
-        fork_point = repository.text("merge-base", base, tip)
-    except GitError:
+    if not (fork_point := repository.merge_base(base, tip)):
         return True
     ours, theirs = (set(repository.changed_paths(fork_point, side)) for side in (tip, base))
     return any(
