@@ -8,7 +8,7 @@ from importlib import import_module
 from fixers.api_drift.adjust import adjust
 from fixers.api_drift.keywords import learnt_rule
 from fixers.api_drift.substitute import substitute
-from fixers.drift.errors import LocatedError, errors_behind
+from fixers.drift.errors import errors_behind
 from fixers.drift.matches import RuleMatch, as_value, has_failed, matches_in, rules_for, words
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
@@ -44,47 +44,43 @@ class ApiDrift:
             if offered and error.swallowed:
                 return
             for rule in rules_for(error, source) or learnt_rule(error, source, lab):
-                for proposal in _proposals(rule, error, source, lab):
+                for proposal in _proposals(DriftPatch(error, source, lab), rule):
                     yield proposal.model_copy(update={"fallback": offered or error.swallowed})
                     offered = True
 
 
-def _proposals(
-    rule: ChangeRule, error: LocatedError, source: Source, lab: Lab
-) -> Iterator[Proposal]:
+def _proposals(empty: DriftPatch, rule: ChangeRule) -> Iterator[Proposal]:
     found = False
-    for patch in _patches(rule, error, source, lab):
+    for patch in _patches(empty, rule):
         with suppress(CannotRewrite):
             if proposal := patch.proposal(_NAME, rule.title, rule.about, f"{rule.title}."):
                 found = True
                 yield proposal
-    if not found and not error.swallowed and not rule.rewrite:
-        lab.decline(f"{rule.about} The use at `{error.place}` has a form that no rule rewrites.")
+    if not found and not empty.error.swallowed and not rule.rewrite:
+        place = empty.error.place
+        empty.lab.decline(f"{rule.about} The use at `{place}` has a form that no rule rewrites.")
 
 
-def _patches(
-    rule: ChangeRule, error: LocatedError, source: Source, lab: Lab
-) -> Iterator[DriftPatch]:
+def _patches(empty: DriftPatch, rule: ChangeRule) -> Iterator[DriftPatch]:
     if rule.rewrite:
-        patch = DriftPatch(error, source)
+        patch = empty.fresh()
         with suppress(CannotRewrite):
-            import_module(f"fixers.api_drift.rewrites.{rule.rewrite}").rewrite(patch, rule, lab)
+            import_module(f"fixers.api_drift.rewrites.{rule.rewrite}").rewrite(patch, rule)
             yield patch
         return
-    files = DriftPatch(error, source).files(*words(rule))
+    error, source, files = empty.error, empty.source, empty.files(*words(rule))
     matches = [match for file in files for match in matches_in(source, file, rule, error)]
     sure = {match.node for match in matches if _surely_fails(rule, match, source)}
-    unsure = [
-        match for match in matches if match.node not in sure and has_failed(rule, match, error)
-    ]
+    failed = [match for match in matches if has_failed(rule, match, error)]
+    unsure = [match for match in failed if match.node not in sure]
     unsure.sort(key=lambda match: abs(match.node.lineno - error.line))
     # A traceback gives the line alone, so each use on it is a guess at which one failed.
     guesses = [[match] for match in unsure[:_MOST_GUESSES]] + ([unsure] if len(unsure) > 1 else [])
-    if any(has_failed(rule, match, error) for match in matches if match.node in sure):
+    if any(match.node in sure for match in failed):
         guesses.insert(0, [])
     for guess in guesses:
         chosen = [match for match in matches if match.node in sure or match in guess]
-        patch = _rewritten(DriftPatch(error, source), rule, chosen)
+        patch = _rewritten(empty.fresh(), rule, chosen)
         others = [match for match in matches if match not in chosen]
         # Every list has an `append`: so many lookalikes would tell a reviewer nothing.
         if words(rule) and len(others) <= _MOST_LOOKALIKES:

@@ -11,6 +11,7 @@ from fixers.drift.limits import is_in_package, reason_to_leave, supports_older
 from fixers.drift.rules import Rule
 from fixers.drift.template import BoundArgs, render, usual_quote
 from fixers.drift.uses import Use, leaf
+from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Exhibit, Proposal, Role
 from fixers.source import Located, Source, SourceFile, is_test_path
 from fixers.syntax.parentheses import fitted
@@ -83,9 +84,10 @@ class FilePatch:
 
 
 class DriftPatch:
-    def __init__(self, error: LocatedError, source: Source) -> None:
-        self.error = error
-        self.source = source
+    """One attempt to answer an error: its edits in all files, with their doubts and notes."""
+
+    def __init__(self, error: LocatedError, source: Source, lab: Lab) -> None:
+        self.error, self.source, self.lab = error, source, lab
         self.doubts: list[str] = []
         self._notes: list[str] = []
         self._files: dict[SourceFile, FilePatch] = {}
@@ -93,6 +95,10 @@ class DriftPatch:
 
     def __getitem__(self, file: SourceFile) -> FilePatch:
         return self._files.setdefault(file, FilePatch(file))
+
+    def fresh(self) -> "DriftPatch":
+        """An empty patch for the same error."""
+        return DriftPatch(self.error, self.source, self.lab)
 
     def files(self, *words: str) -> Iterator[SourceFile]:
         """The file that failed, then the package's others that hold any of `words`."""
@@ -164,7 +170,7 @@ class DriftPatch:
 
     def _edits_to(self, file: SourceFile) -> list[Edit]:
         edits = self[file].edits(self.error)
-        if edits and is_test_path(file.path) and all(not edit.is_required for edit in edits):
+        if edits and is_test_path(file.path) and not any(edit.is_required for edit in edits):
             # The gate rejects a test that loses a literal, which optional edits must not risk.
             after = SourceFile(file.path, file.patched(edits))
             if _literals(file) - _literals(after):

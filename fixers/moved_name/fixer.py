@@ -43,28 +43,29 @@ class MovedName:
                     continue
                 return
             with suppress(CannotRewrite):
-                if proposal := _answer(DriftPatch(error, source), lab):
+                if proposal := _answer(DriftPatch(error, source, lab)):
                     yield proposal.model_copy(update={"fallback": error.swallowed})
                     if not error.swallowed:
                         return
 
 
-def _answer(patch: DriftPatch, lab: Lab) -> Proposal | None:
+def _answer(patch: DriftPatch) -> Proposal | None:
     suspects = _suspects(patch.error, patch.source)
     if not suspects:
         return None
-    infos = ask(patch, lab, (use.name for use in suspects))
+    infos = ask(patch, (use.name for use in suspects))
     used = rewrite_uses(patch, successors(infos))
     if used and (proposal := patch.proposal(_NAME, *_describe(used))):
         return proposal
     for use in suspects:
         info = infos.get(use.name, NameInfo())
-        if proposal := _fix_import(DriftPatch(patch.error, patch.source), use, info):
+        if proposal := _fix_import(patch.fresh(), use, info):
             return proposal
     missing = [infos[use.name] for use in suspects if infos.get(use.name, NameInfo()).gone]
     if missing and not patch.error.swallowed and "." in str(missing[0].gone):
         said = missing[0].message.partition(" (/")[0]
-        lab.decline(f"`{missing[0].gone}` is gone, and no plain successor was found: {said}")
+        gone = missing[0].gone
+        patch.lab.decline(f"`{gone}` is gone, and no plain successor was found: {said}")
     return None
 
 

@@ -12,7 +12,6 @@ from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import MoveRule, moves
 from fixers.drift.uses import leaf, prefixes, shown, uses_in
 from fixers.frozen import Frozen
-from fixers.lab import Lab
 from fixers.syntax.values import probe_code
 
 _EVIDENCE = {
@@ -55,7 +54,7 @@ def is_name(code: str) -> bool:
     return all(part.isidentifier() and not iskeyword(part) for part in code.split("."))
 
 
-def ask(patch: DriftPatch, lab: Lab, wanted: Iterable[str]) -> dict[str, NameInfo]:
+def ask(patch: DriftPatch, wanted: Iterable[str]) -> dict[str, NameInfo]:
     """Facts about the `wanted` names, and about the used names that the same rules cover."""
     names = set(wanted)
     sought = sorted(name for name in names if not known(name))
@@ -74,7 +73,7 @@ def ask(patch: DriftPatch, lab: Lab, wanted: Iterable[str]) -> dict[str, NameInf
         STRICT=patch.error.is_warning,
         WARNED=dict.fromkeys(warned, patch.error.raised.message),
     )
-    answer = lab.evaluate(f"{code}\nresult = answer()")
+    answer = patch.lab.evaluate(f"{code}\nresult = answer()")
     return TypeAdapter(dict[str, NameInfo]).validate_python(answer.value or {})
 
 

@@ -1,1 +1,1 @@
-"""Rewrites that a template cannot express. Each module has `rewrite(patch, rule, lab)`."""
+"""Rewrites that a template cannot express. Each module has `rewrite(patch, rule)`."""

@@ -6,7 +6,6 @@ from fixers.drift.limits import supports_older
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
 from fixers.drift.uses import Use, uses_in
-from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, Role
 from fixers.source import SourceFile
 from fixers.syntax.calls import rename
@@ -15,7 +14,7 @@ from fixers.syntax.names import Scope, dotted
 _OLD, _NEW = "inspect.getargspec", "inspect.getfullargspec"
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     for file in patch.files("getargspec"):
         keeps_older = supports_older(patch.source, file, rule.needs)
         for use in uses_in(patch.source, file):

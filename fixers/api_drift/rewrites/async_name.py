@@ -8,14 +8,13 @@ from itertools import pairwise
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 
 _TENSOR_COPY = re.compile(r"\.(cuda|to|copy_|type)\((?:[^()]|\([^()]*\))*$")
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     if not _names(patch.error.file):
         return
     for file in patch.files("async"):

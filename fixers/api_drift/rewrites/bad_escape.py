@@ -5,7 +5,6 @@ import re
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 from fixers.syntax.calls import argument
 from fixers.syntax.names import last_name, qualified
@@ -13,7 +12,7 @@ from fixers.syntax.names import last_name, qualified
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     file = patch.error.file
     for call in file.parents:
         if isinstance(call, ast.Call) and last_name(call) in ("sub", "subn"):

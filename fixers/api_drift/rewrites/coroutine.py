@@ -6,12 +6,11 @@ import re
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
 from fixers.drift.uses import Use, uses_in
-from fixers.lab import Lab
 from fixers.proposal import OPTIONAL
 from fixers.syntax.names import own_nodes
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     for file in patch.files("coroutine"):
         for use in reversed(uses_in(patch.source, file)):
             function = file.parents[use.node]

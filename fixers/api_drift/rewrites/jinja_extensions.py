@@ -5,7 +5,6 @@ import re
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 from fixers.source import SourceFile
 from fixers.syntax.commas import remove_item
@@ -13,7 +12,7 @@ from fixers.syntax.commas import remove_item
 _BUILT_IN = re.compile(r"jinja2\.ext\.(autoescape|with_|AutoEscapeExtension|WithExtension)")
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     for file in patch.files("jinja2.ext."):
         for node in file.parents:
             if isinstance(node, ast.List) and _built_in(node) and patch.role(file, node):

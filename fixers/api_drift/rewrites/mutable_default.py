@@ -6,13 +6,12 @@ import re
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
 from fixers.drift.uses import uses_in
-from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 from fixers.syntax.calls import keyword
 from fixers.syntax.names import dotted, last_name
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     file, edits = patch.error.file, patch[patch.error.file]
     named = re.search(r"for field (\w+) ", patch.error.text)
     classes = [node for node in file.parents if isinstance(node, ast.ClassDef)]

@@ -5,7 +5,6 @@ import re
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED
 from fixers.source import is_test_path
 from fixers.syntax.calls import rename
@@ -14,7 +13,7 @@ from fixers.syntax.classes import Class, ancestry, classes_in, classes_named, is
 _HOOKS = ("setup", "teardown")
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     named = re.search(str(rule.error), patch.error.text)
     if not named:
         return

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 
@@ -15,7 +14,7 @@ _OPENING = re.compile(r"\(\s*$")
 _CLOSING = re.compile(r"\s*\)")
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     for file in patch.files(" for ", "(*", "( *"):
         for index, spans in enumerate(_faults(file, str(rule.error))):
             role: Role = REQUIRED if file is patch.error.file and not index else OPTIONAL

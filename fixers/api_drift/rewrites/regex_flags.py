@@ -6,7 +6,6 @@ import warnings
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 from fixers.proposal import REQUIRED
 from fixers.source import SourceFile
 from fixers.syntax.names import qualified
@@ -15,7 +14,7 @@ _FLAGS = re.compile(r"(?<![\\\[])\(\?([aiLmsux]+)\)")
 _OPENING = re.compile(r"[a-zA-Z]*(\"\"\"|'''|\"|')")
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     found = [(file, node) for file in patch.files("(?") for node in _patterns(file)]
     on_the_line = [node for file, node in found if patch.error.is_at(file, node)]
     # A pattern may be compiled far from where it is written; the gate drops needless edits.
@@ -24,7 +23,7 @@ def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
         if role := REQUIRED if node in required or not required else patch.role(file, node):
             patch[file].replace(node, _flags_first(file, node), role)
     if not found:
-        lab.decline(
+        patch.lab.decline(
             f"{rule.about} This pattern is put together at run time, and whether its flags were "
             "meant for the whole or for a part is for a person to say."
         )

@@ -6,7 +6,6 @@ import textwrap
 from fixers.drift.matches import matches_in
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 
 # Unpickling these runs no code of the file's choosing.
 _PLAIN_DATA = re.compile(
@@ -17,17 +16,17 @@ _REFUSED = re.compile(r"Unsupported global: GLOBAL ([\w.]+)")
 _MOST_CLASSES = 4
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     allowed: list[str] = []
     message = patch.error.text
     while refused := _REFUSED.search(message):
         if not _PLAIN_DATA.fullmatch(refused[1]) or len(allowed) == _MOST_CLASSES:
             return
         allowed.append(refused[1])
-        attempt = DriftPatch(patch.error, patch.source)
+        attempt = patch.fresh()
         if not _allow(attempt, rule, allowed):
             return
-        failures = lab.trial(attempt[patch.error.file].edits(patch.error)).failures
+        failures = patch.lab.trial(attempt[patch.error.file].edits(patch.error)).failures
         message = " ".join(raised.message for failure in failures for raised in failure.chain)
     if allowed:
         _allow(patch, rule, allowed)

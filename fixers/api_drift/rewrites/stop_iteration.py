@@ -5,13 +5,12 @@ import textwrap
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
-from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, is_generator, last_name
 
 
-def rewrite(patch: DriftPatch, rule: ChangeRule, lab: Lab) -> None:
+def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     frames = [f for f in patch.error.raised.frames if f.in_repository and f.path in patch.source]
     # The exception's frames start at the generator that it escaped from.
     file = patch.source[frames[0].path]
