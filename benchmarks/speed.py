@@ -22,7 +22,7 @@ from harness import BOT, git, timed
 
 from workers.host import Host
 from workers.runner.runner import Runner
-from workers.runner.sandbox.interpreter import AGENT
+from workers.runner.sandbox.interpreter import GUEST
 from workers.runner.trial import Project, Trial
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -41,7 +41,7 @@ class Fix(NamedTuple):
 def own_memory(process: psutil.Process) -> int:
     """Resident bytes of the bot's processes, down to where the repository's interpreter starts."""
     with suppress(psutil.Error):
-        if AGENT not in process.cmdline():
+        if GUEST not in process.cmdline():
             return process.memory_info().rss + sum(map(own_memory, process.children()))
     return 0
 

@@ -1,4 +1,4 @@
-"""What the caller lends to a piece of work: the machine, a listener and a way to stop it."""
+"""What a job gets from its caller: machine settings, a progress callback and a way to cancel."""
 
 import threading
 from collections.abc import Callable

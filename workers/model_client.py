@@ -57,7 +57,7 @@ class _Transient(Exception):
 
 
 class ModelClient:
-    """One repair's conversation partner. Nothing that it sends or notes holds a secret."""
+    """Serves one repair. Secrets are redacted from its requests and its notes."""
 
     def __init__(self, options: ModelOptions) -> None:
         self._options = options
@@ -86,12 +86,12 @@ class ModelClient:
             if self._rounds == self._options.rounds:
                 raise _Refused(f"its {self._rounds} round(s) are spent")
             self._rounds += 1
-            return self._persist(clean, time.monotonic() + seconds_left)
+            return self._with_retries(clean, time.monotonic() + seconds_left)
         except _Refused as error:
             self._gave_up = str(error)
             return None
 
-    def _persist(self, messages: list[Message], deadline: float) -> str:
+    def _with_retries(self, messages: list[Message], deadline: float) -> str:
         attempt = 0
         while True:
             try:
@@ -181,7 +181,7 @@ def _estimate(text: str) -> int:
 
 
 def _read(response: requests.Response, limit: float) -> bytes:
-    """The body. The time-out of `requests` is for each byte, so a trickle would never meet it."""
+    """The body. The time-out of `requests` is for each read, so a slow stream never hits it."""
     data = bytearray()
     while chunk := response.raw.read1(1 << 16, decode_content=True):
         data += chunk

@@ -4,6 +4,7 @@ import ast
 import re
 from pathlib import PurePosixPath
 
+from fixers.analysis.checks import check_at
 from fixers.problem import Failure
 from fixers.source import Source, is_test_path
 from fixers.wording import quoted
@@ -71,10 +72,11 @@ def _from_check(failure: Failure, source: Source) -> str | None:
     if not frame or frame.path not in source or _is_expectation(failure):
         return None
     file = source[frame.path]
-    statement = file.statement_at(frame.line)
-    check = file.parents.get(statement) if isinstance(statement, ast.Raise) else statement
-    is_check = isinstance(statement, ast.Raise) or failure.cause.type == "AssertionError"
-    if not (is_check and isinstance(check, ast.Assert | ast.If)) or _is_made_by_test(failure):
+    check = check_at(file, frame.line)
+    # A check whose condition raised an error of its own did not fire.
+    is_raise = isinstance(file.statement_at(frame.line), ast.Raise)
+    fired = is_raise or failure.cause.type == "AssertionError"
+    if not (check and fired) or _is_made_by_test(failure):
         return None
     asked = file.code(check.test)
     return next((way for p, way in _CONDITIONS.items() if re.search(p, asked)), None)

@@ -16,7 +16,7 @@ _LINK = re.compile(r"^(?:During handling of the above|The above exception was th
 # What torch, mpirun and pytest put before each line of another process's output.
 _PREFIX = re.compile(r"^(?:E {3}(?: {4})*(?=\S|  )|\[rank\d+\]: ?|\[\d+,\d+\]<std\w+>: ?)", re.M)
 _THREAD = re.compile(r"^(?=(?:Current thread|Thread) 0x)", re.M)
-_MACHINERY = ("/_pytest/", "/pluggy/", "<frozen ", "/_repair_bot_agent/")
+_MACHINERY = ("/_pytest/", "/pluggy/", "<frozen ", "/_repair_bot_guest/")
 _PYTEST_FRAME = re.compile(
     r"(?P<file>\S.{0,400}\.py):(?P<line>\d{1,7}):(?: in (?P<function>\S+)| ?\w*)"
 )

@@ -1,1 +1,1 @@
-"""Celery, the job store and the handlers."""
+"""Stores jobs in a database, and runs them on workers that Celery wakes."""

@@ -21,7 +21,7 @@ from workers.queue.transaction import Transaction
 
 log = structlog.get_logger()
 
-Ending = Callable[[Transaction], object]
+RecordEnd = Callable[[Transaction], object]
 
 # The signal that stops a worker can end a child process before the worker has noticed it.
 _SIGNAL_LAG_SECONDS = 0.5
@@ -41,7 +41,7 @@ def attempt(
         log.info("job started")
         try:
             finish = partial(leases.finish, job=job, answer=_handle(work, handlers))
-            # The answer itself may be what the store refuses, so it is not offered for ever.
+            # The answer itself may be what the store refuses, so the retries have a limit.
             limit = time.monotonic() + store.options.lease_seconds
             _record(work, finish, give_up=lambda: is_stopping() or time.monotonic() > limit)
         except Exception as error:
@@ -59,7 +59,7 @@ def _handle(work: Work, handlers: Handlers) -> Done | Wait:
     return answer
 
 
-def _ending(work: Work, error: Exception) -> Ending:
+def _ending(work: Work, error: Exception) -> RecordEnd:
     job = work.job
     retry = retry_for(error, work.host)
     lag = 0 if retry else _SIGNAL_LAG_SECONDS
@@ -75,8 +75,8 @@ def _ending(work: Work, error: Exception) -> Ending:
     return lambda tx: tx.end(job.id, State.FAILED, error=why)
 
 
-def _record(work: Work, ending: Ending, give_up: Callable[[], bool]) -> None:
-    """Outlasts an outage of the store, rather than throw finished work away."""
+def _record(work: Work, ending: RecordEnd, give_up: Callable[[], bool]) -> None:
+    """Retries through an outage of the store, so that finished work is not lost."""
     while True:
         try:
             with work.store.transaction() as tx:

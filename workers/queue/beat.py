@@ -24,7 +24,7 @@ def run_beat(broker: Broker, schedules: Mapping[str, float]) -> None:
 
 
 def submit_periodic(store: Store, kind: str, seconds: float) -> None:
-    """One job in each period, however often beat restarts, and none while the last is live."""
+    """One job in each period, however often beat restarts, and none until the last ends."""
     subject = f"periodic:{kind}"
     with store.transaction() as tx:
         if not tx.live(subject):

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 RUN_TASK = "repair_bot.run"
 TICK_TASK = "repair_bot.tick"
-_PATIENCE_SECONDS = 2
+_TIMEOUT_SECONDS = 2
 _PAUSE_SECONDS = 0.2
 
 
@@ -28,7 +28,7 @@ def _leave_logging_alone(**_signal: object) -> None:
 
 class _Channel(filesystem.Channel):
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        """Kombu can read a file that is half written, or that a rival took, and then gives up."""
+        """Kombu gives up on a file that is half written, or that another worker took."""
         with suppress(ValueError, ChannelError):
             return super()._get(queue)
         raise Empty
@@ -63,7 +63,7 @@ class Broker:
         )
 
     def ring(self, job_id: int, queue: str) -> None:
-        """Never fails: an idle worker notices a job whose message was lost, and rings again."""
+        """Wake a worker. It never fails: if the message is lost, an idle worker sends another."""
         try:
             with self.app.connection_for_write(transport_options={"max_retries": 0}) as connection:
                 where: dict[str, Any] = {"queue": route(queue), "connection": connection}
@@ -84,7 +84,7 @@ def route(queue: str) -> Queue:
 
 
 def _on_redis(url: str) -> dict[str, Any]:
-    timeouts = {"socket_connect_timeout": _PATIENCE_SECONDS, "socket_timeout": _PATIENCE_SECONDS}
+    timeouts = {"socket_connect_timeout": _TIMEOUT_SECONDS, "socket_timeout": _TIMEOUT_SECONDS}
     # Kombu checks no certificate unless told to.
     tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss:") else False
     return {

@@ -19,7 +19,7 @@ from fixers.errors import BadInput
 STORE_ERRORS = (OperationalError, InterfaceError)
 """The database is down, locked or out of space."""
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _WRITER_LOCK = 0x7265706169720001
 
 
@@ -27,8 +27,8 @@ class Database:
     def __init__(self, url: str) -> None:
         address = _address(url)
         self._is_sqlite = address.get_backend_name() == "sqlite"
-        # SQLite makes rival writers poll; threads take turns here instead.
-        self._turn = threading.Lock()
+        # SQLite makes concurrent writers poll, so threads wait on this lock instead.
+        self._write_lock = threading.Lock()
         try:
             self.engine = _sqlite(address) if self._is_sqlite else _postgresql(address)
             self._upgrade()
@@ -42,7 +42,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that no other writer overlaps, so that it may read and then write."""
-        with self._turn, self.engine.begin() as db:
+        with self._write_lock, self.engine.begin() as db:
             if self._is_sqlite:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -88,7 +88,7 @@ def _sqlite(address: URL) -> Engine:
     path.parent.mkdir(parents=True, exist_ok=True)
     engine = create_engine(
         address,
-        connect_args={"timeout": _PATIENCE_SECONDS, "isolation_level": None},
+        connect_args={"timeout": _TIMEOUT_SECONDS, "isolation_level": None},
         hide_parameters=True,
     )
 
@@ -105,7 +105,7 @@ def _sqlite(address: URL) -> Engine:
 
 def _postgresql(address: URL) -> Engine:
     # The server ends the session of a frozen writer, which would otherwise block all the others.
-    options = f"-c idle_in_transaction_session_timeout={_PATIENCE_SECONDS}s"
+    options = f"-c idle_in_transaction_session_timeout={_TIMEOUT_SECONDS}s"
     return create_engine(
         address,
         connect_args={"connect_timeout": 10, "options": options},

@@ -65,7 +65,7 @@ class Wait:
 
 
 class Retry(Exception):
-    """The obstacle will pass. With no `delay` in seconds, the pause doubles each time."""
+    """The error is temporary. With no `delay` in seconds, the pause doubles each time."""
 
     def __init__(self, why: str, delay: float | None = None) -> None:
         super().__init__(why)

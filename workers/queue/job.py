@@ -83,10 +83,10 @@ class Job(Order):
     error: str | None
     """Why the job failed or was cancelled, in a sentence fit for the ticket."""
     news: str | None
-    """What a person who waits for the job should know now, in a sentence."""
+    """The job's latest status, in a sentence for a person who waits for it."""
     worker: str | None
     fence: int
-    """Grows whenever the job changes hands. A write that bears an older number is refused."""
+    """A fencing token: it grows when the job changes worker, and older writes are refused."""
     retries: int
     kills: int
     gpu_seconds: float

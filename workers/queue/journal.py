@@ -1,4 +1,4 @@
-"""Keeps a job's progress in the store: its timeline, and its runs for whoever takes it next."""
+"""Keeps a job's progress in the store: its timeline, and its finished runs for a restart."""
 
 import time
 from collections.abc import Callable
@@ -18,12 +18,12 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class StoredJournal:
-    """It is called from deep in a repair, which must not take the store's errors for a fixer's."""
+    """Lets no database error through: a repair would mistake it for a fixer's."""
 
     work: Work
 
     def note(self, stage: str, text: str) -> None:
-        self._patiently(lambda: self.work.note(stage, text))
+        self._with_retries(lambda: self.work.note(stage, text))
 
     def get(self, key: str) -> str | None:
         query = select(journal.c.value).where(self._entry(key))
@@ -33,7 +33,7 @@ class StoredJournal:
                 value: str | None = reader.db.scalar(query)
             return value
 
-        return self._patiently(read)
+        return self._with_retries(read)
 
     def put(self, key: str, value: str) -> None:
         row = {"job_id": self.work.job.id, "key": _digest(key), "value": value}
@@ -43,10 +43,10 @@ class StoredJournal:
                 tx.db.execute(delete(journal).where(self._entry(key)))
                 tx.db.execute(insert(journal).values(row))
 
-        self._patiently(write)
+        self._with_retries(write)
 
-    def _patiently(self, action: Callable[[], Value]) -> Value:
-        """Outlasts a short outage. A cancelled job keeps nothing: its run may have been killed."""
+    def _with_retries(self, action: Callable[[], Value]) -> Value:
+        """Survives a short outage. A cancelled job stores nothing: its run may be cut short."""
         cancelled = self.work.host.cancelled
         limit = time.monotonic() + self.work.store.options.lease_seconds
         while not cancelled.is_set():

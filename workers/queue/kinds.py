@@ -1,4 +1,4 @@
-"""The kinds of job that a runner does: how to order each, and its handler."""
+"""The kinds of job that a runner does: how to build each, and its handler."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -45,7 +45,7 @@ def _place(project: Project, trial: Trial) -> dict[str, Any]:
 
 
 def runner_queues(gpus: Sequence[Gpu], aliases: Mapping[str, str]) -> dict[str, int]:
-    """Every name that these GPUs answer to, with how many do."""
+    """The queues that these GPUs can serve, each with its number of GPUs."""
     counts = Counter(name for gpu in gpus for name in (gpu.type, gpu.capability))
     known_as = {normalise(alias): counts[normalise(alias, aliases)] for alias in aliases}
     return {name: count for name, count in (known_as | counts).items() if count} | {CPU_QUEUE: 0}

@@ -1,4 +1,4 @@
-"""A worker's hold on a job: taking it, keeping it and giving it up."""
+"""A worker's lease on a job: claiming, renewing and ending it."""
 
 from sqlalchemy import and_, delete, false, insert, or_, select, update
 
@@ -37,7 +37,7 @@ def claim(tx: Transaction, worker: Worker) -> Job | None:
         lease_until=tx.now + tx.options.lease_seconds,
         deadline=tx.now + (job.run_seconds or tx.options.run_seconds),
     )
-    tx.tell(job.id, f"Running on {job.queue}.")
+    tx.set_status(job.id, f"Running on {job.queue}.")
     # A job that names no GPU still uses one where its runner has any, and is charged for it.
     gpus = job.gpus or int(any(worker.queues.values()))
     return tx.job(job.id).model_copy(update={"gpus": gpus})
@@ -56,7 +56,7 @@ def renew(tx: Transaction, job: Job) -> bool:
 
 def finish(tx: Transaction, job: Job, answer: Done | Wait) -> None:
     if isinstance(answer, Wait):
-        # It got through, so the obstacles that it met count no more against a long wait.
+        # This attempt worked, so earlier retries no longer count towards the limit.
         tx.change(job.id, retries=0)
         tx.park(job, answer.children, answer.seconds)
     else:
@@ -78,7 +78,7 @@ def postpone(tx: Transaction, job: Job, retry: Retry) -> None:
     backoff = min(tx.options.retry_seconds * 2**job.retries, _LONGEST_PAUSE)
     delay = backoff if retry.delay is None else retry.delay
     tx.change(job.id, retries=job.retries + 1)
-    tx.tell(job.id, f"Will be tried again: {retry}")
+    tx.set_status(job.id, f"Will be tried again: {retry}")
     tx.enqueue(job, f"Next try in {delay:.0f} s.", delay)
 
 

@@ -13,7 +13,7 @@ _BULKY = ("request", "context", "result", "then", "on_news")
 _BRIEF = select(*(jobs.c[name] for name in Job.model_fields if name not in _BULKY))
 
 Brief = Row[*tuple[Any, ...]]
-"""The fields of a `Job`, but for the bulky ones."""
+"""The fields of a `Job`, without the large ones."""
 
 
 class Load(NamedTuple):
@@ -31,7 +31,7 @@ def newest(
 
 
 def loads(reader: Reader) -> dict[str, Load]:
-    """By queue. A job that only waits for its parts loads none."""
+    """By queue. A job that only waits for its children is not counted."""
     queued = jobs.c.state == State.QUEUED
     query = select(
         jobs.c.queue,

@@ -1,4 +1,4 @@
-"""A worker's time on duty: it does jobs, while a thread of its own keeps their leases."""
+"""A worker's main loop: it runs jobs, while a background thread renews their leases."""
 
 import threading
 import time
@@ -21,7 +21,7 @@ log = structlog.get_logger()
 _PRUNE_SECONDS = 600
 
 
-class Shift:
+class WorkerLoop:
     def __init__(self, worker: Worker, store: Store, handlers: Handlers, host: Host) -> None:
         self.worker = worker
         self.store = store
@@ -30,17 +30,17 @@ class Shift:
         self._host = host
         self._held: dict[threading.Event, Job] = {}
         self._over = threading.Event()
-        self._keeper = threading.Thread(target=self._keep, name="leases", daemon=True)
+        self._lease_thread = threading.Thread(target=self._maintain, name="leases", daemon=True)
 
-    def __enter__(self) -> "Shift":
+    def __enter__(self) -> "WorkerLoop":
         with suppress(*STORE_ERRORS):  # The next heartbeat checks in, or says why it cannot.
             self._heartbeat()
-        self._keeper.start()
+        self._lease_thread.start()
         return self
 
     def __exit__(self, *_error: object) -> None:
         self._over.set()
-        self._keeper.join()
+        self._lease_thread.join()
         try:
             with self.store.transaction() as tx:
                 leases.check_out(tx, self.worker)
@@ -48,7 +48,7 @@ class Shift:
             log.warning("cannot sign off", error=str(error))
 
     def stop(self) -> None:
-        """Hand the jobs back. A signal handler calls it, on a thread that does no job."""
+        """Hand the jobs back. A signal handler calls it, on a thread that runs no job."""
         self._stopping = True
         self._cancel_all()
 
@@ -74,7 +74,7 @@ class Shift:
             log.warning("cannot take a job", error=str(error))
             return None
 
-    def _keep(self) -> None:
+    def _maintain(self) -> None:
         lease = self.store.options.lease_seconds
         renewed, next_pruning, next_reconciling = time.monotonic(), 0.0, 0.0
         while not self._over.wait(min(1, lease / 4)):
@@ -96,7 +96,7 @@ class Shift:
                 next_reconciling = time.monotonic() + lease
             except Exception:
                 # Without this thread the worker would go on with jobs that are no longer its own.
-                log.exception("upkeep failed")
+                log.exception("lease maintenance failed")
 
     def _cancel_all(self) -> None:
         for cancelled in list(self._held):

@@ -1,4 +1,4 @@
-"""Questions about jobs and workers."""
+"""Read-only queries about jobs and workers."""
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -32,7 +32,7 @@ class Reader:
         raise NoSuchJob(job_id)
 
     def holds(self, job: Job) -> bool:
-        """Whether the job has stayed in the same hands since `job` was read."""
+        """Whether the job's lease has not changed holder since `job` was read."""
         return bool(self.db.scalar(select(jobs.c.fence).where(jobs.c.id == job.id)) == job.fence)
 
     def children(self, job_id: int) -> list[Job]:

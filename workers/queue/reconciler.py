@@ -1,4 +1,4 @@
-"""Moves on the jobs that nobody else will. Every worker runs it, so one alone is enough."""
+"""Requeues or fails jobs that are stuck. Every worker runs it, so one live worker is enough."""
 
 from datetime import timedelta
 
@@ -21,7 +21,7 @@ def reconcile(tx: Transaction) -> None:
         tx.wake(job.id)
     for job in tx.find(jobs.c.state.in_(LIVE), jobs.c.deadline < tx.now):
         tx.end(job.id, State.FAILED, _overdue(tx, job))
-    _route_stranded(tx)
+    _route_without_runner(tx)
 
 
 def _recover(tx: Transaction, job: Job) -> None:
@@ -30,7 +30,9 @@ def _recover(tx: Transaction, job: Job) -> None:
     kills = job.kills + 1
     tx.change(job.id, kills=kills)
     if kills < tx.options.max_kills:
-        tx.tell(job.id, f"Its worker died ({kills} of {tx.options.max_kills}), so it starts again.")
+        tx.set_status(
+            job.id, f"Its worker died ({kills} of {tx.options.max_kills}), so it starts again."
+        )
         tx.enqueue(job, f"{job.worker} fell silent, and lost its lease.")
     else:
         why = (
@@ -54,7 +56,7 @@ def _span(seconds: float) -> str:
     return f"{timedelta(seconds=round(seconds))} (h:mm:ss)"
 
 
-def _route_stranded(tx: Transaction) -> None:
+def _route_without_runner(tx: Transaction) -> None:
     """Runners come and go after a job is queued."""
     runners = tx.workers()
     needs = (jobs.c.queue, jobs.c.gpus, jobs.c.without_runner)
@@ -64,7 +66,7 @@ def _route_stranded(tx: Transaction) -> None:
             continue
         alike = [waiting, *(column == value for column, value in zip(needs, need, strict=True))]
         if tx.policy(need.without_runner) == "wait":
-            alike.append(jobs.c.news.is_distinct_from(tx.waiting_news(need.queue, need.gpus)))
+            alike.append(jobs.c.news.is_distinct_from(tx.waiting_status(need.queue, need.gpus)))
         for job in tx.find(*alike):
             tx.route(job)
 
@@ -75,11 +77,13 @@ def prune(tx: Transaction) -> None:
     old = jobs.c.ended_at < cutoff
     logs = select(events.c.id).join(jobs).where(events.c.at < cutoff, old)
     tx.db.execute(delete(events).where(events.c.id.in_(logs.limit(_PRUNE_BATCH))))
-    # Parts of a job, patches and GPU time are history, which the dashboard reports on.
+    # Child jobs, patches and GPU time are history, which the dashboard reports on.
     routine = select(jobs.c.id).where(
         old, ~jobs.c.asked, jobs.c.parent_id.is_(None), jobs.c.queue == FORGE_QUEUE
     )
-    kin = jobs.alias()
-    routine = routine.where(~select(kin.c.id).where(kin.c.parent_id == jobs.c.id).exists())
+    children = jobs.alias()
+    routine = routine.where(
+        ~select(children.c.id).where(children.c.parent_id == jobs.c.id).exists()
+    )
     tx.db.execute(delete(jobs).where(jobs.c.id.in_(routine.limit(_PRUNE_BATCH))))
     tx.db.execute(delete(workers).where(workers.c.alive_until < tx.now - _DAY))

@@ -1,4 +1,4 @@
-"""Tells the errors that will pass, and are worth a retry, from those that are the job's own."""
+"""Tells temporary errors, which are worth a retry, from those that fail the job."""
 
 import shutil
 import tempfile

@@ -37,7 +37,7 @@ def own_scratch() -> Iterator[None]:
 
 def _new_folder() -> Path:
     try:
-        # Left to itself, tempfile passes over a full TMPDIR, for a place that no worker sweeps.
+        # Left to itself, tempfile passes over a full TMPDIR, for a place that no worker cleans.
         return Path(tempfile.mkdtemp(prefix="", dir=os.environ.get("TMPDIR") or None)).absolute()
     except OSError as error:
         raise BadInput(

@@ -1,4 +1,4 @@
-"""Every change of a job's state. Each is whole: its event and follow-ups commit with it."""
+"""Every change of a job's state. Its event and follow-up jobs commit with it."""
 
 from collections.abc import Sequence
 
@@ -48,16 +48,16 @@ class Transaction(Reader):
     def park(self, job: Job, children: Sequence[NewJob], seconds: float | None = None) -> None:
         """Leave a job running with no worker, until it is woken."""
         was_woken = self.db.scalar(select(jobs.c.due_at).where(jobs.c.id == job.id)) is not None
-        # Held meanwhile, lest a child that fails at once should queue it before the rest exist.
+        # Lease it, or a child that fails at once would queue it before the others exist.
         self.change(job.id, lease_until=self.now)
         for child in children:
             self.submit(child, parent_id=job.id)
-        has_parts = self._has_live_children(job.id)
-        if was_woken or (children and not has_parts):
+        has_children = self._has_live_children(job.id)
+        if was_woken or (children and not has_children):
             self.enqueue(job, "Ready to go on.")
             return
         # Children have deadlines of their own.
-        deadline = None if has_parts else self._wait_deadline(job, seconds or 0)
+        deadline = None if has_children else self._wait_deadline(job, seconds or 0)
         due = None if seconds is None else self.now + seconds
         self.change(job.id, due_at=due, deadline=deadline, **_NO_LEASE)
 
@@ -83,21 +83,21 @@ class Transaction(Reader):
         runners = self.workers()
         if any(runner.can_run(job.queue, job.gpus) for runner in runners):
             return
-        lack, policy = _lack(job.queue, job.gpus), self.policy(job.without_runner)
+        no_runner, policy = _no_runner_text(job.queue, job.gpus), self.policy(job.without_runner)
         if policy == "fail":
-            self.end(job.id, State.FAILED, error=f"{lack}.")
+            self.end(job.id, State.FAILED, error=f"{no_runner}.")
         elif policy == "elsewhere" and (queue := _substitute(runners, job.gpus)):
             self.change(job.id, queue=queue, gpus=0 if queue == CPU_QUEUE else job.gpus)
-            self.tell(job.id, f"{lack}, so the job runs on {queue}.")
+            self.set_status(job.id, f"{no_runner}, so the job runs on {queue}.")
             self.ready[job.id] = queue
         else:
-            self.tell(job.id, self.waiting_news(job.queue, job.gpus))
+            self.set_status(job.id, self.waiting_status(job.queue, job.gpus))
 
     def policy(self, without_runner: str | None) -> str:
         return without_runner or ("elsewhere" if self.options.run_elsewhere else "wait")
 
-    def waiting_news(self, queue: str, gpus: int) -> str:
-        return f"{_lack(queue, gpus)}, so the job waits for one."
+    def waiting_status(self, queue: str, gpus: int) -> str:
+        return f"{_no_runner_text(queue, gpus)}, so the job waits for one."
 
     def end(self, job_id: int, state: State, error: str | None, **values: object) -> None:
         job = self.job(job_id)
@@ -121,7 +121,7 @@ class Transaction(Reader):
         return live
 
     def retry(self, job_id: int, why: str) -> None:
-        """Start an ended job again under its number. One that broke off keeps its done parts."""
+        """Start an ended job again under its number. If it was not done, done children are kept."""
         job = self.job(job_id)
         if job.state in LIVE:
             raise BadInput(f"Job {job_id} is still {job.state}: cancel it first, or let it end.")
@@ -138,14 +138,14 @@ class Transaction(Reader):
         """Add a line to the job's timeline."""
         self.db.execute(insert(events).values(job_id=job_id, at=self.now, stage=stage, text=text))
 
-    def tell(self, job_id: int, news: str) -> None:
-        """Note something that whoever waits for the job should hear of."""
+    def set_status(self, job_id: int, status: str) -> None:
+        """Set the sentence that a person who waits for the job sees."""
         job = self.job(job_id)
-        if job.news == news:
+        if job.news == status:
             return
-        self.change(job_id, news=news)
-        self.note(job_id, "queue", news)
-        # A messenger that has not left yet will read the latest news.
+        self.change(job_id, news=status)
+        self.note(job_id, "queue", status)
+        # A follow-up that is still queued will read the latest status.
         if job.on_news and not self.find(
             jobs.c.after_id == job_id, jobs.c.kind == job.on_news.kind, jobs.c.state == State.QUEUED
         ):
@@ -174,5 +174,5 @@ def _substitute(runners: Sequence[Worker], gpus: int) -> str | None:
     return min(others - {CPU_QUEUE, FORGE_QUEUE}, default=fallback)
 
 
-def _lack(queue: str, gpus: int) -> str:
+def _no_runner_text(queue: str, gpus: int) -> str:
     return f"No runner with {f'{gpus} x ' if gpus > 1 else ''}{queue} is alive"

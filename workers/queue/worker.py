@@ -15,7 +15,7 @@ from workers.queue.beat import submit_periodic
 from workers.queue.broker import RUN_TASK, TICK_TASK, Broker, route
 from workers.queue.handler import Handlers
 from workers.queue.job import Worker
-from workers.queue.loop import Shift
+from workers.queue.loop import WorkerLoop
 from workers.queue.scratch import own_scratch
 from workers.queue.store import Store
 
@@ -33,18 +33,18 @@ def run_worker(
     """On SIGTERM or Ctrl-C it kills its tests and hands its jobs back. Gives the exit status."""
     # In containers, host name and process id alone repeat.
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-    shift = Shift(Worker(name=name, queues=dict(queues), slots=slots), store, handlers, host)
+    loop = WorkerLoop(Worker(name=name, queues=dict(queues), slots=slots), store, handlers, host)
 
     @broker.app.task(name=RUN_TASK, shared=False)
     def run(job_id: int) -> None:
-        shift.work(job_id)
+        loop.work(job_id)
 
     @broker.app.task(name=TICK_TASK, shared=False)
     def tick(kind: str, seconds: float) -> None:
         submit_periodic(store, kind, seconds)
 
     def stop(**_signal: object) -> None:
-        shift.stop()
+        loop.stop()
 
     # Celery's warning about root advises an option that this program does not have.
     warnings.simplefilter("ignore", SecurityWarning)
@@ -61,7 +61,7 @@ def run_worker(
         without_heartbeat=True,
         without_mingle=True,
     )
-    with own_scratch(), shift:
+    with own_scratch(), loop:
         log.info("worker ready", worker=name, queues=list(queues), slots=slots)
         celery.start()
     log.info("worker stopped", worker=name)

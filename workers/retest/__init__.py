@@ -1,1 +1,1 @@
-"""Runs waived tests with their waivers off, to learn which can be given back."""
+"""Runs waived tests with their waivers off, to learn which can be removed."""

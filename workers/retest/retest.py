@@ -13,7 +13,7 @@ from workers.host import Host
 from workers.retest.platforms import is_platform_of, is_variant_of
 from workers.retest.request import RetestRequest, Retests, WaiverToRetest
 from workers.retest.series import QUICK_SECONDS, Series
-from workers.retest.whole_file import check_company
+from workers.retest.whole_file import check_whole_files
 from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.gpus import normalise
 from workers.runner.runner import Runner
@@ -22,7 +22,7 @@ from workers.snapshot import source_at
 from workers.waivers.inventory import Inventory
 
 _WAVE_SECONDS = 300
-"""Waivers are finished a wave at a time, so that the budget does not end with all half done."""
+"""Waivers are finished in groups of this length, so the budget never ends with all half done."""
 
 
 def retest(request: RetestRequest, host: Host) -> Retests:
@@ -44,14 +44,14 @@ class _Retest:
 
     def run(self) -> Retests:
         everything = [self._series(candidate) for candidate in self.request.candidates]
-        waiting = deque(series for series in everything if series.owed)
+        waiting = deque(series for series in everything if series.runs_left)
         while waiting and self.left > 0:
-            self._finish(self._scout(waiting))
+            self._finish(self._first_runs(waiting))
         environment = self.runner.environment
         if passing := [series for series in everything if series.finding == "passes"]:
             self.host.announce("verify", "Running what passed beside the other tests of its file.")
             lifted = Trial(commit=self.request.commit, changes=changes_of(self.lifted))
-            check_company(passing, self.inventory, lifted, environment.gpu, self._run_one)
+            check_whole_files(passing, self.inventory, lifted, environment.gpu, self._run_one)
         tallies = tuple(series.tally(environment.device) for series in everything)
         return Retests(tallies=tallies, seconds=time.monotonic() - self.start)
 
@@ -77,8 +77,8 @@ class _Retest:
             return f"That is another board than {platform}."
         return None
 
-    def _scout(self, waiting: deque[Series]) -> list[Series]:
-        """Make first runs, until the runs that those call for fill a wave."""
+    def _first_runs(self, waiting: deque[Series]) -> list[Series]:
+        """Run waivers once each, until their remaining runs add up to a wave."""
         wave: list[Series] = []
         while waiting and self._cost(wave) < min(_WAVE_SECONDS, self.left / 2):
             batch = [waiting.popleft() for _ in range(min(len(waiting), self.runner.slots))]
@@ -89,28 +89,31 @@ class _Retest:
         return wave
 
     def _finish(self, wave: list[Series]) -> None:
-        """Go on with those that fit the budget. One seed serves all in turn, as it starts warm."""
+        """Finish those that fit the budget, one seed at a time, so they share a fork server."""
         fitting: list[Series] = []
         for series in wave:
-            if series.pace <= QUICK_SECONDS:
+            if series.seconds_per_run <= QUICK_SECONDS:
                 # Its one run may have been mostly the start of a warm interpreter.
                 fitting.append(series)
             elif self._cost([series]) > self.request.budget:
                 series.too_slow = True
             elif self._cost([*fitting, series]) <= self.left:
                 fitting.append(series)
-        while self.left > 0 and (due := [series for series in fitting if series.owed]):
+        while self.left > 0 and (due := [series for series in fitting if series.runs_left]):
             self.host.announce("run", f"Run {len(due[0].runs) + 1} of {count(len(due), 'waiver')}.")
             size = 8 * self.runner.slots
             for start in range(0, len(due), size):
                 self._advance(due[start : start + size])
 
     def _cost(self, wave: list[Series]) -> float:
-        longest = max((series.owed * series.pace for series in wave), default=0)
-        return max(longest, sum(series.owed * series.pace for series in wave) / self.runner.slots)
+        longest = max((series.runs_left * series.seconds_per_run for series in wave), default=0)
+        return max(
+            longest,
+            sum(series.runs_left * series.seconds_per_run for series in wave) / self.runner.slots,
+        )
 
     def _advance(self, batch: list[Series]) -> None:
-        """One more run of each. All sweeps use the same seeds, lest a flaky test get lucky."""
+        """One more run of each. All sweeps use the same seeds, so no flaky test gets lucky."""
         if (left := self.left) <= 0:
             return
         # A longer run could not be repeated often enough, and a hang must leave time for others.

@@ -12,7 +12,7 @@ _RUNS_FOR_A_RATE = 10
 
 
 def has_passed(run: Run) -> bool:
-    """Skipped, expected to fail, or collected and never reached, is not passed."""
+    """A test that was skipped, xfailed, or collected but never run has not passed."""
     reached = {result.test for result in run.results}
     return run.passed and reached >= set(run.collected) and not (run.timed_out or run.obstacle)
 
@@ -29,20 +29,20 @@ class Series:
     beside: int = 0
 
     @property
-    def pace(self) -> float:
+    def seconds_per_run(self) -> float:
         """Seconds that the next run should take."""
         return min((run.seconds for run in self.runs), default=0)
 
     @property
     def is_slow(self) -> bool:
-        return self.pace > self.slow_seconds
+        return self.seconds_per_run > self.slow_seconds
 
     @property
-    def owed(self) -> int:
+    def runs_left(self) -> int:
         """The runs still to make."""
         wanted = self.candidate.slow_passes if self.is_slow else self.candidate.passes
         finding = self._finding_so_far()
-        if finding in ("fails", "flaky") and self.pace <= QUICK_SECONDS:
+        if finding in ("fails", "flaky") and self.seconds_per_run <= QUICK_SECONDS:
             wanted = min(wanted, _RUNS_FOR_A_RATE)
         elif finding != "passes":
             wanted = 0
@@ -55,13 +55,13 @@ class Series:
             return finding
         if self.too_slow:
             return "too_slow"
-        if self.owed:
+        if self.runs_left:
             return "untried"
         return "clashes" if self.clash else "passes"
 
     def tally(self, platform: str) -> Tally:
         bad = [run for run in self.runs if not has_passed(run)]
-        telling = min(bad, key=lambda run: (not run.obstacle, not run.failures), default=None)
+        worst = min(bad, key=lambda run: (not run.obstacle, not run.failures), default=None)
         return Tally(
             finding=self.finding,
             platform=platform,
@@ -69,8 +69,8 @@ class Series:
             passed=len(self.runs) - len(bad),
             seconds=sum(run.seconds for run in self.runs),
             slow=self.is_slow,
-            detail=_detail(telling) if telling else self.obstacle or self.clash or "",
-            failing=tuple(failure.test for failure in telling.failures[:20]) if telling else (),
+            detail=_detail(worst) if worst else self.obstacle or self.clash or "",
+            failing=tuple(failure.test for failure in worst.failures[:20]) if worst else (),
             beside=self.beside,
         )
 

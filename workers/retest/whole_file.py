@@ -16,13 +16,13 @@ _LIMIT_SECONDS = 60
 RunOne = Callable[[Trial], Run | None]
 
 
-def check_company(
+def check_whole_files(
     passing: Sequence[Series], inventory: Inventory, lifted: Trial, gpu: str | None, run: RunOne
 ) -> None:
     """Sets `clash` or `beside` on each series."""
     by_file: dict[str, list[Series]] = {}
     for series in passing:
-        if series.pace <= QUICK_SECONDS:
+        if series.seconds_per_run <= QUICK_SECONDS:
             for path in dict.fromkeys(file_of(r.test) for r in series.runs[0].results):
                 by_file.setdefault(path, []).append(series)
     for path, group in by_file.items():

@@ -16,22 +16,22 @@ from workers.host import Cancelled, Host
 from workers.redaction import redact_data, secrets_in
 from workers.runner import gpus
 from workers.runner.checkout import layout
-from workers.runner.checkout.files import Origin
-from workers.runner.checkout.trees import Trees
-from workers.runner.checkout.versions import Subjects
+from workers.runner.checkout.files import ProjectFiles
+from workers.runner.checkout.trees import ScratchTrees
+from workers.runner.checkout.versions import CodeVersions
 from workers.runner.errors import Declined
 from workers.runner.execution import plans
 from workers.runner.execution.builds import Builds
 from workers.runner.execution.executor import Executor
 from workers.runner.execution.launcher import Launcher
-from workers.runner.execution.run_log import Ledger, verdict
+from workers.runner.execution.run_log import RunLog, status_hash
 from workers.runner.execution.runs import RunMaker
 from workers.runner.execution.sessions import Session
 from workers.runner.execution.warm import ForkServers
 from workers.runner.folders import remove
 from workers.runner.gpus.lease import Lease
 from workers.runner.sandbox import interpreter
-from workers.runner.sandbox.grants import openings
+from workers.runner.sandbox.grants import granted_access
 from workers.runner.sandbox.sandbox import Sandbox, choose_level
 from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
 
@@ -55,9 +55,9 @@ class Runner:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self._origin = Origin(self._project.repo, self._host.machine, stack)
-            self.repository = self._origin.repository
-            self._equip(self._open_launcher(stack), stack)
+            self._files = ProjectFiles(self._project.repo, self._host.machine, stack)
+            self.repository = self._files.repository
+            self._set_up(self._open_launcher(stack), stack)
             self._pool = ThreadPoolExecutor(self.slots, "trial")
             stack.callback(self._pool.shutdown, cancel_futures=True)
             stack.callback(self._closing.set)
@@ -78,8 +78,8 @@ class Runner:
         """Runs start in the order given, up to `slots` at a time."""
         pinned = [self._pinned(trial) for trial in trials]
         rows = self._run_each(pinned)
-        if any(map(self._forks_mislead, pinned)):
-            self._executor.go_cold("a fork and a new interpreter disagreed under one seed")
+        if any(map(self._warm_differs_from_cold, pinned)):
+            self._executor.stop_forking("a fork and a new interpreter disagreed under one seed")
             rows = self._run_each(pinned)
         return [Runs(runs=row, environment=self.environment) for row in rows]
 
@@ -89,21 +89,21 @@ class Runner:
         return self._pool.submit(self._evaluate, self._pinned(trial), code).result()
 
     def _open_launcher(self, stack: ExitStack) -> Launcher:
-        project, machine, checkout = self._project, self._host.machine, self._origin.checkout
+        project, machine, checkout = self._project, self._host.machine, self._files.checkout
         python = interpreter.find_python(project.python or machine.python, checkout)
         level = choose_level(machine, project.untrusted)
-        opened = openings(project.options, machine.grants)
-        self._secrets = secrets_in(opened.env)
+        access = granted_access(project.options, machine.grants)
+        self._secrets = secrets_in(access.env)
         scratch = Path(tempfile.mkdtemp(prefix="repair-bot-")).resolve()
         stack.callback(remove, scratch)
-        interpreter.install_agent(scratch / "agent")
-        facts = interpreter.describe(python, scratch / "agent")
-        sandbox = Sandbox(level, scratch, checkout, facts, opened, machine.limits)
+        interpreter.install_guest(scratch / "guest")
+        facts = interpreter.describe(python, scratch / "guest")
+        sandbox = Sandbox(level, scratch, checkout, facts, access, machine.limits)
         launcher = Launcher(scratch, sandbox, facts, machine.limits, self._is_cancelled)
         stack.callback(launcher.close)
         return launcher
 
-    def _equip(self, launcher: Launcher, stack: ExitStack) -> None:
+    def _set_up(self, launcher: Launcher, stack: ExitStack) -> None:
         project, host, options = self._project, self._host, self._project.options
         devices = gpus.of_one_type(host.machine, project.gpu)
         announce = partial(host.announce, "prepare")
@@ -111,17 +111,17 @@ class Runner:
         stack.callback(lease.release_if_idle)
         servers = ForkServers(launcher, devices, self.slots)
         stack.callback(servers.close)
-        trees = Trees(launcher.scratch / "trees")
+        trees = ScratchTrees(launcher.scratch / "trees")
         builds = Builds(project, host, launcher, trees, stack, lease.release_if_idle)
-        editable = layout.editable_roots(launcher.interpreter.path, self._origin.checkout)
-        self._subjects = Subjects(self._origin, options, editable, builds.outputs)
+        editable = layout.editable_roots(launcher.interpreter.path, self._files.checkout)
+        self._versions = CodeVersions(self._files, options, editable, builds.outputs)
         wants_one = bool(devices) and (project.gpu is not None or launcher.interpreter.can_use_gpus)
         usual = int(wants_one) if options.gpus is None else options.gpus
         self._executor = Executor(launcher, trees, servers if options.warm else None, lease, usual)
         uses_gpus = usual or any(rule.gpus for rule in options.paths)
         self._environment = _describe(launcher, devices if uses_gpus else (), options.versions)
         context = project.model_dump_json() + self._environment.model_dump_json()
-        self._ledger = Ledger(host.journal, context)
+        self._run_log = RunLog(host.journal, context)
 
     def _is_cancelled(self) -> bool:
         return self._closing.is_set() or self._host.cancelled.is_set()
@@ -131,11 +131,11 @@ class Runner:
             raise Cancelled
         for test in trial.tests:
             plans.clean_id(test)
-        return trial.model_copy(update={"commit": self._origin.resolve(trial.commit)})
+        return trial.model_copy(update={"commit": self._files.resolve(trial.commit)})
 
     def _run_each(self, trials: Sequence[Trial]) -> list[tuple[Run, ...]]:
         futures = [
-            [self._pool.submit(self._run, t, seed, self._ledger.key(t, seed)) for seed in t.seeds]
+            [self._pool.submit(self._run, t, seed, self._run_log.key(t, seed)) for seed in t.seeds]
             for t in trials
         ]
         return [tuple(future.result() for future in row) for row in futures]
@@ -143,30 +143,30 @@ class Runner:
     def _run(self, trial: Trial, seed: int, key: str) -> Run:
         if self._is_cancelled():
             raise Cancelled
-        if run := self._ledger.recall(key):
+        if run := self._run_log.load(key):
             return run
-        subject = self._subjects.get(trial.commit, trial.changes)
-        run = RunMaker(self._executor.execute, subject, trial, seed, self._project.options).make()
+        version = self._versions.get(trial.commit, trial.changes)
+        run = RunMaker(self._executor.execute, version, trial, seed, self._project.options).make()
         if self._secrets:
-            # Only this machine knows them, so no later filter could.
+            # Only this machine knows these secrets, so nothing later could redact them.
             run = Run.model_validate(redact_data(run.model_dump(), self._secrets))
-        self._ledger.keep(key, trial, run)
+        self._run_log.store(key, trial, run)
         return run
 
-    def _forks_mislead(self, trial: Trial) -> bool:
-        if (disputed := self._ledger.disputed_seed(trial)) is None:
+    def _warm_differs_from_cold(self, trial: Trial) -> bool:
+        if (disputed := self._run_log.disputed_seed(trial)) is None:
             return False
-        seed, warm_verdict = disputed
+        seed, warm_statuses = disputed
         cold = trial.model_copy(update={"cold": True, "seeds": (seed,)})
-        return verdict(self._run_each([cold])[0][0]) != warm_verdict
+        return status_hash(self._run_each([cold])[0][0]) != warm_statuses
 
     def _evaluate(self, trial: Trial, code: str) -> Evaluation:
-        subject = self._subjects.get(trial.commit, trial.changes)
+        version = self._versions.get(trial.commit, trial.changes)
         plan = plans.plans_for(trial, (), self._project.options)[0]._replace(launcher=())
-        if subject.obstacle:
-            return Evaluation(error=subject.obstacle)
+        if version.obstacle:
+            return Evaluation(error=version.obstacle)
         try:
-            return self._executor.execute(Session(subject, trial, plan, 0, code)).evaluation()
+            return self._executor.execute(Session(version, trial, plan, 0, code)).evaluation()
         except Declined as reason:
             return Evaluation(error=str(reason))
 

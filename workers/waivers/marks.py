@@ -31,15 +31,15 @@ class Mark:
 def find_marks(source: Source) -> list[Mark]:
     tests = Source(filter(is_test_path, source.paths), source.read)
     files = tests.mentioning("skip", "xfail")
-    return [_with_heirs(mark, tests) for file in files for mark in marks_in(file)]
+    return [_with_subclasses(mark, tests) for file in files for mark in marks_in(file)]
 
 
-def _with_heirs(mark: Mark, tests: Source) -> Mark:
+def _with_subclasses(mark: Mark, tests: Source) -> Mark:
     """A mark in a class also switches off the tests that its subclasses inherit."""
     path, *names = mark.waiver.test.split("::")
     owners = (cls for cls in classes_in(tests[path]) if [cls.name] == names[:1])
-    heirs = (heir for owner in owners for heir in subclasses(tests, owner))
-    more = ("::".join([heir.file.path, heir.name, *names[1:]]) for heir in heirs)
+    children = (child for owner in owners for child in subclasses(tests, owner))
+    more = ("::".join([child.file.path, child.name, *names[1:]]) for child in children)
     return replace(mark, waiver=replace(mark.waiver, targets=(mark.waiver.test, *more)))
 
 
@@ -88,7 +88,7 @@ def _listed(
 
 
 def _called(file: SourceFile, function: Function, test: str) -> Iterator[Mark]:
-    """`pytest.skip(…)` under no condition. With no code after it, there is no test to give back."""
+    """`pytest.skip(…)` under no condition. With no code after it, there is no test to enable."""
     for statement in function.body[:-1]:
         if isinstance(statement, ast.Expr) and (waiver := _waiver(file, statement.value, test)):
             yield Mark(waiver, file.replace(statement, "pass"), _whole_lines(file, statement))

@@ -1,16 +1,10 @@
 """One waiver, whether it is a line of the waiver file or a mark in code."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 SameGpu = Callable[[str, str], bool]
 """Whether a platform, as a line writes it, stands for a GPU type."""
-
-
-def same_spelling(platform: str, gpu: str) -> bool:
-    first, second = (re.sub(r"NVIDIA|[\W_]", "", name.upper()) for name in (platform, gpu))
-    return first == second
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +33,6 @@ class Waiver:
     def switches_off(self) -> bool:
         return self.action != "TIMEOUT"
 
-    def applies_to(self, gpu: str | None, same: SameGpu = same_spelling) -> bool:
+    def applies_to(self, gpu: str | None, same: SameGpu) -> bool:
         """Whether the waiver holds on a machine with this GPU type, or with none."""
         return self.platform is None or (gpu is not None and same(self.platform, gpu))

@@ -32,7 +32,7 @@ def test_nothing_runs_on_the_wrong_gpu_or_beyond_the_budget(tmp_path, gpu, spent
 
 
 @pytest.mark.parametrize(
-    ("seconds", "run", "owed"),
+    ("seconds", "run", "runs_left"),
     [
         (1, {}, 49),
         (700, {}, 2),
@@ -41,8 +41,11 @@ def test_nothing_runs_on_the_wrong_gpu_or_beyond_the_budget(tmp_path, gpu, spent
         (1, {"collected": ["a", "never_reached"]}, 0),
     ],
 )
-def test_the_first_run_decides_how_many_follow(seconds, run, owed):
+def test_the_first_run_decides_how_many_follow(seconds, run, runs_left):
     first = Run(
         seed=0, cold=False, seconds=seconds, results=[{"test": "a", "status": "passed"}], **run
     )
-    assert Series(CANDIDATE, Trial(commit="HEAD", tests=["a"]), 600, None, [first]).owed == owed
+    assert (
+        Series(CANDIDATE, Trial(commit="HEAD", tests=["a"]), 600, None, [first]).runs_left
+        == runs_left
+    )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fixers.errors import BadInput
 from fixers.source import Source
 from fixers.waivers.options import WaiverOptions
+from workers.retest.platforms import is_platform_of
 from workers.waivers.bugs import bug_id, cited_bugs
 from workers.waivers.file import WaiverFile
 
@@ -193,8 +194,12 @@ def test_covering_goes_by_function_and_folder_unless_ids_must_be_exact():
 
 def test_a_line_for_one_platform_applies_there_alone():
     anywhere, limited = read("a.py SKIP\nfull:NVIDIA_B200/a.py SKIP").waivers
-    assert anywhere.applies_to(None)
-    assert [limited.applies_to(gpu) for gpu in ("b200", "GB200", None)] == [True, False, False]
+    assert anywhere.applies_to(None, is_platform_of)
+    assert [limited.applies_to(gpu, is_platform_of) for gpu in ("b200", "GB200", None)] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_the_file_is_optional_unless_the_settings_name_it():

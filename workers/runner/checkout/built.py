@@ -27,7 +27,7 @@ def matching(listing: Listing, patterns: Sequence[str]) -> dict[str, str]:
 
 
 def carried(checkout: Path, tracked: Listing, patterns: Sequence[str]) -> dict[str, Item]:
-    """The checkout's ignored files that look built. Others, such as a `.env`, stay behind."""
+    """The checkout's ignored files that look built. Others, such as a `.env`, are left out."""
     asked = GitIgnoreSpec.from_lines(patterns)
     kept = {}
     for top in Repository(checkout).ignored_paths():
@@ -47,19 +47,19 @@ def _walk(root: Path, path: str, everything: bool) -> Iterator[str]:
     if place.is_symlink() or not place.is_dir():
         yield path
     elif not any((place / mark).exists() for mark in ("pyvenv.cfg", "conda-meta", ".git")) and (
-        everything or not _is_clutter(place.name)
+        everything or not _is_skipped(place.name)
     ):
         for name in os.listdir(place):
             yield from _walk(root, f"{path}/{name}", everything)
 
 
-def _is_clutter(name: str) -> bool:
+def _is_skipped(name: str) -> bool:
     return name.startswith(".") or name in _NOT_OUTPUTS
 
 
 def _looks_built(path: str, tracked: Listing) -> bool:
     file = PurePosixPath(path)
-    if any(map(_is_clutter, file.parts)) or file.suffix in (".pyc", ".log", ".pem", ".key"):
+    if any(map(_is_skipped, file.parts)) or file.suffix in (".pyc", ".log", ".pem", ".key"):
         return False
     in_package = any(f"{folder}/__init__.py" in tracked for folder in file.parents)
     return in_package or is_compiled(path) or _GENERATED.fullmatch(path) is not None

@@ -20,7 +20,7 @@ class Cache:
 
     @contextmanager
     def using(self, kind: str, key: str) -> Iterator[Path]:
-        """The place for an entry, which may not exist yet. No one evicts it meanwhile."""
+        """The path of an entry, which may not exist yet. It is not evicted while in use."""
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         entry = self._folder / f"{kind}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
         with entry.with_suffix(".used").open("w") as used:
@@ -29,7 +29,7 @@ class Cache:
 
     @contextmanager
     def changing(self, entry: Path) -> Iterator[None]:
-        """Be the entry's one writer, and make room afterwards."""
+        """Lock the entry for writing, and evict old entries afterwards."""
         with FileLock(entry.with_suffix(".lock")):
             yield
         self._evict()

@@ -1,4 +1,4 @@
-"""Where a project's files come from: a checkout or a mirror, and their submodules."""
+"""Lists a commit's files, submodules included, from a checkout or a mirror."""
 
 import hashlib
 import re
@@ -20,7 +20,7 @@ _SUBMODULE = "160000"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
-class Origin:
+class ProjectFiles:
     def __init__(self, repo: str, machine: MachineOptions, stack: ExitStack) -> None:
         self._machine, self._stack = machine, stack
         self._url = repo if is_url(repo) else None
@@ -67,7 +67,7 @@ class Origin:
                 listing[path] = Item(entry.mode, entry.id, repository)
                 continue
             listing[path] = Item(FOLDER, entry.id, b"")
-            # As in a fresh clone, a submodule that is not to be had stays an empty folder.
+            # As in a fresh clone, a submodule that cannot be fetched stays an empty folder.
             with suppress(GitError, BadInput):
                 inner = self._submodule(repository, url, commit, path, entry.id)
                 listing |= {f"{path}/{name}": item for name, item in inner.items()}
@@ -79,7 +79,7 @@ class Origin:
         if url is None:
             return self._tracked(Repository(parent.path / path), None, pinned)
         address = urljoin(f"{url}/", parent.submodule_url(commit, path))
-        # The address is the repository's to write, so it may not lead to another host.
+        # The repository controls this address, so it must not lead to another host.
         if urlsplit(address)[:2] != urlsplit(url)[:2] or not is_url(address):
             return {}
         repository = self._mirror(address)

@@ -1,7 +1,7 @@
 """Scratch copies of the repository, each reused from trial to trial.
 
-Before a trial, a copy is compared with what was written to it, and whatever differs is put
-right. So a trial costs one `stat` a file, and sees nothing of the one before but bytecode.
+Before a trial, a copy is compared with what was written to it, and whatever differs is
+restored. So a trial costs one `stat` a file, and only bytecode is left from the one before.
 """
 
 import os
@@ -36,18 +36,22 @@ Listing = Mapping[str, Item]
 _Stamp = tuple[int, int, int, int]
 
 
-class Trees:
+class ScratchTrees:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._idle: list[Tree] = []
+        self._idle: list[ScratchTree] = []
         self._numbers = count()
         self._lock = threading.Lock()
 
     @contextmanager
-    def holding(self, listing: Listing) -> Iterator["Tree"]:
+    def holding(self, listing: Listing) -> Iterator["ScratchTree"]:
         """A copy that holds exactly `listing`, for the caller alone."""
         with self._lock:
-            tree = self._idle.pop() if self._idle else Tree(self._folder / str(next(self._numbers)))
+            tree = (
+                self._idle.pop()
+                if self._idle
+                else ScratchTree(self._folder / str(next(self._numbers)))
+            )
         tree.make(listing)
         try:
             yield tree
@@ -56,7 +60,7 @@ class Trees:
                 self._idle.append(tree)
 
 
-class Tree:
+class ScratchTree:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._written: dict[str, tuple[Item, _Stamp]] = {}
@@ -68,7 +72,7 @@ class Tree:
     def make(self, listing: Listing) -> None:
         folders = folders_of(listing)
         intact: set[str] = set()
-        self._sweep("", listing, folders, intact)
+        self._clean("", listing, folders, intact)
         for folder in sorted(folders - intact):
             (self.path / folder).mkdir()
         missing = [path for path in listing if path not in intact and path not in folders]
@@ -89,7 +93,7 @@ class Tree:
                     changed.append(path)
         return changed
 
-    def _sweep(self, prefix: str, listing: Listing, folders: set[str], intact: set[str]) -> None:
+    def _clean(self, prefix: str, listing: Listing, folders: set[str], intact: set[str]) -> None:
         """Remove all that should not be there, and add the rest to `intact`."""
         folder = f"{self.path}/{prefix}"
         if os.stat(folder).st_mode & 0o777 != 0o755:
@@ -99,7 +103,7 @@ class Tree:
             is_folder = entry.is_dir(follow_symlinks=False)
             if is_folder and path in folders:
                 intact.add(path)
-                self._sweep(f"{path}/", listing, folders, intact)
+                self._clean(f"{path}/", listing, folders, intact)
             elif not is_folder and self._is_intact(path, entry, listing):
                 intact.add(path)
             elif not (is_folder and entry.name == "__pycache__"):

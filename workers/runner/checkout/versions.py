@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fixers.errors import BadInput
 from workers.git import Change
 from workers.runner.checkout import built, layout
-from workers.runner.checkout.files import Origin
+from workers.runner.checkout.files import ProjectFiles
 from workers.runner.checkout.trees import Listing, folders_of
 from workers.runner.errors import Declined
 from workers.runner.options import RunnerOptions
@@ -17,8 +17,8 @@ SETUP_PACKAGES = ".repair-bot-packages"
 """The folder of the tree that `pip install` writes to in a `setup` command."""
 
 
-class Subject(NamedTuple):
-    """The code under trial."""
+class CodeVersion(NamedTuple):
+    """The code under test: a commit with its changes and built files."""
 
     listing: Listing
     paths: frozenset[str]
@@ -30,25 +30,25 @@ class Subject(NamedTuple):
     obstacle: str | None
 
 
-class Subjects:
+class CodeVersions:
     def __init__(
         self,
-        origin: Origin,
+        files: ProjectFiles,
         options: RunnerOptions,
         editable_roots: Sequence[str],
         build: Callable[[Listing], Listing],
     ) -> None:
-        self._origin, self._options, self._build = origin, options, build
+        self._files, self._options, self._build = files, options, build
         self._editable_roots = editable_roots
         self._lock = threading.Lock()
         self._cached = lru_cache(maxsize=6)(self._assemble)
 
-    def get(self, commit: str, changes: tuple[Change, ...]) -> Subject:
+    def get(self, commit: str, changes: tuple[Change, ...]) -> CodeVersion:
         with self._lock:
             return self._cached(commit, changes)
 
-    def _assemble(self, commit: str, changes: tuple[Change, ...]) -> Subject:
-        tracked = self._origin.listing(commit, changes)
+    def _assemble(self, commit: str, changes: tuple[Change, ...]) -> CodeVersion:
+        tracked = self._files.listing(commit, changes)
         roots = layout.import_roots(tracked, self._options.pythonpath)
         roots += [root for root in self._editable_roots if root not in roots]
         outputs: Listing = {}
@@ -57,21 +57,21 @@ class Subjects:
             outputs = self._build(tracked) if self._options.setup else self._carried_to(tracked)
         except Declined as reason:
             obstacle = str(reason)
-        listing = {**_fitting(outputs, tracked), **tracked}
+        listing = {**_without_clashes(outputs, tracked), **tracked}
         paths = frozenset({".", *listing, *folders_of(listing)})
         own_names, importable = layout.own_names(tracked, roots), layout.importable(listing)
-        return Subject(listing, paths, roots, own_names, importable, obstacle)
+        return CodeVersion(listing, paths, roots, own_names, importable, obstacle)
 
     @cached_property
     def _head(self) -> Listing:
         try:
-            return self._origin.listing(self._origin.resolve("HEAD"))
+            return self._files.listing(self._files.resolve("HEAD"))
         except BadInput:
             return {}
 
     @cached_property
     def _carried(self) -> Listing:
-        checkout = self._origin.checkout
+        checkout = self._files.checkout
         return built.carried(checkout, self._head, self._options.carry) if checkout else {}
 
     def _carried_to(self, tracked: Listing) -> Listing:
@@ -85,7 +85,7 @@ class Subjects:
         return self._carried
 
 
-def _fitting(outputs: Listing, tracked: Listing) -> Listing:
+def _without_clashes(outputs: Listing, tracked: Listing) -> Listing:
     """The outputs that neither replace a tracked folder nor lie beneath a tracked file or link."""
     folders = folders_of(tracked) if outputs else set()
     blocked = tuple(f"{path}/" for path in folders_of(outputs) - folders if path in tracked)

@@ -9,7 +9,7 @@ from pathlib import Path
 from workers.host import Host
 from workers.runner.checkout import built
 from workers.runner.checkout.cache import Cache
-from workers.runner.checkout.trees import Listing, Trees
+from workers.runner.checkout.trees import Listing, ScratchTrees
 from workers.runner.checkout.versions import SETUP_PACKAGES
 from workers.runner.errors import Declined
 from workers.runner.execution.launcher import Launch, Launcher
@@ -23,7 +23,7 @@ class Builds:
         project: Project,
         host: Host,
         launcher: Launcher,
-        trees: Trees,
+        trees: ScratchTrees,
         stack: ExitStack,
         before_building: Callable[[], None],
     ) -> None:
@@ -64,16 +64,16 @@ class Builds:
         options, launcher = self._options, self._launcher
         self._before_building()
         self._host.announce("prepare", f"Running the setup command: {options.setup}")
-        with self._trees.holding(tracked) as tree, launcher.cell(tree.path, ()) as cell:
+        with self._trees.holding(tracked) as tree, launcher.workspace(tree.path, ()) as workspace:
             # The interpreter is read-only, so packages go into the tree.
-            packages = str(launcher.sandbox.view(cell).root / SETUP_PACKAGES)
+            packages = str(launcher.sandbox.view(workspace).root / SETUP_PACKAGES)
             env = {"PIP_TARGET": packages, "PYTHONPATH": packages, **options.env}
             argv = ["/bin/sh", "-ec", options.setup or ""]
-            exit = launcher.run(cell, Launch(argv, ".", env, options.setup_timeout))
+            exit = launcher.run(workspace, Launch(argv, ".", env, options.setup_timeout))
             if exit.ending.status != 0:
-                last_words = exit.output.strip().rpartition("\n")[2][-300:]
+                last_line = exit.output.strip().rpartition("\n")[2][-300:]
                 limit = exit.ending.exceeded and f"it passed its limit on {exit.ending.exceeded}"
-                why = limit or last_words or f"status {exit.ending.status}"
+                why = limit or last_line or f"status {exit.ending.status}"
                 raise Declined(f"The setup command failed ({why}): mend `runner.setup`.")
             for path in tree.changed_files():
                 if (file := tree.path / path).is_symlink() or file.is_file():

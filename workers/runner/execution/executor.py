@@ -1,11 +1,11 @@
-"""Gives each session its GPUs and a warm or cold start, and keeps what a reader should know."""
+"""Gives each session its GPUs and a warm or cold start, and collects notes for the report."""
 
 import math
 import shlex
 from collections.abc import Sequence
 
 from workers.failures.faults import is_out_of_gpu_memory
-from workers.runner.checkout.trees import Trees
+from workers.runner.checkout.trees import ScratchTrees
 from workers.runner.errors import Declined
 from workers.runner.execution.launcher import Launcher
 from workers.runner.execution.sessions import Session, run_session
@@ -14,9 +14,9 @@ from workers.runner.execution.warm import ForkServers
 from workers.runner.gpus import Gpu
 from workers.runner.gpus.lease import Lease
 from workers.runner.results import obstacles
-from workers.runner.results.outcome import Outcome
+from workers.runner.results.outcome import SessionOutcome
 
-# The interpreter reads these as it starts, and a server's start sees no tree.
+# The interpreter reads these as it starts, and a server starts without a tree.
 _START_VARIABLES = ("PYTHONPATH", "PYTHONSTARTUP", "LD_PRELOAD", "LD_LIBRARY_PATH")
 
 
@@ -24,7 +24,7 @@ class Executor:
     def __init__(
         self,
         launcher: Launcher,
-        trees: Trees,
+        trees: ScratchTrees,
         servers: ForkServers | None,
         lease: Lease,
         default_gpus: int,
@@ -33,24 +33,27 @@ class Executor:
         self._lease, self._default_gpus = lease, default_gpus
         self.notes: dict[str, None] = {}
 
-    def go_cold(self, reason: str) -> None:
+    def stop_forking(self, reason: str) -> None:
         if self._servers:
             self.notes[f"Trials ran in new interpreters, not warm forks: {reason}."] = None
         self._servers = None
 
-    def execute(self, session: Session) -> Outcome:
+    def execute(self, session: Session) -> SessionOutcome:
         plan = session.plan
         if plan.nodes > 1:
             raise Declined(
                 f"The tests need {plan.nodes} machines, and a runner is one: run them in CI."
             )
+        interpreter, checkout = self._launcher.interpreter, self._launcher.sandbox.checkout
         with self._lease.using(self._default_gpus if plan.gpus is None else plan.gpus) as gpus:
             shared = bool(gpus) and self._lease.is_shared
             outcome = self._warm(session, gpus) or run_session(
                 session, self._launcher, self._trees, gpus, None
             )
             exhausted = any(map(is_out_of_gpu_memory, outcome.messages))
-            outcome.obstacle = self._obstacle(session, outcome, gpus)
+            outcome.obstacle = obstacles.installed_copy(
+                outcome.records, session.version.own_names, interpreter, checkout
+            ) or obstacles.gpu_fault(outcome.messages, gpus)
             if gpus:
                 # What a child takes of the GPU is not measured.
                 unknown = exhausted or len(outcome.records.processes) > 1
@@ -62,7 +65,7 @@ class Executor:
             self.notes[f"Left out of `addopts`, as no plugin in use takes it: `{options}`."] = None
         return outcome
 
-    def _warm(self, session: Session, gpus: Sequence[Gpu]) -> Outcome | None:
+    def _warm(self, session: Session, gpus: Sequence[Gpu]) -> SessionOutcome | None:
         servers, plan = self._servers, session.plan
         needs_start = plan.launcher or any(name in plan.env for name in _START_VARIABLES)
         if servers is None or session.trial.cold or needs_start:
@@ -71,19 +74,10 @@ class Executor:
             with servers.serving(session) as server:
                 outcome = run_session(session, self._launcher, self._trees, gpus, server)
         except NotStarted as reason:
-            self.go_cold(str(reason))
+            self.stop_forking(str(reason))
             return None
         for event in outcome.records.of("unsafe"):
-            self.go_cold(event["reason"])
+            self.stop_forking(event["reason"])
             return None
         servers.learn(session, outcome.records)
         return outcome
-
-    def _obstacle(self, session: Session, outcome: Outcome, gpus: Sequence[Gpu]) -> str | None:
-        launcher = self._launcher
-        return obstacles.installed_copy(
-            outcome.records,
-            session.subject.own_names,
-            launcher.interpreter,
-            launcher.sandbox.checkout,
-        ) or obstacles.gpu_fault(outcome.messages, gpus)

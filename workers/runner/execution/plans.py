@@ -16,7 +16,7 @@ from workers.runner.trial import Trial
 _MOST_IDS_SHOWN = 20
 
 
-class Plan(NamedTuple):
+class SessionPlan(NamedTuple):
     """Tests that one pytest process can run together."""
 
     tests: tuple[str, ...]
@@ -38,16 +38,16 @@ def clean_id(test: str) -> str:
     return posixpath.normpath(path) + separator + names
 
 
-def plans_for(trial: Trial, tests: Sequence[str], options: RunnerOptions) -> list[Plan]:
-    """One plan for each stretch of `tests` that shares its settings."""
+def plans_for(trial: Trial, tests: Sequence[str], options: RunnerOptions) -> list[SessionPlan]:
+    """One plan for each consecutive group of `tests` that shares its settings."""
     rules = {clean_id(rule.path): rule for rule in options.paths}
 
     def rule_for(test: str) -> str:
         return next((id for id in enclosing(test) if id in rules), ".")
 
     plans = []
-    for path, stretch in groupby(tests, rule_for) if tests else [(".", ())]:
-        plan = _plan(trial, tuple(stretch), rules.get(path, PathOptions(path=".")), options)
+    for path, group in groupby(tests, rule_for) if tests else [(".", ())]:
+        plan = _plan(trial, tuple(group), rules.get(path, PathOptions(path=".")), options)
         # A folder can hold tests with settings of their own.
         asked = set(plan.tests)
         inner = [id for id in rules if id not in asked and not asked.isdisjoint(enclosing(id))]
@@ -58,9 +58,11 @@ def plans_for(trial: Trial, tests: Sequence[str], options: RunnerOptions) -> lis
     return plans
 
 
-def _plan(trial: Trial, tests: tuple[str, ...], rule: PathOptions, options: RunnerOptions) -> Plan:
+def _plan(
+    trial: Trial, tests: tuple[str, ...], rule: PathOptions, options: RunnerOptions
+) -> SessionPlan:
     limit = rule.timeout or options.timeout
-    return Plan(
+    return SessionPlan(
         tests=tests,
         cwd=posixpath.normpath(rule.cwd),
         args=(*rule.args, *trial.args),
@@ -72,12 +74,12 @@ def _plan(trial: Trial, tests: tuple[str, ...], rule: PathOptions, options: Runn
     )
 
 
-def command(plan: Plan, roots: Sequence[str]) -> str:
+def command(plan: SessionPlan, roots: Sequence[str]) -> str:
     """Plain pytest, for a person to paste in the repository's root."""
     return _shell_line(plan, roots, {}, ["-m", "pytest"])
 
 
-def replay(plan: Plan, roots: Sequence[str], seed: int, generators: Sequence[str]) -> str:
+def replay(plan: SessionPlan, roots: Sequence[str], seed: int, generators: Sequence[str]) -> str:
     """The same under a run's seed, which plain pytest has no option for."""
     seeders = {"random": "seed", **{name: SEEDERS[name] for name in SEEDERS if name in generators}}
     calls = "".join(f"{name}.{function}({seed}); " for name, function in seeders.items())
@@ -85,7 +87,9 @@ def replay(plan: Plan, roots: Sequence[str], seed: int, generators: Sequence[str
     return _shell_line(plan, roots, {"PYTHONHASHSEED": str(hash_seed(seed))}, ["-c", code])
 
 
-def _shell_line(plan: Plan, roots: Sequence[str], env: dict[str, str], start: list[str]) -> str:
+def _shell_line(
+    plan: SessionPlan, roots: Sequence[str], env: dict[str, str], start: list[str]
+) -> str:
     def from_cwd(id: str) -> str:
         path, separator, names = id.partition("::")
         return posixpath.relpath(f"/{path}", f"/{plan.cwd}") + separator + names

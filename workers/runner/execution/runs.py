@@ -1,19 +1,18 @@
 """Makes one `Run` of a trial, out of as many pytest processes as it takes."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from fixers.lab import Result
-from fixers.problem import Lines
-from workers.runner.checkout.versions import Subject
+from workers.runner.checkout.versions import CodeVersion
 from workers.runner.errors import Declined
 from workers.runner.execution import plans
-from workers.runner.execution.plans import Plan
+from workers.runner.execution.plans import SessionPlan
 from workers.runner.execution.sessions import Session
 from workers.runner.guest.selection import enclosing, path_of, scope_of
 from workers.runner.options import RunnerOptions
-from workers.runner.results.outcome import Outcome
+from workers.runner.results.outcome import SessionOutcome
+from workers.runner.results.records import merge_lines
 from workers.runner.trial import Run, Trial
 
 _USAGE_ERROR = 4
@@ -22,17 +21,17 @@ _USAGE_ERROR = 4
 class RunMaker:
     def __init__(
         self,
-        execute: Callable[[Session], Outcome],
-        subject: Subject,
+        execute: Callable[[Session], SessionOutcome],
+        version: CodeVersion,
         trial: Trial,
         seed: int,
         options: RunnerOptions,
     ) -> None:
-        self._execute, self._subject, self._trial, self._seed = execute, subject, trial, seed
+        self._execute, self._subject, self._trial, self._seed = execute, version, trial, seed
         self._options = options
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[SessionOutcome] = []
         self._results: dict[str, Result] = {}
-        tests = [id for id in map(plans.clean_id, trial.tests) if path_of(id) in subject.paths]
+        tests = [id for id in map(plans.clean_id, trial.tests) if path_of(id) in version.paths]
         # pytest reads no ids as "all of them".
         self._plans = plans.plans_for(trial, tests, options) if tests or not trial.tests else []
 
@@ -40,12 +39,12 @@ class RunMaker:
         obstacle = self._subject.obstacle
         try:
             for plan in () if obstacle else self._by_path():
-                self._follow(plan)
+                self._run_plan(plan)
         except Declined as reason:
             obstacle = str(reason)
         return self._run(obstacle or next(filter(None, (o.obstacle for o in self._outcomes)), None))
 
-    def _by_path(self) -> list[Plan]:
+    def _by_path(self) -> list[SessionPlan]:
         """What pytest selects by itself must be collected before settings by path can apply."""
         trial, options = self._trial, self._options
         if trial.tests or trial.collect_only or all(rule.path == "." for rule in options.paths):
@@ -55,8 +54,8 @@ class RunMaker:
         tests = [*(scope_of(result.test) for result in found.results), *found.collected]
         return plans.plans_for(trial, tests, options)
 
-    def _follow(self, plan: Plan | None) -> None:
-        """Carry out a plan, in a new process after each test that takes its process down."""
+    def _run_plan(self, plan: SessionPlan | None) -> None:
+        """Carry out a plan, in a new process after each test that kills its process."""
         while plan and not (
             self._trial.fail_fast and any(r.failure for r in self._results.values())
         ):
@@ -67,20 +66,22 @@ class RunMaker:
             self._outcomes.append(outcome)
             left = plan.timeout - (time.monotonic() - started)
             self._results |= {
-                result.test: self._located(result, outcome, plan) for result in results
+                result.test: self._with_kernel_fault(result, outcome, plan) for result in results
             }
             plan = _rest(plan, outcome, results, left)
 
-    def _session(self, plan: Plan) -> Outcome:
+    def _session(self, plan: SessionPlan) -> SessionOutcome:
         return self._execute(Session(self._subject, self._trial, plan, self._seed))
 
-    def _located(self, result: Result, outcome: Outcome, plan: Plan) -> Result:
+    def _with_kernel_fault(
+        self, result: Result, outcome: SessionOutcome, plan: SessionPlan
+    ) -> Result:
         """CUDA reports a kernel's fault at some later call, unless every launch is waited for."""
-        if result.test not in outcome.poisoners or "CUDA_LAUNCH_BLOCKING" in plan.env:
+        if result.test not in outcome.broke_cuda or "CUDA_LAUNCH_BLOCKING" in plan.env:
             return result
         env = {**plan.env, "CUDA_LAUNCH_BLOCKING": "1"}
         again = self._session(plan._replace(tests=(result.test,), env=env))
-        return next((r for r in again.results if r.test in again.poisoners), result)
+        return next((r for r in again.results if r.test in again.broke_cuda), result)
 
     def _run(self, obstacle: str | None) -> Run:
         outcomes, roots = self._outcomes, self._subject.roots
@@ -98,7 +99,7 @@ class RunMaker:
             seconds=sum(outcome.exit.seconds for outcome in outcomes),
             collected=tuple(collected),
             unmatched=() if obstacle and not outcomes else tuple(self._unmatched(list(collected))),
-            executed=_merged([outcome.records.executed() for outcome in outcomes]),
+            executed=merge_lines([outcome.records.executed() for outcome in outcomes]),
             imported=tuple(sorted(imported)),
             obstacle=obstacle,
             timed_out=any(outcome.exit.ending.exceeded == "time" for outcome in outcomes),
@@ -119,13 +120,15 @@ class RunMaker:
                 yield test
 
 
-def _rest(plan: Plan, outcome: Outcome, results: Sequence[Result], left: float) -> Plan | None:
+def _rest(
+    plan: SessionPlan, outcome: SessionOutcome, results: Sequence[Result], left: float
+) -> SessionPlan | None:
     """What a process that ended early left undone."""
     scopes = {scope_of(result.test) for result in results}
     # A broken `conftest.py` can end the whole collection.
     stopped_short = not outcome.collected and not scopes.issubset(r.test for r in results)
     done = {*plan.done, *scopes}
-    if not (outcome.interrupted or outcome.poisoners or stopped_short):
+    if not (outcome.interrupted or outcome.broke_cuda or stopped_short):
         return None
     if left <= 0 or done == set(plan.done) or "." in done:
         return None
@@ -136,7 +139,7 @@ def _rest(plan: Plan, outcome: Outcome, results: Sequence[Result], left: float) 
     )
 
 
-def _check_usage(outcome: Outcome, results: Sequence[Result]) -> None:
+def _check_usage(outcome: SessionOutcome, results: Sequence[Result]) -> None:
     if results or outcome.collected or outcome.exit.ending.exceeded:
         return
     lines = [line.strip() for line in outcome.exit.output.splitlines() if line.strip()]
@@ -146,10 +149,3 @@ def _check_usage(outcome: Outcome, results: Sequence[Result]) -> None:
         raise Declined(f"pytest refused to start ({reason}): mend its arguments or settings.")
     if not outcome.records.of("collected"):
         raise Declined(f"pytest did not get to the tests ({reason}): check the runner's settings.")
-
-
-def _merged(parts: Sequence[Lines]) -> Lines:
-    merged: dict[str, set[int]] = defaultdict(set)
-    for path, lines in (item for part in parts for item in part.items()):
-        merged[path].update(lines)
-    return {path: tuple(sorted(lines)) for path, lines in merged.items()}

@@ -1,7 +1,7 @@
-"""What a seed stands for.
+"""How a run's seed maps to a hash seed.
 
-Each seed gives `random`, NumPy and torch a state of their own. A hash seed costs an interpreter,
-so the seeds below `FIRST_FRESH` take turns on two, and each later one has its own.
+Each seed gives `random`, NumPy and torch a state of their own. Each hash seed needs its own
+fork server, so seeds below `FIRST_FRESH` alternate between two. Each later seed is its own.
 """
 
 FIRST_FRESH = 1000

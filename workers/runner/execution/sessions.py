@@ -1,47 +1,51 @@
-"""Runs the agent's session, pytest or a snippet, once on a tree."""
+"""Runs the guest's session, pytest or a snippet, once on a tree."""
 
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from workers.runner.checkout.trees import Trees
-from workers.runner.checkout.versions import SETUP_PACKAGES, Subject
+from workers.runner.checkout.trees import ScratchTrees
+from workers.runner.checkout.versions import SETUP_PACKAGES, CodeVersion
 from workers.runner.errors import Declined
 from workers.runner.execution.launcher import Launch, Launcher, Server
-from workers.runner.execution.plans import Plan
+from workers.runner.execution.plans import SessionPlan
 from workers.runner.execution.seeds import hash_seed
 from workers.runner.gpus import Gpu
 from workers.runner.guest import TRIAL_VARIABLE
-from workers.runner.results.outcome import Outcome
-from workers.runner.sandbox.interpreter import AGENT
+from workers.runner.results.outcome import SessionOutcome
+from workers.runner.sandbox.interpreter import GUEST
 from workers.runner.trial import Trial
 
 
 class Session(NamedTuple):
-    subject: Subject
+    version: CodeVersion
     trial: Trial
-    plan: Plan
+    plan: SessionPlan
     seed: int
     code: str | None = None
     """A snippet to run in place of pytest."""
 
 
 def run_session(
-    session: Session, launcher: Launcher, trees: Trees, gpus: Sequence[Gpu], server: Server | None
-) -> Outcome:
-    subject, trial, plan, seed, _ = session
+    session: Session,
+    launcher: Launcher,
+    trees: ScratchTrees,
+    gpus: Sequence[Gpu],
+    server: Server | None,
+) -> SessionOutcome:
+    version, trial, plan, seed, _ = session
     sandbox = launcher.sandbox
     # A link there would move the interpreter's mount to wherever it points.
     for folder in (path.relative_to(sandbox.root) for path in sandbox.installed):
-        if taken := next((p for p in (folder, *folder.parents) if str(p) in subject.listing), None):
+        if taken := next((p for p in (folder, *folder.parents) if str(p) in version.listing), None):
             raise Declined(f"The commit has a file `{taken}` in the interpreter's place: move one.")
-    with trees.holding(subject.listing) as tree, launcher.cell(tree.path, gpus) as cell:
-        view = sandbox.view(cell)
-        roots = [os.path.normpath(view.root / root) for root in subject.roots]
+    with trees.holding(version.listing) as tree, launcher.workspace(tree.path, gpus) as workspace:
+        view = sandbox.view(workspace)
+        roots = [os.path.normpath(view.root / root) for root in version.roots]
         if (tree.path / SETUP_PACKAGES).is_dir():
             roots.append(str(view.root / SETUP_PACKAGES))
         installed = [*sandbox.installed, view.root / SETUP_PACKAGES]
-        path = [str(view.agent), *roots, *filter(None, [plan.env.get("PYTHONPATH")])]
+        path = [str(view.guest), *roots, *filter(None, [plan.env.get("PYTHONPATH")])]
         env = {
             **plan.env,
             "PYTHONPATH": os.pathsep.join(path),
@@ -51,19 +55,19 @@ def run_session(
         watch = {
             "root": str(view.root),
             "installed": list(map(str, installed)),
-            "own_names": list(subject.own_names),
-            "unscratched": [f"{sandbox.checkout}/"] if sandbox.checkout else [],
+            "own_names": list(version.own_names),
+            "checkout": [f"{sandbox.checkout}/"] if sandbox.checkout else [],
             "trace": trial.trace,
             "trace_paths": trial.trace_paths,
             "probes": [probe.model_dump() for probe in trial.probes],
         }
-        argv = [*plan.launcher, str(launcher.interpreter.executable), "-m", AGENT, "session"]
-        files = {"watch.json": watch, "session.json": _orders(session)}
-        exit = launcher.run(cell, Launch(argv, plan.cwd, env, plan.timeout, files), server)
-    return Outcome(exit, plan.tests, view.root, installed)
+        argv = [*plan.launcher, str(launcher.interpreter.executable), "-m", GUEST, "session"]
+        files = {"watch.json": watch, "session.json": _spec(session)}
+        exit = launcher.run(workspace, Launch(argv, plan.cwd, env, plan.timeout, files), server)
+    return SessionOutcome(exit, plan.tests, view.root, installed)
 
 
-def _orders(session: Session) -> dict[str, Any]:
+def _spec(session: Session) -> dict[str, Any]:
     if session.code is not None:
         return {"seed": session.seed, "code": session.code}
     plan, trial = session.plan, session.trial

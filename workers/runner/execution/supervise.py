@@ -1,4 +1,4 @@
-"""Follows one run through its keeper, and stops it when it passes a limit."""
+"""Follows one run through its reaper, and stops it when it passes a limit."""
 
 import json
 import signal
@@ -20,63 +20,63 @@ from workers.runner.results.exits import Ending
 
 _POLL_SECONDS = 0.1
 _STACK_SECONDS = 0.5
-_KEEPER_SECONDS = 20
+_REAPER_SECONDS = 20
 _START_SECONDS = 900
 _CREDENTIALS = struct.Struct("3i")
 
 
 class NotStarted(OSError):
-    """The keeper could not set the run up."""
+    """The reaper could not set the run up."""
 
 
-def open_line() -> tuple[socket.socket, socket.socket]:
-    """The runner's and the keeper's ends of a line."""
+def open_channel() -> tuple[socket.socket, socket.socket]:
+    """The runner's and the reaper's ends of a channel."""
     ours, theirs = socket.socketpair()
-    if sys.platform == "linux":  # The kernel then tells the keeper's pid as it is here.
+    if sys.platform == "linux":  # The kernel then gives the reaper's pid in our namespace.
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
     return ours, theirs
 
 
 class Supervisor:
     def __init__(
-        self, line: socket.socket, limits: Limits, is_cancelled: Callable[[], bool]
+        self, channel: socket.socket, limits: Limits, is_cancelled: Callable[[], bool]
     ) -> None:
-        self._line, self._limits, self._is_cancelled = line, limits, is_cancelled
+        self._channel, self._limits, self._is_cancelled = channel, limits, is_cancelled
         self._memory = limits.memory or psutil.virtual_memory().total * 0.8
-        self._said: dict[str, Any] = {}
+        self._received: dict[str, Any] = {}
         self._unread = b""
-        self._keeper: psutil.Process | None = None
+        self._reaper: psutil.Process | None = None
         self._peak_memory = 0
-        self._next_weighing = 0.0
+        self._next_disk_check = 0.0
 
     def follow(
-        self, orders: Mapping[str, Any], timeout: float, output: Path, folders: Sequence[Path]
+        self, spec: Mapping[str, Any], timeout: float, output: Path, folders: Sequence[Path]
     ) -> Ending:
-        """Give the keeper its orders and wait. On return, no process of the run is left."""
+        """Send the reaper the run's spec, and wait. On return, no process of the run is left."""
         try:
             with suppress(ConnectionError):
-                self._line.sendall(json.dumps(orders).encode() + b"\n")
-            self._line.settimeout(_POLL_SECONDS)
+                self._channel.sendall(json.dumps(spec).encode() + b"\n")
+            self._channel.settimeout(_POLL_SECONDS)
             exceeded = self._watch(timeout, output, folders)
             if exceeded == "time":
                 self._ask_for_stacks()
         finally:
-            self._hang_up()
-        if "pid" not in self._said or "error" in self._said:
-            raise NotStarted(self._said.get("error", "the process that starts runs is gone"))
-        status = None if exceeded else self._said.get("status", -signal.SIGKILL)
+            self._stop()
+        if "pid" not in self._received or "error" in self._received:
+            raise NotStarted(self._received.get("error", "the process that starts runs is gone"))
+        status = None if exceeded else self._received.get("status", -signal.SIGKILL)
         return Ending(status, exceeded, self._peak_memory)
 
     def _watch(self, timeout: float, output: Path, folders: Sequence[Path]) -> str | None:
         started, allowance = time.monotonic(), None
-        while self._listen() and "status" not in self._said:
+        while self._listen() and "status" not in self._received:
             if self._is_cancelled():
                 raise Cancelled
             now = time.monotonic()
-            if "pid" in self._said and allowance is None:
+            if "pid" in self._received and allowance is None:
                 # Time spent waiting for a server's imports is not the run's.
                 started, allowance = now, timeout
-                self._next_weighing = now + 1
+                self._next_disk_check = now + 1
             elif allowance is not None and now - started > allowance:
                 return "time"
             elif allowance is None and now - started > _START_SECONDS:
@@ -86,26 +86,26 @@ class Supervisor:
         return None
 
     def _listen(self) -> bool:
-        """Take in what the keeper says. False once it is gone."""
+        """Read the reaper's messages. False once it is gone."""
         try:
-            data, extras, _, _ = self._line.recvmsg(4096, socket.CMSG_SPACE(_CREDENTIALS.size))
+            data, extras, _, _ = self._channel.recvmsg(4096, socket.CMSG_SPACE(_CREDENTIALS.size))
         except TimeoutError:
             return True
         except ConnectionError:
             return False
         *lines, self._unread = (self._unread + data).split(b"\n")
         for fields in map(json.loads, lines):
-            self._said |= fields
+            self._received |= fields
             if "pid" in fields:
                 pid = _CREDENTIALS.unpack(extras[0][2])[0] if extras else fields["pid"]
                 with suppress(psutil.Error):
-                    keeper = psutil.Process(pid)
-                    self._keeper = keeper if psutil.Process() in keeper.parents() else None
+                    reaper = psutil.Process(pid)
+                    self._reaper = reaper if psutil.Process() in reaper.parents() else None
         return bool(data)
 
     def _processes(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
-            return self._keeper.children(recursive=True) if self._keeper else []
+            return self._reaper.children(recursive=True) if self._reaper else []
         return []
 
     def _over_limit(self, output: Path, folders: Sequence[Path]) -> str | None:
@@ -113,7 +113,7 @@ class Supervisor:
         if len(processes) > self._limits.processes:
             return "processes"
         memory = _total(processes, lambda process: process.memory_info().rss)
-        if memory > self._memory:  # Forks share pages; telling whose they are is slow.
+        if memory > self._memory:  # Forks share pages; counting each once is slow.
             memory = _total(processes, _own_memory)
         self._peak_memory = max(self._peak_memory, memory)
         if memory > self._memory:
@@ -121,9 +121,9 @@ class Supervisor:
         with suppress(OSError):
             if output.lstat().st_size > self._limits.output:
                 return "output"
-        if self._keeper and (now := time.monotonic()) > self._next_weighing:
+        if self._reaper and (now := time.monotonic()) > self._next_disk_check:
             written = sum(map(size_of, folders))
-            self._next_weighing = now + max(1, 20 * (time.monotonic() - now))
+            self._next_disk_check = now + max(1, 20 * (time.monotonic() - now))
             if written > self._limits.written:
                 return "written"
         return None
@@ -134,21 +134,21 @@ class Supervisor:
                 process.send_signal(signal.SIGURG)
         time.sleep(_STACK_SECONDS)
 
-    def _hang_up(self) -> None:
-        # Where a keeper cannot adopt orphans, only this list reaches those in other sessions.
-        strays = [] if "status" in self._said else self._processes()
+    def _stop(self) -> None:
+        # Where a reaper cannot adopt orphans, only this list reaches those in other sessions.
+        strays = [] if "status" in self._received else self._processes()
         with suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
-        deadline = time.monotonic() + _KEEPER_SECONDS
-        waits = "pid" in self._said
-        while waits and "status" not in self._said and time.monotonic() < deadline:
+            self._channel.shutdown(socket.SHUT_WR)
+        deadline = time.monotonic() + _REAPER_SECONDS
+        waits = "pid" in self._received
+        while waits and "status" not in self._received and time.monotonic() < deadline:
             waits = self._listen()
-        if self._keeper and "status" not in self._said:
-            strays.append(self._keeper)
+        if self._reaper and "status" not in self._received:
+            strays.append(self._reaper)
         for process in strays:
             with suppress(psutil.Error):
                 process.kill()
-        self._line.close()
+        self._channel.close()
 
 
 def _own_memory(process: psutil.Process) -> int:

@@ -16,8 +16,8 @@ from workers.runner.results.records import Records
 
 _MOST_IDLE = 3
 _MOST_MISSES = 3
-_WORTH_LEARNING = 50
-"""A run that still had to import this many installed modules teaches the servers."""
+_MANY_IMPORTS = 50
+"""If a run still imports this many installed modules, the servers may preload them."""
 
 _Key = tuple[tuple[str, str], ...]
 
@@ -27,16 +27,18 @@ class ForkServer:
         self.preload: dict[str, list[str]] = {}
         self.users = 0
         with ExitStack() as stack:
-            self.cell = stack.enter_context(launcher.cell(launcher.scratch / "repository", gpus))
+            self.workspace = stack.enter_context(
+                launcher.workspace(launcher.scratch / "repository", gpus)
+            )
             self._control, theirs = socket.socketpair()
             stack.enter_context(self._control)
             with theirs:
-                self._process = launcher.spawn(self.cell, "server", theirs, env)
+                self._process = launcher.spawn(self.workspace, "server", theirs, env)
             self._stack = stack.pop_all()
 
-    def fork(self, line: socket.socket) -> None:
-        with suppress(ConnectionError):  # If it is gone, the line stays silent and says so.
-            socket.send_fds(self._control, [b"!"], [line.fileno()])
+    def fork(self, channel: socket.socket) -> None:
+        with suppress(ConnectionError):  # If it is gone, the supervisor gets no answer.
+            socket.send_fds(self._control, [b"!"], [channel.fileno()])
 
     def warm_up(self) -> None:
         """Have it import `preload` now, with no run waiting for that."""
@@ -47,7 +49,7 @@ class ForkServer:
 
     def close(self) -> None:
         self._control.close()
-        reap(self._process, patience=0.2)
+        reap(self._process, seconds=0.2)
         self._stack.close()
 
 
@@ -82,13 +84,13 @@ class ForkServers:
                 server.users -= 1
 
     def learn(self, session: Session, records: Records) -> None:
-        """Take in what a run imported that the source did not show.
+        """Note the modules that a run imported and the scan of the source missed.
 
-        The servers import it only once it is wanted again: other trials would wait for nothing.
+        They are preloaded only when needed again, or other trials would wait for nothing.
         """
         names = [name for event in records.of("finished") for name in event["installed"]]
-        if len(names) >= _WORTH_LEARNING:
-            # Such as `torch._dynamo`, which no test names, and so none can forget to import.
+        if len(names) >= _MANY_IMPORTS:
+            # Such as `torch._dynamo`, which no test imports, so no missing import is hidden.
             private = [name for name in names if name.count(".") == name.count("._") == 1]
             missed = [*(name for name in names if "." not in name), *private]
             with self._lock:
@@ -102,19 +104,19 @@ class ForkServers:
                 self._servers.popitem()[1].close()
 
     def _scan(self, session: Session) -> None:
-        subject, key = session.subject, session.code or session.plan.tests
+        version, key = session.version, session.code or session.plan.tests
         if key in self._scanned:
             return
         if session.code is None:
-            names = dependencies.of_tests(subject, session.plan.tests)
+            names = dependencies.of_tests(version, session.plan.tests)
         else:
-            names = dependencies.of_snippet(subject, session.code)
+            names = dependencies.of_snippet(version, session.code)
         # A submodule that other tests load would hide a missing import from the first ones.
         self._add(session, [name.partition(".")[0] for name in names] if self._scanned else names)
         self._scanned.add(key)
 
     def _add(self, session: Session, names: Sequence[str]) -> None:
-        installed = (name for name in names if dependencies.is_installed(session.subject, name))
+        installed = (name for name in names if dependencies.is_installed(session.version, name))
         self._modules |= dict.fromkeys(installed)
 
     def _server(self, session: Session, seed: int) -> ForkServer:
@@ -122,5 +124,5 @@ class ForkServers:
         key = tuple(sorted(env.items()))
         server = self._servers.pop(key, None) or ForkServer(self._launcher, self._gpus, env)
         self._servers[key] = server  # Last in the order of use.
-        server.preload = {"modules": list(self._modules), "own": list(session.subject.own_names)}
+        server.preload = {"modules": list(self._modules), "own": list(session.version.own_names)}
         return server

@@ -1,4 +1,4 @@
-"""A job's hold on GPUs: all that it needs at once, exclusively, and shared among its trials."""
+"""Locks all the GPUs that a job needs at once, and shares them among its trials."""
 
 import fcntl
 import os
@@ -54,7 +54,7 @@ class Lease:
         return self._sharers > 1
 
     def note_use(self, peak_bytes: float) -> None:
-        """Trials share a GPU from the first run that needs little of it until one needs more."""
+        """Trials share a GPU once a run has used little of its memory, until one uses much."""
         with self._changed:
             if 2 * peak_bytes * self._most_sharers > self._gpus[0].memory:
                 self._most_sharers = 1
@@ -91,7 +91,7 @@ class Lease:
 
 
 def _lock(gpu: Gpu) -> int | None:
-    """The kernel lets go of it when its holder dies."""
+    """The kernel releases the lock when its holder dies."""
     path = LOCKS / f"repair-bot.{gpu.uuid}.lock"
     with suppress(FileExistsError):
         path.touch(0o644, exist_ok=False)

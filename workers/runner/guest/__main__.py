@@ -1,4 +1,4 @@
-"""The agent's entry points, each in the module of its name."""
+"""The guest's entry points, each in the module of its name."""
 
 import sys
 from importlib import import_module

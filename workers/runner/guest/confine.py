@@ -1,4 +1,4 @@
-"""Gives a process namespaces of its own, where bubblewrap cannot: a fork has no new program."""
+"""Gives a fork its own namespaces. bubblewrap can do that only for a program that it starts."""
 
 from __future__ import annotations
 

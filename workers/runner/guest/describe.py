@@ -10,22 +10,20 @@ import platform
 import re
 import site
 import sys
-import sysconfig
 from importlib.util import find_spec
 from urllib.parse import unquote, urlparse
 
 
 def main() -> None:
-    # The sandbox mounts the agent read-only, so this is the one chance to cache its bytecode.
+    # The sandbox mounts the guest read-only, so this is the one chance to cache its bytecode.
     compileall.compile_dir(os.path.dirname(__file__), quiet=2)
-    agent = os.path.dirname(os.path.dirname(__file__))
-    path = [entry for entry in sys.path if entry != agent and os.path.exists(entry)]
+    guest = os.path.dirname(os.path.dirname(__file__))
+    path = [entry for entry in sys.path if entry != guest and os.path.exists(entry)]
     installed = [info for entry in path for info in _listed(entry, "*.dist-info")]
     facts = {
         "executable": sys.executable,
         "version": platform.python_version(),
         "prefixes": sorted({sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix}),
-        "stdlib": sysconfig.get_path("stdlib"),
         "path": path,
         "editable": [folder for folder in map(_editable_folder, installed) if folder],
         "user_base": site.getuserbase() if site.ENABLE_USER_SITE else None,
@@ -48,11 +46,11 @@ def _name_and_version(info: str) -> tuple[str, str]:
 def _editable_folder(info: str) -> str | None:
     try:
         with open(os.path.join(info, "direct_url.json"), encoding="utf-8") as file:
-            origin = json.load(file)
+            direct_url = json.load(file)
     except (OSError, ValueError):
         return None
-    editable = origin.get("dir_info", {}).get("editable")
-    return unquote(urlparse(origin["url"]).path) if editable else None
+    editable = direct_url.get("dir_info", {}).get("editable")
+    return unquote(urlparse(direct_url["url"]).path) if editable else None
 
 
 def _cuda_of_torch(path: list[str]) -> str | None:

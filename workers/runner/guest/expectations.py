@@ -1,4 +1,4 @@
-"""Notices when a test accepts a child's failure, which is then no cause of a later one."""
+"""Notices when a test expects a child to fail, so that this is not blamed for a later failure."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Expectations:
     def begin(self) -> None:
         self._launches.clear()
 
-    def settle(self, error: BaseException) -> None:
+    def check_frames(self, error: BaseException) -> None:
         """Look through the test's lines above `error` for a passed check that a child failed."""
         for frame, failing in raised.places(error.__traceback__):
             if self._recorder.relative(frame.f_code.co_filename) and self._launches:

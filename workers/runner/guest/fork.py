@@ -12,27 +12,27 @@ from typing import Any, NoReturn
 
 from . import session, watch
 from .preload import Preloader
-from .record import AGENT_FOLDER, Recorder
+from .record import GUEST_FOLDER, Recorder
 
 # Native libraries read these as they load, unseen by Python.
 _NATIVE_VARIABLES = ("OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "TORCH_", "ATEN_", "TF_", "XLA_")
 
 
-def run(preloader: Preloader, first_variables: dict[str, str], orders: dict[str, Any]) -> NoReturn:
+def run(preloader: Preloader, first_variables: dict[str, str], spec: dict[str, Any]) -> NoReturn:
     set_by_imports = dict(os.environ.items() - first_variables.items())
     os.environ.clear()
-    os.environ.update({**orders["env"], **set_by_imports})
-    roots = orders["env"]["PYTHONPATH"].split(os.pathsep)
-    sys.path[: sys.path.index(AGENT_FOLDER) + 1] = dict.fromkeys([os.getcwd(), *roots])
+    os.environ.update({**spec["env"], **set_by_imports})
+    roots = spec["env"]["PYTHONPATH"].split(os.pathsep)
+    sys.path[: sys.path.index(GUEST_FOLDER) + 1] = dict.fromkeys([os.getcwd(), *roots])
     sys.path_importer_cache.clear()
     tempfile.tempdir = None
     gc.enable()
     recorder = watch.start().recorder
     recorder.emit("forked")
-    session.main(_Fidelity(preloader, recorder))
+    session.main(_ForkGuard(preloader, recorder))
 
 
-class _Fidelity:
+class _ForkGuard:
     """A pytest plugin that gives up on the fork where the early imports would change the run."""
 
     def __init__(self, preloader: Preloader, recorder: Recorder) -> None:
@@ -41,7 +41,7 @@ class _Fidelity:
         watch.before(os, "putenv", self._on_variable)
         rewrite = sys.modules["_pytest.assertion.rewrite"]
         rewrite.AssertionRewritingHook._warn_already_imported = lambda *_: None
-        _spare_pytest_the_search(preloader.plugins)
+        _cache_plugin_search(preloader.plugins)
 
     def pytest_collection_finish(self) -> None:
         for caught in self._preloader.warnings:
@@ -58,7 +58,12 @@ class _Fidelity:
             key.startswith(_NATIVE_VARIABLES) and self._preloader.has_dependencies
         )
         changed = self._variables.get(key) != os.fsdecode(value)
-        if matters and changed and self._recorder.turn == 0 and not key.startswith("PYTEST_"):
+        if (
+            matters
+            and changed
+            and self._recorder.test_number == 0
+            and not key.startswith("PYTEST_")
+        ):
             self._give_up(f"the tests set `{key}`, which a dependency reads as it is imported")
 
     def _give_up(self, reason: str) -> None:
@@ -66,7 +71,7 @@ class _Fidelity:
         os._exit(1)
 
 
-def _spare_pytest_the_search(plugins: list[Any]) -> None:
+def _cache_plugin_search(plugins: list[Any]) -> None:
     """pytest reads every installed package's metadata, twice, to find its plugins."""
     search = metadata.distributions
     in_tree = os.environ["PYTHONPATH"].split(os.pathsep)

@@ -17,7 +17,11 @@ from .selection import enclosing
 from .watch import Watch
 
 _OUTPUT_TAIL = 8000
-_POISON = ("device-side assert triggered", "illegal memory access", "unspecified launch failure")
+_BREAKS_CUDA = (
+    "device-side assert triggered",
+    "illegal memory access",
+    "unspecified launch failure",
+)
 
 Wrapper = Generator[None, Any, None]
 
@@ -29,7 +33,7 @@ class Reporter:
         self._order = {test: at for at, test in reversed(list(enumerate(tests)))}
         self._done = frozenset(done)
         self._session: Any = None
-        self._turns = 0
+        self._tests_started = 0
         self._result: dict[str, Any] = {}
         self._expectations = Expectations(watch.recorder)
 
@@ -100,8 +104,8 @@ class Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        self._turns += 1
-        self._recorder.turn = self._turns
+        self._tests_started += 1
+        self._recorder.test_number = self._tests_started
         self._result = {"test": self._id(item), "status": None, "seconds": 0.0}
         self._expectations.begin()
         self._recorder.emit("started", test=self._result["test"])
@@ -128,11 +132,11 @@ class Reporter:
             self._result.update(status="passed", reason="")
 
     def _fail(self, phase: str, error: BaseException, output: str) -> None:
-        self._expectations.settle(error)
+        self._expectations.check_frames(error)
         failure = self._failure(phase, error, output)
         self._result.update(status="failed", reason="", failure=failure)
-        if any(text in link["message"] for link in failure["chain"] for text in _POISON):
-            self._recorder.emit("poisoned", test=self._result["test"])
+        if any(text in link["message"] for link in failure["chain"] for text in _BREAKS_CUDA):
+            self._recorder.emit("broke_cuda", test=self._result["test"])
             self._session.shouldstop = "CUDA is unusable in this process"
 
     def _failure(self, phase: str, error: BaseException, output: str) -> dict[str, Any]:

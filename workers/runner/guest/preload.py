@@ -28,7 +28,7 @@ class Unsafe(Exception):
     """Why forks of this process would not behave as new interpreters do."""
 
 
-class _Remembered:
+class _CachedDistribution:
     """A distribution whose metadata was parsed once, and not again in every fork."""
 
     def __init__(self, distribution: metadata.Distribution) -> None:
@@ -82,7 +82,7 @@ class Preloader:
             import_module(name, __package__)
         for distribution in metadata.distributions():
             entries = [entry for entry in distribution.entry_points if entry.group == "pytest11"]
-            self.plugins += [_Remembered(distribution)] if entries else []
+            self.plugins += [_CachedDistribution(distribution)] if entries else []
             for entry in () if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") else entries:
                 if entry.module.partition(".")[0] not in self._own:
                     self._import(entry.module)

@@ -15,16 +15,16 @@ from .record import Recorder
 _FLUSH_SECONDS = 0.5
 
 
-class Probe:
-    def __init__(self, number: int, order: dict[str, Any], recorder: Recorder) -> None:
-        self.path: str = order["path"]
-        self.line: int = order["line"]
-        self.when: str = order["when"]
-        self._number, self._code, self._limit = number, order["code"], order["limit"]
+class ProbeRunner:
+    def __init__(self, number: int, fields: dict[str, Any], recorder: Recorder) -> None:
+        self.path: str = fields["path"]
+        self.line: int = fields["line"]
+        self.when: str = fields["when"]
+        self._number, self._code, self._limit = number, fields["code"], fields["limit"]
         self._recorder = recorder
         self._names: dict[str, Any] = {"__name__": "probe"}
         self._waiting: deque[dict[str, Any]] = deque(maxlen=self._limit)
-        self._turn, self._count, self._flushed = 0, 0, 0.0
+        self._test_number, self._count, self._flushed = 0, 0, 0.0
 
     def belongs_to(self, code: CodeType) -> bool:
         if self.when == "line":
@@ -40,9 +40,9 @@ class Probe:
         if observation is None:
             return
         recorder = self._recorder
-        if recorder.turn != self._turn:
+        if recorder.test_number != self._test_number:
             self.flush()
-            self._turn, self._count = recorder.turn, 0
+            self._test_number, self._count = recorder.test_number, 0
         stack = [
             raised.frame_at(caller, line, recorder)
             for caller, line in raised.callers(frame)
@@ -57,7 +57,9 @@ class Probe:
     def flush(self) -> None:
         while self._waiting:
             fields = self._waiting.popleft()
-            self._recorder.emit("observation", probe=self._number, turn=self._turn, **fields)
+            self._recorder.emit(
+                "observation", probe=self._number, test_number=self._test_number, **fields
+            )
         self._flushed = time.monotonic()
 
     def forget(self) -> None:

@@ -10,16 +10,16 @@ from itertools import islice
 from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import Any
 
-from .record import AGENT_FOLDER, Recorder
+from .record import GUEST_FOLDER, Recorder
 
 _LONGEST_CHAIN = 12
 _LONGEST_MESSAGE = 8000
 _LONGEST_VALUE = 240
 _MOST_LOCALS = 40
 _OUTER_FRAMES, _INNER_FRAMES = 15, 45
-_MACHINERY = ("/_pytest/", "/pluggy/", "<frozen importlib", "<frozen runpy", AGENT_FOLDER)
+_MACHINERY = ("/_pytest/", "/pluggy/", "<frozen importlib", "<frozen runpy", GUEST_FOLDER)
 
-Place = tuple[FrameType, int]
+FrameAndLine = tuple[FrameType, int]
 
 
 class _Summary(reprlib.Repr):
@@ -47,7 +47,9 @@ def chain(error: BaseException, recorder: Recorder) -> list[dict[str, Any]]:
     return [describe(link, places(link.__traceback__), recorder) for link in _links(error)]
 
 
-def describe(error: BaseException, stack: Iterable[Place], recorder: Recorder) -> dict[str, Any]:
+def describe(
+    error: BaseException, stack: Iterable[FrameAndLine], recorder: Recorder
+) -> dict[str, Any]:
     shown = [place for place in stack if not _is_machinery(place[0], recorder)]
     del shown[_OUTER_FRAMES:-_INNER_FRAMES]
     frames = [frame_at(frame, line, recorder, with_locals=True) for frame, line in shown]
@@ -70,13 +72,13 @@ def message_of(error: BaseException) -> str:
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}\n...\n{text[-half:]}"
 
 
-def places(traceback: TracebackType | None) -> Iterator[Place]:
+def places(traceback: TracebackType | None) -> Iterator[FrameAndLine]:
     while traceback:
         yield traceback.tb_frame, traceback.tb_lineno
         traceback = traceback.tb_next
 
 
-def callers(frame: FrameType | None) -> list[Place]:
+def callers(frame: FrameType | None) -> list[FrameAndLine]:
     """`frame` and those that led to it, outermost first."""
     stack = []
     while frame:

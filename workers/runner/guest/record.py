@@ -9,19 +9,19 @@ import time
 from contextlib import suppress
 from typing import Any
 
-AGENT_FOLDER = os.path.dirname(os.path.dirname(__file__))
+GUEST_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
 class Recorder:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         with open(os.path.join(folder, "watch.json"), encoding="utf-8") as file:
-            self.orders: dict[str, Any] = json.load(file)
-        self._root = self.orders["root"] + os.sep
-        self._installed = tuple(folder + os.sep for folder in self.orders["installed"])
+            self.spec: dict[str, Any] = json.load(file)
+        self._root = self.spec["root"] + os.sep
+        self._installed = tuple(folder + os.sep for folder in self.spec["installed"])
         self._relative: dict[str, str | None] = {}
-        with open(os.path.join(folder, "turn"), "r+b") as shared:
-            self._turn = memoryview(mmap.mmap(shared.fileno(), 4)).cast("I")
+        with open(os.path.join(folder, "test_number"), "r+b") as shared:
+            self._test_number = memoryview(mmap.mmap(shared.fileno(), 4)).cast("I")
         self.begin()
 
     def begin(self) -> None:
@@ -29,19 +29,19 @@ class Recorder:
         self.process = f"{os.getpid()}-{time.monotonic_ns()}"
 
     @property
-    def turn(self) -> int:
+    def test_number(self) -> int:
         """The number of the running test, which all processes share; 0 during collection."""
-        return self._turn[0]
+        return self._test_number[0]
 
-    @turn.setter
-    def turn(self, number: int) -> None:
-        self._turn[0] = number
+    @test_number.setter
+    def test_number(self, number: int) -> None:
+        self._test_number[0] = number
 
     def file(self, suffix: str) -> str:
         return os.path.join(self.folder, "records", f"{self.process}.{suffix}")
 
     def emit(self, kind: str, **fields: Any) -> None:
-        event = {"kind": kind, "turn": self.turn, "time": time.monotonic(), **fields}
+        event = {"kind": kind, "test_number": self.test_number, "time": time.monotonic(), **fields}
         self.append("events", _dumps(event))
 
     def append(self, suffix: str, line: str) -> None:

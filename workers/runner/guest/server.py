@@ -1,4 +1,4 @@
-"""A fork server: it imports pytest and the dependencies once, and forks a keeper for each run."""
+"""A fork server: it imports pytest and the dependencies once, and forks a reaper for each run."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import socket
 from contextlib import suppress
 from functools import partial
 
-from . import fork, keeper
+from . import fork, reaper
 from .preload import Preloader, Unsafe
 
 
@@ -19,18 +19,18 @@ def main(descriptor: str) -> None:
     first_variables = dict(os.environ)
     unsafe = None
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
-        with socket.socket(fileno=descriptors[0]) as line:
-            orders = keeper.receive(line)
+        with socket.socket(fileno=descriptors[0]) as channel:
+            spec = reaper.receive(channel)
             try:
-                if not unsafe and preloader.load(**orders["preload"]):
+                if not unsafe and preloader.load(**spec["preload"]):
                     gc.freeze()
             except Unsafe as reason:
                 unsafe = str(reason)
             if unsafe:
-                keeper.say(line, error=unsafe)
-            elif "argv" in orders and os.fork() == 0:
+                reaper.send(channel, error=unsafe)
+            elif "argv" in spec and os.fork() == 0:
                 control.close()
-                keeper.keep(line, orders, partial(fork.run, preloader, first_variables))
+                reaper.run_and_reap(channel, spec, partial(fork.run, preloader, first_variables))
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass

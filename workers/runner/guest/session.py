@@ -34,14 +34,11 @@ def _run(plugins: list[object]) -> int:
     watching.is_descendant = False
     recorder = watching.recorder
     with open(os.path.join(recorder.folder, "session.json"), encoding="utf-8") as file:
-        orders = json.load(file)
+        spec = json.load(file)
     recorder.emit("session")
     known = set(sys.modules)
-    seed_generators(orders["seed"], watching)
-    if "code" in orders:
-        status = _evaluate(orders["code"], watching)
-    else:
-        status = _test(orders, watching, plugins)
+    seed_generators(spec["seed"], watching)
+    status = _evaluate(spec["code"], watching) if "code" in spec else _test(spec, watching, plugins)
     watching.tracer.flush()
     files = {name: _file_of(name) for name in list(sys.modules) if name not in known}
     for name, file_name in files.items():
@@ -57,19 +54,19 @@ def _run(plugins: list[object]) -> int:
     return status
 
 
-def _test(orders: dict[str, Any], watching: watch.Watch, plugins: list[object]) -> int:
+def _test(spec: dict[str, Any], watching: watch.Watch, plugins: list[object]) -> int:
     import pytest
 
     from . import addopts
     from .plugin import Reporter
 
-    root = watching.recorder.orders["root"]
-    files = dict.fromkeys(os.path.join(root, path_of(test)) for test in orders["tests"])
-    args = [*orders["args"], *addopts.ARGS, *map(os.path.normpath, files)]
-    reporter = Reporter(watching, orders["tests"], orders["done"])
+    root = watching.recorder.spec["root"]
+    files = dict.fromkeys(os.path.join(root, path_of(test)) for test in spec["tests"])
+    args = [*spec["args"], *addopts.ARGS, *map(os.path.normpath, files)]
+    reporter = Reporter(watching, spec["tests"], spec["done"])
     plugins = [
         *plugins,
-        addopts.Addopts(watching.recorder, len(args), orders["fail_fast"]),
+        addopts.Addopts(watching.recorder, len(args), spec["fail_fast"]),
         reporter,
     ]
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *args]
@@ -93,7 +90,7 @@ def _evaluate(code: str, watching: watch.Watch) -> int:
 
 
 def _file_of(name: str) -> str:
-    try:  # Plain attribute access would wake a lazy module.
+    try:  # Plain attribute access would load a lazy module.
         file = object.__getattribute__(sys.modules.get(name), "__dict__").get("__file__")
     except AttributeError:
         file = None

@@ -9,7 +9,7 @@ from types import CodeType, FrameType
 from typing import Any, Callable
 
 from . import raised
-from .probes import Probe
+from .probes import ProbeRunner
 from .record import Recorder
 
 Trace = Callable[[FrameType, str, Any], Any]
@@ -21,11 +21,11 @@ _MOST_EXCEPTIONS, _MOST_FROM_A_LINE = 60, 3
 class Tracer:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        orders = recorder.orders
-        self.probes = [Probe(n, order, recorder) for n, order in enumerate(orders["probes"])]
-        self._traces_lines: bool = orders["trace"]
-        self._only = frozenset(orders["trace_paths"])
-        self._turn = -1
+        spec = recorder.spec
+        self.probes = [ProbeRunner(n, each, recorder) for n, each in enumerate(spec["probes"])]
+        self._traces_lines: bool = spec["trace"]
+        self._only = frozenset(spec["trace_paths"])
+        self._test_number = -1
         self._seen: dict[str, set[int]] = {}
         self._exceptions: Counter[tuple[CodeType, int]] = Counter()
         self._by_code: dict[tuple[str, CodeType], Trace | None] = {}
@@ -64,8 +64,8 @@ class Tracer:
         return self._records(path) or any(probe.path == path for probe in self.probes)
 
     def _enter(self, frame: FrameType, path: str) -> Any:
-        if self._recorder.turn != self._turn:
-            self._turn = self._recorder.turn
+        if self._recorder.test_number != self._test_number:
+            self._test_number = self._recorder.test_number
             self._exceptions.clear()
             for lines in self._seen.values():
                 lines.clear()
@@ -84,7 +84,7 @@ class Tracer:
             line = frame.f_lineno
             if records and event == "line" and line not in seen:
                 seen.add(line)
-                self._recorder.append("lines", f"{self._recorder.turn} {line} {path}")
+                self._recorder.append("lines", f"{self._recorder.test_number} {line} {path}")
             elif records and event == "exception":
                 self._on_exception(frame, arg[1], arg[2])
             for probe in probes:

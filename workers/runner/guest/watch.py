@@ -16,7 +16,7 @@ from importlib.machinery import ModuleSpec
 from typing import Any, Callable
 
 from . import TRIAL_VARIABLE, raised
-from .record import AGENT_FOLDER, Recorder
+from .record import GUEST_FOLDER, Recorder
 from .tracer import Tracer
 
 STACK_SIGNAL = signal.SIGURG
@@ -35,17 +35,17 @@ def start() -> Watch:
     return _watch
 
 
-def before(owner: Any, name: str, notice: Callable[..., None]) -> None:
-    """Have `notice` see the arguments of each call to `owner.name`."""
+def before(owner: Any, name: str, callback: Callable[..., None]) -> None:
+    """Call `callback` with the arguments of each call to `owner.name`, before it runs."""
     original = getattr(owner, name)
 
     @functools.wraps(original)
-    def noticed(*args: Any, **kwargs: Any) -> Any:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
         with suppress(Exception):
-            notice(*args, **kwargs)
+            callback(*args, **kwargs)
         return original(*args, **kwargs)
 
-    setattr(owner, name, noticed)
+    setattr(owner, name, wrapper)
 
 
 class Watch:
@@ -55,10 +55,10 @@ class Watch:
         self.is_descendant = True
         """False in pytest's own process, whose errors the plugin reports."""
         self.on_import: list[Callable[[ModuleSpec], None]] = [self._note_import]
-        self._own_names = frozenset(recorder.orders["own_names"])
-        self._checkout = tuple(recorder.orders["unscratched"])
+        self._own_names = frozenset(recorder.spec["own_names"])
+        self._checkout = tuple(recorder.spec["checkout"])
         self._errors = 0
-        self._introduce()
+        self._record_start()
         self._watch_errors()
         self._watch_children()
         # Unlike a finder, this sees what the finders settled on, and is gone before a module runs.
@@ -76,7 +76,7 @@ class Watch:
         elif name in self._own_names or file.startswith(self._checkout):
             self.recorder.emit("foreign", name=name, path=file)
 
-    def _introduce(self) -> None:
+    def _record_start(self) -> None:
         recorder = self.recorder
         rank = next((os.environ[name] for name in _RANK_VARIABLES if name in os.environ), None)
         argv = getattr(sys, "orig_argv", None) or ["python", *getattr(sys, "argv", ())]
@@ -89,8 +89,8 @@ class Watch:
         self.catch_fatal_signals()
 
     def _on_module(self, spec: ModuleSpec) -> None:
-        for notice in self.on_import:
-            notice(spec)
+        for callback in self.on_import:
+            callback(spec)
 
     def _note_import(self, spec: ModuleSpec) -> None:
         if spec.has_location and spec.origin:
@@ -139,11 +139,11 @@ class Watch:
         chosen = os.environ if env is None else env
         variables = {os.fsdecode(name): os.fsdecode(value) for name, value in chosen.items()}
         path = [entry for entry in variables.get("PYTHONPATH", "").split(os.pathsep) if entry]
-        if env is None and AGENT_FOLDER in path[:1] and TRIAL_VARIABLE in variables:
+        if env is None and GUEST_FOLDER in path[:1] and TRIAL_VARIABLE in variables:
             return None
         return {
             **variables,
-            "PYTHONPATH": os.pathsep.join(dict.fromkeys([AGENT_FOLDER, *path])),
+            "PYTHONPATH": os.pathsep.join(dict.fromkeys([GUEST_FOLDER, *path])),
             TRIAL_VARIABLE: self.recorder.folder,
             _PARENT_VARIABLE: self.recorder.process,
         }
@@ -154,4 +154,4 @@ class Watch:
         for probe in self.tracer.probes:
             probe.forget()
         with suppress(OSError):
-            self._introduce()
+            self._record_start()

@@ -8,10 +8,10 @@ from workers.failures import tracebacks
 from workers.failures.signature import signature
 from workers.runner.results.records import Event, Records
 
-# Mistakes in the code at hand, which no child's death brings about.
+# Errors that no child process's failure can cause.
 _OWN_FAULTS = frozenset({"NameError", "UnboundLocalError", "ImportError", "SyntaxError"})
-# What the survivors raise once another process has died.
-_ECHOES = frozenset({"ConnectionError", "EOFError", "BrokenBarrierError", "DistError"})
+# What other processes raise after one has died.
+_KNOCK_ON_ERRORS = frozenset({"ConnectionError", "EOFError", "BrokenBarrierError", "DistError"})
 _TEXT_CARRIERS = frozenset({"RemoteTraceback", "_RemoteTraceback"})
 
 
@@ -20,23 +20,23 @@ class Causes:
         self._records, self._relative = records, relative
 
     def failure(
-        self, test: str, turn: int, phase: Phase, seen: Sequence[Raised], output: str
+        self, test: str, test_number: int, phase: Phase, seen: Sequence[Raised], output: str
     ) -> Failure:
         """`seen` is the chain in pytest's own process."""
-        below = self._in_descendants(turn, seen) or self._in_text(turn, seen, output)
+        below = self._in_descendants(test_number, seen) or self._in_text(test_number, seen, output)
         chain = (*(r for r in seen if not below or r.type not in _TEXT_CARRIERS), *below)
         return Failure(
             test=test,
             phase=phase,
             chain=chain,
             signature=signature(chain, output),
-            swallowed=self._swallowed(turn, chain),
-            executed=self._records.executed(0, turn),
+            swallowed=self._swallowed(test_number, chain),
+            executed=self._records.executed(0, test_number),
             output=output,
         )
 
     def stacks(self, kind: str, message: str) -> list[Raised]:
-        """Where each process stood, from pytest's own down to the deepest in the repository."""
+        """Each process's stack, from pytest's own down to the deepest in the repository."""
         dumps = [
             Raised(type=kind, message=message, frames=frames, process=self._label(process))
             for process in self._records.processes
@@ -53,46 +53,51 @@ class Causes:
         frames = tracebacks.dumped_stack(text, self._relative)
         return Raised(type=fatal[0], message=fatal[1], frames=frames, process=self._label(process))
 
-    def _in_descendants(self, turn: int, seen: Sequence[Raised]) -> list[Raised]:
+    def _in_descendants(self, test_number: int, seen: Sequence[Raised]) -> list[Raised]:
         if _is_a(seen[-1], _OWN_FAULTS) and not seen[-1].process:
             return []
-        errors = [error for error in self._errors(turn) if not self._was_expected(error, seen)]
+        errors = [
+            error for error in self._errors(test_number) if not self._was_expected(error, seen)
+        ]
         if not errors:
             return []
         first = min(
             errors,
-            key=lambda e: (not e["fatal"], _is_a(self._chain(e)[-1], _ECHOES), e["time"]),
+            key=lambda e: (not e["fatal"], _is_a(self._chain(e)[-1], _KNOCK_ON_ERRORS), e["time"]),
         )
         # A child that only logged its error is still the cause of a parent that died of it.
-        logged = (e for e in errors if first["process"] in self._lineage(e["process"])[:-1])
+        logged = (e for e in errors if first["process"] in self._ancestry(e["process"])[:-1])
         first = next((e for e in logged if _is_quoted(self._chain(e), self._chain(first))), first)
-        last_words = {error["process"]: error for error in errors if error["fatal"]}
-        above = [last_words[p] for p in self._lineage(first["process"])[:-1] if p in last_words]
+        fatal_errors = {error["process"]: error for error in errors if error["fatal"]}
+        above = [
+            fatal_errors[p] for p in self._ancestry(first["process"])[:-1] if p in fatal_errors
+        ]
         chain = [raised for error in (*above, first) for raised in self._chain(error)]
         return [raised for raised in chain if raised.type not in _TEXT_CARRIERS]
 
-    def _errors(self, turn: int) -> list[Event]:
+    def _errors(self, test_number: int) -> list[Event]:
         crashes = [
             {**start, "fatal": True, "time": float("inf"), "chain": [crash.model_dump()]}
-            for start in self._records.of("process", turn)
+            for start in self._records.of("process", test_number)
             if start["process"] not in self._records.sessions
             and (crash := self.crash(start["process"]))
         ]
-        return [*self._records.of("error", turn), *crashes]
+        return [*self._records.of("error", test_number), *crashes]
 
     def _was_expected(self, error: Event, seen: Sequence[Raised]) -> bool:
-        """Whether the test took this error in its stride, and then failed on something else."""
+        """Whether the test accepted this error, and then failed on something else."""
         if _is_quoted(self._chain(error), seen):
             return False
-        turn = error["turn"]
+        test_number = error["test_number"]
         since = self._records.processes.get(error["process"], error)["time"]
         since = since if error["time"] == float("inf") else error["time"]
-        return any(event["time"] > since for event in self._records.of("expected", turn))
+        return any(event["time"] > since for event in self._records.of("expected", test_number))
 
-    def _in_text(self, turn: int, seen: Sequence[Raised], output: str) -> list[Raised]:
+    def _in_text(self, test_number: int, seen: Sequence[Raised], output: str) -> list[Raised]:
         """For a child that could not be watched, such as `python -I`."""
         texts = [seen[-1].message]
-        launched, watched = self._records.of("launch", turn), self._records.of("process", turn)
+        launched = self._records.of("launch", test_number)
+        watched = self._records.of("process", test_number)
         if len(launched) > len(watched) and not _is_a(seen[-1], _OWN_FAULTS):
             texts.append(output)
         for text in texts:
@@ -101,9 +106,9 @@ class Causes:
                 return [raised.model_copy(update={"process": "output"}) for raised in chain]
         return []
 
-    def _swallowed(self, turn: int, chain: Sequence[Raised]) -> tuple[Raised, ...]:
+    def _swallowed(self, test_number: int, chain: Sequence[Raised]) -> tuple[Raised, ...]:
         heads = {raised.process: _identity(raised) for raised in reversed(chain)}
-        events = self._records.of("exception", turn)
+        events = self._records.of("exception", test_number)
         caught = (self._raised(event["raised"], event["process"]) for event in events)
         return tuple(raised for raised in caught if _identity(raised) not in heads.values())
 
@@ -113,7 +118,7 @@ class Causes:
     def _raised(self, fields: Event, process: str) -> Raised:
         return Raised.model_validate({**fields, "process": self._label(process)})
 
-    def _lineage(self, process: str) -> list[str]:
+    def _ancestry(self, process: str) -> list[str]:
         """The processes from the first down to this one."""
         line = [process]
         while (
@@ -127,7 +132,7 @@ class Causes:
             return ""
         start = self._records.processes.get(process, {})
         words = [word for word in start.get("argv", ())[1:] if not word.startswith("-")]
-        named = words and len(words[0].split()) == 1 and words[0] != "_repair_bot_agent"
+        named = words and len(words[0].split()) == 1 and words[0] != "_repair_bot_guest"
         program = os.path.basename(words[0]) if named else "python"
         return program if start.get("rank") is None else f"{program}, rank {start['rank']}"
 

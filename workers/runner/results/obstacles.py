@@ -34,7 +34,7 @@ def installed_copy(
 
 
 def gpu_fault(messages: Iterable[str], gpus: Sequence[Gpu]) -> str | None:
-    """Ask once the run's processes are gone: what is still in use then is somebody else's."""
+    """Call it after the run's processes have ended: memory still in use is then another's."""
     for message in messages:
         if obstacle := obstacle_in(message):
             return obstacle

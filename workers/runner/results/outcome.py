@@ -22,7 +22,7 @@ _LIMITS = {
 }
 
 
-class Outcome:
+class SessionOutcome:
     def __init__(
         self, exit: Exit, asked: Sequence[str], root: Path, installed: Sequence[Path]
     ) -> None:
@@ -32,7 +32,7 @@ class Outcome:
         self._asked = set(asked)
         self._above_asked = {id for test in asked for id in enclosing(test)}
         self.collected = [test for e in self.records.of("collected")[:1] for test in e["tests"]]
-        self.poisoners = {event["test"] for event in self.records.of("poisoned")}
+        self.broke_cuda = {event["test"] for event in self.records.of("broke_cuda")}
         """Tests after which CUDA was unusable."""
         self.warm = bool(self.records.of("forked"))
         self.obstacle: str | None = None
@@ -40,11 +40,11 @@ class Outcome:
         self.peak_memory: int = max([exit.ending.peak_memory, *(end["memory"] for end in ends)])
         self.peak_gpu_memory: int = max((end["gpu_memory"] for end in ends), default=0)
         self.interrupted = self._interrupted()
-        """The result of the test or file that the process never came back from."""
+        """The result of the test or file during which the process ended."""
 
     @cached_property
     def results(self) -> list[Result]:
-        """Under a launcher each rank reports every test, and one that fails speaks for all."""
+        """Under a launcher each rank reports every test, and a failure on any rank wins."""
         uncollected = (e for e in self.records.of("uncollected") if self._concerns(e["test"]))
         found = [self._result(event) for event in (*uncollected, *self.records.of("result"))]
         merged: dict[str, Result] = {}
@@ -59,15 +59,15 @@ class Outcome:
         return {raised.message for chain in chains for raised in chain}
 
     def observations(self, probes: Sequence[Probe]) -> list[Observation]:
-        tests = {event["turn"]: event["test"] for event in self.records.of("started")}
+        tests = {event["test_number"]: event["test"] for event in self.records.of("started")}
         groups = defaultdict(list)
         for event in self.records.of("observation"):
-            groups[event["turn"], event["probe"]].append(event)
+            groups[event["test_number"], event["probe"]].append(event)
         kept = (e for (_, probe), group in groups.items() for e in group[-probes[probe].limit :])
         return [
             Observation(
                 probe=event["probe"],
-                test=tests.get(event["turn"], ""),
+                test=tests.get(event["test_number"], ""),
                 value=event.get("value"),
                 error=event.get("error"),
                 stack=event["stack"],
@@ -79,7 +79,7 @@ class Outcome:
         for event in self.records.of("evaluation"):
             error = event.get("error") or self.obstacle
             return Evaluation(value=event.get("value"), error=error, output=self.exit.output)
-        cause = self._last_moment()[1][-1]
+        cause = self._why_it_ended()[1][-1]
         return Evaluation(error=f"{cause.type}: {cause.message}", output=self.exit.output)
 
     def _concerns(self, collector: str) -> bool:
@@ -93,7 +93,7 @@ class Outcome:
         if fields := event.get("failure"):
             seen = [Raised.model_validate(link) for link in fields["chain"]]
             failure = self._causes.failure(
-                event["test"], event["turn"], fields["phase"], seen, fields["output"]
+                event["test"], event["test_number"], fields["phase"], seen, fields["output"]
             )
         return Result(
             test=event["test"],
@@ -101,7 +101,7 @@ class Outcome:
             seconds=event.get("seconds", 0),
             failure=failure,
             reason=event.get("reason", ""),
-            executed=self.records.executed(event["turn"]),
+            executed=self.records.executed(event["test_number"]),
         )
 
     def _interrupted(self) -> Result | None:
@@ -109,23 +109,24 @@ class Outcome:
         ended = {(event["process"], event["test"]) for event in records.of("result")}
         open_tests = [e for e in records.of("started") if (e["process"], e["test"]) not in ended]
         if open_tests:
-            test, turn = open_tests[0]["test"], open_tests[0]["turn"]
+            test, test_number = open_tests[0]["test"], open_tests[0]["test_number"]
         elif records.sessions and not (records.of("collected") or records.of("finished")):
-            test, turn = next((e["test"] for e in reversed(records.of("collecting"))), "."), 0
+            test = next((e["test"] for e in reversed(records.of("collecting"))), ".")
+            test_number = 0
         else:
             return None
-        phase, chain = self._last_moment()
-        failure = self._causes.failure(test, turn, phase, chain, self.exit.output)
+        phase, chain = self._why_it_ended()
+        failure = self._causes.failure(test, test_number, phase, chain, self.exit.output)
         began = open_tests[0]["time"] - records.of("process")[0]["time"] if open_tests else 0
         return Result(
             test=test,
             status="failed",
             seconds=max(0, self.exit.seconds - began),
             failure=failure,
-            executed=records.executed(turn),
+            executed=records.executed(test_number),
         )
 
-    def _last_moment(self) -> tuple[Phase, list[Raised]]:
+    def _why_it_ended(self) -> tuple[Phase, list[Raised]]:
         status, exceeded, _ = self.exit.ending
         if exceeded == "time":
             return "timeout", self._causes.stacks("Timeout", "the run passed its time limit")

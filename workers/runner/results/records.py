@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,17 @@ _LONGEST_LINE = 32 * 2**20
 _STACK_BYTES = 2**16
 
 
+def merge_lines(parts: Iterable[Mapping[str, Iterable[int]]]) -> Lines:
+    merged: dict[str, set[int]] = defaultdict(set)
+    for path, lines in (item for part in parts for item in part.items()):
+        merged[path].update(lines)
+    return {path: tuple(sorted(lines)) for path, lines in merged.items()}
+
+
 class Records:
     def __init__(self, folder: Path) -> None:
         self._events: dict[str, list[Event]] = defaultdict(list)
-        self._by_turn: dict[tuple[str, int], list[Event]] = defaultdict(list)
+        self._by_test: dict[tuple[str, int], list[Event]] = defaultdict(list)
         self._lines: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         self._left = _MOST_BYTES
         self.stacks: dict[str, str] = {}
@@ -28,7 +35,7 @@ class Records:
         events = [e for file in files if file.suffix == ".events" for e in self._read_events(file)]
         for event in sorted(events, key=lambda event: event["time"]):
             self._events[event["kind"]].append(event)
-            self._by_turn[event["kind"], event["turn"]].append(event)
+            self._by_test[event["kind"], event["test_number"]].append(event)
         for file in files:
             if file.suffix == ".lines":
                 self._read_lines(file)
@@ -38,17 +45,15 @@ class Records:
         self.sessions = {event["process"] for event in self.of("session")}
         """pytest's own processes: several under a launcher."""
 
-    def of(self, kind: str, turn: int | None = None) -> list[Event]:
-        """Events in order of time. A turn is a test's number in the run, or 0 for collection."""
-        return self._events.get(kind, []) if turn is None else self._by_turn.get((kind, turn), [])
+    def of(self, kind: str, test_number: int | None = None) -> list[Event]:
+        """Events in order of time. Tests are numbered from 1; 0 stands for collection."""
+        if test_number is None:
+            return self._events.get(kind, [])
+        return self._by_test.get((kind, test_number), [])
 
-    def executed(self, *turns: int) -> Lines:
-        """The lines that ran in `turns`, by default in all."""
-        merged: dict[str, set[int]] = defaultdict(set)
-        for turn in turns or self._lines:
-            for path, lines in self._lines.get(turn, {}).items():
-                merged[path].update(lines)
-        return {path: tuple(sorted(lines)) for path, lines in merged.items()}
+    def executed(self, *test_numbers: int) -> Lines:
+        """The lines that ran in these tests, by default in all."""
+        return merge_lines(self._lines.get(number, {}) for number in test_numbers or self._lines)
 
     def _rows(self, file: Path) -> Iterator[bytes]:
         with open_regular(file) as stream:
@@ -60,7 +65,7 @@ class Records:
         for row in self._rows(file):
             try:
                 event = json.loads(row)
-                fixed = {"kind": str(event["kind"]), "turn": int(event["turn"])}
+                fixed = {"kind": str(event["kind"]), "test_number": int(event["test_number"])}
                 yield {**event, **fixed, "time": float(event["time"]), "process": file.stem}
             except (ValueError, KeyError, TypeError, RecursionError):
                 continue  # A process was killed in mid-line.

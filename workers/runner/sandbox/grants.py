@@ -12,13 +12,13 @@ from workers.runner.options import Grants, RunnerOptions
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
-class Openings(NamedTuple):
+class Access(NamedTuple):
     mounts: list[Path]
     env: dict[str, str]
     network: bool
 
 
-def openings(options: RunnerOptions, grants: Grants | None) -> Openings:
+def granted_access(options: RunnerOptions, grants: Grants | None) -> Access:
     mounted = [m for m in options.mounts if all(n in os.environ for n in _VARIABLE.findall(m))]
     names = [*options.pass_env, *(name for mount in mounted for name in _VARIABLE.findall(mount))]
     env = {name: os.environ[name] for name in names if name in os.environ}
@@ -35,7 +35,7 @@ def openings(options: RunnerOptions, grants: Grants | None) -> Openings:
         mounts.append(path)
     if options.network and grants and not grants.network:
         raise _refusal("the network", "network")
-    return Openings(mounts, env, options.network)
+    return Access(mounts, env, options.network)
 
 
 def _refusal(what: str, setting: str) -> BadInput:

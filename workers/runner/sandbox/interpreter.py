@@ -1,4 +1,4 @@
-"""Finds the repository's interpreter, and installs the agent for it."""
+"""Finds the repository's interpreter, and installs the guest for it."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 
-AGENT = "_repair_bot_agent"
+GUEST = "_repair_bot_guest"
 _DESCRIBE_SECONDS = 120
 _GPU_PACKAGE = re.compile(r"nvidia_cu|cupy|tensorrt|triton|.*cuda|.*_gpu")
 
@@ -22,7 +22,6 @@ class Interpreter(Frozen):
     executable: Path
     version: str
     prefixes: tuple[Path, ...]
-    stdlib: Path
     path: tuple[Path, ...]
     editable: tuple[Path, ...]
     """The source folders of editable installs."""
@@ -58,20 +57,20 @@ def find_python(named: str | None, checkout: Path | None) -> str:
     return str(next((python for python in candidates if python.exists()), _default_python()))
 
 
-def install_agent(folder: Path) -> None:
-    """Under a name of its own, so that a repository's `workers` or `bot` package is not hidden."""
+def install_guest(folder: Path) -> None:
+    """Copy it under a unique name, so that it hides no `workers` package of a repository."""
     source = Path(__file__).parents[1] / "guest"
-    shutil.copytree(source, folder / AGENT, ignore=shutil.ignore_patterns("__pycache__"))
-    (folder / AGENT / "sitecustomize.py").rename(folder / "sitecustomize.py")
+    shutil.copytree(source, folder / GUEST, ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / GUEST / "sitecustomize.py").rename(folder / "sitecustomize.py")
 
 
-def describe(python: str, agent: Path) -> Interpreter:
+def describe(python: str, guest: Path) -> Interpreter:
     inherited = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE", "PYENV_VERSION", "PYENV_ROOT")
     env = {name: os.environ[name] for name in inherited if name in os.environ}
     try:
         done = subprocess.run(
-            [python, "-m", AGENT, "describe"],
-            cwd=agent,
+            [python, "-m", GUEST, "describe"],
+            cwd=guest,
             env=env,
             stdin=subprocess.DEVNULL,
             capture_output=True,

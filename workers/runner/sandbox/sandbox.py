@@ -1,4 +1,4 @@
-"""Decides what a run can see, and builds the commands that wall it in."""
+"""Decides what a run can see, and builds the commands that isolate it."""
 
 import os
 import shutil
@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from fixers.errors import BadInput
 from workers.runner.gpus import Gpu
 from workers.runner.options import Level, Limits, MachineOptions
-from workers.runner.sandbox.grants import Openings
+from workers.runner.sandbox.grants import Access
 from workers.runner.sandbox.interpreter import Interpreter
 
 _BUBBLEWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1")
 _UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
-_TRIES: dict[Level, tuple[str, ...]] = {
+_TEST_COMMANDS: dict[Level, tuple[str, ...]] = {
     "bubblewrap": (
         *_BUBBLEWRAP,
         "--ro-bind",
@@ -46,7 +46,7 @@ _TMP = Path("/tmp")
 
 @cache
 def best_level() -> Level:
-    return next((level for level in _TRIES if _works(level)), "none")
+    return next((level for level in _TEST_COMMANDS if _works(level)), "none")
 
 
 def choose_level(machine: MachineOptions, untrusted: bool) -> Level:
@@ -62,25 +62,25 @@ def choose_level(machine: MachineOptions, untrusted: bool) -> Level:
 
 
 def _works(level: Level) -> bool:
-    command = _TRIES[level]
+    command = _TEST_COMMANDS[level]
     found = shutil.which(command[0]) is not None
     return found and subprocess.run(command, capture_output=True).returncode == 0
 
 
-class Cell(NamedTuple):
-    """What belongs to one run."""
+class Workspace(NamedTuple):
+    """The folders and GPUs of one run."""
 
     tree: Path
     folder: Path
-    """Holds `trial` for orders and records, and `tmp`."""
+    """Holds `trial`, for the JSON files and the records, and `tmp`."""
     gpus: Sequence[Gpu]
 
 
-class View(NamedTuple):
-    """Where a run finds things."""
+class SandboxPaths(NamedTuple):
+    """The paths as a run sees them."""
 
     root: Path
-    agent: Path
+    guest: Path
     trial: Path
     tmp: Path
     caches: Path
@@ -93,28 +93,32 @@ class Sandbox:
         scratch: Path,
         checkout: Path | None,
         interpreter: Interpreter,
-        openings: Openings,
+        access: Access,
         limits: Limits,
     ) -> None:
-        self.level, self.openings, self.checkout = level, openings, checkout
+        self.level, self.access, self.checkout = level, access, checkout
         self._scratch, self._limits = scratch, limits
         # At the checkout's own path, an editable install imports the scratch tree.
         self.root = checkout or (_INSIDE if level == "bubblewrap" else scratch) / "repository"
-        self._readable = _readable(interpreter, openings, self.root)
+        self._readable = _readable(interpreter, access, self.root)
         self.installed = [path for path in self._readable if path.is_relative_to(self.root)]
         """Folders inside the checkout that are not the repository's, such as a `.venv`."""
         for name in ("caches", "repository"):
             (scratch / name).mkdir()
 
-    def view(self, cell: Cell) -> View:
+    def view(self, workspace: Workspace) -> SandboxPaths:
         if self.level == "bubblewrap":
-            return View(self.root, _INSIDE / "agent", _INSIDE / "trial", _TMP, _INSIDE / "caches")
-        root = cell.tree if self.level == "none" else self.root
-        agent, caches = self._scratch / "agent", self._scratch / "caches"
-        return View(root, agent, cell.folder / "trial", cell.folder / "tmp", caches)
+            return SandboxPaths(
+                self.root, _INSIDE / "guest", _INSIDE / "trial", _TMP, _INSIDE / "caches"
+            )
+        root = workspace.tree if self.level == "none" else self.root
+        guest, caches = self._scratch / "guest", self._scratch / "caches"
+        return SandboxPaths(
+            root, guest, workspace.folder / "trial", workspace.folder / "tmp", caches
+        )
 
-    def command(self, cell: Cell, forks: bool = False) -> list[str]:
-        """What goes before a program to run it in `cell`. One that `forks` can confine its own."""
+    def command(self, workspace: Workspace, forks: bool = False) -> list[str]:
+        """The sandbox's command prefix. A program that `forks` may make namespaces itself."""
         if self.level != "bubblewrap":
             return list(_UNSHARE) if self.level == "unshare" else []
         words: list[str | Path] = [*_BUBBLEWRAP, "--hostname", "localhost", "--cap-drop", "ALL"]
@@ -122,27 +126,30 @@ class Sandbox:
             for capability in ("SYS_ADMIN", "NET_ADMIN", "SETPCAP"):
                 words += ["--cap-add", f"CAP_{capability}"]
             words += ["--bind", self._scratch, _INSIDE / "scratch"]
-        if self.openings.network:
+        if self.access.network:
             words += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
         words += [*_system_mounts(), "--proc", "/proc", "--dev", "/dev"]
         if not forks:  # Root could write the kernel's settings. A fork covers its own `/proc`.
             words += ["--ro-bind", "/proc/sys", "/proc/sys"]
             words += ["--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger"]
         words += ["--size", str(int(self._limits.shared_memory)), "--tmpfs", "/dev/shm"]
-        for device in [*_GPU_CONTROLS, *(str(_node(g)) for g in cell.gpus)] if cell.gpus else []:
+        devices = [*_GPU_CONTROLS, *map(_node, workspace.gpus)] if workspace.gpus else []
+        for device in devices:
             words += ["--dev-bind-try", device, device]
-        words += ["--ro-bind", self._scratch / "agent", _INSIDE / "agent"]
+        words += ["--ro-bind", self._scratch / "guest", _INSIDE / "guest"]
         words += ["--bind", self._scratch / "caches", _INSIDE / "caches"]
-        for source, target in self._binds(cell):
+        for source, target in self._binds(workspace):
             words += ["--ro-bind" if source == target else "--bind", source, target]
         words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"]
         return list(map(str, words))
 
-    def confinement(self, cell: Cell, server: Cell | None = None) -> dict[str, Any] | None:
-        """What the agent must do itself: under `unshare`, and in a fork of `server`."""
+    def confinement(
+        self, workspace: Workspace, server: Workspace | None = None
+    ) -> dict[str, Any] | None:
+        """The isolation that the guest must set up: under `unshare`, and in a fork of `server`."""
         if self.level == "none" or (self.level == "bubblewrap" and server is None):
             return None
-        binds = [(cell.tree, self.root), *((path, path) for path in self.installed)]
+        binds = [(workspace.tree, self.root), *((path, path) for path in self.installed)]
         hidden = []
         if self.level == "bubblewrap" and server:
             hidden = [_INSIDE / "scratch"]
@@ -151,22 +158,24 @@ class Sandbox:
                     source if source == target else hidden[0] / source.relative_to(self._scratch),
                     target,
                 )
-                for source, target in self._binds(cell)
+                for source, target in self._binds(workspace)
                 if source != target or target.is_relative_to(_TMP) or target in self.installed
             ]
-            binds += [(Path(os.devnull), _node(gpu)) for gpu in server.gpus if gpu not in cell.gpus]
+            binds += [
+                (Path(os.devnull), _node(gpu)) for gpu in server.gpus if gpu not in workspace.gpus
+            ]
         return {
             "binds": [list(map(str, bind)) for bind in binds],
             "hidden": list(map(str, hidden)),
-            "network": self.openings.network,
+            "network": self.access.network,
             "shared_memory": int(self._limits.shared_memory),
         }
 
-    def _binds(self, cell: Cell) -> list[tuple[Path, Path]]:
+    def _binds(self, workspace: Workspace) -> list[tuple[Path, Path]]:
         """Sources and targets, outer ones first. What keeps its own path is read-only."""
-        view = self.view(cell)
-        own = [(cell.folder / "tmp", view.tmp), (cell.folder / "trial", view.trial)]
-        binds = [*own, (cell.tree, view.root), *((path, path) for path in self._readable)]
+        view = self.view(workspace)
+        own = [(workspace.folder / "tmp", view.tmp), (workspace.folder / "trial", view.trial)]
+        binds = [*own, (workspace.tree, view.root), *((path, path) for path in self._readable)]
         return sorted(binds, key=lambda bind: len(bind[1].parts))
 
 
@@ -187,7 +196,7 @@ def _system_mounts() -> list[str]:
     return words
 
 
-def _readable(interpreter: Interpreter, openings: Openings, root: Path) -> list[Path]:
+def _readable(interpreter: Interpreter, access: Access, root: Path) -> list[Path]:
     """The interpreter with all that it imports, native libraries, and the settings' mounts."""
     libraries = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     sources = [*interpreter.path, *interpreter.editable]
@@ -199,7 +208,7 @@ def _readable(interpreter: Interpreter, openings: Openings, root: Path) -> list[
         *(Path(folder) for folder in (*libraries, os.environ.get("CUDA_HOME", "")) if folder),
     ]
     too_wide = {root, _TMP, Path.home(), *Path.home().parents}
-    wanted = [*(path for path in implied if path not in too_wide), *openings.mounts]
+    wanted = [*(path for path in implied if path not in too_wide), *access.mounts]
     system = [Path(path) for path in _SYSTEM.split()]
     paths = {form for p in wanted if p.is_absolute() and p.exists() for form in (p, p.resolve())}
     kept: list[Path] = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from workers.runner.gpus import Gpu
 from workers.runner.sandbox.interpreter import Interpreter
-from workers.runner.sandbox.sandbox import View
+from workers.runner.sandbox.sandbox import SandboxPaths
 
 _INHERITED = ("LD_LIBRARY_PATH", "CUDA_HOME", "TZ", "OMP_NUM_THREADS")
 _JIT_CACHES = {
@@ -24,7 +24,9 @@ _MPI = {
 }
 
 
-def base_variables(interpreter: Interpreter, view: View, gpus: Sequence[Gpu]) -> dict[str, str]:
+def base_variables(
+    interpreter: Interpreter, view: SandboxPaths, gpus: Sequence[Gpu]
+) -> dict[str, str]:
     path = [str(interpreter.executable.parent), os.environ.get("PATH", os.defpath)]
     user_base = {"PYTHONUSERBASE": str(interpreter.user_base)} if interpreter.user_base else {}
     return {
@@ -37,7 +39,7 @@ def base_variables(interpreter: Interpreter, view: View, gpus: Sequence[Gpu]) ->
         "TMPDIR": str(view.tmp),
         "USER": "repair-bot",
         "LANG": "C.UTF-8",
-        "PYTHONPATH": str(view.agent),
+        "PYTHONPATH": str(view.guest),
         "GIT_CEILING_DIRECTORIES": str(view.root.parent),
         "CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in gpus),
     }

@@ -1,6 +1,6 @@
-"""The parent of one run. When the run ends, or the runner hangs up or dies, it ends all the rest.
+"""The parent of one run. When the run ends or the runner disconnects, it kills all descendants.
 
-It reads one line of orders from its socket, and answers with its pid and then the exit status.
+It reads the run's spec from its socket, and answers with its pid and then the exit status.
 """
 
 from __future__ import annotations
@@ -17,54 +17,54 @@ from typing import Any, Callable, NoReturn
 
 from . import confine
 
-Orders = dict[str, Any]
+Spec = dict[str, Any]
 
 
 def main(descriptor: str) -> None:
-    line = socket.socket(fileno=int(descriptor))
-    keep(line, receive(line), execute)
+    channel = socket.socket(fileno=int(descriptor))
+    run_and_reap(channel, receive(channel), execute)
 
 
-def receive(line: socket.socket) -> Orders:
-    with line.makefile("rb") as incoming:
-        orders: Orders = json.loads(incoming.readline())
-    return orders
+def receive(channel: socket.socket) -> Spec:
+    with channel.makefile("rb") as incoming:
+        spec: Spec = json.loads(incoming.readline())
+    return spec
 
 
-def execute(orders: Orders) -> NoReturn:
-    os.execvpe(orders["argv"][0], orders["argv"], orders["env"])
+def execute(spec: Spec) -> NoReturn:
+    os.execvpe(spec["argv"][0], spec["argv"], spec["env"])
 
 
-def keep(line: socket.socket, orders: Orders, work: Callable[[Orders], NoReturn]) -> NoReturn:
+def run_and_reap(channel: socket.socket, spec: Spec, work: Callable[[Spec], NoReturn]) -> NoReturn:
     try:
-        if orders["confine"]:
-            confine.enter(orders["confine"])
+        if spec["confine"]:
+            confine.enter(spec["confine"])
         confine.adopt_orphans()
         confine.set_inspectable(False)
-        say(line, pid=os.getpid())
+        send(channel, pid=os.getpid())
         child = os.fork()
     except OSError as error:
-        say(line, error=str(error))
+        send(channel, error=str(error))
         os._exit(1)
     if child == 0:
-        line.close()
-        _become_the_run(orders, work)
-    status = _wait(child, line)
+        channel.close()
+        _start_run(spec, work)
+    status = _wait(child, channel)
     _end_descendants(child)
-    say(line, status=status)
+    send(channel, status=status)
     os._exit(0)
 
 
-def say(line: socket.socket, **fields: object) -> None:
+def send(channel: socket.socket, **fields: object) -> None:
     with suppress(OSError):
-        line.sendall(json.dumps(fields).encode() + b"\n")
+        channel.sendall(json.dumps(fields).encode() + b"\n")
 
 
-def _become_the_run(orders: Orders, work: Callable[[Orders], NoReturn]) -> NoReturn:
+def _start_run(spec: Spec, work: Callable[[Spec], NoReturn]) -> NoReturn:
     try:
         os.setsid()
         confine.set_inspectable(True)
-        output = os.open(orders["output"], os.O_WRONLY | os.O_APPEND)
+        output = os.open(spec["output"], os.O_WRONLY | os.O_APPEND)
         nothing = os.open(os.devnull, os.O_RDONLY)
         for source, target in ((nothing, 0), (output, 1), (output, 2)):
             os.dup2(source, target)
@@ -72,29 +72,29 @@ def _become_the_run(orders: Orders, work: Callable[[Orders], NoReturn]) -> NoRet
         os.close(nothing)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError):  # The worker's own limit is lower still.
-            resource.setrlimit(resource.RLIMIT_FSIZE, (orders["largest_file"],) * 2)
-        os.chdir(orders["cwd"])
-        work(orders)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (spec["largest_file"],) * 2)
+        os.chdir(spec["cwd"])
+        work(spec)
     except BaseException as error:
         os.write(2, f"The run could not start: {error!r}\n".encode())
     os._exit(127)
 
 
-def _wait(child: int, line: socket.socket) -> int | None:
-    """The child's exit status, negative for a signal; None if the runner hung up first."""
+def _wait(child: int, channel: socket.socket) -> int | None:
+    """The child's exit status, negative for a signal; None if the runner disconnected first."""
     woken, waker = socket.socketpair()
     waker.setblocking(False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(waker.fileno(), warn_on_full_buffer=False)
     events = select.poll()  # `select` cannot take the high numbers that a busy worker passes.
-    events.register(line, select.POLLIN)
+    events.register(channel, select.POLLIN)
     events.register(woken, select.POLLIN)
     while True:
         ended, status = os.waitpid(-1, os.WNOHANG)
         if ended == child:
             return os.waitstatus_to_exitcode(status)
         if not ended:
-            if line.fileno() in dict(events.poll()):
+            if channel.fileno() in dict(events.poll()):
                 return None
             woken.recv(4096)
 

@@ -16,7 +16,7 @@ from workers.queue import leases
 from workers.queue.attempt import attempt
 from workers.queue.handler import Done, Retry, Wait, Work
 from workers.queue.job import FORGE_QUEUE, NewJob, Worker
-from workers.queue.loop import Shift
+from workers.queue.loop import WorkerLoop
 from workers.queue.options import QueueOptions
 from workers.queue.scratch import own_scratch
 from workers.runner.checkout.mirror import mirror
@@ -89,28 +89,32 @@ def test_a_repair_never_sees_the_stores_own_errors(store, monkeypatch, failures,
 @pytest.mark.parametrize("killed", ["git", "test"])
 def test_what_the_stop_signal_killed_is_neither_a_crash_nor_a_result(store, killed):
     def handler(work):
-        shift.stop()
+        loop.stop()
         if killed == "git":
             raise GitError("")
         with pytest.raises(Cancelled):
             work.host.journal.put("run", "died of SIGTERM")
         return Done(outcome="failure")
 
-    shift = Shift(Worker(name="w", queues={FORGE_QUEUE: 0}, slots=1), store, {"a": handler}, Host())
+    loop = WorkerLoop(
+        Worker(name="w", queues={FORGE_QUEUE: 0}, slots=1), store, {"a": handler}, Host()
+    )
     job = store.submit(NewJob(kind="a"))
-    shift.work(job.id)
+    loop.work(job.id)
     job = store.job(job.id)
     assert (job.state, job.outcome, job.retries) == ("queued", None, 0)
 
 
 def test_a_child_that_dies_just_before_the_worker_notices_the_signal_fails_no_job(store):
     def handler(work):
-        threading.Timer(0.05, shift.stop).start()
+        threading.Timer(0.05, loop.stop).start()
         raise BadInput("python does not run.")
 
-    shift = Shift(Worker(name="w", queues={FORGE_QUEUE: 0}, slots=1), store, {"a": handler}, Host())
+    loop = WorkerLoop(
+        Worker(name="w", queues={FORGE_QUEUE: 0}, slots=1), store, {"a": handler}, Host()
+    )
     job = store.submit(NewJob(kind="a"))
-    shift.work(job.id)
+    loop.work(job.id)
     assert store.job(job.id).state == "queued"
 
 
@@ -145,7 +149,7 @@ def test_retries_do_not_add_up_over_a_long_wait(store):
 
 def test_after_an_outage_of_the_store_other_workers_get_a_lease_to_report_back(store, monkeypatch):
     store.options = QueueOptions(lease_seconds=0.4)
-    with Shift(Worker(name="w", queues={}, slots=1), store, {}, Host()):
+    with WorkerLoop(Worker(name="w", queues={}, slots=1), store, {}, Host()):
         outage = failing_once(monkeypatch, leases, "check_in")
         wait_for(lambda: outage)
         with store.transaction() as tx:
@@ -159,7 +163,7 @@ def test_after_an_outage_of_the_store_other_workers_get_a_lease_to_report_back(s
 def test_a_worker_that_starts_while_the_store_is_full_checks_in_later(store, monkeypatch):
     store.options = QueueOptions(lease_seconds=1)
     failing_once(monkeypatch, leases, "check_in")
-    with Shift(Worker(name="w", queues={}, slots=1), store, {}, Host()):
+    with WorkerLoop(Worker(name="w", queues={}, slots=1), store, {}, Host()):
 
         def checked_in():
             with store.reading() as reader:
