@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from fixers.proposal import Edit
+from fixers.proposal import OPTIONAL, Edit
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.classes import classes_in, subclasses
 from fixers.syntax.names import Function
@@ -131,4 +131,4 @@ def _whole_lines(
     right = file.text[end : file.offset(last + 1)].partition("#")[0]
     if left.strip() != before or right.strip() not in ("", ","):
         return None
-    return file.replace_lines(node.lineno, last, "", "companion")
+    return file.replace_lines(node.lineno, last, "", OPTIONAL)

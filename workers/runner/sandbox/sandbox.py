@@ -133,8 +133,8 @@ class Sandbox:
             words += ["--ro-bind", "/proc/sys", "/proc/sys"]
             words += ["--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger"]
         words += ["--size", str(int(self._limits.shared_memory)), "--tmpfs", "/dev/shm"]
-        devices = [*_GPU_CONTROLS, *map(_node, workspace.gpus)] if workspace.gpus else []
-        for device in devices:
+        nodes = [str(_node(gpu)) for gpu in workspace.gpus]
+        for device in [*_GPU_CONTROLS, *nodes] if nodes else []:
             words += ["--dev-bind-try", device, device]
         words += ["--ro-bind", self._scratch / "guest", _INSIDE / "guest"]
         words += ["--bind", self._scratch / "caches", _INSIDE / "caches"]
