@@ -6,7 +6,7 @@ import re
 import tokenize
 import warnings
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -207,7 +207,12 @@ class Source:
 
     def after(self, edits: Sequence[Edit]) -> "Source":
         """The same tree with `edits` applied. Untouched files are not parsed again."""
-        changed = self.patched(edits)
-        view = Source(self._paths, lambda p: changed[p] if p in changed else self._read(p))
-        view._load = lambda p: SourceFile(p, changed[p]) if p in changed else self[p]
+        return self.with_files(self.patched(edits))
+
+    def with_files(self, contents: Mapping[str, bytes | None]) -> "Source":
+        """The same tree with some files written, added, or with None deleted."""
+        new = {path: data for path, data in contents.items() if data is not None}
+        kept = (path for path in self._paths if path not in contents or path in new)
+        view = Source([*kept, *new], lambda p: new[p] if p in new else self._read(p))
+        view._load = lambda p: SourceFile(p, new[p]) if p in new else self[p]
         return view

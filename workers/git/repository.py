@@ -12,6 +12,7 @@ from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from fixers.lab import Commit
 
+_SUBMODULE = "160000"
 _COMMIT_FORMAT = "--format=%H%x1f%P%x1f%s%x1f%an%x1f%ae%x1f%at"
 # Set by git for its hooks; left in place they would redirect every command.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -27,6 +28,8 @@ class Change(Frozen):
 
     path: str
     content: bytes | None
+    mode: str | None = None
+    """git's, such as `100755`. By default a file keeps its mode, and a new one is plain."""
 
 
 class TreeEntry(NamedTuple):
@@ -186,6 +189,20 @@ class Repository:
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self._paths("diff-tree", "-r", "--name-only", "--no-renames", old, new)
 
+    def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        """What turns one commit or tree into another. Submodules are left out."""
+        before, after = self.entries(old), self.entries(new)
+        paths = [
+            path
+            for path in sorted(before.keys() | after.keys())
+            if before.get(path) != after.get(path)
+            and (after.get(path) or before[path]).mode != _SUBMODULE
+        ]
+        written = [path for path in paths if path in after]
+        contents = dict(zip(written, self.blobs([after[p].id for p in written]), strict=True))
+        modes = {path: after[path].mode for path in written}
+        return tuple(Change(path=p, content=contents.get(p), mode=modes.get(p)) for p in paths)
+
     def added_or_modified(self, old: str, new: str) -> list[str]:
         """A file that was moved is neither."""
         return self._paths("diff-tree", "-r", "--name-only", "-M", "--diff-filter=AM", old, new)
@@ -203,7 +220,7 @@ class Repository:
             else:
                 mode = entries[change.path].mode if change.path in entries else "100644"
                 store = ("hash-object", "-w", "--no-filters", "--stdin")
-                row = f"{mode} {self.text(*store, stdin=change.content)}"
+                row = f"{change.mode or mode} {self.text(*store, stdin=change.content)}"
             rows.append(os.fsencode(f"{row}\t{change.path}\0"))
         with tempfile.TemporaryDirectory(prefix="repair-bot-index-") as folder:
             index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}

@@ -4,13 +4,14 @@ from pathlib import PurePosixPath
 
 from fixers.lab import Culprit
 from fixers.node_ids import file_of
-from fixers.source import is_test_path
+from fixers.source import Source, is_test_path
 from fixers.wording import count
 from workers.failures.comparison import same_failure
 from workers.git import Change, Repository
 from workers.history import log
 from workers.history.bisection import Bisection, State
 from workers.runner.trial import Run, Trial
+from workers.snapshot import source_at
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
@@ -25,6 +26,12 @@ def find_culprit(goal: Goal, harness: Harness) -> Culprit | None:
         harness.notes.append(f"No culprit is named: {found}.")
         return None
     return found
+
+
+def last_good_source(culprit: Culprit | None, repository: Repository) -> Source | None:
+    """The files of the culprit's parent."""
+    parent = culprit.commit.parent if culprit else None
+    return source_at(repository, parent) if parent else None
 
 
 def on_commit(commit: str, goal: Goal, harness: Harness, **fields: object) -> Trial:

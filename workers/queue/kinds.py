@@ -11,10 +11,12 @@ from workers.retest.request import RetestRequest
 from workers.runner.execution.plans import clean_id, plans_for
 from workers.runner.gpus import Gpu, normalise
 from workers.runner.trial import Project, RunRequest, Trial
+from workers.verify.evidence import VerifyRequest
 
 REPAIR = "repair"
 RUN_TESTS = "run_tests"
 RETEST = "retest"
+VERIFY = "verify"
 
 
 def repair_job(request: RepairRequest, **fields: Any) -> NewJob:
@@ -27,6 +29,13 @@ def run_tests_job(request: RunRequest, **fields: Any) -> NewJob:
     """Its result is a `Runs`. It waits for its GPU type: a run elsewhere would prove nothing."""
     place = _place(request.project, request) | {"without_runner": "wait"}
     return NewJob(kind=RUN_TESTS, request=request.model_dump(mode="json"), **place | fields)
+
+
+def verify_job(request: VerifyRequest, **fields: Any) -> NewJob:
+    """Its result is an `Evidence`. It waits for its GPU type, as a run of tests does."""
+    place = _place(request.project, Trial(commit=request.commit, tests=request.tests))
+    fields = place | {"without_runner": "wait"} | fields
+    return NewJob(kind=VERIFY, request=request.model_dump(mode="json"), **fields)
 
 
 def retest_job(request: RetestRequest, **fields: Any) -> NewJob:
@@ -78,4 +87,16 @@ def _retest(work: Work) -> Done:
     return Done(retests.model_dump(mode="json"))
 
 
-RUNNER_HANDLERS: Handlers = {REPAIR: _repair, RUN_TESTS: _run_tests, RETEST: _retest}
+def _verify(work: Work) -> Done:
+    from workers.verify.verify import verify
+
+    evidence = verify(VerifyRequest.model_validate(work.job.request), work.host)
+    return Done(evidence.model_dump(mode="json"), evidence.verdict.value)
+
+
+RUNNER_HANDLERS: Handlers = {
+    VERIFY: _verify,
+    REPAIR: _repair,
+    RUN_TESTS: _run_tests,
+    RETEST: _retest,
+}

@@ -1,4 +1,4 @@
-"""A patch in the making: the steps so far, as edits to the base commit."""
+"""A candidate patch: the steps so far, as edits to the base commit."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,35 +6,45 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from fixers.proposal import Edit, Kind, Proposal
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Kind, Proposal, Role
 from fixers.source import Source
 from workers.git import Change, changes_of
 
 
-class Piece(NamedTuple):
+class StepEdit(NamedTuple):
     edit: Edit
     steps: frozenset[int]
     """The steps that wrote it: several, where one edited another's text."""
 
 
 class _Placed(NamedTuple):
-    """A piece, or a new edit, by its place in the patched text."""
+    """A part, or a new edit, by its place in the patched text."""
 
     start: int
     end: int
-    piece: Piece
+    part: StepEdit
     is_new: bool
 
 
 @dataclass(frozen=True)
 class Candidate:
     base: Source
-    pieces: tuple[Piece, ...] = ()
+    parts: tuple[StepEdit, ...] = ()
     steps: tuple[Proposal, ...] = ()
+
+    @classmethod
+    def of(cls, base: Source, edits: Iterable[Edit], steps: tuple[Proposal, ...]) -> "Candidate":
+        """From a finished patch, whose edits no longer tell which step wrote them."""
+        every_step = frozenset(range(len(steps)))
+        return cls(base, tuple(StepEdit(edit, every_step) for edit in edits), steps)
+
+    @property
+    def required(self) -> list[StepEdit]:
+        return [part for part in self.parts if part.edit.is_required]
 
     @property
     def edits(self) -> tuple[Edit, ...]:
-        return tuple(piece.edit for piece in self.pieces)
+        return tuple(part.edit for part in self.parts)
 
     @property
     def paths(self) -> list[str]:
@@ -73,30 +83,32 @@ class Candidate:
         if unknown := [edit.path for edit in edits if edit.path not in self.base]:
             raise ValueError(f"{unknown[0]} is not a file of the repository")
         self.source.patched(edits)
-        pieces: list[Piece] = []
+        parts: list[StepEdit] = []
         for path in sorted({*self.paths, *(edit.path for edit in edits)}):
-            new = [_Placed(e.start, e.end, Piece(e, steps), True) for e in edits if e.path == path]
-            pieces += self._merged(path, [*self._placed(path), *new])
-        return replace(self, pieces=tuple(pieces))
+            new = [
+                _Placed(e.start, e.end, StepEdit(e, steps), True) for e in edits if e.path == path
+            ]
+            parts += self._merged(path, [*self._placed(path), *new])
+        return replace(self, parts=tuple(parts))
 
-    def without(self, dropped: Iterable[Piece]) -> "Candidate":
+    def without(self, dropped: Iterable[StepEdit]) -> "Candidate":
         gone = set(dropped)
-        return replace(self, pieces=tuple(piece for piece in self.pieces if piece not in gone))
+        return replace(self, parts=tuple(part for part in self.parts if part not in gone))
 
-    def demoted(self, cures: Iterable[Piece]) -> "Candidate":
-        """The same text, with `cures` as companions."""
-        chosen = set(cures)
-        pieces = (
-            p._replace(edit=p.edit.model_copy(update={"role": "companion"})) if p in chosen else p
-            for p in self.pieces
+    def with_optional(self, edits: Iterable[StepEdit]) -> "Candidate":
+        """The same text, with these edits no longer required."""
+        chosen = set(edits)
+        parts = (
+            p._replace(edit=p.edit.model_copy(update={"role": OPTIONAL})) if p in chosen else p
+            for p in self.parts
         )
-        return replace(self, pieces=tuple(pieces))
+        return replace(self, parts=tuple(parts))
 
-    def lines(self, piece: Piece) -> range:
-        """The lines of `source` that hold a piece; for a deletion, the line where it was."""
-        file = self.source[piece.edit.path]
-        start, end = next(p[:2] for p in self._placed(piece.edit.path) if p.piece == piece)
-        text = piece.edit.text
+    def lines(self, part: StepEdit) -> range:
+        """The lines of `source` that hold a part; for a deletion, the line where it was."""
+        file = self.source[part.edit.path]
+        start, end = next(p[:2] for p in self._placed(part.edit.path) if p.part == part)
+        text = part.edit.text
         # Line ends and indentation at the edges belong to the neighbouring lines.
         if text.strip():
             start += len(text) - len(text.lstrip())
@@ -110,41 +122,41 @@ class Candidate:
         offset, shift = self.source[path].offset(line), 0
         for placed in self._placed(path):
             if offset < placed.end:
-                return self.base[path].line_of(min(offset - shift, placed.piece.edit.start))
-            shift = placed.end - placed.piece.edit.end
+                return self.base[path].line_of(min(offset - shift, placed.part.edit.start))
+            shift = placed.end - placed.part.edit.end
         return self.base[path].line_of(offset - shift)
 
     def _placed(self, path: str) -> Iterator[_Placed]:
         shift = 0
-        for piece in self.pieces:
-            if (edit := piece.edit).path == path:
+        for part in self.parts:
+            if (edit := part.edit).path == path:
                 start = edit.start + shift
-                yield _Placed(start, start + len(edit.text), piece, False)
+                yield _Placed(start, start + len(edit.text), part, False)
                 shift += len(edit.text) - (edit.end - edit.start)
 
-    def _merged(self, path: str, placed: list[_Placed]) -> Iterator[Piece]:
+    def _merged(self, path: str, placed: list[_Placed]) -> Iterator[StepEdit]:
         text, shift = self.source[path].text, 0
         for group in _touching(placed):
             start, end = group[0].start, max(item.end for item in group)
             base_start, body = start - shift, text[start:end]
             for item in reversed(group):
-                edit = item.piece.edit
+                edit = item.part.edit
                 if item.is_new:
                     body = body[: item.start - start] + edit.text + body[item.end - start :]
                 else:
                     shift += len(edit.text) - (edit.end - edit.start)
             if body != self.base[path].text[base_start : end - shift]:
-                cure = any(item.piece.edit.role == "cure" for item in group)
-                yield Piece(
-                    self.base[path].edit(
-                        base_start, end - shift, body, "cure" if cure else "companion"
-                    ),
-                    frozenset().union(*(item.piece.steps for item in group)),
+                role: Role = (
+                    REQUIRED if any(item.part.edit.is_required for item in group) else OPTIONAL
+                )
+                yield StepEdit(
+                    self.base[path].edit(base_start, end - shift, body, role),
+                    frozenset().union(*(item.part.steps for item in group)),
                 )
 
 
 def _touching(placed: list[_Placed]) -> list[list[_Placed]]:
-    """Group each new edit with the older pieces that it overlaps or touches."""
+    """Group each new edit with the older parts that it overlaps or touches."""
     groups: list[list[_Placed]] = []
     for item in sorted(placed, key=lambda item: item[:2]):
         last = groups[-1] if groups else []

@@ -5,17 +5,18 @@ from fixers.problem import Problem
 from workers.failures.machine import environment_fault
 from workers.history.culprit import find_culprit
 from workers.host import Host
-from workers.repair.case import Case
 from workers.repair.measure import measure
 from workers.repair.report import Outcome, RepairRequest, Report
-from workers.repair.reproduce.failure import named_tests, reproduce
+from workers.repair.reproduce.failure import reproduce
 from workers.repair.search.ranks import best_patch
-from workers.repair.search.rebase import carried
+from workers.repair.search.rebase import rebased
 from workers.repair.search.walk import Search
+from workers.repair.state import RepairState
 from workers.repair.stop import Stop
 from workers.runner.runner import Runner
 from workers.trials.budget import Budget, OutOfTime
 from workers.trials.harness import Harness, Obstacle
+from workers.trials.selection import named_tests
 
 
 def repair(request: RepairRequest, host: Host | None = None) -> Report:
@@ -23,54 +24,54 @@ def repair(request: RepairRequest, host: Host | None = None) -> Report:
     host = host or Host()
     with Runner(request.project, host) as runner:
         harness = Harness(request, runner, host, Budget(request.options.budget))
-        case = Case(harness, Search(harness))
+        state = RepairState(request, harness, Search(harness))
         try:
-            _work_on(case)
+            _work_on(state)
         except Stop as stop:
-            case.stop(stop)
+            state.stop(stop)
         except Obstacle as obstacle:
-            case.stop(Stop(Outcome.ENVIRONMENT, str(obstacle)))
+            state.stop(Stop(Outcome.ENVIRONMENT, str(obstacle)))
         except OutOfTime:
             spent = f"The budget of {harness.budget.total:.0f} s ran out before a patch was proved."
-            case.stop(Stop(Outcome.NO_FIX, f"{spent} A larger `--budget` lets the search go on."))
-        if not (case.passed or request.patch or request.reproduce_only):
-            measure(case)
-        return case.report()
+            state.stop(Stop(Outcome.NO_FIX, f"{spent} A larger `--budget` lets the search go on."))
+        if not (state.passed or request.patch or request.reproduce_only):
+            measure(state)
+        return state.report()
 
 
-def _work_on(case: Case) -> None:
-    harness, search, request = case.harness, case.search, case.harness.request
+def _work_on(state: RepairState) -> None:
+    harness, search, request = state.harness, state.search, state.request
     with harness.stage("reproduce", "Reproducing the failure"):
-        problem = _problem(case)
+        problem = _problem(state)
     if request.reproduce_only:
         raise Stop(Outcome.NO_FIX, "The failure was reproduced; no repair was asked for.")
-    if case.goal:
+    if state.goal:
         with harness.stage("culprit", "Looking for the commit that brought it in", share=0.35):
-            search.culprit = find_culprit(case.goal, harness)
+            search.culprit = find_culprit(state.goal, harness)
     with harness.stage("search", "Looking for a patch"):
         if request.patch:
-            case.passed = carried(request.patch, case.goal, search)
+            state.passed = rebased(request.patch, state.goal, search)
         else:
-            case.passed = best_patch(problem, case.goal, search)
+            state.passed = best_patch(problem, state.goal, search)
     if (
-        case.goal
-        and not case.passed
-        and (lack := environment_fault(case.goal.failure, harness.source))
+        state.goal
+        and not state.passed
+        and (lack := environment_fault(state.goal.failure, harness.source))
     ):
         raise Stop(Outcome.ENVIRONMENT, lack)
 
 
-def _problem(case: Case) -> Problem:
-    harness, remark = case.harness, case.harness.request.remark
+def _problem(state: RepairState) -> Problem:
+    harness, remark = state.harness, state.request.remark
     if tests := named_tests(harness):
-        case.tests = tuple(tests)
-        case.goal, case.reproduced = reproduce(tests, harness)
-        return case.goal.failure
+        state.tests = tuple(tests)
+        state.goal, state.reproduced = reproduce(tests, harness)
+        return state.goal.failure
     from fixers.analysis.remarks import points_at_code
 
     if remark is None or not points_at_code(remark, harness.source):
         raise BadInput(
             "The ticket leads to no test and no place in the code: name a test id, or a path:line."
         )
-    case.remark = remark
+    state.remark = remark
     return remark

@@ -1,18 +1,29 @@
 """A repair's request and its evidence. Prose is plain text, with `backticks` around code."""
 
 from enum import StrEnum
-from typing import Literal
 
 from fixers.frozen import Frozen
 from fixers.lab import Culprit
 from fixers.problem import Failure, Remark
 from fixers.proposal import Edit, Exhibit, Proposal
-from fixers.waivers.options import WaiverOptions
 from workers.git import Change
-from workers.runner.trial import Environment, Project
-from workers.trials.options import RepairOptions
+from workers.runner.trial import Environment
+from workers.trials.request import BaseRequest
+from workers.verify.evidence import Check, CheckName, RunRecord, Verdict
 
-CheckName = Literal["reproduced", "cured", "proved", "unbroken", "policy", "exercised", "tidy"]
+__all__ = [
+    "Check",
+    "CheckName",
+    "Outcome",
+    "Patch",
+    "Rejection",
+    "RepairRequest",
+    "Report",
+    "RunRecord",
+    "Suspect",
+    "Verdict",
+    "WaiverRuling",
+]
 
 
 class Outcome(StrEnum):
@@ -22,36 +33,6 @@ class Outcome(StrEnum):
     FLAKY = "flaky"
     ENVIRONMENT = "environment"
     DUPLICATE = "duplicate"
-
-
-class Verdict(StrEnum):
-    SUFFICIENT = "sufficient"
-    NEEDS_FOLLOW_UP = "needs follow-up"
-    INSUFFICIENT = "insufficient"
-
-
-class RunRecord(Frozen):
-    """One pytest process, as evidence."""
-
-    patched: bool
-    seed: int
-    cold: bool
-    passed: int
-    failed: int
-    skipped: int
-    seconds: float
-    command: str
-
-
-class Check(Frozen):
-    name: CheckName
-    passed: bool
-    summary: str
-    """What was seen, in a sentence or two."""
-    runs: tuple[RunRecord, ...] = ()
-    doubts: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    """Such as companions that no test executes, or newly collected tests that fail."""
 
 
 class WaiverRuling(Frozen):
@@ -100,23 +81,13 @@ class Suspect(Frozen):
     code: str
 
 
-class RepairRequest(Frozen):
-    project: Project
-    commit: str = "HEAD"
-    tests: tuple[str, ...] = ()
-    """As people name them: node ids, bare functions, paths from a test folder."""
-    error: str | None = None
-    """The ticket's error line, such as `TypeError: must not override`."""
-    bug: str | None = None
-    """The ticket's bug id. Its waiver lines name the tests, if `tests` does not."""
+class RepairRequest(BaseRequest):
     remark: Remark | None = None
     """Used when there is no test."""
     patch: Patch | None = None
     """Carry this patch over to `commit` and put it through the gate, in place of a search."""
     reproduce_only: bool = False
     """Stop once the failure is reproduced, with the outcome `no_fix`."""
-    options: RepairOptions = RepairOptions()
-    waivers: WaiverOptions = WaiverOptions()
 
 
 class Report(Frozen):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from fixers.problem import Failure
-from fixers.wording import quoted
 from workers.repair.report import Outcome
 from workers.trials.goal import Goal
 
@@ -25,9 +24,5 @@ class Stop(Exception):
     """Set where there is a failure to measure."""
 
     @classmethod
-    def flaky(cls, goal: Goal, failed: int, runs: int, command: str) -> "Stop":
-        summary = (
-            f"`{goal.failure.test}` failed with {quoted(goal.failure.headline)} in {failed} of "
-            f"{runs} runs, so a passing run would prove no patch."
-        )
+    def flaky(cls, goal: Goal, summary: str, command: str) -> "Stop":
         return cls(Outcome.FLAKY, summary, goal.tests, goal.failure, command, goal)

@@ -71,6 +71,10 @@ class Runner:
     def environment(self) -> Environment:
         return self._environment.model_copy(update={"notes": tuple(self._executor.notes)})
 
+    def resolve(self, revision: str) -> str:
+        """The full id of a commit, which is fetched if a mirror lacks it."""
+        return self._origin.resolve(revision)
+
     def run(self, trial: Trial) -> Runs:
         return self.run_all([trial])[0]
 

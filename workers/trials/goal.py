@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from fixers.lab import Result
 from fixers.node_ids import holds
 from fixers.problem import Failure
+from fixers.wording import quoted
 from workers.failures.comparison import place
+from workers.git import Change
 from workers.runner.trial import Run
 
 
@@ -25,6 +27,10 @@ class Goal:
     """Tests that fail for another reason than the ticket's."""
     excused: frozenset[str] = frozenset()
     """Tests that the patch leaves failing, which the pull request names."""
+    carried: tuple[Change, ...] = ()
+    """A patch's own changes to tests, where it brings the tests that fail on the base."""
+    failing_seeds: tuple[int, ...] = ()
+    """Set if the tests fail under these seeds, and not under all."""
 
     @property
     def selection(self) -> tuple[str, ...]:
@@ -66,6 +72,12 @@ class Goal:
         """What still fails, the ticket's own failure first."""
         found = [result.failure for result in self.results(run) if result.failure]
         return sorted(found, key=lambda failure: failure.test in self.optional)
+
+    def flakiness(self, failed: int, runs: int) -> str:
+        return (
+            f"`{self.failure.test}` failed with {quoted(self.failure.headline)} in {failed} of "
+            f"{runs} runs, so a passing run would prove no patch."
+        )
 
     def shortfall(self, run: Run) -> str | None:
         """Why a run does not meet the goal; None if it does."""

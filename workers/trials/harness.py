@@ -1,4 +1,4 @@
-"""Runs one repair's trials on its base commit: within the budget, and each only once."""
+"""Runs trials on one base commit: within the budget, and each only once."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,13 +7,13 @@ from typing import Any
 from fixers.lab import Evaluation
 from workers.git import Change
 from workers.host import Host, Stage
-from workers.repair.report import RepairRequest, RunRecord
 from workers.runner.gpus import normalise, satisfies
 from workers.runner.runner import Runner
 from workers.runner.trial import Run, Trial
 from workers.snapshot import source_at
 from workers.trials.budget import Budget, OutOfTime
 from workers.trials.goal import Goal
+from workers.trials.request import BaseRequest
 from workers.trials.waivers import Waivers
 
 
@@ -22,20 +22,20 @@ class Obstacle(Exception):
 
 
 class Harness:
-    def __init__(self, request: RepairRequest, runner: Runner, host: Host, budget: Budget) -> None:
+    def __init__(self, request: BaseRequest, runner: Runner, host: Host, budget: Budget) -> None:
         self.request = request
         self.options = request.options
         self.runner = runner
         self.host = host
         self.budget = budget
         self.repository = runner.repository
-        self.base = self.repository.resolve(request.commit)
+        self.base = runner.resolve(request.commit)
         self.source = source_at(self.repository, self.base)
         self.waivers = Waivers(self.source, request)
         self.notes: list[str] = []
         self.model_use: list[str] = []
         self._done: dict[str, Run] = {}
-        self._foreseen: list[Trial] = []
+        self._early: list[Trial] = []
 
     @contextmanager
     def stage(self, name: Stage, text: str, share: float = 1) -> Iterator[None]:
@@ -54,11 +54,11 @@ class Harness:
         # A patch may loop for ever, but a cured test may also run far longer than it took to fail.
         limit = max(30 + (2 if goal.is_slow else 10) * goal.seconds, self.budget.total / 4)
         fields = {"tests": goal.selection, "timeout": limit, **fields}
-        return self.trial([*changes, *self.waivers.lifted], **fields)
+        return self.trial([*goal.carried, *changes, *self.waivers.lifted], **fields)
 
-    def foresee(self, trial: Trial) -> None:
+    def start_early(self, trial: Trial) -> None:
         """Start a long trial of one seed beside the next ones, for a later `run` to pick up."""
-        self._foreseen.append(trial)
+        self._early.append(trial)
 
     def run(self, trial: Trial) -> Run:
         return self.run_all([trial])[0]
@@ -66,8 +66,8 @@ class Harness:
     def run_all(self, trials: Sequence[Trial], *, despite_obstacles: bool = False) -> list[Run]:
         """One run for each seed of each trial, in order."""
         singles = [t.model_copy(update={"seeds": (seed,)}) for t in trials for seed in t.seeds]
-        unique = {_key(trial): trial for trial in (*self._foreseen, *singles)}
-        self._foreseen = []
+        unique = {_key(trial): trial for trial in (*self._early, *singles)}
+        self._early = []
         waiting = [(key, trial) for key, trial in unique.items() if key not in self._done]
         # A few rounds at a time, so that a long queue cannot outlast the budget.
         size = 4 * self.runner.slots
@@ -109,18 +109,3 @@ class Harness:
 
 def _key(trial: Trial) -> str:
     return trial.model_dump_json(exclude={"timeout"})
-
-
-def record(run: Run, *, patched: bool) -> RunRecord:
-    statuses = [result.status for result in run.results]
-    passed, failed = statuses.count("passed"), statuses.count("failed")
-    return RunRecord(
-        patched=patched,
-        seed=run.seed,
-        cold=run.cold,
-        passed=passed,
-        failed=failed,
-        skipped=len(statuses) - passed - failed,
-        seconds=run.seconds,
-        command=run.command,
-    )

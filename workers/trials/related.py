@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from fixers.node_ids import file_of, holds
+from fixers.source import Source
 from workers.git import Change
 from workers.runner.trial import Run, Trial
 from workers.trials.harness import Harness, Obstacle
@@ -29,12 +30,15 @@ class Suite:
 
 
 class Related:
-    def __init__(self, harness: Harness) -> None:
-        self._harness = harness
+    def __init__(
+        self, harness: Harness, source: Source | None = None, max_files: int | None = None
+    ) -> None:
+        """`source` is the patched tree, where a patch may have added tests or imports."""
+        self._harness, self._source, self._max_files = harness, source or harness.source, max_files
 
     @cached_property
     def graph(self) -> ImportGraph:
-        return ImportGraph(self._harness.source)
+        return ImportGraph(self._source)
 
     def files_for(self, paths: Sequence[str]) -> list[str]:
         """The related test files, or the required tests, without running any."""
@@ -92,6 +96,9 @@ class Related:
         options = self._harness.options
         if options.required:
             return Suite("the required tests", tests=options.required)
+        if self._max_files:
+            nearest, limit = tuple(self.graph.tests_reaching(paths)), self._max_files
+            return Suite(_IMPORTERS, nearest[:limit], left_out=nearest[limit:])
         if options.suite:
             return Suite("the given suite", args=options.suite)
         counts = self.graph.tests_in.values()

@@ -7,7 +7,73 @@ from pathlib import PurePosixPath
 from fixers.errors import BadInput
 from fixers.node_ids import file_of
 from fixers.source import Source, is_test_path
+from fixers.wording import listing
+from workers.git import Change
+from workers.runner.trial import Run
 from workers.trials.harness import Harness
+
+
+def named_tests(harness: Harness, patched: Source | None = None) -> list[str]:
+    """The ids that the request names, or else those that its bug's waiver lines do."""
+    names, waivers = harness.request.tests, harness.waivers
+    located = (locate(names, patched) if patched else {}) | locate(names, harness.source)
+    tests = [test for ids in located.values() for test in ids]
+    for waiver in waivers.of_bug if waivers.file and not tests else ():
+        assert waivers.file
+        selection = waivers.file.selection(waiver)
+        if selection.tests and selection.args:
+            listed = harness.trial(tests=selection.tests, args=selection.args, collect_only=True)
+            tests += harness.run(listed).collected or selection.tests
+        else:
+            tests += selection.tests
+    if names and not tests:
+        raise no_such_test(names)
+    _note_unknown([name for name in names if name not in located], harness)
+    return list(dict.fromkeys(tests))
+
+
+def run_named(
+    tests: Sequence[str],
+    harness: Harness,
+    changes: Sequence[Change] = (),
+    timeout: float | None = None,
+) -> tuple[tuple[str, ...], Run]:
+    """Run `tests` with their waivers lifted. Also gives their ids as pytest spells them.
+
+    An id that names no test is dropped, unless there are `changes`, which may have deleted it.
+    """
+
+    def run_once(ids: Sequence[str]) -> Run:
+        harness.waivers.lift_for(ids)
+        trial = harness.trial([*changes, *harness.waivers.lifted], tests=ids, timeout=timeout)
+        return harness.run(trial)
+
+    run = run_once(tests)
+    if not run.unmatched:
+        return tuple(tests), run
+    files = tuple(dict.fromkeys(map(file_of, run.unmatched)))
+    collected = harness.run(harness.trial(changes, tests=files, collect_only=True)).collected
+    found = [test for test in tests if test not in run.unmatched]
+    unknown: list[str] = []
+    for id in run.unmatched:
+        matching = [test for test in collected if _names(id, test)]
+        (found if matching or changes else unknown).extend(matching or [id])
+    if not found:
+        raise no_such_test(unknown)
+    _note_unknown(unknown, harness)
+    ids = tuple(dict.fromkeys(found))
+    return ids, run_once(ids)
+
+
+def no_such_test(names: Sequence[str]) -> BadInput:
+    return BadInput(
+        f"No committed test matches {names[0]!r}: `pytest --collect-only -q` lists the ids."
+    )
+
+
+def _note_unknown(names: Sequence[str], harness: Harness) -> None:
+    if names:
+        harness.notes.append(f"Not run, as no committed test matches: {listing(names)}.")
 
 
 def locate(names: Sequence[str], source: Source) -> dict[str, list[str]]:
@@ -21,14 +87,8 @@ def locate(names: Sequence[str], source: Source) -> dict[str, list[str]]:
     return {name: ids for name in names if (ids := _locate(name, places, source))}
 
 
-def match_collected(ids: Sequence[str], harness: Harness) -> dict[str, list[str]]:
-    """The collected tests that each id names without their class, or in another letter case."""
-    files = tuple(dict.fromkeys(map(file_of, ids)))
-    collected = harness.run(harness.trial(tests=files, collect_only=True)).collected
-    return {id: [test for test in collected if _names(id, test)] for id in ids}
-
-
 def _names(id: str, test: str) -> bool:
+    """Whether `id` names a collected test without its class, or in another letter case."""
     wanted = id.partition("::")[2].lower()
     whole = test.lower() if "[" in wanted else test.lower().partition("[")[0]
     return file_of(id) == file_of(test) and f"::{wanted}::" in f"{whole}::"

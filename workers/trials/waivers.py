@@ -1,17 +1,17 @@
-"""The waiver lines that concern one repair, and which of them are lifted for its runs."""
+"""The waiver lines that concern a request, and which of them are lifted for its runs."""
 
 from collections.abc import Iterable, Sequence
 
 from fixers.node_ids import holds
 from fixers.source import Source
 from workers.git import Change
-from workers.repair.report import RepairRequest
+from workers.trials.request import BaseRequest
 from workers.waivers.file import WaiverFile
 from workers.waivers.waiver import Waiver
 
 
 class Waivers:
-    def __init__(self, source: Source, request: RepairRequest) -> None:
+    def __init__(self, source: Source, request: BaseRequest) -> None:
         self.file = WaiverFile.find(source, request.waivers)
         self.of_bug = self.file.of_bug(request.bug) if self.file and request.bug else []
         self.concerned = {waiver.line: waiver for waiver in self.of_bug}

@@ -1,6 +1,8 @@
-"""What Python's compiler says of a file. None of the file's code runs."""
+"""What Python's compiler says of a file, and its doctests. None of the file's code runs."""
 
+import re
 import warnings
+from collections import Counter
 
 from fixers.source import SourceFile
 
@@ -23,3 +25,11 @@ def _compiled(file: SourceFile) -> tuple[str | None, list[int]]:
         except (SyntaxError, ValueError, RecursionError) as error:
             return str(error), []
     return None, [warning.lineno for warning in caught or ()]
+
+
+def doctests(file: SourceFile) -> Counter[str]:
+    """The output that each of a file's doctests expects."""
+    found = re.findall(
+        r"^[ \t]*>>> .*\n((?:(?![ \t]*(?:>>>|\"{3}|'{3})).*\S.*\n)*)", file.text, re.M
+    )
+    return Counter(" ".join(output.split()) for output in found)

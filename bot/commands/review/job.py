@@ -1,24 +1,27 @@
-"""A review's job: run the tests that reach the change under a trace, and write up what is seen."""
+"""A review's job: have a runner verify the pull request, and write up the evidence."""
 
 from bot.commands.call import CommandCall
 from bot.commands.grammar import ON_GPU
 from bot.commands.replies import render
-from bot.commands.review.change import Change
-from bot.commands.review.findings import Findings
-from bot.commands.runs.comparison import compared_failures
-from bot.commands.runs.judging import Part, judge
+from bot.commands.review.findings import ReviewFacts
+from bot.commands.runs.judging import Part
 from bot.service.orders import TicketResult
 from bot.service.served import Service
 from bot.service.steps import ended
 from bot.settings.repository import RepositorySettings
+from fixers.errors import BadInput
 from fixers.frozen import Frozen
+from fixers.node_ids import file_of
 from workers.queue.handler import Done, Work
-from workers.queue.job import NewJob
-from workers.queue.kinds import run_tests_job
-from workers.runner.trial import Project, RunRequest
-from workers.trials.import_graph import ImportGraph
+from workers.queue.job import Job, NewJob, State
+from workers.queue.kinds import verify_job
+from workers.runner.trial import Project
+from workers.snapshot import source_at
+from workers.verify.diff import Diff
+from workers.verify.evidence import Evidence, VerifyRequest
 
 REVIEW = "review"
+_TITLE = "related tests"
 
 
 class ReviewOrder(Frozen):
@@ -52,14 +55,13 @@ def handle_review(service: Service, work: Work) -> Done:
     served = service.served(order.repository)
     # Another forge worker may have taken the command, and this one's mirror be behind.
     served.mirror.pull_heads([order.number])
-    change = Change(served.repository, order.fork_point, order.commit)
-    paths = {path for file in change.files for path in (file.path, file.old_path)}
-    modules = sorted(path for path in paths if path.endswith(".py"))
-    related = ImportGraph(change.after).tests_reaching(modules)
-    limit = order.settings.commands.review_test_files
-    part = _traced(work, order, related[:limit], modules) if related else None
-    failures = compared_failures(work, [part] if part else [], order.fork_point)
-    findings = Findings(change, order.settings, part, failures, related[limit:])
+    (job,) = ended(work, [verify_job(_request(order), key=f"verify:{work.job.id}", title=_TITLE)])
+    if job.state is not State.DONE:
+        raise BadInput(job.error)
+    evidence = Evidence.model_validate(job.result)
+    changes = served.repository.changes(order.fork_point, order.commit)
+    diff = Diff(source_at(served.repository, order.fork_point), changes)
+    findings = ReviewFacts(diff, order.settings, evidence, _related_tests(job, evidence))
     result = TicketResult(
         summary=f"The verdict: {findings.verdict}.",
         details=render(served, order.base, "command_review.md.j2", order=order, found=findings),
@@ -67,16 +69,22 @@ def handle_review(service: Service, work: Work) -> Done:
     return Done(result.model_dump(mode="json"), findings.verdict)
 
 
-def _traced(work: Work, order: ReviewOrder, tests: list[str], paths: list[str]) -> Part:
-    """Parks the job until a runner has answered."""
-    request = RunRequest(
+def _request(order: ReviewOrder) -> VerifyRequest:
+    settings = order.settings
+    # A run gets a quarter of the budget, and a review's may take as long as any run of tests.
+    budget = max(settings.repair.budget, 4 * settings.runner.timeout)
+    return VerifyRequest(
         project=order.project,
-        commit=order.commit,
-        tests=tuple(tests),
-        trace=True,
-        trace_paths=tuple(paths),
+        commit=order.fork_point,
+        head=order.commit,
+        max_test_files=settings.commands.review_test_files,
+        options=settings.repair.model_copy(update={"budget": budget}),
+        waivers=settings.waivers,
     )
-    (job,) = ended(
-        work, [run_tests_job(request, key=f"trace:{work.job.id}", title="related tests")]
-    )
-    return judge(job.title, job)
+
+
+def _related_tests(job: Job, evidence: Evidence) -> Part | None:
+    if (run := evidence.after) is None:
+        return None
+    files = list(dict.fromkeys(file_of(result.test) for result in run.results))
+    return Part(_TITLE, job.model_copy(update={"request": job.request | {"tests": files}}), run, ())

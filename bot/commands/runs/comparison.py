@@ -31,7 +31,7 @@ def compared_failures(work: Work, parts: Sequence[Part], base: str) -> list[Fail
     failing = [part for part in parts if part.failures]
     answers = ended(work, [_on_base(work, part, base) for part in failing])
     return [
-        _failed_test(failure, part, run)
+        failed_test(failure, part, run)
         for part, run in zip(failing, (judge("base", job).run for job in answers), strict=True)
         for failure in part.failures
     ]
@@ -48,7 +48,7 @@ def _on_base(work: Work, part: Part, base: str) -> NewJob:
     )
 
 
-def _failed_test(failure: Failure, part: Part, base: Run | None) -> FailedTest:
+def failed_test(failure: Failure, part: Part, base: Run | None) -> FailedTest:
     frame = next(iter(failure.frames), None)
     return FailedTest(
         test=failure.test,

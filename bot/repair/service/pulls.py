@@ -12,7 +12,7 @@ from bot.settings.repository import RepositorySettings
 from bot.texts.write_up import WriteUp, write_up
 from fixers.errors import BadInput
 from workers.queue.handler import Work
-from workers.repair.policy import violations
+from workers.repair.offer import violations
 from workers.repair.report import Outcome, Report
 
 
@@ -31,7 +31,7 @@ def check_patch(served: ServedRepository, report: Report) -> None:
         raise BadInput("The runner's report holds no proved patch.")
     if served.repository.resolve(patch.base) != report.base:
         raise BadInput("The runner's patch does not stand on the commit that it tested.")
-    if broken := violations(served.repository, patch):
+    if broken := violations(served.repository, patch, report.culprit):
         raise BadInput(f"The patch breaks the policy, so it is not published: {' '.join(broken)}")
     if served.repository.write_tree(patch.base, patch.changes) != patch.tree:
         raise BadInput("The patch does not give the tree that was proved, so it is not published.")

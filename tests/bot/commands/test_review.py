@@ -1,7 +1,7 @@
 import pytest
 
-from bot.commands.review.messages import stale_messages
 from fixers.source import SourceFile
+from workers.verify.checks.messages import stale_messages
 
 SHOP = """
 def price(count, unit="kg"):

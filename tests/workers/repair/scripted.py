@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from fixers.proposal import Kind, Proposal
+from fixers.proposal import REQUIRED, Kind, Proposal
 from tests.repos import project
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
-from workers.repair.search import ranks as choice
+from workers.repair.search import ranks as search_ranks
 from workers.trials.options import RepairOptions
 
 
-def swap(path, old, new, role="cure"):
+def swap(path, old, new, role=REQUIRED):
     return path, old, new, role
 
 
@@ -48,7 +48,7 @@ def repair_with(monkeypatch, repo, *fixers, options=None, on=None, **fields):
     """Repair `repo` with these fixers in place of the installed ones."""
     ranks = sorted({fixer.kind.rank for fixer in fixers})
     roster = [[fixer for fixer in fixers if fixer.kind.rank == rank] for rank in ranks]
-    monkeypatch.setattr(choice, "roster", lambda goal, harness: (roster, []))
+    monkeypatch.setattr(search_ranks, "load_fixers", lambda goal, harness: (roster, []))
     options = RepairOptions(**{"max_repeats": 3, **(options or {})})
     return repair(RepairRequest(project=on or project(repo), options=options, **fields))
 

@@ -10,7 +10,7 @@ from workers.trials.options import RepairOptions
 
 PLUGINS = """
 import os, time
-from fixers.proposal import Kind, Proposal
+from fixers.proposal import OPTIONAL, REQUIRED, Kind, Proposal
 
 class Base:
     kind = Kind.PATTERN

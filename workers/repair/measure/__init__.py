@@ -2,34 +2,34 @@
 
 from contextlib import suppress
 
-from workers.repair.case import Case
 from workers.repair.measure.flakiness import flakiness, ordering
 from workers.repair.measure.memory import is_out_of_memory, peak_memory
 from workers.repair.measure.seeding import seeded
 from workers.repair.measure.tolerance import spread
 from workers.repair.report import Outcome
+from workers.repair.state import RepairState
 from workers.trials.budget import OutOfTime
 from workers.trials.harness import Obstacle
 
 
-def measure(case: Case) -> None:
-    """Add to a case with no patch whatever figures its failure calls for."""
-    harness, outcome = case.harness, case.ending.outcome if case.ending else Outcome.NO_FIX
-    if case.goal is None or outcome == Outcome.ENVIRONMENT:
+def measure(state: RepairState) -> None:
+    """Add to a repair with no patch whatever figures its failure calls for."""
+    harness, outcome = state.harness, state.ending.outcome if state.ending else Outcome.NO_FIX
+    if state.goal is None or outcome == Outcome.ENVIRONMENT:
         return
-    goal, culprit = case.goal.focused_on(case.goal.failure), case.search.culprit
+    goal, culprit = state.goal.focused_on(state.goal.failure), state.search.culprit
     with suppress(OutOfTime, Obstacle), harness.stage("measure", "Measuring the failure"):
         if goal.predecessors and (order := ordering(goal, harness)):
-            case.measurements.append(order)
+            state.measurements.append(order)
         if is_out_of_memory(goal.failure):
-            case.measurements.append(peak_memory(goal, culprit, harness))
+            state.measurements.append(peak_memory(goal, culprit, harness))
         if goal.is_slow:
             return
         if exhibit := spread(goal, culprit, harness):
-            case.measurements.append(exhibit)
+            state.measurements.append(exhibit)
         if outcome == Outcome.FLAKY:
             rate = flakiness(goal, harness)
-            case.measurements.append(rate.exhibit)
-            case.command = rate.command or case.command
+            state.measurements.append(rate.exhibit)
+            state.command = rate.command or state.command
             if harness.options.seed_flaky_tests:
-                case.passed = seeded(goal, rate, case.search)
+                state.passed = seeded(goal, rate, state.search)

@@ -1,6 +1,7 @@
 """Seeds a flaky test, where settings ask for it. That hides the failure, so it is a draft."""
 
 import ast
+from dataclasses import replace
 
 from fixers.node_ids import file_of
 from fixers.proposal import Edit, Kind, Proposal
@@ -8,12 +9,11 @@ from fixers.source import Source
 from fixers.syntax.names import Function
 from workers.repair.candidate import Candidate
 from workers.repair.measure.flakiness import Rate
-from workers.repair.report import Check, Rejection
+from workers.repair.report import Rejection
+from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Rejected
 from workers.trials.goal import Goal
-from workers.trials.harness import record
-from workers.verify import Passed
 
 _SEEDERS = {
     "torch": "torch.manual_seed({seed})",
@@ -22,7 +22,7 @@ _SEEDERS = {
 }
 
 
-def seeded(goal: Goal, rate: Rate, search: Search) -> Passed | None:
+def seeded(goal: Goal, rate: Rate, search: Search) -> ProvedPatch | None:
     harness = search.harness
     ran = harness.run(harness.attempt(goal)).imported
     used = [
@@ -43,17 +43,8 @@ def seeded(goal: Goal, rate: Rate, search: Search) -> Passed | None:
         )
         if any(map(goal.shortfall, runs)):
             continue
-        summary = (
-            f"Passed {len(runs)} of {len(runs)} runs with the seed; without it, {rate.text} failed."
-        )
-        cure = Check(
-            name="cured",
-            passed=True,
-            summary=summary,
-            runs=tuple(record(run, patched=True) for run in runs),
-        )
         try:
-            return search.gate.judge(candidate, goal, cure)
+            return search.gate.prove(candidate, replace(goal, failing_seeds=rate.failing))
         except Rejected as why:
             search.rejected.append(Rejection(fixer="seed", why=str(why), diff=candidate.diff))
     return None

@@ -3,41 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fixers.errors import BadInput
 from fixers.wording import count, listing, quoted
 from workers.failures.comparison import place, recurrence, shows_error
 from workers.failures.machine import environment_fault, missing_module
-from workers.repair.report import Check, Outcome
+from workers.repair.report import Check, Outcome, RunRecord
 from workers.repair.reproduce.order import failing_order
 from workers.repair.stop import Stop
 from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
-from workers.trials.harness import Harness, record
-from workers.trials.selection import locate, match_collected
+from workers.trials.harness import Harness
+from workers.trials.selection import no_such_test, run_named
 
 # Seeds 0 to 2 reproduce; a test that passes gets more, to tell `flaky` from `not_reproduced`.
 _SEEDS = 3
 _MOST_SEEDS = 20
-
-
-def named_tests(harness: Harness) -> list[str]:
-    """The ids that the request names, or else those that its bug's waiver lines do."""
-    names, waivers = harness.request.tests, harness.waivers
-    located = locate(names, harness.source)
-    tests = [test for ids in located.values() for test in ids]
-    for waiver in waivers.of_bug if waivers.file and not tests else ():
-        assert waivers.file
-        selection = waivers.file.selection(waiver)
-        if selection.tests and selection.args:
-            listed = harness.trial(tests=selection.tests, args=selection.args, collect_only=True)
-            tests += harness.run(listed).collected or selection.tests
-        else:
-            tests += selection.tests
-    if names and not tests:
-        raise _no_such_test(names)
-    _note_unknown([name for name in names if name not in located], harness)
-    return list(dict.fromkeys(tests))
 
 
 def reproduce(tests: Sequence[str], harness: Harness) -> tuple[Goal, Check]:
@@ -54,7 +34,7 @@ def reproduce(tests: Sequence[str], harness: Harness) -> tuple[Goal, Check]:
     later = harness.run_all([harness.attempt(goal, seeds=seeds), *trace])
     again, traced = later[: len(seeds)], later[len(seeds) :]
     if again and len(goal.tests) < len(first.results) and not any(run.failures for run in again):
-        goal = _with_company(goal, first)
+        goal = _with_predecessors(goal, first)
         again = harness.run_all([harness.attempt(goal, seeds=seeds)])
         traced = []
     goal = _steady_part(goal, [first, *again], harness)
@@ -68,44 +48,21 @@ def reproduce(tests: Sequence[str], harness: Harness) -> tuple[Goal, Check]:
 
 
 def _first_run(tests: Sequence[str], harness: Harness) -> tuple[tuple[str, ...], Run]:
-    def run_once(ids: Sequence[str]) -> Run:
-        harness.waivers.lift_for(ids)
-        return harness.run(harness.trial(harness.waivers.lifted, tests=ids, timeout=limit))
-
     # A repair needs at least one more run, with the patch.
     limit = harness.budget.left / 2
-    run = run_once(tests)
-    if run.unmatched:
-        known = [test for test in tests if test not in run.unmatched]
-        matched = match_collected(run.unmatched, harness)
-        tests = list(dict.fromkeys([*known, *(test for ids in matched.values() for test in ids)]))
-        if not tests:
-            raise _no_such_test(run.unmatched)
-        _note_unknown([test for test in run.unmatched if not matched[test]], harness)
-        run = run_once(tests)
+    tests, run = run_named(tests, harness, timeout=limit)
     if not run.results:
-        raise _no_such_test(tests)
+        raise no_such_test(tests)
     if run.timed_out and limit < harness.request.project.options.timeout and run.seconds >= limit:
         raise Stop(
             Outcome.NO_FIX,
             f"The test was stopped after {limit:.0f} s, half of the budget. If it is only slow, "
             "raise the budget; if it hangs, set a shorter time-out in the runner's settings.",
-            tuple(tests),
+            tests,
             next(iter(run.failures), None),
             run.command,
         )
-    return tuple(tests), run
-
-
-def _no_such_test(names: Sequence[str]) -> BadInput:
-    return BadInput(
-        f"No committed test matches {names[0]!r}: `pytest --collect-only -q` lists the ids."
-    )
-
-
-def _note_unknown(names: Sequence[str], harness: Harness) -> None:
-    if names:
-        harness.notes.append(f"Not run, as no committed test matches: {listing(names)}.")
+    return tests, run
 
 
 def _provoke(tests: tuple[str, ...], first: Run, harness: Harness) -> tuple[tuple[str, ...], Run]:
@@ -129,7 +86,7 @@ def _provoke(tests: tuple[str, ...], first: Run, harness: Harness) -> tuple[tupl
     runs = [first, *harness.run_all([cold, again])]
     if failed := [run for run in runs if run.failures]:
         goal = _goal_of(tests, (), failed[0], harness)
-        raise Stop.flaky(goal, len(failed), len(runs), first.command)
+        raise Stop.flaky(goal, goal.flakiness(len(failed), len(runs)), first.command)
     if not is_slow and (found := failing_order(first.collected, harness)):
         return found
     passed = [result.test for result in first.results if result.status == "passed"]
@@ -186,7 +143,7 @@ def _stop_for_environment(goal: Goal, run: Run, harness: Harness) -> None:
         raise Stop(Outcome.ENVIRONMENT, lack, goal.tests, goal.failure, run.command)
 
 
-def _with_company(goal: Goal, first: Run) -> Goal:
+def _with_predecessors(goal: Goal, first: Run) -> Goal:
     """The failing tests pass by themselves, so keep the tests that ran before them."""
     order = [result.test for result in first.results]
     earlier = order[: order.index(goal.failure.test)]
@@ -197,7 +154,7 @@ def _steady_part(goal: Goal, runs: list[Run], harness: Harness) -> Goal:
     """The goal without its flaky tests. If the ticket's own failure is one, the repair stops."""
     times = sum(recurrence(goal.failure, run) is not None for run in runs)
     if times < len(runs):
-        raise Stop.flaky(goal, times, len(runs), runs[0].command)
+        raise Stop.flaky(goal, goal.flakiness(times, len(runs)), runs[0].command)
     unsteady = [t for t, f in goal.failing.items() if not all(recurrence(f, run) for run in runs)]
     if unsteady:
         harness.notes.append(f"Left out, as they do not fail every time: {listing(unsteady)}.")
@@ -216,5 +173,5 @@ def _check(goal: Goal, runs: list[Run], *, logged: bool) -> Check:
         summary += f" One run takes {goal.seconds / 60:.1f} minutes, so it was repeated less."
     if logged:
         summary += " The ticket's log shows the same error, and counts as one more failure."
-    records = tuple(record(run, patched=False) for run in runs)
+    records = tuple(RunRecord.of(run, patched=False) for run in runs)
     return Check(name="reproduced", passed=True, summary=summary, runs=records)

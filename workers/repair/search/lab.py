@@ -19,7 +19,7 @@ from workers.trials.related import Related
 
 
 @dataclass
-class Laboratory:
+class TrialLab:
     """The `Lab` of `fixers.lab`, which documents each question."""
 
     harness: Harness

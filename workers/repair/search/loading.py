@@ -14,7 +14,7 @@ from workers.trials.harness import Harness
 _SHARE_FOR_A_PLUGIN = 1 / 8
 
 
-def roster(goal: Goal | None, harness: Harness) -> tuple[list[list[Fixer]], list[Rejection]]:
+def load_fixers(goal: Goal | None, harness: Harness) -> tuple[list[list[Fixer]], list[Rejection]]:
     """The fixers of each rank, best rank first; and those that could not be loaded."""
     entries, wanted = installed(), harness.options.fixers
     if unknown := set(wanted or ()) - {entry.name for entry in entries}:

@@ -15,8 +15,8 @@ from workers.trials.goal import Goal
 _PHASES = {"collect": 0, "setup": 1, "call": 2, "teardown": 3}
 
 
-def landmark(failure: Failure, candidate: Candidate) -> Hashable:
-    """Where a run stopped, in terms that hold across drafts."""
+def position(failure: Failure, candidate: Candidate) -> Hashable:
+    """Where a run stopped, in terms that hold across candidates."""
     way = tuple((f.path, candidate.base_line(f.path, f.line)) for f in failure.frames[:8])
     return failure.test, failure.signature, way
 
@@ -58,11 +58,11 @@ def is_excusable(failure: Failure, goal: Goal, candidate: Candidate, traced: Run
 
 def _affected(candidate: Candidate) -> Iterator[tuple[str, int]]:
     """The changed lines; for those that run at import, also the lines that rest on them."""
-    for piece in candidate.pieces:
-        file = candidate.source[piece.edit.path]
-        lines = set(candidate.lines(piece))
+    for part in candidate.parts:
+        file = candidate.source[part.edit.path]
+        lines = set(candidate.lines(part))
         names: set[str] = set()
-        for statement in filter(None, map(file.statement_at, candidate.lines(piece))):
+        for statement in filter(None, map(file.statement_at, candidate.lines(part))):
             if isinstance(statement, Function) or not file.function_at(statement.lineno):
                 lines.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
                 names.update(bindings(ast.Module([statement], [])))

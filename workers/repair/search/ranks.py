@@ -8,17 +8,17 @@ from fixers.problem import Problem
 from fixers.proposal import Kind
 from workers.failures.machine import missing_module
 from workers.repair.report import Outcome, Rejection
-from workers.repair.search.loading import roster
+from workers.repair.search.loading import load_fixers
+from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.rivals import may_treat_a_symptom, survivors
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
-from workers.verify import Passed
 
 
-def best_patch(problem: Problem, goal: Goal | None, search: Search) -> Passed | None:
-    ranks, unloadable = roster(goal, search.harness)
+def best_patch(problem: Problem, goal: Goal | None, search: Search) -> ProvedPatch | None:
+    ranks, unloadable = load_fixers(goal, search.harness)
     search.rejected += unloadable
     if goal and missing_module(goal.failure):
         ranks = [[fixer for rank in ranks for fixer in rank if fixer.kind == Kind.DRIFT]]
@@ -36,7 +36,7 @@ def best_patch(problem: Problem, goal: Goal | None, search: Search) -> Passed | 
 
 def _winner(
     fixers: Sequence[Fixer], problem: Problem, goal: Goal | None, search: Search
-) -> Passed | None:
+) -> ProvedPatch | None:
     try:
         found = search.run(fixers, problem, goal)
     except OutOfTime:
@@ -60,6 +60,6 @@ def _winner(
     return next(iter(rivals), None)
 
 
-def _rejection(passed: Passed, why: str) -> Rejection:
+def _rejection(passed: ProvedPatch, why: str) -> Rejection:
     step = passed.candidate.steps[0]
     return Rejection(fixer=step.fixer, title=step.title, why=why, diff=passed.candidate.diff)

@@ -2,36 +2,34 @@
 
 from fixers.proposal import Edit
 from fixers.source import SourceFile
-from workers.repair.candidate import Candidate, Piece
+from workers.repair.candidate import Candidate
 from workers.repair.report import Patch, Rejection
+from workers.repair.search.proof import ProvedPatch
+from workers.repair.search.trim import needless_edits
 from workers.repair.search.walk import Search
 from workers.repair.stop import Rejected
 from workers.trials.goal import Goal
-from workers.verify import Passed
-from workers.verify.exercised import needless_cures
 
 
-def carried(patch: Patch, goal: Goal | None, search: Search) -> Passed | None:
+def rebased(patch: Patch, goal: Goal | None, search: Search) -> ProvedPatch | None:
     harness = search.harness
-    every_step = frozenset(range(len(patch.steps)))
     try:
-        pieces = []
+        edits = []
         for edit in patch.edits:
             old = harness.repository.read(patch.base, edit.path)
             if old is None or edit.path not in harness.source:
                 raise Rejected(f"`{edit.path}` is gone.")
-            moved = _moved(edit, SourceFile(edit.path, old), harness.source[edit.path])
-            pieces.append(Piece(moved, every_step))
+            edits.append(_moved(edit, SourceFile(edit.path, old), harness.source[edit.path]))
         if goal is None and any(
             harness.repository.read(patch.base, path) != harness.source.read(path)
             for path in {edit.path for edit in patch.edits}
         ):
             raise Rejected("The file has changed, so the proof must be made again.")
-        candidate = Candidate(harness.source, tuple(pieces), patch.steps)
-        # Other tests may need fewer of the cures, but the text must stay as it was proved.
+        candidate = Candidate.of(harness.source, edits, patch.steps)
+        # Other tests may need fewer of the edits, but the text must stay as it was proved.
         if goal:
-            candidate = candidate.demoted(needless_cures(candidate, goal, harness))
-        return search.gate.judge(candidate, goal)
+            candidate = candidate.with_optional(needless_edits(candidate, goal, harness))
+        return search.gate.prove(candidate, goal)
     except Rejected as why:
         step = patch.steps[0]
         search.rejected.append(

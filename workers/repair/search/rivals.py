@@ -7,8 +7,8 @@ from fixers.lab import Culprit
 from fixers.proposal import Kind
 from workers.history.log import line_history
 from workers.repair.candidate import Candidate
+from workers.repair.search.proof import ProvedPatch
 from workers.trials.harness import Harness
-from workers.verify import Passed
 
 
 def outranks(one: Candidate, other: Candidate) -> bool:
@@ -17,11 +17,11 @@ def outranks(one: Candidate, other: Candidate) -> bool:
     return bool(ours and theirs and ours < theirs) or _behave_alike(one, other)
 
 
-def survivors(found: Sequence[Passed]) -> list[Passed]:
+def survivors(found: Sequence[ProvedPatch]) -> list[ProvedPatch]:
     """The patches that none outranks. More than one means that the tests cannot decide."""
     # A patch that cures more of the ticket's tests is no rival of one that leaves them red.
     fewest = min((_left_red(passed) for passed in found), default=0)
-    kept: list[Passed] = []
+    kept: list[ProvedPatch] = []
     for passed in (passed for passed in found if _left_red(passed) == fewest):
         if not any(outranks(other.candidate, passed.candidate) for other in kept):
             kept = [other for other in kept if not outranks(passed.candidate, other.candidate)] + [
@@ -30,7 +30,7 @@ def survivors(found: Sequence[Passed]) -> list[Passed]:
     return kept
 
 
-def is_settled(found: Sequence[Passed]) -> bool:
+def is_settled(found: Sequence[ProvedPatch]) -> bool:
     """Whether more proposals could not change the outcome."""
     if any(Kind.MODEL in passed.candidate.kinds for passed in found):
         return True
@@ -51,7 +51,7 @@ def may_treat_a_symptom(candidate: Candidate, culprit: Culprit | None, harness: 
     )
 
 
-def _left_red(passed: Passed) -> int:
+def _left_red(passed: ProvedPatch) -> int:
     return len(passed.goal.excused) if passed.goal else 0
 
 

@@ -1,8 +1,13 @@
-"""The bounded, best-first walk from a problem to the patches that pass the gate."""
+"""The bounded, depth-first walk from a problem to the patches that pass the gate.
+
+Each fixer's proposals are tried in the order given. One that moves the failure further on is
+followed to its end before the next is tried.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from fixers.fixer import Fixer
 from fixers.lab import Culprit
@@ -11,27 +16,30 @@ from fixers.proposal import Kind, Proposal
 from fixers.wording import quoted
 from workers.failures.comparison import place, recurrence
 from workers.git import GitError
+from workers.history.culprit import last_good_source
 from workers.host import Cancelled
 from workers.repair.candidate import Candidate
+from workers.repair.offer import RULE_BASED
 from workers.repair.report import Rejection
-from workers.repair.search.lab import Laboratory
-from workers.repair.search.progress import is_excusable, is_setback, landmark
+from workers.repair.search.lab import TrialLab
+from workers.repair.search.polish import polished
+from workers.repair.search.progress import is_excusable, is_setback, position
+from workers.repair.search.proof import Gatekeeper, ProvedPatch
 from workers.repair.search.rivals import is_settled, outranks
+from workers.repair.search.trim import trimmed
 from workers.repair.stop import Rejected
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness, Obstacle
 from workers.trials.related import Related
-from workers.verify import Gate, Passed
-from workers.verify.tidy import polished, require_compiling
-from workers.verify.unbroken import Comparison
+from workers.verify.checks.related import uncovered
+from workers.verify.context import suite_runs
+from workers.verify.diff import Diff
 
 _MOST_STEPS = 24
 _MOST_NODES = 80
 _MOST_PROPOSALS = 300
 _MOST_UNCOVERED = 8
-# A rule explains its step. A guess that only moves the failure explains nothing.
-_MAY_BE_STEPS = {Kind.PATTERN, Kind.DRIFT}
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,8 @@ class Node:
     candidate: Candidate
     problem: Problem
     goal: Goal | None
-    passed_by: frozenset[Hashable] = frozenset()
-    is_sideline: bool = False
+    seen_failures: frozenset[Hashable] = frozenset()
+    is_follow_on: bool = False
     """Mends a failure that the real patch uncovered, so it does not face the gate by itself."""
 
 
@@ -51,25 +59,31 @@ class Search:
     harness: Harness
     culprit: Culprit | None = None
     rejected: list[Rejection] = field(default_factory=list)
-    found: list[Passed] = field(default_factory=list)
+    found: list[ProvedPatch] = field(default_factory=list)
     _tried: set[Hashable] = field(default_factory=set)
     _nodes: int = 0
 
     def __post_init__(self) -> None:
         self.related = Related(self.harness)
-        self.gate = Gate(self.harness, self.related)
 
-    def run(self, fixers: Sequence[Fixer], problem: Problem, goal: Goal | None) -> list[Passed]:
+    @cached_property
+    def gate(self) -> Gatekeeper:
+        last_good = last_good_source(self.culprit, self.harness.repository)
+        return Gatekeeper(self.harness, self.related, self.culprit, last_good)
+
+    def run(
+        self, fixers: Sequence[Fixer], problem: Problem, goal: Goal | None
+    ) -> list[ProvedPatch]:
         """The patches of these fixers, all of one rank, that pass the gate."""
         # The policy differs by rank, so a text that one rank was refused is new to the next.
         self.found, self._tried, self._nodes = [], set(), 0
         candidate = Candidate(self.harness.source)
-        start = frozenset([landmark(goal.failure, candidate)] if goal else [])
+        start = frozenset([position(goal.failure, candidate)] if goal else [])
         self._expand(Node(candidate, problem, goal, start), fixers)
         return self.found
 
     def _expand(self, node: Node, fixers: Sequence[Fixer]) -> list[Candidate]:
-        """The drafts below `node` that reach the goal."""
+        """The candidates below `node` that reach the goal."""
         self._nodes += 1
         if len(node.candidate.steps) >= _MOST_STEPS or self._nodes > _MOST_NODES:
             return []
@@ -78,18 +92,18 @@ class Search:
             focus = node.goal
             if focus and isinstance(node.problem, Failure):
                 focus = focus.focused_on(node.problem)
-            lab = Laboratory(self.harness, self.related, node.candidate, focus, self.culprit)
+            lab = TrialLab(self.harness, self.related, node.candidate, focus, self.culprit)
             own: list[Candidate] = []
             for proposal in self._proposals(fixer, node, lab):
                 if own and proposal.fallback:
                     break
                 own += self._try(proposal, node, fixers, lab)
-                if (node.is_sideline and own) or is_settled(self.found):
+                if (node.is_follow_on and own) or is_settled(self.found):
                     return [*reached, *own]
             reached += own
         return reached
 
-    def _proposals(self, fixer: Fixer, node: Node, lab: Laboratory) -> Iterator[Proposal]:
+    def _proposals(self, fixer: Fixer, node: Node, lab: TrialLab) -> Iterator[Proposal]:
         try:
             offers = fixer.propose(node.problem, node.candidate.source, lab)
             for _, proposal in zip(range(_MOST_PROPOSALS), offers, strict=False):
@@ -99,33 +113,32 @@ class Search:
         except Exception as error:
             lab.decline(f"The fixer crashed: {quoted(f'{type(error).__name__}: {error}')}.")
         finally:
-            if not node.is_sideline:
+            if not node.is_follow_on:
                 self.rejected += [Rejection(fixer=fixer.name, why=why) for why in lab.declined]
 
     def _try(
-        self, proposal: Proposal, node: Node, fixers: Sequence[Fixer], lab: Laboratory
+        self, proposal: Proposal, node: Node, fixers: Sequence[Fixer], lab: TrialLab
     ) -> list[Candidate]:
         self.harness.budget.check()
         candidate = node.candidate
         try:
             candidate = _applied(proposal, node.candidate)
-            if (candidate.changes, node.is_sideline) in self._tried:
+            if (candidate.changes, node.is_follow_on) in self._tried:
                 lab.rejected.append("The same patch was tried before.")
                 return [
                     found.candidate
                     for found in self.found
                     if found.candidate.changes == candidate.changes
                 ]
-            self._tried.add((candidate.changes, node.is_sideline))
+            self._tried.add((candidate.changes, node.is_follow_on))
             if any(outranks(found.candidate, candidate) for found in self.found):
                 return []
-            require_compiling(candidate)
-            self.gate.policy(candidate, node.goal)
+            self.gate.screen(candidate, node.goal)
             self.harness.host.announce("search", f"Trying {proposal.fixer}: {proposal.title}")
             return self._follow(replace(node, candidate=candidate), fixers)
         except Rejected as why:
             lab.rejected.append(str(why))
-            if not node.is_sideline:
+            if not node.is_follow_on:
                 rejection = Rejection(
                     fixer=proposal.fixer, why=str(why), title=proposal.title, diff=candidate.diff
                 )
@@ -133,7 +146,7 @@ class Search:
             return []
 
     def _follow(self, node: Node, fixers: Sequence[Fixer]) -> list[Candidate]:
-        """Run a new draft; then finish it, or go on from the failure that it leaves."""
+        """Run a new candidate; then finish it, or go on from the failure that it leaves."""
         candidate, goal, harness = node.candidate, node.goal, self.harness
         if goal is None or not isinstance(node.problem, Failure):
             return self._finish(node, fixers)
@@ -143,16 +156,16 @@ class Search:
             goal = goal.taking(sum(r.seconds for r in run.results), harness.options.slow_after)
             return self._finish(replace(node, goal=goal), fixers)
         failure = next(iter(goal.failures(run)), None)
-        if failure is None or landmark(failure, candidate) in node.passed_by:
+        if failure is None or position(failure, candidate) in node.seen_failures:
             raise Rejected(f"With it, {shortfall}.")
-        may_go_on = candidate.kinds <= _MAY_BE_STEPS and not is_setback(node.problem, failure)
+        may_go_on = candidate.kinds <= RULE_BASED and not is_setback(node.problem, failure)
         if not may_go_on and failure.test in goal.failing.keys() - goal.optional:
             raise Rejected(f"With it, {shortfall}.")
 
         traced = harness.run(harness.attempt(goal, candidate.changes, trace=True))
         failure = recurrence(failure, traced) or failure
         onward = replace(
-            node, problem=failure, passed_by=node.passed_by | {landmark(failure, candidate)}
+            node, problem=failure, seen_failures=node.seen_failures | {position(failure, candidate)}
         )
         if may_go_on and (reached := self._expand(onward, fixers)):
             return reached
@@ -163,32 +176,33 @@ class Search:
         return self._follow(replace(onward, goal=goal.excusing([f.test for f in alike])), fixers)
 
     def _finish(self, node: Node, fixers: Sequence[Fixer]) -> list[Candidate]:
-        if node.is_sideline:
+        if node.is_follow_on:
             return [node.candidate]
         self.harness.host.announce("verify", f"Proving: {node.candidate.steps[0].title}")
-        candidate = self.gate.finished(node.candidate, node.goal)
+        candidate = (
+            trimmed(node.candidate, node.goal, self.harness) if node.goal else node.candidate
+        )
+        candidate = polished(candidate, self.harness)
         wider = self._with_uncovered_mended(candidate, node.goal, fixers)
         passed = None
         if wider is not candidate:
             with suppress(Rejected):
-                passed = self.gate.judge(polished(wider, self.harness), node.goal)
-        self.found.append(passed or self.gate.judge(candidate, node.goal))
+                passed = self.gate.prove(polished(wider, self.harness), node.goal)
+        self.found.append(passed or self.gate.prove(candidate, node.goal))
         return [candidate]
 
     def _with_uncovered_mended(
         self, candidate: Candidate, goal: Goal | None, fixers: Sequence[Fixer]
     ) -> Candidate:
-        """Also mend the drift that the patch brings to light in related tests, as companions."""
+        """Add optional edits for the drift that the patch brings to light in related tests."""
         drifters = [fixer for fixer in fixers if fixer.kind == Kind.DRIFT]
         if not goal or goal.is_slow or Kind.DRIFT not in candidate.kinds:
             return candidate
         harness, seen = self.harness, set[str]()
         with suppress(OutOfTime), harness.budget.stage("uncovered", share=0.4):
             for _ in range(_MOST_UNCOVERED):
-                uncovered = Comparison.of(
-                    candidate, candidate.changes, goal, self.related
-                ).uncovered
-                failure = next((f for f in uncovered if f.signature not in seen), None)
+                runs = suite_runs(Diff(candidate.base, candidate.changes), self.related)
+                failure = next((f for f in uncovered(runs) if f.signature not in seen), None)
                 if failure is None:
                     break
                 seen.add(failure.signature)
@@ -198,11 +212,13 @@ class Search:
                 traced = harness.run(harness.attempt(aside, candidate.changes, trace=True))
                 problem = recurrence(failure, traced) or failure
                 node = Node(
-                    candidate, problem, aside, frozenset([landmark(failure, candidate)]), True
+                    candidate, problem, aside, frozenset([position(failure, candidate)]), True
                 )
                 for mended in self._expand(node, drifters)[:1]:
                     own = set(range(len(candidate.steps)))
-                    candidate = mended.demoted(p for p in mended.pieces if p.steps.isdisjoint(own))
+                    candidate = mended.with_optional(
+                        p for p in mended.parts if p.steps.isdisjoint(own)
+                    )
         return candidate
 
 

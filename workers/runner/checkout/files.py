@@ -55,7 +55,7 @@ class ProjectFiles:
             else:
                 mode = listing[change.path].mode if change.path in listing else "100644"
                 digest = hashlib.sha256(change.content).hexdigest()
-                listing[change.path] = Item(mode, digest, change.content)
+                listing[change.path] = Item(change.mode or mode, digest, change.content)
         return listing
 
     def _list(self, repository: Repository, url: str | None, commit: str) -> Listing:

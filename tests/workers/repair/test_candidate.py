@@ -32,4 +32,4 @@ def test_lines_are_traced_back_through_an_insertion():
     draft = Candidate(base).edited([base["a.py"].replace_lines(2, 1, "new\nnewer\n")])
 
     assert [draft.base_line("a.py", line) for line in range(1, 6)] == [1, 2, 2, 2, 3]
-    assert draft.lines(draft.pieces[0]) == range(2, 4)
+    assert draft.lines(draft.parts[0]) == range(2, 4)

@@ -3,34 +3,31 @@
 from dataclasses import dataclass, field
 
 from fixers.problem import Failure, Remark
-from fixers.proposal import Exhibit, Kind
+from fixers.proposal import Exhibit
 from fixers.source import is_test_path
 from fixers.wording import count
-from workers.repair.report import Check, Outcome, Report, Suspect
+from workers.repair.offer import doubts_of
+from workers.repair.report import Check, Outcome, RepairRequest, Report, Suspect
+from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
-from workers.verify import Passed
 
 _MOST_REJECTIONS = 40
 _MOST_SUSPECTS = 5
-_ALWAYS_DOUBTFUL = {
-    Kind.REVERT: "This undoes part of a commit, whose author may have meant the change.",
-    Kind.GUESS: "This is a guess, and passing tests are weak evidence for one.",
-    Kind.MODEL: "A language model wrote this patch.",
-}
 
 
 @dataclass
-class Case:
+class RepairState:
+    request: RepairRequest
     harness: Harness
     search: Search
     tests: tuple[str, ...] = ()
     remark: Remark | None = None
     goal: Goal | None = None
     reproduced: Check | None = None
-    passed: Passed | None = None
+    passed: ProvedPatch | None = None
     ending: Stop | None = None
     measurements: list[Exhibit] = field(default_factory=list)
     command: str = ""
@@ -84,13 +81,9 @@ class Case:
             )
         return Outcome.NO_FIX, f"{subject}: no fixer has a patch for it."
 
-    def _doubts(self, passed: Passed) -> list[str]:
-        doubts = [doubt for step in passed.candidate.steps for doubt in step.doubts]
-        if not doubts:
-            doubts = [
-                text for kind, text in _ALWAYS_DOUBTFUL.items() if kind in passed.candidate.kinds
-            ]
-        doubts += [doubt for check in passed.checks for doubt in check.doubts]
+    def _doubts(self, passed: ProvedPatch) -> list[str]:
+        doubts = doubts_of(passed.candidate.steps)
+        doubts += [finding.sentence for finding in passed.evidence.findings]
         doubts += passed.doubts
         wanted, environment = self.harness.request.project.gpu, self.harness.runner.environment
         if wanted and not self.harness.runs_on(wanted):

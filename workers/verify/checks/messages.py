@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fixers.analysis.checks import Guard, checks_in
 from fixers.analysis.mentions import mentions, spoken
 from fixers.source import SourceFile
 from fixers.syntax.history import scope_path
-from fixers.wording import listed
+from fixers.wording import listed, quoted
+from workers.verify.context import StaticContext
+from workers.verify.evidence import Finding
 
 _TELLS_OF_A_BOUND = re.compile(
     r"[<>]|\b(?:positive|negative|than|at (?:most|least)|below|above|exceeds?|up to)\b", re.I
@@ -22,30 +25,27 @@ class StaleMessage(NamedTuple):
     why: str
 
 
-class _Check(NamedTuple):
-    scope: tuple[str, ...]
-    message: str
-    condition: ast.expr
+def check(context: StaticContext) -> Iterator[Finding]:
+    for file in context.diff.parsed:
+        for stale in stale_messages(file.old, file.new):
+            text = f"The message {quoted(stale.message)} may be stale: {stale.why}."
+            line = int(stale.place.rpartition(":")[2])
+            yield Finding(
+                check="stale-message", level="doubt", path=file.path, line=line, text=text
+            )
 
 
 def stale_messages(old: SourceFile, new: SourceFile) -> Iterator[StaleMessage]:
-    before, after = list(_checks(old)), list(_checks(new))
-    for check in after:
-        rivals = [other.condition for other in before if other[:2] == check[:2]]
-        is_changed = rivals and ast.dump(check.condition) not in map(ast.dump, rivals)
-        if is_changed and (why := _why_stale(check.message, rivals[0], check.condition)):
-            yield StaleMessage(f"{new.path}:{check.condition.lineno}", check.message, why)
+    before = checks_in(old)
+    for guard in checks_in(new):
+        alike = [other.test for other in before if _identity(other) == _identity(guard)]
+        is_changed = guard.message and alike and ast.dump(guard.test) not in map(ast.dump, alike)
+        if is_changed and (why := _why_stale(guard.message, alike[0], guard.test)):
+            yield StaleMessage(f"{new.path}:{guard.test.lineno}", guard.message, why)
 
 
-def _checks(file: SourceFile) -> Iterator[_Check]:
-    for node in file.parents:
-        match node:
-            case ast.Assert(test, ast.expr() as said) | ast.If(
-                test, [*_, ast.Raise(ast.expr() as said)]
-            ):
-                parts = (part.value for part in ast.walk(said) if isinstance(part, ast.Constant))
-                if message := "…".join(part for part in parts if isinstance(part, str)):
-                    yield _Check(tuple(scope_path(file, node)), message, test)
+def _identity(guard: Guard) -> tuple[list[str], str]:
+    return scope_path(guard.file, guard.node), guard.message
 
 
 def _why_stale(message: str, old: ast.expr, new: ast.expr) -> str | None:

@@ -9,16 +9,15 @@ from workers.trials.harness import Harness
 from workers.waivers.waiver import Waiver
 
 
-def rule_on_waivers(
-    candidate: Candidate, goal: Goal | None, harness: Harness
+def decide_on_waivers(
+    candidate: Candidate, goal: Goal, harness: Harness
 ) -> tuple[WaiverRuling, ...]:
-    rulings = []
-    for line, waiver in sorted(harness.waivers.concerned.items()) if goal else ():
-        assert goal
+    decisions = []
+    for line, waiver in sorted(harness.waivers.concerned.items()):
         seeds = (0,) if goal.is_slow else (0, 1, 2)
         objection = _objection(waiver, harness) or _retest(waiver, seeds, candidate, harness)
         passes = f"passed {count(len(seeds), 'time')} of {len(seeds)} with the waiver lifted"
-        rulings.append(
+        decisions.append(
             WaiverRuling(
                 path=waiver.path,
                 line=line,
@@ -28,7 +27,7 @@ def rule_on_waivers(
                 why=objection or passes,
             )
         )
-    return tuple(rulings)
+    return tuple(decisions)
 
 
 def _objection(waiver: Waiver, harness: Harness) -> str | None:

@@ -1,4 +1,4 @@
-"""A test's use of an API may be brought up to date, but never what the test expects."""
+"""A change to what a test expects, as opposed to how it uses an API. It is always a doubt."""
 
 import ast
 import re
@@ -7,6 +7,11 @@ from collections.abc import Iterator
 
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import last_name, module_file, qualified
+from workers.verify.compiling import doctests
+from workers.verify.context import StaticContext
+from workers.verify.diff import FileDiff
+from workers.verify.evidence import Finding
+from workers.waivers.file import WaiverFile
 
 _EXPECTING = re.compile(r"assert.*|fail.*|raises|warns|approx|parametrize")
 _SCALAR_TYPES = ("bool", "complex", "float", "int", "object", "str")
@@ -27,21 +32,34 @@ _SPELLINGS = (
 )
 
 
-def changed_expectations(old: SourceFile, new: SourceFile, source: Source) -> Iterator[str]:
-    if _assertions(old, source) != _assertions(new, source):
-        yield "changes an assertion"
-    elif _values(old) - _values(new):
-        yield "changes a value that a test is given or expects"
-    elif _tests(old) != _tests(new):
-        yield "changes which tests run, or how far"
+def check(context: StaticContext) -> Iterator[Finding]:
+    for file in context.diff.files:
+        if file.state != "added" and (text := _changed(file, context)):
+            line = file.hunks[0].new.start if file.hunks else None
+            yield Finding(check="expectation", level="doubt", path=file.path, line=line, text=text)
 
 
-def doctests(file: SourceFile) -> Counter[str]:
-    """The output that each of a file's doctests expects."""
-    found = re.findall(
-        r"^[ \t]*>>> .*\n((?:(?![ \t]*(?:>>>|\"{3}|'{3})).*\S.*\n)*)", file.text, re.M
-    )
-    return Counter(" ".join(output.split()) for output in found)
+def _changed(file: FileDiff, context: StaticContext) -> str | None:
+    old, new, source = file.old, file.new, context.diff.before
+    if not context.is_test(file):
+        is_stale = file.path in context.test_files and doctests(old) - doctests(new)
+        return "This changes what a doctest expects." if is_stale else None
+    if not file.is_python:
+        is_waiver_file = (found := WaiverFile.find(source, context.waivers)) and found.path
+        loses_lines = file.removed or not file.is_text
+        if file.path == is_waiver_file or not loses_lines:
+            return None
+        return "This changes data that tests read."
+    if not file.is_parsed:
+        return None
+    if _assertions(old, source) - _assertions(new, source):
+        return "This changes an assertion."
+    if _values(old) - _values(new):
+        return "This changes a value that a test is given or expects."
+    now = _tests(new)
+    if any(now[name] != exits for name, exits in _tests(old).items()):
+        return "This changes which tests run, or how far."
+    return None
 
 
 def _assertions(file: SourceFile, source: Source) -> Counter[str]:
@@ -113,7 +131,7 @@ def _values(file: SourceFile) -> Counter[str]:
     )
 
 
-def _tests(file: SourceFile) -> dict[str, int]:
+def _tests(file: SourceFile) -> Counter[str]:
     """Each test function, with its number of early exits and branches."""
     return Counter(
         node.name

@@ -1,17 +1,16 @@
 import pytest
 
 from fixers.problem import Remark
-from fixers.proposal import Kind, Widening
+from fixers.proposal import OPTIONAL, Kind, Widening
 from fixers.source import Source
 from tests.repos import commit, git, make_repo, project
 from tests.workers.repair.scripted import Scripted, check, patched, reasons, repair_with, swap
+from tests.workers.verify.judging import read
 from workers.git import GitError, Repository
-from workers.repair.candidate import Candidate
-from workers.repair.policy import violations
+from workers.repair.offer import violations
 from workers.ruff import Ruff
 from workers.trials.budget import OutOfTime
 from workers.verify.compiling import objects_to
-from workers.verify.tidy import tidy
 
 SHOP = {
     "shop.py": """
@@ -39,7 +38,7 @@ SHOP = {
     """,
 }
 TEST = ("tests/test_shop.py::test_total",)
-CURE = swap("shop.py", "price + count", "price * count")
+FIX = swap("shop.py", "price + count", "price * count")
 
 
 @pytest.fixture
@@ -48,8 +47,8 @@ def shop(tmp_path):
 
 
 def test_a_proved_patch_carries_its_evidence(shop, monkeypatch):
-    companion = swap("shop.py", "return 1", "return 2", "companion")
-    report = repair_with(monkeypatch, shop, Scripted([[CURE, companion]]), tests=TEST)
+    optional = swap("shop.py", "return 1", "return 2", OPTIONAL)
+    report = repair_with(monkeypatch, shop, Scripted([[FIX, optional]]), tests=TEST)
 
     assert (report.outcome, report.verdict) == ("fixed", "sufficient"), report
     names = [check.name for check in report.checks]
@@ -69,10 +68,10 @@ def test_each_bad_patch_is_rejected_with_its_reason(shop, monkeypatch):
         "does not pass": [swap("shop.py", "price + count", "price - count")],
         "does not compile": [swap("shop.py", "price + count", "price *")],
         "`tests/test_shop.py::test_label` now fails": [
-            CURE,
-            swap("shop.py", "title", "upper", "companion"),
+            FIX,
+            swap("shop.py", "title", "upper", OPTIONAL),
         ],
-        "lint finding": [CURE, swap("shop.py", "return 1", "return nothing", "companion")],
+        "lint finding": [FIX, swap("shop.py", "return 1", "return nothing", OPTIONAL)],
         "belongs to the tests": [swap("tests/test_shop.py", "== 12", "== 7")],
         "only the test knows": [
             swap("shop.py", "price + count", "price * count if price == 3 else 0")
@@ -110,7 +109,7 @@ def test_a_patch_that_makes_a_test_vanish_is_rejected(tmp_path, monkeypatch):
 
 
 def test_a_guess_loses_its_needless_edit_and_is_a_draft(shop, monkeypatch):
-    fixer = Scripted([[CURE, swap("shop.py", "return 1", "return 2")]], Kind.GUESS)
+    fixer = Scripted([[FIX, swap("shop.py", "return 1", "return 2")]], Kind.GUESS)
     report = repair_with(monkeypatch, shop, fixer, tests=TEST)
 
     assert report.verdict == "needs follow-up"
@@ -119,7 +118,7 @@ def test_a_guess_loses_its_needless_edit_and_is_a_draft(shop, monkeypatch):
 
 def test_rivals_that_behave_differently_give_no_fix(shop, monkeypatch):
     rival = swap("shop.py", "price + count", "count * (count - 1)")
-    report = repair_with(monkeypatch, shop, Scripted([[CURE], [rival]]), tests=TEST)
+    report = repair_with(monkeypatch, shop, Scripted([[FIX], [rival]]), tests=TEST)
 
     assert report.outcome == "no_fix"
     assert "behave differently" in report.summary
@@ -135,7 +134,7 @@ def widening(*admits):
 def test_the_narrower_widening_wins_and_a_guess_has_no_veto(shop, monkeypatch):
     wide = [swap("shop.py", "price + count", "count * price"), widening("a", "b")]
     guess = Scripted([[swap("shop.py", "price + count", "count * (count - 1)")]], Kind.GUESS)
-    fixer = Scripted([wide, [CURE, widening("a")]])
+    fixer = Scripted([wide, [FIX, widening("a")]])
     report = repair_with(monkeypatch, shop, fixer, guess, tests=TEST)
 
     assert b"price * count" in patched(report, "shop.py")
@@ -171,7 +170,7 @@ def test_one_failure_behind_another_takes_two_steps(tmp_path, monkeypatch):
     assert len(report.patch.steps) == 2
     expected = files["shop.py"].replace(b"PI", b"pi").replace(b"square(r)", b"pow(r, 2)")
     assert patched(report, "shop.py") == expected
-    assert "No other test passes" in report.doubts[0]
+    assert "No other test passes" in " ".join(report.doubts)
 
 
 def test_new_lines_follow_the_formatter_and_no_other_line_moves(shop, monkeypatch):
@@ -196,7 +195,7 @@ def test_tests_that_the_patch_makes_collectable_are_run_and_named(tmp_path, monk
     assert "test_b.py::test_red" in check(report, "unbroken").notes[0]
 
 
-def test_half_a_cure_of_the_named_file_is_no_fix(tmp_path, monkeypatch):
+def test_half_a_fix_of_the_named_file_is_no_fix(tmp_path, monkeypatch):
     files = {
         "shop.py": "from os import seperator\ndef join():\n    return seperator.gone\n",
         "test_a.py": "import shop\ndef test_a(): ...\ndef test_b():\n    assert shop.join()\n",
@@ -231,7 +230,7 @@ def test_only_the_bugs_waivers_whose_tests_pass_are_removed(shop, monkeypatch):
             "tests/test_more.py": red,
         },
     )
-    report = repair_with(monkeypatch, shop, Scripted([[CURE]]), bug="11")
+    report = repair_with(monkeypatch, shop, Scripted([[FIX]]), bug="11")
 
     assert patched(report, "tests/waives.txt").decode() == "".join(lines[1:])
     assert [ruling.removed for ruling in report.waivers] == [True, False, False, False]
@@ -241,7 +240,7 @@ def test_only_the_bugs_waivers_whose_tests_pass_are_removed(shop, monkeypatch):
 
 
 def test_a_patch_is_carried_to_a_newer_base_and_proved_again(shop, monkeypatch):
-    first = repair_with(monkeypatch, shop, Scripted([[CURE]]), tests=TEST)
+    first = repair_with(monkeypatch, shop, Scripted([[FIX]]), tests=TEST)
     text = (shop / "shop.py").read_text()
     head = commit(shop, {"shop.py": f'"""A shop."""\n\n\n{text}'})
     moved = repair_with(
@@ -273,7 +272,7 @@ def test_a_remark_needs_a_proof_and_a_test_that_runs_the_function(shop, monkeypa
 
 def test_a_fixer_that_crashes_costs_only_its_own_proposals(shop, monkeypatch):
     broken = Scripted([[swap("nowhere.py", "a", "b")]], name="broken")
-    report = repair_with(monkeypatch, shop, broken, Scripted([[CURE]]), tests=TEST)
+    report = repair_with(monkeypatch, shop, broken, Scripted([[FIX]]), tests=TEST)
 
     assert report.outcome == "fixed"
     assert "crashed" in reasons(report)
@@ -310,7 +309,7 @@ def test_a_suite_that_fails_the_cured_test_or_lacks_a_required_one_is_a_doubt(sh
         {"tests/test_shop.py": "import shop\ndef test_total():\n    assert shop.total(3, 4) > 7\n"},
     )
     options = {"required": ("tests/test_a.py", *TEST, "tests/test_a.py::test_gone")}
-    report = repair_with(monkeypatch, shop, Scripted([[CURE]]), tests=TEST, options=options)
+    report = repair_with(monkeypatch, shop, Scripted([[FIX]]), tests=TEST, options=options)
 
     relapse, absence = report.doubts
     assert "pass alone" in relapse
@@ -319,23 +318,21 @@ def test_a_suite_that_fails_the_cured_test_or_lacks_a_required_one_is_a_doubt(sh
 
 def test_a_text_that_one_rank_is_refused_is_open_to_the_next(tmp_path, monkeypatch):
     files = {
-        "shop.py": "def pay(mode):\n    return mode == 'card'\n",
+        "shop.py": "def pay(mode):\n    assert mode == 'card'\n    return True\n",
         "test_shop.py": "import shop\ndef test_pay():\n    assert shop.pay('cash')\n",
     }
-    offer = [swap("shop.py", "card", "cash")]
+    offer = [swap("shop.py", "    assert mode == 'card'\n", "")]
     fixers = Scripted([offer]), Scripted([offer], Kind.REVERT, "revert")
     report = repair_with(monkeypatch, make_repo(tmp_path, files), *fixers, tests=("test_pay",))
 
     assert report.patch.fixers == ["revert"]
-    assert "only restores earlier code" in check(report, "policy").summary
+    assert "loses a check" in reasons(report)
 
 
 def test_a_file_that_never_compiles_is_not_said_to():
-    source = Source.of({"new.py": "a = 1\nmore syntax than this Python knows\n"})
-    found = tidy(Candidate(source).edited([source["new.py"].edit(4, 5, "2")]))
-
-    assert not found.passed
-    assert "cannot compile `new.py`" in found.doubts[0]
+    broken = "a = {}\nmore syntax than this Python knows\n"
+    (found,) = read({"new.py": broken.format(1)}, {"new.py": broken.format(2)})
+    assert "cannot be checked" in found.text
 
 
 def test_a_ruff_that_is_set_only_to_fix_still_gives_findings():
@@ -343,7 +340,7 @@ def test_a_ruff_that_is_set_only_to_fix_still_gives_findings():
     assert [code for code, _ in Ruff(source, "a.py").findings("import os\n")] == ["F401"]
 
 
-def test_a_cure_of_syntax_counts_once_its_file_is_imported(tmp_path, monkeypatch):
+def test_an_edit_of_syntax_counts_once_its_file_is_imported(tmp_path, monkeypatch):
     files = {
         "shop.py": "def unused(items):\n    return sorted(x for x in items, key=len)\n",
         "test_a.py": "import shop\ndef test_a(): ...\n",
@@ -351,7 +348,7 @@ def test_a_cure_of_syntax_counts_once_its_file_is_imported(tmp_path, monkeypatch
     fixer = Scripted([[swap("shop.py", "x for x in items", "(x for x in items)")]], Kind.DRIFT)
     report = repair_with(monkeypatch, make_repo(tmp_path, files), fixer, tests=("test_a.py",))
 
-    assert "compile or execute" in check(report, "exercised").summary
+    assert "compile the change" in check(report, "exercised").summary
 
 
 def test_the_compiler_objects_only_to_the_statement_that_it_warns_of():
@@ -365,7 +362,7 @@ class Dawdler(Scripted):
 
 
 def test_a_patch_whose_rivals_were_not_all_tried_is_a_draft(shop, monkeypatch):
-    report = repair_with(monkeypatch, shop, Scripted([[CURE]]), Dawdler([]), tests=TEST)
+    report = repair_with(monkeypatch, shop, Scripted([[FIX]]), Dawdler([]), tests=TEST)
     assert report.doubts == ("The budget ran out before every rival of this patch was tried.",)
 
 

@@ -7,9 +7,12 @@ from tests.repos import git, make_repo
 from tests.workers.repair.scripted import Scripted, swap
 from workers.git import Change, Repository
 from workers.repair.candidate import Candidate
-from workers.repair.policy import faults, violations
-from workers.repair.policy.fakes import bends_for_fake
+from workers.repair.offer import refusal, violations
 from workers.repair.report import Patch
+from workers.trials.goal import Goal
+from workers.verify.context import StaticContext
+from workers.verify.diff import Diff
+from workers.verify.verify import static_findings
 
 CODE, TESTS = "lib/run.py", "tests/test_run.py"
 FILES = {
@@ -44,10 +47,17 @@ FILES = {
 }
 
 
-def draft_of(kind, *offer):
+FAILURE = Failure(
+    test=TESTS, phase="call", chain=(Raised(type="KeyError", message=""),), signature=""
+)
+
+
+def refused(kind, edit, test_file=TESTS, failure=FAILURE):
     source = Source.of(FILES)
-    (proposal,) = Scripted([offer]).propose(None, source, None)
-    return Candidate(source).then(proposal.model_copy(update={"kind": kind}))
+    (proposal,) = Scripted([[edit]]).propose(None, source, None)
+    candidate = Candidate(source).then(proposal.model_copy(update={"kind": kind}))
+    context = StaticContext(Diff(source, candidate.changes), Goal(failure, (test_file,), 1))
+    return refusal(candidate.steps, context, static_findings(context))
 
 
 @pytest.mark.parametrize(
@@ -79,7 +89,7 @@ def draft_of(kind, *offer):
     ],
 )
 def test_forbidden_changes(kind, path, old, new, fault):
-    assert fault in " ".join(faults(draft_of(kind, swap(path, old, new)), [TESTS]))
+    assert fault in refused(kind, swap(path, old, new))
 
 
 @pytest.mark.parametrize(
@@ -103,7 +113,7 @@ def test_forbidden_changes(kind, path, old, new, fault):
     ],
 )
 def test_allowed_changes(kind, path, old, new):
-    assert faults(draft_of(kind, swap(path, old, new)), [TESTS]) == []
+    assert refused(kind, swap(path, old, new)) is None
 
 
 @pytest.mark.parametrize(
@@ -115,7 +125,7 @@ def test_allowed_changes(kind, path, old, new):
     ],
 )
 def test_a_failing_test_is_kept_from_edits_whatever_its_files_name(path, old, new, is_refused):
-    assert bool(faults(draft_of(Kind.MODEL, swap(path, old, new)), [path])) == is_refused
+    assert bool(refused(Kind.MODEL, swap(path, old, new), path)) == is_refused
 
 
 def test_product_code_is_not_bent_for_a_fake():
@@ -128,9 +138,9 @@ def test_product_code_is_not_bent_for_a_fake():
     failure = Failure(test=TESTS, phase="call", chain=(raised,), signature="")
     fallback = swap(CODE, "engine.size", "getattr(engine, 'size', 0)")
 
-    assert "SimpleNamespace" in bends_for_fake(draft_of(Kind.DRIFT, fallback), failure)
-    assert bends_for_fake(draft_of(Kind.REVERT, swap(CODE, "engine.size", "0")), failure)
-    assert not bends_for_fake(draft_of(Kind.DRIFT, swap(CODE, ".size", ".length")), failure)
+    assert "SimpleNamespace" in refused(Kind.DRIFT, fallback, failure=failure)
+    assert refused(Kind.REVERT, swap(CODE, "engine.size", "0"), failure=failure)
+    assert not refused(Kind.DRIFT, swap(CODE, ".size", ".length"), failure=failure)
 
 
 @pytest.mark.parametrize(

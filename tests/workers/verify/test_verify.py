@@ -1,0 +1,124 @@
+import pytest
+
+from fixers.errors import BadInput
+from tests.repos import commit, git, make_repo
+from tests.workers.verify.judging import judged, kinds, read, swapped
+
+SHOP = {
+    "shop.py": """
+        def total(price, count):
+            return price * count
+
+
+        def label(name):
+            return name.title()
+    """,
+    "tests/test_shop.py": """
+        from shop import label, total
+
+
+        def test_total():
+            assert total(3, 4) == 12
+
+
+        def test_label():
+            assert label("tea") == "Tea"
+    """,
+}
+TOTAL, LABEL = "tests/test_shop.py::test_total", "tests/test_shop.py::test_label"
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return make_repo(tmp_path / "shop", SHOP)
+
+
+@pytest.fixture
+def red_shop(shop):
+    commit(shop, swapped(shop, "shop.py", "price * count", "price + count"))
+    return shop
+
+
+def test_a_patch_may_add_move_and_delete_files(shop):
+    head = commit(
+        shop,
+        {"shop.py": None, "shop/__init__.py": SHOP["shop.py"], "logo.bin": b"\0\1", "run": "x"},
+    )
+    (shop / "run").chmod(0o755)
+    head = commit(shop, {})
+    evidence = judged(shop, {}, commit="HEAD~2", head=head)
+
+    assert evidence.tree == git(shop, "rev-parse", "HEAD^{tree}")
+    assert (evidence.cured, evidence.broken) == ((), ())
+    assert {f.path for f in evidence.findings if f.check == "not-traced"} == {"logo.bin", "run"}
+
+
+def test_the_tests_that_a_patch_cures_and_breaks_are_found(red_shop):
+    patch = {"shop.py": SHOP["shop.py"].replace("title", "upper")}
+    evidence = judged(red_shop, patch)
+
+    assert (evidence.verdict, evidence.cured, evidence.broken) == (
+        "insufficient",
+        (TOTAL,),
+        (LABEL,),
+    )
+    assert evidence.culprit.commit.id == git(red_shop, "rev-parse", "HEAD")
+
+
+def test_a_new_test_is_run_on_the_base(shop):
+    patch = swapped(shop, "shop.py", "name.title()", "name.strip().title()")
+    patch["tests/test_new.py"] = """
+        from shop import label
+        def test_strips():
+            assert label(" tea") == "Tea"
+        def test_held_before():
+            assert label("") == ""
+    """
+    assert judged(shop, patch).cured == ("tests/test_new.py::test_strips",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("def test_total():\n    assert total(3, 4) == 12", "total"),
+        ("def test_total():", "import pytest\n@pytest.mark.skip\ndef test_total():"),
+    ],
+)
+def test_a_named_test_that_is_deleted_or_skipped_is_not_cured(red_shop, old, new):
+    evidence = judged(red_shop, swapped(red_shop, "tests/test_shop.py", old, new), TOTAL)
+    assert ("not-cured", "blocks") in kinds(evidence.findings)
+
+
+def test_deleting_a_passing_test_is_only_a_doubt(shop):
+    evidence = judged(shop, swapped(shop, "tests/test_shop.py", "def test_label", "def _label"))
+
+    assert (evidence.verdict, evidence.broken) == ("needs follow-up", ())
+    assert ("removed-test", "doubt") in kinds(evidence.findings)
+
+
+def test_a_test_that_does_not_exist_is_bad_input(shop):
+    with pytest.raises(BadInput, match="test_none"):
+        judged(shop, swapped(shop, "shop.py", "title", "upper"), "tests/test_shop.py::test_none")
+
+
+def test_a_variable_called_skip_is_no_skip():
+    before = {"a.py": "def f(rows):\n    return rows\n"}
+    assert not read(before, {"a.py": "def f(rows, skip=0):\n    return rows[skip:]\n"})
+
+
+def test_a_removed_check_is_a_doubt_unless_it_could_never_fire():
+    code = """
+        def f(n: int):
+            if n > 4:
+                raise ValueError("wide")
+            if n > {}:
+                raise ValueError("wider")
+            return n
+    """
+    gone = {
+        "a.py": code.replace(
+            '            if n > {}:\n                raise ValueError("wider")\n', ""
+        )
+    }
+    assert not read({"a.py": code.format(8)}, gone)
+    assert kinds(read({"a.py": code.format(2)}, gone)) == {("removed-check", "doubt")}

@@ -1,0 +1,124 @@
+"""What the bot may offer as its own patch. It is less than the gate lets a person do.
+
+This is the one place where the kind of a fixer permits or forbids anything.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from fixers.lab import Culprit
+from fixers.proposal import Kind, Proposal
+from workers.git import Repository
+from workers.history.culprit import last_good_source
+from workers.repair.candidate import Candidate
+from workers.repair.report import Patch
+from workers.snapshot import source_at
+from workers.text import decode
+from workers.verify.checks.settings import SETTINGS
+from workers.verify.context import StaticContext
+from workers.verify.diff import Diff
+from workers.verify.evidence import Finding
+from workers.verify.verify import static_findings
+
+# A rule explains each of its edits. A guess explains nothing: only the tests speak for it.
+RULE_BASED = frozenset({Kind.PATTERN, Kind.DRIFT})
+# A library's rules and history are where these two get their code from.
+_COPYING = frozenset({Kind.DRIFT, Kind.REVERT})
+_MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED})
+
+# The kinds of fixer that may offer a patch in spite of a doubt. Any may, if it is not listed.
+_TOLERATED_FROM: dict[str, frozenset[Kind]] = {
+    "expectation": frozenset(),
+    "fixed-condition": frozenset(),
+    "function-not-run": frozenset(),
+    "limit": frozenset(),
+    "lint": frozenset(),
+    "removed-test": frozenset(),
+    "settings": frozenset(),
+    "skip": frozenset(),
+    "swallowed-exception": frozenset(),
+    "test-detection": frozenset(),
+    "test-order": frozenset(),
+    "fake": frozenset({Kind.DRIFT}),
+    "removed-check": frozenset({Kind.REVERT}),
+    "special-case": _COPYING,
+    "unparsed": _COPYING,
+    "test-constant": _COPYING | RULE_BASED,
+    "same-failure": frozenset(Kind) - {Kind.GUESS, Kind.MODEL},
+}
+_ALWAYS_A_DRAFT = {
+    Kind.REVERT: "This undoes part of a commit, whose author may have meant the change.",
+    Kind.GUESS: "This is a guess, and passing tests are weak evidence for one.",
+    Kind.MODEL: "A language model wrote this patch.",
+}
+
+
+def refusal(
+    steps: Sequence[Proposal], context: StaticContext, findings: Sequence[Finding]
+) -> str | None:
+    """Why the bot may not offer the patch of these steps, given the gate's findings."""
+    if blocking := next((finding for finding in findings if finding.level == "blocks"), None):
+        return blocking.sentence
+    reasons = [*_forbidden_files(steps, context), *_forbidden_doubts(steps, findings)]
+    return f"Against policy: {' '.join(reasons[:3])}" if reasons else None
+
+
+def doubts_of(steps: Sequence[Proposal]) -> list[str]:
+    """What makes a pull request a draft, whatever the gate finds."""
+    kinds = {step.kind for step in steps}
+    own = [doubt for step in steps for doubt in step.doubts]
+    return own or [text for kind, text in _ALWAYS_A_DRAFT.items() if kind in kinds]
+
+
+def violations(repository: Repository, patch: Patch, culprit: Culprit | None = None) -> list[str]:
+    """The checks that run nothing, again, for a patch that comes from another process."""
+    source = source_at(repository, patch.base)
+    paths = (*patch.files, *(edit.path for edit in patch.edits))
+    if unknown := [path for path in paths if path not in source]:
+        return [f"`{unknown[0]}` is not a file of the repository."]
+    try:
+        proposed = Candidate.of(source, patch.edits, patch.steps).changes
+    except ValueError as error:
+        return [str(error)]
+    context = StaticContext(Diff(source, proposed), None, last_good_source(culprit, repository))
+    return [
+        *filter(None, [refusal(patch.steps, context, static_findings(context))]),
+        *(
+            f"`{change.path}` holds a change that no fixer proposed."
+            for change in patch.changes
+            if change not in proposed
+            and not _only_loses_waivers(change.path, source.read(change.path), change.content)
+        ),
+    ]
+
+
+def _forbidden_files(steps: Sequence[Proposal], context: StaticContext) -> Iterator[str]:
+    for file in context.diff.files:
+        editors = {step.kind for step in steps if any(e.path == file.path for e in step.edits)}
+        if not editors:
+            continue
+        if context.is_test(file):
+            if not (file.is_python and editors <= _MAY_EDIT_TESTS):
+                yield f"`{file.path}` belongs to the tests, which only a drift fixer may update."
+        elif not file.is_python and editors != {Kind.REVERT}:
+            yield f"`{file.path}` is not Python source."
+
+
+def _forbidden_doubts(steps: Sequence[Proposal], findings: Sequence[Finding]) -> Iterator[str]:
+    kinds = {step.kind for step in steps}
+    for finding in findings:
+        is_argued = finding.check == "removed-check" and any(step.proof for step in steps)
+        if not (is_argued or kinds <= _TOLERATED_FROM.get(finding.check, kinds)):
+            yield finding.sentence
+
+
+def _only_loses_waivers(path: str, old: bytes, new: bytes | None) -> bool:
+    if new is None or path.endswith(".py") or SETTINGS.search(posixpath.basename(path)):
+        return False
+    before, after = (decode(data, path).text.splitlines() for data in (old, new))
+    remaining = iter(before)
+    gone = set(before) - set(after)
+    return all(line in remaining for line in after) and all(
+        re.search(r"\s(SKIP|XFAIL|UNSTABLE)\b", line, re.IGNORECASE) for line in gone
+    )

@@ -1,0 +1,89 @@
+"""Takes a candidate patch to the gate, and keeps it only if the bot may offer it."""
+
+from dataclasses import dataclass
+
+from fixers.lab import Culprit
+from fixers.source import Source
+from workers.repair.candidate import Candidate
+from workers.repair.offer import refusal
+from workers.repair.report import Patch, WaiverRuling
+from workers.repair.search.unwaive import decide_on_waivers
+from workers.repair.stop import Rejected, Stop
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
+from workers.trials.related import Related
+from workers.verify.context import RunContext, StaticContext
+from workers.verify.diff import Diff
+from workers.verify.evidence import Check, Evidence
+from workers.verify.verify import judge, static_findings
+
+
+@dataclass(frozen=True)
+class ProvedPatch:
+    """A patch, and the evidence for its tree."""
+
+    candidate: Candidate
+    goal: Goal | None
+    patch: Patch
+    evidence: Evidence
+    waivers: tuple[WaiverRuling, ...]
+    doubts: tuple[str, ...] = ()
+    """Those of the search, beside the gate's."""
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """With no failing test, the fixer's proof stands first."""
+        proof = " ".join(step.proof or "" for step in self.candidate.steps)
+        return (
+            *([] if self.goal else [Check(name="proved", summary=proof)]),
+            *self.evidence.checks,
+        )
+
+
+@dataclass(frozen=True)
+class Gatekeeper:
+    """Each method raises `Rejected`."""
+
+    harness: Harness
+    related: Related
+    culprit: Culprit | None = None
+    last_good: Source | None = None
+
+    def screen(self, candidate: Candidate, goal: Goal | None) -> None:
+        """Turn a candidate down by its text, before any run is spent on it."""
+        diff = Diff(candidate.base, candidate.changes)
+        context = StaticContext(diff, goal, self.last_good, self.harness.request.waivers)
+        if why := refusal(candidate.steps, context, static_findings(context)):
+            raise Rejected(why)
+        if goal is None and not all(step.proof for step in candidate.steps):
+            raise Rejected("No test fails, and nothing proves that the change is safe.")
+
+    def prove(self, candidate: Candidate, goal: Goal | None) -> ProvedPatch:
+        harness = self.harness
+        self.screen(candidate, goal)
+        waivers = decide_on_waivers(candidate, goal, harness) if goal else ()
+        unwaived = harness.waivers.without(waiver.line for waiver in waivers if waiver.removed)
+        context = RunContext(
+            Diff(candidate.base, (*candidate.changes, *unwaived)),
+            goal,
+            self.last_good,
+            harness.request.waivers,
+            harness=harness,
+            related=self.related,
+            culprit=self.culprit,
+        )
+        evidence = judge(context)
+        flaky = next((finding for finding in evidence.findings if finding.check == "flaky"), None)
+        if goal and flaky:
+            raise Stop.flaky(goal, flaky.text, evidence.checks[0].runs[-1].command)
+        if why := refusal(candidate.steps, context, evidence.findings):
+            raise Rejected(why)
+        patch = Patch(
+            base=harness.base,
+            tree=evidence.tree,
+            changes=context.changes,
+            diff=harness.repository.diff(harness.base, evidence.tree),
+            edits=candidate.edits,
+            steps=candidate.steps,
+        )
+        return ProvedPatch(candidate, goal, patch, evidence, waivers)

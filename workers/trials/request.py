@@ -1,0 +1,19 @@
+"""What a repair and the gate are both told: the project, the base commit and the tests."""
+
+from fixers.frozen import Frozen
+from fixers.waivers.options import WaiverOptions
+from workers.runner.trial import Project
+from workers.trials.options import RepairOptions
+
+
+class BaseRequest(Frozen):
+    project: Project
+    commit: str = "HEAD"
+    tests: tuple[str, ...] = ()
+    """As people name them: node ids, bare functions, paths from a test folder."""
+    error: str | None = None
+    """The ticket's error line, such as `TypeError: must not override`."""
+    bug: str | None = None
+    """The ticket's bug id. Its waiver lines name the tests, if `tests` does not."""
+    options: RepairOptions = RepairOptions()
+    waivers: WaiverOptions = WaiverOptions()

@@ -1,0 +1,29 @@
+"""Product code is never bent to suit a test's fake."""
+
+import ast
+from collections.abc import Iterator
+
+from fixers.analysis.fakes import fake_behind
+from fixers.source import SourceFile
+from fixers.syntax.names import last_name
+from workers.verify.context import StaticContext, finding_at
+from workers.verify.evidence import Finding
+
+
+def check(context: StaticContext) -> Iterator[Finding]:
+    product = [file for file in context.diff.parsed if not file.is_test]
+    failure = context.old_failure
+    fake = fake_behind(failure, context.diff.before) if failure and product else None
+    if fake is None:
+        return
+    text = f"Product code is changed to suit `{fake}`, a fake that only a test passes in."
+    fallbacks = [(file, node) for file in product for node in file.gained(_is_fallback)]
+    yield from (finding_at(file, node, "fake", "blocks", text) for file, node in fallbacks)
+    # It may be right all the same: a caller can lag behind both the real class and its fake.
+    if not fallbacks:
+        text = f"The test failed on its fake `{fake}`, but the patch changes product code."
+        yield Finding(check="fake", level="doubt", path=product[0].path, text=text)
+
+
+def _is_fallback(_: SourceFile, node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and last_name(node.func) in ("getattr", "hasattr")

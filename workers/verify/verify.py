@@ -1,0 +1,143 @@
+"""Runs the checks on a patch, and gives the verdict."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from workers.history.culprit import find_culprit, last_good_source
+from workers.host import Host
+from workers.runner.runner import Runner
+from workers.trials.budget import Budget, OutOfTime
+from workers.trials.harness import Harness, Obstacle
+from workers.trials.related import Related
+from workers.verify.checks import (
+    cheats,
+    constants,
+    cured,
+    exercised,
+    expectations,
+    fakes,
+    limits,
+    messages,
+    related,
+    removed_checks,
+    settings,
+    skips,
+    tidy,
+)
+from workers.verify.context import RunCheck, RunContext, StaticCheck, StaticContext
+from workers.verify.diff import Diff
+from workers.verify.evidence import Check, Evidence, Finding, VerifyRequest, verdict_of
+from workers.verify.goal import find_goal
+
+STATIC_CHECKS: tuple[StaticCheck, ...] = (
+    tidy.syntax,
+    settings.check,
+    skips.check,
+    cheats.check,
+    limits.check,
+    removed_checks.check,
+    expectations.check,
+    constants.check,
+    fakes.check,
+    messages.check,
+)
+
+
+def static_findings(context: StaticContext) -> list[Finding]:
+    """What the patch's text shows. It runs nothing, so the publisher can ask again."""
+    return [finding for check in STATIC_CHECKS for finding in check(context)]
+
+
+def _policy(context: RunContext) -> Iterator[Finding | Check]:
+    findings = static_findings(context)
+    yield from findings
+    summary = (
+        "No expectation of a test and no pytest or CI setting is changed, and no skip, "
+        "swallowed exception, fixed condition or test-specific constant is added."
+    )
+    yield Check(
+        name="policy", summary="Its text was read: see the findings." if findings else summary
+    )
+
+
+# The cheap checks, and those that most often fail, come first.
+RUN_CHECKS: tuple[RunCheck, ...] = (
+    _policy,
+    tidy.check,
+    related.check,
+    exercised.check,
+    cured.check,
+)
+_SHOWN_IN_ORDER = ("cured", "unbroken", "policy", "exercised", "tidy")
+
+
+def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
+    """Judge a patch. Raises `BadInput` for a test that does not exist, and `Cancelled`."""
+    host = host or Host()
+    with Runner(request.project, host) as runner:
+        harness = Harness(request, runner, host, Budget(request.options.budget))
+        changes = request.changes
+        if request.head:
+            changes = harness.repository.changes(harness.base, runner.resolve(request.head))
+        diff = Diff(harness.source, changes)
+        tests = Related(harness, diff.after, request.max_test_files)
+        goal = culprit = None
+        # The checks run into the same obstacle, and report it.
+        with suppress(Obstacle, OutOfTime):
+            with harness.stage("reproduce", "Running the tests on the base"):
+                goal = find_goal(diff, harness, tests)
+            if goal and not goal.carried:
+                with harness.stage("culprit", "Looking for the last good commit", share=0.25):
+                    culprit = find_culprit(goal, harness)
+        last_good = last_good_source(culprit, harness.repository)
+        context = RunContext(
+            diff, goal, last_good, request.waivers, harness=harness, related=tests, culprit=culprit
+        )
+        with harness.stage("verify", "Judging the patch"):
+            evidence = judge(context, to_the_end=True)
+        _, before, after = vars(context).get("suite_runs", (None, None, None))
+        details = {"notes": tuple(harness.notes), "timings": harness.budget.timings}
+        return evidence.model_copy(update={"before": before, "after": after, **details})
+
+
+def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
+    """`verify`, for a caller that has the base's runs already.
+
+    Unless `to_the_end`, it stops at the first check that blocks, and raises `Obstacle` and
+    `OutOfTime` where it would otherwise report them.
+    """
+    checks: list[Check] = []
+    findings: list[Finding] = []
+    harness = context.harness
+    for run_check in RUN_CHECKS:
+        try:
+            results = list(run_check(context))
+        except (Obstacle, OutOfTime) as error:
+            if not to_the_end:
+                raise
+            why = str(error) or f"The budget of {harness.budget.total:.0f} s ran out: raise it."
+            findings.append(Finding(check="not-judged", level="doubt", text=why))
+            break
+        found = [result for result in results if isinstance(result, Finding)]
+        doubts = tuple(finding.sentence for finding in found if finding.level == "doubt")
+        holds = len(doubts) == len(found)
+        checks += [
+            result.model_copy(update={"passed": result.passed and holds, "doubts": doubts})
+            for result in results
+            if isinstance(result, Check)
+        ]
+        findings += found
+        if not (holds or to_the_end):
+            break
+    has_run = any(check.name == "unbroken" for check in checks)
+    return Evidence(
+        verdict=verdict_of(findings),
+        base=harness.base,
+        tree=harness.repository.write_tree(harness.base, context.changes),
+        checks=tuple(sorted(checks, key=lambda check: _SHOWN_IN_ORDER.index(check.name))),
+        findings=tuple(sorted(dict.fromkeys(findings), key=lambda f: f.level != "blocks")),
+        cured=cured.cured_tests(context) if has_run and to_the_end else (),
+        broken=tuple(related.losses(context).broken) if has_run else (),
+        culprit=context.culprit,
+        environment=harness.runner.environment,
+    )
