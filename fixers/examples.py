@@ -15,7 +15,7 @@ class LaterCommit(Frozen):
     files: dict[str, str]
 
 
-class Example(Frozen):
+class FixerExample(Frozen):
     name: str
     about: str
     before: dict[str, str]
@@ -30,7 +30,7 @@ class Example(Frozen):
     """Phrases that the report must hold, such as the reason for declining."""
 
 
-def examples_of(package: str) -> list[Example]:
+def examples_of(package: str) -> list[FixerExample]:
     path = files(package) / "examples.toml"
     tables = tomllib.loads(path.read_text("utf-8"))["example"] if path.is_file() else []
-    return [Example.model_validate(table) for table in tables]
+    return [FixerExample.model_validate(table) for table in tables]

@@ -10,7 +10,7 @@ from difflib import unified_diff
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
-from fixers.examples import Example, examples_of
+from fixers.examples import FixerExample, examples_of
 from fixers.registry import installed, is_built_in
 
 PAGES = Path(__file__).parents[1] / "docs" / "fixers"
@@ -30,7 +30,7 @@ def page(entry: EntryPoint) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _example(example: Example) -> Iterator[str]:
+def _example(example: FixerExample) -> Iterator[str]:
     yield f"### {example.name.replace('-', ' ').capitalize()}"
     yield example.about.strip()
     files = dict(example.before)

@@ -38,7 +38,7 @@ _DRIFT = 12
 """How many lines away a line number still counts for something."""
 
 
-class Suspect(NamedTuple):
+class CheckMatch(NamedTuple):
     check: Guard
     wording: float
     """How well the remark's words and quotations fit the check."""
@@ -136,13 +136,13 @@ def _nearness(check: Guard, lines: list[int]) -> float:
     return _ON_THE_LINE if distance == 0 else 2 * max(0, 1 - distance / _DRIFT)
 
 
-def _standing(check: Guard, words: set[str]) -> int:
+def _named_scopes(check: Guard, words: set[str]) -> int:
     """How many of the function and its class the remark names."""
     scopes = (check.function, *check.file.ancestors(check.function))
     return sum(getattr(scope, "name", None) in words for scope in scopes)
 
 
-def suspects(remark: Remark, source: Source) -> list[Suspect]:
+def matching_checks(remark: Remark, source: Source) -> list[CheckMatch]:
     """The checks in product code that the remark may mean, likeliest first."""
     files = [file for file in _files(remark, source) if not is_test_path(file.path)]
     places, text = _places(remark, source), _PLACE.sub(" ", _text(remark))
@@ -153,5 +153,7 @@ def suspects(remark: Remark, source: Source) -> list[Suspect]:
         nearness = _nearness(check, places.get(check.file.path, []))
         if wording >= 1 or nearness >= 1:
             pinned = nearness == _ON_THE_LINE or not _SPEAKS_OF_TWO.search(text)
-            found.append(Suspect(check, wording, nearness + 3 * _standing(check, words), pinned))
-    return sorted(found, key=lambda suspect: -suspect.score)
+            found.append(
+                CheckMatch(check, wording, nearness + 3 * _named_scopes(check, words), pinned)
+            )
+    return sorted(found, key=lambda match: -match.score)

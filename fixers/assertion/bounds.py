@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.assertion.clauses import Clause, Group, clauses_of, edges, walk
-from fixers.assertion.option import Option, Scene
+from fixers.assertion.clauses import Clause, ClauseGroup, clauses_of, edges, walk
+from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import at_edge, single
 from fixers.source import is_test_path
 from fixers.syntax.calls import argument, positional
@@ -20,9 +20,9 @@ _NEVER_NEGATIVE = {"abs", "count", "dim", "len", "nelement", "numel", "size"}
 _OPERATOR = re.compile(r"(?:#[^\n]*|[^<>#])*([<>]=?)")
 
 
-def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
+def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
     assert isinstance(clause.node, ast.Compare)
-    file, truths = scene.check.file, scene.state.truths
+    file, truths = context.check.file, context.state.truths
     # A chain that must hold fails at its false links; one that must not needs any link broken.
     links = [link for link in edges(clause.node) if truths[single(*link)] != clause.wanted]
     operators = _INCLUDING if clause.wanted else _EXCLUDING
@@ -36,16 +36,16 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
         if ast.unparse(small) == "0" and _is_never_negative(large):
             raise Decline(
                 f"`{ast.unparse(large)}` is never negative: with its edge included, the bound at "
-                f"{scene.check.place} would be always true."
+                f"{context.check.place} would be always true."
             )
-        if _guards_a_gap(scene, clause):
+        if _guards_a_gap(context, clause):
             raise Decline(
-                f"The check at {scene.check.place} rejects only a gap between two bounds, which "
+                f"The check at {context.check.place} rejects only a gap between two bounds, which "
                 "one more value could close."
             )
-        if len(guarded := _guarded_by_helper(scene, (left, right))) > 1:
+        if len(guarded := _guarded_by_helper(context, (left, right))) > 1:
             raise Decline(
-                f"The bound at {scene.check.place} serves {listed(guarded)} alike: with its edge "
+                f"The bound at {context.check.place} serves {listed(guarded)} alike: with its edge "
                 "included, each of them could take that value."
             )
         yield Option(
@@ -58,9 +58,9 @@ def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
         )
 
 
-def _guarded_by_helper(scene: Scene, sides: tuple[ast.expr, ast.expr]) -> list[str]:
+def _guarded_by_helper(context: CheckContext, sides: tuple[ast.expr, ast.expr]) -> list[str]:
     """What product code passes to a function that is only this check, for its bounded value."""
-    check, function = scene.check, scene.check.function
+    check, function = context.check, context.check.function
     if function is None or not all(
         node is check.statement
         or (isinstance(node, ast.Return) and (not node.value or dotted(node.value)))
@@ -71,7 +71,7 @@ def _guarded_by_helper(scene: Scene, sides: tuple[ast.expr, ast.expr]) -> list[s
     name = next((name for name in map(dotted, sides) if name and name in order), None)
     passed = (
         argument(node, name, order.index(name))
-        for file in scene.source.mentioning(function.name)
+        for file in context.source.mentioning(function.name)
         if name and not is_test_path(file.path)
         for node in file.parents
         if isinstance(node, ast.Call) and last_name(node) == function.name
@@ -79,9 +79,11 @@ def _guarded_by_helper(scene: Scene, sides: tuple[ast.expr, ast.expr]) -> list[s
     return sorted({last_name(value) or ast.unparse(value) for value in passed if value})
 
 
-def _guards_a_gap(scene: Scene, clause: Clause) -> bool:
+def _guards_a_gap(context: CheckContext, clause: Clause) -> bool:
     """Whether an alternative to the clause also compares its variable with a number."""
-    groups = (part for part in walk(scene.whole) if isinstance(part, Group) and not part.needs_all)
+    groups = (
+        part for part in walk(context.whole) if isinstance(part, ClauseGroup) and not part.needs_all
+    )
     return any(
         _bounded(other) & _bounded(clause)
         for group in groups

@@ -37,14 +37,14 @@ class Clause:
 
 
 @dataclass(frozen=True)
-class Group:
+class ClauseGroup:
     needs_all: bool
-    parts: tuple["Group | Clause", ...]
+    parts: tuple["ClauseGroup | Clause", ...]
     offender: tuple[str, str] | None = None
     """For `all(...)`: its variable, and an expression for the first item that fails."""
 
 
-Part = Group | Clause
+Part = ClauseGroup | Clause
 
 
 def parse(check: FailedCheck) -> Part:
@@ -57,13 +57,13 @@ def _part(check: FailedCheck, node: ast.expr, wanted: bool, expand: bool) -> Par
             return _part(check, operand, not wanted, expand)
         case ast.BoolOp(op, values):
             parts = tuple(_part(check, value, wanted, expand) for value in values)
-            return Group(isinstance(op, ast.And) == wanted, parts)
+            return ClauseGroup(isinstance(op, ast.And) == wanted, parts)
         case ast.Call(
             ast.Name(name), [ast.GeneratorExp(item, [loop]) | ast.ListComp(item, [loop])]
         ) if name == ("all" if wanted else "any") and isinstance(loop.target, ast.Name):
             variable = loop.target.id
             first = f"next({variable} {ast.unparse(loop)} if bool({ast.unparse(item)}) != {wanted})"
-            return Group(True, (_part(check, item, wanted, expand),), (variable, first))
+            return ClauseGroup(True, (_part(check, item, wanted, expand),), (variable, first))
         case ast.Name(name) if expand:
             assigned = [Definition(check.file, b) for b in bindings_at(check.file, node, name)]
             if len(assigned) == 1 and assigned[0].value and _is_read_once(check, name):
@@ -101,7 +101,7 @@ def _looks_constant(node: ast.expr) -> bool:
 
 def walk(part: Part) -> Iterator[Part]:
     yield part
-    for inner in part.parts if isinstance(part, Group) else ():
+    for inner in part.parts if isinstance(part, ClauseGroup) else ():
         yield from walk(inner)
 
 

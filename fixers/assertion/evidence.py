@@ -7,7 +7,7 @@ from functools import cached_property
 from fixers.analysis.checks import is_in_check
 from fixers.assertion import prose
 from fixers.assertion.failed_check import conditions_around
-from fixers.assertion.option import Option, Scene
+from fixers.assertion.option import CheckContext, Option
 from fixers.source import SourceFile, is_test_path
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import class_around
@@ -18,10 +18,10 @@ from fixers.syntax.names import Function, dotted, last_name
 class Intent:
     """What the code says of the state that an option admits."""
 
-    def __init__(self, scene: Scene, option: Option) -> None:
-        self.scene, self.option = scene, option
-        self.check = scene.check
-        self.objection = prose.objection(scene.check, option, scene.culprit_subject)
+    def __init__(self, context: CheckContext, option: Option) -> None:
+        self.context, self.option = context, option
+        self.check = context.check
+        self.objection = prose.objection(context.check, option, context.culprit_subject)
 
     @cached_property
     def handlers(self) -> list[str]:
@@ -52,7 +52,7 @@ class Intent:
             return None
         accepted = [ast.unparse(node) for node in self.option.accepted]
         as_options = (replace(self.option, new=code, aliases=frozenset()) for code in accepted)
-        unmarked = [one.new for one in as_options if not Intent(self.scene, one).handlers]
+        unmarked = [one.new for one in as_options if not Intent(self.context, one).handlers]
         return unmarked[0] if len(unmarked) == 1 < len(accepted) else None
 
     @property
@@ -74,7 +74,7 @@ class Intent:
         """Where product code names the state, other than to check for it."""
         new = ast.parse(self.option.new, mode="eval").body
         keys = {_key(new), *self.option.aliases} - {""}
-        elsewhere = self.scene.source.mentioning(*(key.strip("'") for key in keys))
+        elsewhere = self.context.source.mentioning(*(key.strip("'") for key in keys))
         files = [self.check.file] if self.option.clause.form == "bound" else elsewhere
         return [
             (file, node)
@@ -115,7 +115,7 @@ class Intent:
         """The names that the check's function uses, and those that its callees there use."""
         names = _names(self.check.function) if self.check.function else set()
         frame = self.check.caller
-        caller = frame and self.scene.source[frame.path].function_at(frame.line)
+        caller = frame and self.context.source[frame.path].function_at(frame.line)
         if frame and caller and _only_checks(self.check.function) and not is_test_path(frame.path):
             names |= _names(caller) | {caller.name}
         nearby = (n for n in self.check.file.parents if isinstance(n, Function) and n.name in names)

@@ -8,7 +8,7 @@ from fixers.assertion import bounds, instances, members, predicates
 from fixers.assertion.clauses import Clause, Part, clauses_of, parse
 from fixers.assertion.evidence import Intent
 from fixers.assertion.failed_check import FailedCheck, failed_check, inside_predicate
-from fixers.assertion.option import Option, Scene
+from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import observe
 from fixers.assertion.write_up import proposals
 from fixers.lab import Lab
@@ -74,8 +74,8 @@ def _ways_past(
         raise Decline(f"The values at {check.place} could not be observed.")
     reasons: list[str] = []
     culprit = lab.culprit()
-    scene = Scene(source, check, whole, state, culprit.commit.subject if culprit else "")
-    ways = _ways(scene, whole, reasons)
+    context = CheckContext(source, check, whole, state, culprit.commit.subject if culprit else "")
+    ways = _ways(context, whole, reasons)
     if ways:
         return ([way for way in ways if all(i.evidence for i in way)] or ways)[:_MOST_WAYS]
     false = [clause for clause in clauses_of(whole) if not state.meets(clause)]
@@ -90,15 +90,17 @@ def _ways_past(
     )
 
 
-def _ways(scene: Scene, part: Part, reasons: list[str]) -> list[list[Intent]]:
+def _ways(context: CheckContext, part: Part, reasons: list[str]) -> list[list[Intent]]:
     if isinstance(part, Clause):
         try:
-            options = _WIDENERS[part.form](scene, part) if part.form in _WIDENERS else ()
-            return [[_justified(scene, option)] for option in options]
+            options = _WIDENERS[part.form](context, part) if part.form in _WIDENERS else ()
+            return [[_justified(context, option)] for option in options]
         except Decline as reason:
             reasons.append(str(reason))
             return []
-    unmet = [_ways(scene, inner, reasons) for inner in part.parts if not scene.state.meets(inner)]
+    unmet = [
+        _ways(context, inner, reasons) for inner in part.parts if not context.state.meets(inner)
+    ]
     if part.needs_all:
         return [[intent for way in ways for intent in way] for ways in product(*unmet)]
     # Alternatives about one subject are one widening, best written at the end of their chain.
@@ -112,9 +114,9 @@ def _ways(scene: Scene, part: Part, reasons: list[str]) -> list[list[Intent]]:
     return [way for ways in unmet for way in ways]
 
 
-def _justified(scene: Scene, option: Option) -> Intent:
-    intent = Intent(scene, option)
-    start = f"The check at {scene.check.place} rejects `{option.new}`"
+def _justified(context: CheckContext, option: Option) -> Intent:
+    intent = Intent(context, option)
+    start = f"The check at {context.check.place} rejects `{option.new}`"
     if intent.objection and not intent.handlers:
         raise Decline(f'{start} on purpose: "{intent.objection}".')
     if option.needs_evidence and not (intent.handlers if option.clause.denies else intent.evidence):

@@ -9,8 +9,8 @@ from difflib import get_close_matches
 
 from fixers.assertion.accepted import literal_behind, other_users
 from fixers.assertion.clauses import Clause
-from fixers.assertion.option import Option, Scene
-from fixers.assertion.state import Subject
+from fixers.assertion.option import CheckContext, Option
+from fixers.assertion.state import SubjectValue
 from fixers.proposal import Edit
 from fixers.source import is_test_path
 from fixers.syntax.calls import string_like
@@ -32,38 +32,41 @@ from fixers.wording import listed
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 
-def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
+def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
     assert clause.allowed
-    subject = scene.subject(clause)
+    subject = context.subject(clause)
     if subject.family == "bool" or (subject.text == "None" and clause.denies):
         return
-    literal, named = literal_behind(scene.check, scene.source, clause.allowed)
+    literal, named = literal_behind(context.check, context.source, clause.allowed)
     if clause.denies:
-        yield from _undeny(clause, subject, literal) if not named else ()
+        yield from _remove_from_refused(clause, subject, literal) if not named else ()
     elif clause.form == "equal":
-        yield from [_option(scene, clause, subject)] if _is_fixed(scene, clause.allowed) else ()
+        yield from [_option(context, clause, subject)] if _is_fixed(context, clause.allowed) else ()
     elif isinstance(literal.node, Collection) and literal.node.elts:
-        others = other_users(scene.source, clause, named) if named else {}
+        others = other_users(context.source, clause, named) if named else {}
         if all(others.values()) and not is_test_path(literal.file.path):
             shared = (f"The checks at {listed(others)} use the same set.",) if others else ()
-            yield replace(_option(scene, clause, subject, literal), doubts=shared)
+            yield replace(_option(context, clause, subject, literal), doubts=shared)
         if others:
             note = f"`{ast.unparse(clause.allowed)}` stays as it is for {listed(others)}."
-            local = _option(scene, clause, subject)
+            local = _option(context, clause, subject)
             yield replace(local, notes=(note,), is_fallback=all(others.values()))
 
 
 def _option(
-    scene: Scene, clause: Clause, subject: Subject, collection: Definition | None = None
+    context: CheckContext,
+    clause: Clause,
+    subject: SubjectValue,
+    collection: Definition | None = None,
 ) -> Option:
     """Add the value to `collection`, or else to this one clause."""
-    home = collection or Definition(scene.check.file, clause.node)
-    accepted = scene.accepted(clause)
-    text, imports = spell(scene, subject, home, accepted)
+    home = collection or Definition(context.check.file, clause.node)
+    accepted = context.accepted(clause)
+    text, imports = spell(context, subject, home, accepted)
     if isinstance(home.node, Collection):
         edit = add_member(home.file, home.node, text)
     else:
-        edit = _locally(scene, clause, text)
+        edit = _locally(context, clause, text)
     admits = frozenset({label(subject, text)})
     return Option(
         clause,
@@ -72,39 +75,39 @@ def _option(
         admits,
         tuple(found.node for found in accepted),
         frozenset({subject.text} if subject.is_literal else ()),
-        scene.remainder(subject, admits),
-        _suspicion(subject, text, accepted),
+        context.remainder(subject, admits),
+        _why_suspect(subject, text, accepted),
     )
 
 
-def label(subject: Subject, text: str) -> str:
+def label(subject: SubjectValue, text: str) -> str:
     return f"{subject.type.rpartition('.')[2]}.{subject.member}" if subject.member else text
 
 
-def _is_fixed(scene: Scene, node: ast.expr) -> bool:
+def _is_fixed(context: CheckContext, node: ast.expr) -> bool:
     """Whether an expression is a constant. An equality of two variables has no least widening."""
     name = dotted(node)
     if name is None:
         return isinstance(node, ast.Constant)
-    found = resolve_at(scene.source, scene.check.file, node, name.partition(".")[0])
+    found = resolve_at(context.source, context.check.file, node, name.partition(".")[0])
     is_global = bool(found and not found.file.function_at(getattr(found.node, "lineno", 0)))
-    return is_global or bool(qualified(scene.check.file, node)) or hasattr(builtins, name)
+    return is_global or bool(qualified(context.check.file, node)) or hasattr(builtins, name)
 
 
-def _locally(scene: Scene, clause: Clause, text: str) -> Edit:
-    file, node = scene.check.file, clause.node
+def _locally(context: CheckContext, clause: Clause, text: str) -> Edit:
+    file, node = context.check.file, clause.node
     assert isinstance(node, ast.Compare) and clause.subject and clause.allowed
     subject, by_identity = file.code(clause.subject), isinstance(node.ops[0], ast.Is | ast.IsNot)
-    if clause.form == "equal" and len(scene.alike(clause)) == 1 and text != "None":
+    if clause.form == "equal" and len(context.alike(clause)) == 1 and text != "None":
         operator = "in" if clause.wanted else "not in"
         if not isinstance(clause.subject, ast.NamedExpr | ast.BoolOp | ast.IfExp):
             return file.replace(node, f"{subject} {operator} ({file.code(clause.allowed)}, {text})")
     equal, unequal = ("is", "is not") if by_identity or text == "None" else ("==", "!=")
-    return scene.also(clause, f"{subject} {equal} {text}", f"{subject} {unequal} {text}")
+    return context.also(clause, f"{subject} {equal} {text}", f"{subject} {unequal} {text}")
 
 
 def spell(
-    scene: Scene, subject: Subject, at: Definition, accepted: list[Definition]
+    context: CheckContext, subject: SubjectValue, at: Definition, accepted: list[Definition]
 ) -> tuple[str, list[Edit]]:
     """The value in the code's own words, with the import that this needs."""
     owners = {
@@ -118,19 +121,18 @@ def spell(
     found: tuple[str, list[Edit]] | None = None
     if subject.member or subject.family == "class":
         name = ".".join(filter(None, [subject.type, subject.member]))
-        found = reference(scene.source, at.file, at.node, subject.module, name)
+        found = reference(context.source, at.file, at.node, subject.module, name)
     elif subject.is_literal:
-        found = _constant_for(scene, subject, at, accepted) or (_literal(subject, accepted), [])
+        found = _constant_for(context, subject, at, accepted) or (_literal(subject, accepted), [])
     elif subject.text.startswith(f"{subject.module}.") and _DOTTED.fullmatch(subject.text):
-        found = reference(scene.source, at.file, at.node, *subject.text.rsplit(".", 1))
+        found = reference(context.source, at.file, at.node, *subject.text.rsplit(".", 1))
     if found is None:
-        raise Decline(
-            f"The check at {scene.check.place} rejects `{subject.text}`, which has no name to add."
-        )
+        place = context.check.place
+        raise Decline(f"The check at {place} rejects `{subject.text}`, which has no name to add.")
     return found
 
 
-def _literal(subject: Subject, accepted: list[Definition]) -> str:
+def _literal(subject: SubjectValue, accepted: list[Definition]) -> str:
     value = ast.literal_eval(subject.text) if subject.family == "text" else None
     if isinstance(value, str) and accepted:
         return string_like(accepted[-1].file, accepted[-1].node, value)
@@ -138,11 +140,11 @@ def _literal(subject: Subject, accepted: list[Definition]) -> str:
 
 
 def _constant_for(
-    scene: Scene, subject: Subject, at: Definition, accepted: list[Definition]
+    context: CheckContext, subject: SubjectValue, at: Definition, accepted: list[Definition]
 ) -> tuple[str, list[Edit]] | None:
     """The constant of this value that stands beside the accepted constants."""
     for model in accepted:
-        found = resolve(scene.source, *model) if isinstance(model.node, ast.Name) else None
+        found = resolve(context.source, *model) if isinstance(model.node, ast.Name) else None
         if not found:
             continue
         scope = found.file.parents[found.node]
@@ -153,12 +155,12 @@ def _constant_for(
             if subject.family == "text" or set(words(name)) & set(words(ast.unparse(model.node)))
         ]
         if len(equal) == 1:
-            module = module_name(scene.source, found.file.path)
-            return reference(scene.source, at.file, at.node, module, equal[0])
+            module = module_name(context.source, found.file.path)
+            return reference(context.source, at.file, at.node, module, equal[0])
     return None
 
 
-def _suspicion(subject: Subject, text: str, accepted: list[Definition]) -> str | None:
+def _why_suspect(subject: SubjectValue, text: str, accepted: list[Definition]) -> str | None:
     if subject.text == "None":
         return "`None` more often means a missing value than a new state"
     if subject.family == "class" and subject.type in ("NoneType", "bool", "str"):
@@ -174,7 +176,9 @@ def _suspicion(subject: Subject, text: str, accepted: list[Definition]) -> str |
     return None
 
 
-def _undeny(clause: Clause, subject: Subject, literal: Definition) -> Iterator[Option]:
+def _remove_from_refused(
+    clause: Clause, subject: SubjectValue, literal: Definition
+) -> Iterator[Option]:
     """Take the value off a list of refused ones that holds others too."""
     if not (isinstance(literal.node, Collection) and clause.form == "member"):
         return

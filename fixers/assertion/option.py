@@ -7,7 +7,7 @@ from fixers.analysis.fakes import is_fake_class
 from fixers.assertion.accepted import members
 from fixers.assertion.clauses import Clause, Part, clauses_of, is_pure
 from fixers.assertion.failed_check import FailedCheck
-from fixers.assertion.state import State, Subject
+from fixers.assertion.state import CheckState, SubjectValue
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.declining import Decline
@@ -35,14 +35,14 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Scene:
+class CheckContext:
     source: Source
     check: FailedCheck
     whole: Part
-    state: State
+    state: CheckState
     culprit_subject: str
 
-    def subject(self, clause: Clause) -> Subject:
+    def subject(self, clause: Clause) -> SubjectValue:
         """The value that a clause rejected. Raises `Decline` for one that only tests make."""
         subject = self.state.subjects.get(clause.about)
         if subject is None:
@@ -89,7 +89,7 @@ class Scene:
             return file.replace(node, f"({file.code(node)}{text})")
         return file.edit(end, end, text)
 
-    def remainder(self, subject: Subject, admits: frozenset[str]) -> str:
+    def remainder(self, subject: SubjectValue, admits: frozenset[str]) -> str:
         """What the check goes on rejecting. Raises `Decline` if that would be nothing."""
         if not subject.peers:
             return "every other value"

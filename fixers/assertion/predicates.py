@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from fixers.assertion.accepted import sibling_predicates
 from fixers.assertion.clauses import Clause
 from fixers.assertion.members import label, spell
-from fixers.assertion.option import Option, Scene
-from fixers.assertion.state import Subject
+from fixers.assertion.option import CheckContext, Option
+from fixers.assertion.state import SubjectValue
 from fixers.proposal import Edit
 from fixers.syntax.classes import as_class, member, reached, self_uses
 from fixers.syntax.commas import Collection
@@ -15,57 +15,59 @@ from fixers.syntax.imports import reference
 from fixers.syntax.names import Definition, Function, find, last_name, module_name, resolve
 
 
-def widen(scene: Scene, clause: Clause) -> Iterator[Option]:
-    subject = scene.state.subjects.get(clause.about)
-    candidates = sibling_predicates(scene.check, scene.source, clause)
+def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
+    subject = context.state.subjects.get(clause.about)
+    candidates = sibling_predicates(context.check, context.source, clause)
     if subject is None or not (candidates or subject.member):
         return
-    subject = scene.subject(clause)
-    holding = [node for node in candidates if scene.state.truths[ast.unparse(node)]]
+    subject = context.subject(clause)
+    holding = [node for node in candidates if context.state.truths[ast.unparse(node)]]
     if subject.peers and len(subject.holds_for[clause.code]) not in (0, len(subject.peers)):
-        yield from _by_enumeration(scene, clause, subject, holding)
+        yield from _by_enumeration(context, clause, subject, holding)
     elif not clause.denies:
-        for node in _by_reading(scene, clause, subject, holding):
-            yield _with_predicate(scene, clause, subject, node, frozenset({ast.unparse(node)}))
+        for node in _by_reading(context, clause, subject, holding):
+            yield _with_predicate(context, clause, subject, node, frozenset({ast.unparse(node)}))
 
 
 def _by_enumeration(
-    scene: Scene, clause: Clause, subject: Subject, holding: list[ast.expr]
+    context: CheckContext, clause: Clause, subject: SubjectValue, holding: list[ast.expr]
 ) -> Iterator[Option]:
     """Every state is known, so narrowness is a matter of counting."""
-    rejected = scene.state.rejected_peers(scene.whole, subject)
+    rejected = context.state.rejected_peers(context.whole, subject)
     gains = {node: subject.holds_for[ast.unparse(node)] & rejected for node in holding}
     ranked = sorted(
         (node for node in holding if gains[node]),
         key=lambda node: (len(gains[node]), len(subject.holds_for[ast.unparse(node)])),
     )
     if ranked and len(gains[ranked[0]]) == 1:
-        yield _with_predicate(scene, clause, subject, ranked[0], gains[ranked[0]])
+        yield _with_predicate(context, clause, subject, ranked[0], gains[ranked[0]])
     elif subject.member:
-        yield _with_member(scene, clause, subject)
+        yield _with_member(context, clause, subject)
 
 
 def _by_reading(
-    scene: Scene, clause: Clause, subject: Subject, holding: list[ast.expr]
+    context: CheckContext, clause: Clause, subject: SubjectValue, holding: list[ast.expr]
 ) -> list[ast.expr]:
     """Of the predicates that read what the clause's own does, those that name the fewest states."""
-    own = _fields(_code(scene, clause, subject, clause.node))
-    code = {node: _code(scene, clause, subject, node) for node in holding}
+    own = _fields(_code(context, clause, subject, clause.node))
+    code = {node: _code(context, clause, subject, node) for node in holding}
     sizes = {node: _breadth(code[node]) for node in holding if _fields(code[node]) == own}
     least = min(filter(None, sizes.values()), default=None)
     return [node for node, size in sizes.items() if size == least]
 
 
-def _code(scene: Scene, clause: Clause, subject: Subject, use: ast.expr) -> list[Function]:
+def _code(
+    context: CheckContext, clause: Clause, subject: SubjectValue, use: ast.expr
+) -> list[Function]:
     """A predicate's definition; for a method, with those of the methods that it uses."""
     name = last_name(use) or ""
-    if module := _home(scene, clause):
-        found = find(scene.source, f"{module}.{name}")
+    if module := _home(context, clause):
+        found = find(context.source, f"{module}.{name}")
         return [found.node] if found and isinstance(found.node, Function) else []
-    cls = as_class(find(scene.source, f"{subject.module}.{subject.type}"))
-    found = member(scene.source, cls, name) if cls else None
+    cls = as_class(find(context.source, f"{subject.module}.{subject.type}"))
+    found = member(context.source, cls, name) if cls else None
     if cls and found and isinstance(found.node, Function):
-        return reached(scene.source, cls, found.node)
+        return reached(context.source, cls, found.node)
     return []
 
 
@@ -83,37 +85,41 @@ def _breadth(code: list[Function]) -> int:
     return members + sum(isinstance(node, ast.Compare | ast.Call) for node in nodes)
 
 
-def _home(scene: Scene, clause: Clause) -> str | None:
+def _home(context: CheckContext, clause: Clause) -> str | None:
     """The module of a predicate that is a function, not a method."""
     if not (isinstance(clause.node, ast.Call) and clause.node.args):
         return None
-    found = resolve(scene.source, scene.check.file, clause.node.func)
-    return module_name(scene.source, found.file.path) if found else None
+    found = resolve(context.source, context.check.file, clause.node.func)
+    return module_name(context.source, found.file.path) if found else None
 
 
 def _with_predicate(
-    scene: Scene, clause: Clause, subject: Subject, node: ast.expr, admits: frozenset[str]
+    context: CheckContext,
+    clause: Clause,
+    subject: SubjectValue,
+    node: ast.expr,
+    admits: frozenset[str],
 ) -> Option:
-    text, module = ast.unparse(node), _home(scene, clause)
-    edits = [scene.also(clause, text, f"not {text}")]
+    text, module = ast.unparse(node), _home(context, clause)
+    edits = [context.also(clause, text, f"not {text}")]
     if module and isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-        spelt = reference(scene.source, scene.check.file, clause.node, module, node.func.id)
+        spelt = reference(context.source, context.check.file, clause.node, module, node.func.id)
         edits += spelt[1] if spelt else []
-    return _option(scene, clause, subject, tuple(edits), text, admits)
+    return _option(context, clause, subject, tuple(edits), text, admits)
 
 
-def _with_member(scene: Scene, clause: Clause, subject: Subject) -> Option:
-    text, imports = spell(scene, subject, Definition(scene.check.file, clause.node), [])
-    edit = scene.also(clause, f"{clause.about} == {text}", f"{clause.about} != {text}")
+def _with_member(context: CheckContext, clause: Clause, subject: SubjectValue) -> Option:
+    text, imports = spell(context, subject, Definition(context.check.file, clause.node), [])
+    edit = context.also(clause, f"{clause.about} == {text}", f"{clause.about} != {text}")
     return _option(
-        scene, clause, subject, (edit, *imports), text, frozenset({label(subject, text)})
+        context, clause, subject, (edit, *imports), text, frozenset({label(subject, text)})
     )
 
 
 def _option(
-    scene: Scene,
+    context: CheckContext,
     clause: Clause,
-    subject: Subject,
+    subject: SubjectValue,
     edits: tuple[Edit, ...],
     text: str,
     admits: frozenset[str],
@@ -124,9 +130,9 @@ def _option(
         edits,
         text,
         admits,
-        tuple(other.node for other in scene.alike(clause)),
+        tuple(other.node for other in context.alike(clause)),
         frozenset(state.rpartition(".")[2] for state in admits if is_listed),
-        scene.remainder(subject, admits)
+        context.remainder(subject, admits)
         if is_listed
         else "every state that neither predicate holds for",
         f"the check refuses `{clause.code}` by name" if clause.denies else None,

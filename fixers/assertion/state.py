@@ -3,7 +3,7 @@
 import ast
 
 from fixers.assertion.accepted import members, sibling_predicates
-from fixers.assertion.clauses import Clause, Group, Part, clauses_of, edges, is_met, walk
+from fixers.assertion.clauses import Clause, ClauseGroup, Part, clauses_of, edges, is_met, walk
 from fixers.assertion.failed_check import FailedCheck
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
@@ -13,7 +13,7 @@ from fixers.syntax.names import dotted
 from fixers.syntax.values import probe_code
 
 
-class Subject(Frozen):
+class SubjectValue(Frozen):
     """A value that a clause tests. For a class, the type fields describe the class itself."""
 
     family: str
@@ -33,15 +33,15 @@ class Subject(Frozen):
     """The peers for which each condition is true."""
 
 
-class State(Frozen):
+class CheckState(Frozen):
     truths: dict[str, bool | None]
     """By condition; None for one that raised."""
-    subjects: dict[str, Subject]
+    subjects: dict[str, SubjectValue]
 
     def meets(self, part: Part) -> bool:
         return is_met(part, lambda clause: self.truths[clause.code])
 
-    def rejected_peers(self, part: Part, subject: Subject) -> frozenset[str]:
+    def rejected_peers(self, part: Part, subject: SubjectValue) -> frozenset[str]:
         """The subject's states that the check rejects, all else being as it is."""
 
         def passes(peer: str) -> bool:
@@ -60,7 +60,7 @@ def single(left: ast.expr, op: ast.cmpop, right: ast.expr) -> str:
 
 def observe(
     check: FailedCheck, part: Part, failure: Failure, source: Source, lab: Lab
-) -> State | None:
+) -> CheckState | None:
     """The state at the check's last failure in the failing test."""
     clauses = clauses_of(part)
     named = (found.node for clause in clauses for found in members(check, source, clause))
@@ -68,7 +68,7 @@ def observe(
     code = probe_code(
         "fixers.assertion",
         "state",
-        OFFENDERS=[g.offender for g in walk(part) if isinstance(g, Group) and g.offender],
+        OFFENDERS=[g.offender for g in walk(part) if isinstance(g, ClauseGroup) and g.offender],
         CONDITIONS=[code for clause in clauses for code in _conditions(check, source, clause)],
         SUBJECTS=sorted({clause.about for clause in clauses if clause.subject}),
         PREDICATES=[
@@ -81,7 +81,7 @@ def observe(
     findings = lab.trial(probes=[Probe(path=check.file.path, line=check.line, code=code, limit=20)])
     seen = [one for one in findings.observations if one.error is None]
     own = [one for one in seen if one.test == failure.test] or seen
-    states = (State.model_validate(one.value) for one in reversed(own))
+    states = (CheckState.model_validate(one.value) for one in reversed(own))
     return next((state for state in states if not state.meets(part)), None)
 
 

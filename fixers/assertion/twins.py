@@ -27,7 +27,7 @@ def with_twins(proposal: Proposal, way: list[Intent]) -> Proposal:
 def _twins(intent: Intent) -> Iterator[tuple[SourceFile, ast.Assert | ast.If]]:
     check = intent.check
     code = check.file.code(check.condition)
-    for file in intent.scene.source.mentioning(code):
+    for file in intent.context.source.mentioning(code):
         for node in () if is_test_path(file.path) else file.parents:
             if isinstance(node, ast.Assert | ast.If) and node is not check.statement:
                 raises = isinstance(node, ast.Assert) or isinstance(node.body[-1], ast.Raise)
@@ -42,7 +42,7 @@ def _copied(
     if file is not check.file or file.code(twin) != file.code(check.statement):
         return []
     there = check._replace(statement=twin, condition=twin.test, line=twin.lineno, caller=None)
-    intents = [Intent(replace(each.scene, check=there), each.option) for each in way]
+    intents = [Intent(replace(each.context, check=there), each.option) for each in way]
     if not all(each.handlers and not each.objection for each in intents):
         return []
     start, end = file.span(check.statement)

@@ -32,7 +32,7 @@ def proposals(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Iter
 
 
 def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Proposal:
-    check, source = way[0].check, way[0].scene.source
+    check, source = way[0].check, way[0].context.source
     options = [intent.option for intent in way]
     admits = frozenset().union(*(option.admits for option in options))
     states = listed(sorted(admits))

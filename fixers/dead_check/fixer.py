@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fixers.analysis.remarks import asks_for_removal, suspects
+from fixers.analysis.remarks import asks_for_removal, matching_checks
 from fixers.lab import Lab
 from fixers.problem import Problem, Remark
 from fixers.proposal import Kind, Proposal
@@ -20,7 +20,7 @@ class DeadCheck:
             return
         if not asks_for_removal(problem):
             lab.decline("The ticket names no failing test, and does not call a check redundant.")
-        elif found := suspects(problem, source):
+        elif found := matching_checks(problem, source):
             # z3 takes a while to load, and no failing test needs it.
             from fixers.dead_check.judge import judge
 

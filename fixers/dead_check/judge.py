@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fixers.analysis.checks import Guard
 from fixers.analysis.dead_checks.prove import Proof, Prover, Relation, Unproved
-from fixers.analysis.remarks import Suspect
+from fixers.analysis.remarks import CheckMatch
 from fixers.dead_check import wording
 from fixers.dead_check.observe import Observed, observe, relations
 from fixers.dead_check.removal import removal
@@ -13,45 +13,45 @@ from fixers.lab import Lab
 from fixers.proposal import Proposal
 from fixers.source import Source
 
-_MOST_SUSPECTS = 6
+_MOST_MATCHES = 6
 _MOST_RELATIONS = 3
 _TIE = 0.3
 
 
-class Finding(NamedTuple):
-    suspect: Suspect
+class ProvedMatch(NamedTuple):
+    match: CheckMatch
     proof: Proof
     relation: Relation | None = None
 
 
-def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iterator[Proposal]:
-    prover, best = Prover(source), suspects[0]
-    close = [best, *(s for s in suspects[1:_MOST_SUSPECTS] if s.wording >= 1 or _ties(s, best))]
-    answers = [(suspect, prover.prove(suspect.check)) for suspect in close]
-    found = [Finding(s, proof) for s, proof in answers if isinstance(proof, Proof)]
-    found = [finding for finding in found if _is_meant(finding, best)] or [
-        finding
-        for suspect in close
-        for relation, proof in relations(suspect.check, prover)
-        if _is_meant(finding := Finding(suspect, proof, relation), best)
+def judge(fixer: str, matches: list[CheckMatch], source: Source, lab: Lab) -> Iterator[Proposal]:
+    prover, best = Prover(source), matches[0]
+    close = [best, *(s for s in matches[1:_MOST_MATCHES] if s.wording >= 1 or _ties(s, best))]
+    answers = [(match, prover.prove(match.check)) for match in close]
+    found = [ProvedMatch(s, proof) for s, proof in answers if isinstance(proof, Proof)]
+    found = [proved for proved in found if _is_meant(proved, best)] or [
+        proved
+        for match in close
+        for relation, proof in relations(match.check, prover)
+        if _is_meant(proved := ProvedMatch(match, proof, relation), best)
     ]
     if not found:
         # Of two checks that read alike, a reviewer means the later one.
         tied = [pair for pair in answers if _ties(pair[0], best)]
-        suspect, answer = max(tied, key=lambda pair: pair[0].check.lines[0])
-        lab.decline(_stays(suspect.check, answer.why if isinstance(answer, Unproved) else ""))
+        match, answer = max(tied, key=lambda pair: pair[0].check.lines[0])
+        lab.decline(_stays(match.check, answer.why if isinstance(answer, Unproved) else ""))
         return
     first = found[0]
-    check = first.suspect.check
-    for rival in (f.suspect for f in found if f.suspect.check != check):
-        if _ties(rival, first.suspect):
+    check = first.match.check
+    for rival in (f.match for f in found if f.match.check != check):
+        if _ties(rival, first.match):
             lab.decline(
                 f"The ticket fits {check.place} and {rival.check.place} alike: give the line."
             )
             return
     observed = None
     if first.relation:
-        first, observed = _observed([f for f in found if f.suspect.check == check], source, lab)
+        first, observed = _observed([f for f in found if f.match.check == check], source, lab)
     if isinstance(observed, Unproved):
         lab.decline(_stays(check, observed.why))
     elif proposal := _proposal(fixer, source, check, first.proof, observed):
@@ -61,30 +61,30 @@ def judge(fixer: str, suspects: list[Suspect], source: Source, lab: Lab) -> Iter
 
 
 def _observed(
-    findings: list[Finding], source: Source, lab: Lab
-) -> tuple[Finding, Observed | Unproved]:
+    matches: list[ProvedMatch], source: Source, lab: Lab
+) -> tuple[ProvedMatch, Observed | Unproved]:
     """The first relation that held; any one of them is enough. Else why the last did not."""
-    for finding in findings[:_MOST_RELATIONS]:
-        assert finding.relation
-        answer = observe(finding.suspect.check, finding.relation, source, lab)
+    for proved in matches[:_MOST_RELATIONS]:
+        assert proved.relation
+        answer = observe(proved.match.check, proved.relation, source, lab)
         if isinstance(answer, Observed):
             break
-    return finding, answer
+    return proved, answer
 
 
-def _is_meant(finding: Finding, best: Suspect) -> bool:
+def _is_meant(proved: ProvedMatch, best: CheckMatch) -> bool:
     """A remark also cites the earlier check, which may fit its words or a drifted line better."""
-    suspect = finding.suspect
-    if _ties(suspect, best):
+    match = proved.match
+    if _ties(match, best):
         return True
-    cited = best.check.function is suspect.check.function and any(
-        line in best.check.lines for line in finding.proof.grounds
+    cited = best.check.function is match.check.function and any(
+        line in best.check.lines for line in proved.proof.grounds
     )
-    return cited and (suspect.wording >= best.wording - 1 or not best.is_pinned)
+    return cited and (match.wording >= best.wording - 1 or not best.is_pinned)
 
 
-def _ties(suspect: Suspect, best: Suspect) -> bool:
-    return suspect.score >= best.score - _TIE
+def _ties(match: CheckMatch, best: CheckMatch) -> bool:
+    return match.score >= best.score - _TIE
 
 
 def _stays(check: Guard, why: str) -> str:
@@ -108,8 +108,8 @@ def _proposal(
             f"{given} was observed, not proved: a caller that breaks it gets no error now."
         )
         notes += [
-            f"No test reaches {site.place}, which gets the arguments as an observed call does."
-            for site in observed.unreached
+            f"No test reaches {caller.place}, which gets the arguments as an observed call does."
+            for caller in observed.unreached
         ]
     title = f"Remove a dead check from {name}"
     tidied = ", and drop what only it used" if len(edits) > 1 else ""

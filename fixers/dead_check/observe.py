@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fixers.analysis.checks import Guard
 from fixers.analysis.dead_checks.prove import Proof, Prover, Relation, Unproved
-from fixers.dead_check.call_sites import Site, sites_of
+from fixers.dead_check.callers import Caller, callers_of
 from fixers.lab import Lab, Observation, Probe
 from fixers.source import Source, is_test_path
 from fixers.syntax.calls import parameters
@@ -24,8 +24,8 @@ class Observed(NamedTuple):
     relation: Relation
     calls: int
     tests: int
-    reached: list[Site]
-    unreached: list[Site]
+    reached: list[Caller]
+    unreached: list[Caller]
 
 
 def relations(check: Guard, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
@@ -78,37 +78,39 @@ def observe(check: Guard, relation: Relation, source: Source, lab: Lab) -> Obser
             f"`{relation}` does not hold in {unequal.test}: the values are {unequal.value}"
         )
     equal = [each for each in seen if each.probe == 0 and not each.error]
-    sites = sites_of(source, check.file, check.function, relation.arguments)
-    reached = [site for site in sites if any(_passes(each, site) for each in equal)]
+    callers = callers_of(source, check.file, check.function, relation.arguments)
+    reached = [caller for caller in callers if any(_passes(each, caller) for each in equal)]
     if not reached:
         return Unproved(
             f"it rests on `{relation}`, and no test reaches it through a caller in product code"
         )
-    unreached = [site for site in sites if site not in reached and not site.absent]
-    if why := _objection(relation, [site for site in reached if not site.absent], unreached):
+    unreached = [caller for caller in callers if caller not in reached and not caller.absent]
+    if why := _objection(relation, [caller for caller in reached if not caller.absent], unreached):
         return Unproved(why)
     return Observed(relation, len(equal), len({each.test for each in equal}), reached, unreached)
 
 
-def _passes(observation: Observation, site: Site) -> bool:
-    return any(site.is_at(frame.path, frame.line) for frame in observation.stack[:-1])
+def _passes(observation: Observation, caller: Caller) -> bool:
+    return any(caller.is_at(frame.path, frame.line) for frame in observation.stack[:-1])
 
 
-def _objection(relation: Relation, reached: list[Site], unreached: list[Site]) -> str | None:
+def _objection(relation: Relation, reached: list[Caller], unreached: list[Caller]) -> str | None:
     both = " and ".join(f"`{name}`" for name in relation.arguments)
-    known = [site.origin for site in reached if site.origin]
-    for site in reached + unreached:
-        if site.origin is None:
+    known = [caller.origin for caller in reached if caller.origin]
+    for caller in reached + unreached:
+        if caller.origin is None:
             return (
-                f"it rests on `{relation}`, and {site.place} does not show where {both} come from"
+                f"it rests on `{relation}`, and {caller.place} does not show where {both} come from"
             )
-        if not site.origin.related:
-            return f"it rests on `{relation}`, but {site.place} gets {both} from unrelated sources"
+        if not caller.origin.related:
+            return (
+                f"it rests on `{relation}`, but {caller.place} gets {both} from unrelated sources"
+            )
         if not any(
-            o.recipe == site.origin.recipe and site.origin.makers <= o.makers for o in known
+            o.recipe == caller.origin.recipe and caller.origin.makers <= o.makers for o in known
         ):
             how = f"gets {both} in another way than the tested callers"
-            return f"it rests on `{relation}`, but {site.place} {how}"
+            return f"it rests on `{relation}`, but {caller.place} {how}"
     return None
 
 

@@ -16,11 +16,11 @@ _COMMENT_WIDTH = 79
 def removal(source: Source, check: Guard, why: str) -> list[Edit] | None:
     """None where the check shares its lines with other code, or the result would not parse."""
     file = check.file
-    cure = _without(check, why)
-    if cure is None or source.after(cure)[file.path].tree is None:
+    edits = _without(check, why)
+    if edits is None or source.after(edits)[file.path].tree is None:
         return None
     gone = {node for part in check.parts for node in ast.walk(part)}
-    return cure + _orphans(source, check, gone)
+    return edits + _unused_bindings(source, check, gone)
 
 
 def _comment(file: SourceFile, line: int, why: str) -> str:
@@ -106,7 +106,7 @@ def _is_inert(value: ast.expr) -> bool:
     return reading and not any(isinstance(node, binding) for node in ast.walk(value))
 
 
-def _orphans(source: Source, check: Guard, gone: set[ast.AST]) -> list[Edit]:
+def _unused_bindings(source: Source, check: Guard, gone: set[ast.AST]) -> list[Edit]:
     """Remove the variables and imports that only the code in `gone` read."""
     file, edits = check.file, []
     pending = sorted(

@@ -60,7 +60,7 @@ def leftover(check: Guard) -> list[str]:
 
 
 def evidence(observed: Observed) -> str:
-    callers = ", ".join(site.place for site in observed.reached)
+    callers = ", ".join(caller.place for caller in observed.reached)
     tests = count(observed.tests, "test")
     return (
         f"`{observed.relation}` held in every call that the tests made "

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fixers.analysis.tree_masks.masks import Fit
-from fixers.analysis.tree_masks.survey import Sighting
-from fixers.analysis.tree_masks.trees import Tree
+from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.analysis.tree_masks.trees import DraftTree
 from fixers.proposal import Exhibit
 
 _MOST_NODES = 72
@@ -12,7 +12,7 @@ _MOST_INDENT = 36
 _CELLS = {(1, 1): "#", (0, 0): ".", (1, 0): "X", (0, 1): "o"}
 
 
-def _outline(tree: Tree) -> Iterator[tuple[int, str]]:
+def _outline(tree: DraftTree) -> Iterator[tuple[int, str]]:
     """Each node with its label, depth first."""
     pending = [(node, "", "") for node in reversed(range(len(tree))) if tree.parents[node] < 0]
     while pending:
@@ -32,13 +32,13 @@ def _row(fit: Fit, node: int) -> str:
     return (" " if len(columns) <= 16 else "").join(cells)
 
 
-def drawing(sighting: Sighting) -> Exhibit:
-    fit = sighting.fit
+def drawing(seen: SeenMask) -> Exhibit:
+    fit = seen.fit
     if fit is None:
-        assert sighting.earlier
+        assert seen.earlier
         # The mask has another size: any rows that it lacks are drawn as closed.
-        rows = sighting.earlier.rows + (0,) * len(sighting.tree)
-        fit = Fit(sighting.earlier.view, sighting.tree, rows[: len(sighting.tree)])
+        rows = seen.earlier.rows + (0,) * len(seen.tree)
+        fit = Fit(seen.earlier.view, seen.tree, rows[: len(seen.tree)])
     labels = list(_outline(fit.tree))[:_MOST_NODES]
     width = max(len(label) for _, label in labels)
     lines = [f"{label:<{width}}  {_row(fit, node)}" for node, label in labels]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fixers.analysis.tree_masks.survey import Sighting
+from fixers.analysis.tree_masks.survey import SeenMask
 
 Cell = Callable[[str, str], str]
 """The statement that opens the cell at a row and a column."""
@@ -12,12 +12,12 @@ def unused(name: str, taken: set[str]) -> str:
     return next(n for n in (name, f"tree_{name}", f"draft_{name}", f"{name}_") if n not in taken)
 
 
-def fill_loop(sighting: Sighting, cell: Cell, taken: set[str]) -> list[str]:
+def fill_loop(seen: SeenMask, cell: Cell, taken: set[str]) -> list[str]:
     """`taken` holds the names that the surrounding code still needs."""
-    tree, name = sighting.tree, sighting.tree_name
-    extra = len(sighting.fit.tree) - len(tree) if sighting.fit else 0
+    tree, name = seen.tree, seen.tree_name
+    extra = len(seen.fit.tree) - len(tree) if seen.fit else 0
     node, ancestor = unused("node", taken), unused("ancestor", taken)
-    is_array = sighting.tree_array.library in ("torch", "numpy")
+    is_array = seen.tree_array.library in ("torch", "numpy")
     if tree.form == "choices":
         paths = unused("paths", taken)
         rooted = extra == 0 and tree.root_mark == -1
@@ -35,7 +35,7 @@ def fill_loop(sighting: Sighting, cell: Cell, taken: set[str]) -> list[str]:
     going = f"{ancestor} is not None" if tree.root_mark is None else f"{ancestor} >= 0"
     if tree.form != "parents":
         parent_of = unused("parent_of", taken)
-        start, count = [f"{parent_of} = {_parent_table(sighting)}"], f"len({parent_of}) + 1"
+        start, count = [f"{parent_of} = {_parent_table(seen)}"], f"len({parent_of}) + 1"
         step, going = f"{parent_of}.get({ancestor})", f"{ancestor} is not None"
     elif is_array:
         step = f"int({step})"
@@ -53,10 +53,10 @@ def fill_loop(sighting: Sighting, cell: Cell, taken: set[str]) -> list[str]:
     ]
 
 
-def _parent_table(sighting: Sighting) -> str:
-    tree, name = sighting.tree, sighting.tree_name
+def _parent_table(seen: SeenMask) -> str:
+    tree, name = seen.tree, seen.tree_name
     if tree.form == "edges":
-        name += ".tolist()" * (sighting.tree_array.library in ("torch", "numpy"))
+        name += ".tolist()" * (seen.tree_array.library in ("torch", "numpy"))
         return (
             f"{{child: parent for parent, child in {name}}}"
             if tree.root_mark == -1

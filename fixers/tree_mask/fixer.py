@@ -3,30 +3,22 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from fixers.analysis.tree_masks.replay import Replay, replay
-from fixers.analysis.tree_masks.survey import (
-    RESULT,
-    Place,
-    Sighting,
-    is_credible,
-    places_to_watch,
-    speaks_of_trees,
-    survey,
-)
-from fixers.analysis.tree_masks.trees import SHAPES
+from fixers.analysis.tree_masks.failing_run import FailingRun, failing_run
+from fixers.analysis.tree_masks.replay import MaskReplay
+from fixers.analysis.tree_masks.survey import RESULT, SeenMask
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
+from fixers.syntax.words import title
+from fixers.tree_mask.builders import builder_patches
 from fixers.tree_mask.drawing import drawing
-from fixers.tree_mask.force import forcing
-from fixers.tree_mask.keys import keying
-from fixers.tree_mask.packing import shifts_in
-from fixers.tree_mask.rewrite import Mend
-from fixers.tree_mask.stale import refreshing
-from fixers.tree_mask.wrong import rebuilding
+from fixers.tree_mask.force import force_patches
+from fixers.tree_mask.keys import key_patches
+from fixers.tree_mask.rewrite import MaskPatch
+from fixers.tree_mask.stale import refresh_patches
 
-_MOST_MENDS = 24
+_MOST_PATCHES = 24
 
 
 class TreeMask:
@@ -36,31 +28,26 @@ class TreeMask:
     kind = Kind.PATTERN
 
     def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
-        if not isinstance(problem, Failure) or not (places := places_to_watch(problem, source)):
-            return
-        named = speaks_of_trees(problem, source)
-        _, sightings = survey(lab, source, places, glance=not named)
-        credible = [each for each in sightings if is_credible(each, source)]
-        if not any(named or each.is_unmistakable for each in credible):
+        if not isinstance(problem, Failure) or not (run := failing_run(problem, source, lab)):
             return
         tried = set()
-        for mend, sighting in islice(_mends(sightings, problem, source, places), _MOST_MENDS):
-            if tuple(mend.edits) not in tried and _applies(source, mend):
-                tried.add(tuple(mend.edits))
-                if checked := _checked(lab, source, places, mend, sighting):
-                    yield self._proposal(source, mend, sighting, checked)
+        for patch, seen in islice(_patches(run), _MOST_PATCHES):
+            if tuple(patch.edits) not in tried and _applies(source, patch):
+                tried.add(tuple(patch.edits))
+                if checked := run.recheck(patch.edits, seen, patch.target):
+                    yield self._proposal(source, patch, seen, checked)
                     return
-        if any(each.is_unmistakable for each in credible):
-            lab.decline(_why_not(source, credible))
+        if any(seen.is_unmistakable for seen in run.masks):
+            lab.decline(_why_not(source, [seen for seen in run.masks if seen.is_credible(source)]))
 
     def _proposal(
-        self, source: Source, mend: Mend, sighting: Sighting, checked: Replay
+        self, source: Source, patch: MaskPatch, seen: SeenMask, checked: MaskReplay
     ) -> Proposal:
         notes = ["With the patch, the mask in the failing test equals the ancestor closure."]
         doubts = []
         if checked.right:
             notes.append(f"It does on generated trees too: {', '.join(checked.right)}.")
-        elif sighting.earlier:
+        elif seen.earlier:
             notes.append(
                 "The builder is unchanged. The mended function could not be given generated trees."
             )
@@ -76,112 +63,52 @@ class TreeMask:
             )
         return Proposal(
             fixer=self.name,
-            title=mend.title
-            if len(mend.title) <= 70
-            else "Make the attention mask follow the tree",
-            root_cause=f"{mend.cause}. {_symptom(source, sighting)}",
-            fix=mend.fix,
-            edits=tuple(mend.edits),
+            title=title(patch.title, "Make the attention mask follow the tree"),
+            root_cause=f"{patch.cause}. {_symptom(source, seen)}",
+            fix=patch.fix,
+            edits=tuple(patch.edits),
             doubts=tuple(doubts),
             notes=tuple(notes),
-            exhibits=() if sighting.is_right else (drawing(sighting),),
+            exhibits=() if seen.is_right else (drawing(seen),),
         )
 
 
-def _mends(
-    sightings: list[Sighting], failure: Failure, source: Source, places: list[Place]
-) -> Iterator[tuple[Mend, Sighting]]:
-    """Each repair with the mask that it must put right, the smallest kinds first."""
-    if stale := [each for each in sightings if each.earlier]:
-        # A kept mask may lag until it is asked for; one that is handed out may not.
-        masks = [each for each in stale if each.earlier and each.earlier.view.kind != "offsets"]
-        witness = max(reversed(masks or stale), key=lambda each: each.is_returned)
-        for mends in (
-            refreshing(stale, failure, source, places),
-            forcing(stale, source, places, failure),
-            keying(stale, source),
-        ):
-            yield from ((mend, witness) for mend in mends)
-    wrong = [each for each in sightings if each.fit and not each.is_right]
-    # A packer that raised has left no mask to compare.
-    lines = {(frame.path, frame.line) for frame in failure.frames}
-    wrong += [
-        each
-        for each in sightings
-        if shifts_in(node := each.place.function(source))
-        and any(
-            (each.place.path, n) in lines for n in range(node.lineno, (node.end_lineno or 0) + 1)
-        )
-    ]
-    yield from rebuilding(wrong, source)
+def _patches(run: FailingRun) -> Iterator[tuple[MaskPatch, SeenMask]]:
+    """Each candidate patch with the mask that it must put right, the smallest kinds first."""
+    if run.stale:
+        for patches in (refresh_patches, force_patches, key_patches):
+            yield from ((patch, run.clearest_stale) for patch in patches(run))
+    yield from builder_patches(run.wrong, run.source)
 
 
-def _applies(source: Source, mend: Mend) -> bool:
+def _applies(source: Source, patch: MaskPatch) -> bool:
     try:
-        patched = source.after(mend.edits)
+        patched = source.after(patch.edits)
     except ValueError:
         return False
-    return all(patched[edit.path].tree for edit in mend.edits)
+    return all(patched[edit.path].tree for edit in patch.edits)
 
 
-def _checked(
-    lab: Lab, source: Source, places: list[Place], mend: Mend, witness: Sighting
-) -> Replay | None:
-    """None unless the mend makes the mask fit, in the failing tests and on generated trees."""
-    passed, after = survey(lab, source, places, mend.edits)
-    same = [each for each in after if (each.place, each.name) == (witness.place, witness.name)]
-    judged = same if witness.is_returned or not witness.earlier else same[-1:]
-    if not all(each.is_right for each in judged) or not (judged or passed):
-        return None
-    # A mask that fits in a test that still fails is a step only if another mask is still wrong.
-    if not passed and all(each.is_right for each in after):
-        return None
-    own = [each for each in after if each.place == mend.place]
-    names = {each.name for each in own} - {each.name for each in own if not each.is_right}
-    checked = replay(
-        lab,
-        source,
-        mend.edits,
-        mend.place,
-        mend.subject,
-        mend.getters,
-        witness,
-        {*names, *mend.getters} - {mend.subject},
-    )
-    return checked if _is_enough(checked, witness) else None
-
-
-def _is_enough(checked: Replay, witness: Sighting) -> bool:
-    if witness.earlier:
-        # A refresh leaves the builder as it is, and that may have limits on the size.
-        return not set(checked.wrong) & set(SHAPES)
-    # Only a kept buffer has a capacity: a packer that makes its own words must take any size.
-    unbounded = (
-        witness.tree.form == "closure" and not witness.array.owner and "32 nodes" in checked.right
-    )
-    return not checked.wrong and not (unbounded and "65 nodes" in checked.refused)
-
-
-def _symptom(source: Source, sighting: Sighting) -> str:
-    function = sighting.place.function(source)
+def _symptom(source: Source, seen: SeenMask) -> str:
+    function = seen.place.function(source)
     what = (
         f"The mask that `{function.name}` returns"
-        if sighting.name.startswith(RESULT)
-        else f"In `{function.name}`, `{sighting.name}`"
+        if seen.name.startswith(RESULT)
+        else f"In `{function.name}`, `{seen.name}`"
     )
-    where = f"({sighting.place.path}:{function.lineno})"
-    tree = f"`{sighting.tree_name}` ({len(sighting.tree)} nodes)"
-    if sighting.earlier:
+    where = f"({seen.place.path}:{function.lineno})"
+    tree = f"`{seen.tree_name}` ({len(seen.tree)} nodes)"
+    if seen.earlier:
         return f"{what} {where} fits an earlier tree, not {tree}."
-    if not sighting.fit or sighting.is_right:
+    if not seen.fit or seen.is_right:
         return f"`{function.name}` {where} raises for {tree}."
-    cells = f"{sighting.fit.errors} of its cells"
+    cells = f"{seen.fit.errors} of its cells"
     return f"{what} {where} differs from the ancestor closure of {tree} in {cells}."
 
 
-def _why_not(source: Source, sightings: list[Sighting]) -> str:
-    misfit = next((each for each in sightings if not each.is_right), None)
+def _why_not(source: Source, masks: list[SeenMask]) -> str:
+    misfit = next((each for each in masks if not each.is_right), None)
     if misfit:
         return f"{_symptom(source, misfit)} No refresh or rebuild that was tried cured the test."
-    paths = ", ".join(dict.fromkeys(each.place.path for each in sightings))
+    paths = ", ".join(dict.fromkeys(each.place.path for each in masks))
     return f"Every mask seen in {paths} fits its tree, and a test's expectations are left alone."

@@ -4,18 +4,21 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.analysis.tree_masks.survey import Sighting
+from fixers.analysis.nodes import variable_names
+from fixers.analysis.tree_masks.failing_run import FailingRun
+from fixers.analysis.tree_masks.replay import ReplayTarget
+from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.proposal import OPTIONAL, Edit
-from fixers.source import Source, SourceFile
+from fixers.source import SourceFile
 from fixers.syntax.classes import class_around
 from fixers.syntax.names import Function, bindings, dotted, own_nodes
 from fixers.tree_mask.attributes import base_of
-from fixers.tree_mask.rewrite import Mend, insert_after, names_in
+from fixers.tree_mask.rewrite import MaskPatch, insert_after
 
 
-def _hashable(sighting: Sighting) -> str:
-    name, tree = sighting.tree_name, sighting.tree
-    if sighting.tree_array.library in ("torch", "numpy"):
+def _hashable(seen: SeenMask) -> str:
+    name, tree = seen.tree_name, seen.tree
+    if seen.tree_array.library in ("torch", "numpy"):
         name += ".tolist()"
     if tree.keyed:
         pairs = f"(node, tuple(children)) for node, children in {name}.items()"
@@ -47,16 +50,16 @@ def _keys(function: Function) -> list[ast.expr]:
     return []
 
 
-def _widened(file: SourceFile, key: ast.expr, sighting: Sighting) -> Edit:
+def _widened(file: SourceFile, key: ast.expr, seen: SeenMask) -> Edit:
     """The key with the whole tree in place of its summaries; every other part stays."""
     parts = key.elts if isinstance(key, ast.Tuple) else [key]
-    tree = sighting.tree_name
+    tree = seen.tree_name
 
     def summarises(part: ast.expr) -> bool:
         inside = {dotted(node) for node in ast.walk(part)}
         return (
             tree in inside
-            and names_in(part)
+            and variable_names(part)
             <= {
                 tree.partition(".")[0],
                 "len",
@@ -72,17 +75,15 @@ def _widened(file: SourceFile, key: ast.expr, sighting: Sighting) -> Edit:
             and ("." not in tree or ast.unparse(part).count("self.") <= 1)
         )
 
-    texts = list(
-        dict.fromkeys(_hashable(sighting) if summarises(p) else file.code(p) for p in parts)
-    )
-    texts += [] if _hashable(sighting) in texts else [_hashable(sighting)]
+    texts = list(dict.fromkeys(_hashable(seen) if summarises(p) else file.code(p) for p in parts))
+    texts += [] if _hashable(seen) in texts else [_hashable(seen)]
     bare = isinstance(key, ast.Tuple) and not file.code(key).startswith("(")
     return file.replace(
         key, ", ".join(texts) if len(texts) == 1 or bare else f"({', '.join(texts)})"
     )
 
 
-def _key_edits(file: SourceFile, function: Function, sighting: Sighting) -> list[Edit]:
+def _key_edits(file: SourceFile, function: Function, seen: SeenMask) -> list[Edit]:
     keys = _keys(function)
     names = {dotted(key) for key in keys}
     bound = bindings(function).get(names.pop() or "", []) if len(names) == 1 else []
@@ -92,10 +93,10 @@ def _key_edits(file: SourceFile, function: Function, sighting: Sighting) -> list
         )
         if all(use in keys or use in bound[0].targets for use in uses):
             keys = [bound[0].value]
-    return [_widened(file, key, sighting) for key in keys]
+    return [_widened(file, key, seen) for key in keys]
 
 
-def _remembering(file: SourceFile, function: Function, sighting: Sighting) -> list[Edit]:
+def _remembering(file: SourceFile, function: Function, seen: SeenMask) -> list[Edit]:
     """Where one mask is kept with no key at all, keep the tree that it was built for."""
     cls = class_around(file, function)
     constructor = cls and cls.method("__init__")
@@ -113,7 +114,7 @@ def _remembering(file: SourceFile, function: Function, sighting: Sighting) -> li
             else []
         )
         if firsts and "_built_for" not in file.text:
-            end, key = file.span(guard.test)[1], _hashable(sighting)
+            end, key = file.span(guard.test)[1], _hashable(seen)
             return [
                 insert_after(file, file.statement_of(firsts[0]), ["self._built_for = None"]),
                 file.edit(end, end, f" or self._built_for != {key}"),
@@ -122,36 +123,33 @@ def _remembering(file: SourceFile, function: Function, sighting: Sighting) -> li
     return []
 
 
-def _alike(file: SourceFile, mended: Function, sighting: Sighting) -> Iterator[Edit]:
+def _alike(file: SourceFile, patched: Function, seen: SeenMask) -> Iterator[Edit]:
     """Widen the keys of neighbours that know the tree by a summary, and read more than its size."""
-    tree = sighting.tree_name
-    for function in ast.iter_child_nodes(file.parents[mended]):
-        if isinstance(function, Function) and function is not mended:
-            edits = _key_edits(file, function, sighting)
+    tree = seen.tree_name
+    for function in ast.iter_child_nodes(file.parents[patched]):
+        if isinstance(function, Function) and function is not patched:
+            edits = _key_edits(file, function, seen)
             keys = [file.text[edit.start : edit.end] for edit in edits]
             body = "\n".join(map(ast.unparse, function.body))
             name = re.escape(tree)
             sizes = len(re.findall(rf"len\({name}\)|{name}\.(?:shape|size|numel)", body))
             reads = sum(dotted(node) == tree for node in ast.walk(function))
-            is_whole = any(_hashable(sighting) in key for key in keys)
+            is_whole = any(_hashable(seen) in key for key in keys)
             if keys and all(tree in key for key in keys) and reads > sizes and not is_whole:
                 yield from (edit.model_copy(update={"role": OPTIONAL}) for edit in edits)
 
 
-def keying(sightings: list[Sighting], source: Source) -> Iterator[Mend]:
-    for sighting in {
-        each.place: each for each in sightings if not each.tree_name.startswith("<")
-    }.values():
-        file, function = source[sighting.place.path], sighting.place.function(source)
-        if edits := _key_edits(file, function, sighting) or _remembering(file, function, sighting):
-            alike = list(_alike(file, function, sighting))
+def key_patches(run: FailingRun) -> Iterator[MaskPatch]:
+    named = {seen.place: seen for seen in run.stale if not seen.tree_name.startswith("<")}
+    for seen in named.values():
+        file, function = run.source[seen.place.path], seen.place.function(run.source)
+        if edits := _key_edits(file, function, seen) or _remembering(file, function, seen):
+            alike = list(_alike(file, function, seen))
             others = " The caches beside it get the same." * bool(alike)
-            yield Mend(
+            yield MaskPatch(
                 title=f"Key the cached mask on the whole tree in {function.name}",
                 cause=f"`{function.name}` keeps masks under a key that does not tell trees apart",
-                fix=f"Put `{_hashable(sighting)}` in the key: only equal trees share a mask."
-                + others,
+                fix=f"Put `{_hashable(seen)}` in the key: only equal trees share a mask." + others,
                 edits=edits + alike,
-                place=sighting.place,
-                subject=sighting.tree_name,
+                target=ReplayTarget(seen.place, seen.tree_name),
             )

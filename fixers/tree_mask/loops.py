@@ -3,13 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from fixers.analysis.tree_masks.survey import Sighting
+from fixers.analysis.nodes import variable_names
+from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile
 from fixers.syntax import words
 from fixers.syntax.names import Function, bindings, dotted, last_name, own_nodes
 from fixers.tree_mask.fills import Cell, fill_loop
-from fixers.tree_mask.rewrite import insert_before, names_in, replace_statement, rewritten
+from fixers.tree_mask.rewrite import insert_before, replace_statement, rewritten
 
 
 def _target(statement: ast.AST) -> ast.Subscript | None:
@@ -40,19 +41,17 @@ def _fills(function: Function) -> Iterator[tuple[ast.stmt, list[ast.Subscript]]]
             yield statement, targets
 
 
-def _closed(fill: ast.stmt, sighting: Sighting) -> str:
+def _closed(fill: ast.stmt, seen: SeenMask) -> str:
     """The value of a closed cell: the other one than the fill writes."""
     written = {
         ast.unparse(n.value) for n in ast.walk(fill) if isinstance(n, ast.Assign) and _target(n)
     }
-    if written & {"0", "0.0"} and "-inf" in str(sighting.array.cells):
+    if written & {"0", "0.0"} and "-inf" in str(seen.array.cells):
         return 'float("-inf")'
     return "False" if "True" in written else "True" if "False" in written else "0"
 
 
-def clearing_edits(
-    file: SourceFile, function: Function, sighting: Sighting
-) -> Iterator[list[Edit]]:
+def clearing_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
     """Clear the buffer, or just this call's slot of it, before the first write."""
     fills = list(_fills(function))
     cleared = set()
@@ -70,10 +69,10 @@ def clearing_edits(
         if buffer in cleared:
             continue
         cleared.add(buffer)
-        closed = _closed(statement, sighting)
-        if sighting.array.library == "list":
+        closed = _closed(statement, seen)
+        if seen.array.library == "list":
             lines = [f"for row in {buffer}:", f"    row[:] = [{closed}] * len(row)"]
-        elif sighting.array.library == "numpy":
+        elif seen.array.library == "numpy":
             lines = [f"{buffer}.fill({closed})"]
         else:
             lines = [
@@ -101,7 +100,7 @@ def _cells(file: SourceFile, loop: ast.stmt, target: ast.Subscript) -> Iterator[
                 sides = [lower]
             case _:
                 sides = []
-        fixed = (side for side in sides if dotted(side) and not names_in(side) & moving)
+        fixed = (side for side in sides if dotted(side) and not variable_names(side) & moving)
         return "".join(f"{file.code(side)} + " for side in fixed)
 
     row, column = indices[-2:]
@@ -113,7 +112,7 @@ def _cells(file: SourceFile, loop: ast.stmt, target: ast.Subscript) -> Iterator[
     yield cell
 
 
-def refill_edits(file: SourceFile, function: Function, sighting: Sighting) -> Iterator[list[Edit]]:
+def refill_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
     """Replace one loop with a walk from each node up to the root."""
     for loop, targets in reversed(list(_fills(function))):
         arrays = {ast.unparse(_indices(target)[0]) for target in targets}
@@ -136,10 +135,10 @@ def refill_edits(file: SourceFile, function: Function, sighting: Sighting) -> It
             for line in file.lines[loop.lineno : loop.end_lineno]
             if line.lstrip().startswith("#")
         ]
-        taken = {name.id for name in around} | {sighting.tree_name}
+        taken = {name.id for name in around} | {seen.tree_name}
         for target in reversed(targets):
             for cell in _cells(file, loop, target):
-                edit = replace_statement(file, loop, comments + fill_loop(sighting, cell, taken))
+                edit = replace_statement(file, loop, comments + fill_loop(seen, cell, taken))
                 yield [*_idle_indices(file, function, around, edit), edit]
 
 
@@ -159,27 +158,25 @@ def _idle_indices(
                     )
 
 
-def climbing_edits(
-    file: SourceFile, function: Function, sighting: Sighting
-) -> Iterator[list[Edit]]:
+def climbing_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
     """Where a row opens just the cell of its parent, go on from there up to the root."""
     for target in filter(None, map(_target, own_nodes(function))):
         write, (_, indices) = file.parents[target], _indices(target)
-        if len(indices) < 2 or not isinstance(write, ast.Assign) or sighting.tree.form != "parents":
+        if len(indices) < 2 or not isinstance(write, ast.Assign) or seen.tree.form != "parents":
             continue
         guard = file.parents[write]
         if not isinstance(guard, ast.If) or guard.body != [write] or guard.orelse:
             continue
         # The column may have an offset, for a prefix.
-        tested = names_in(indices[-1]) & names_in(guard.test)
-        if len(tested) != 1 or "ancestor" in names_in(function):
+        tested = variable_names(indices[-1]) & variable_names(guard.test)
+        if len(tested) != 1 or "ancestor" in variable_names(function):
             continue
         (parent,) = tested
         lines = [
             f"ancestor = {parent}",
             f"while {rewritten(file, guard.test, _as_ancestor(guard.test, parent))}:",
             f"    {rewritten(file, write, _as_ancestor(indices[-1], parent))}",
-            f"    ancestor = {sighting.tree_name}[ancestor]",
+            f"    ancestor = {seen.tree_name}[ancestor]",
         ]
         yield [replace_statement(file, guard, lines)]
 

@@ -5,25 +5,13 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from fixers.analysis.nodes import variable_names
+from fixers.analysis.tree_masks.places import shifts_in
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, bindings, last_name, own_nodes
 from fixers.syntax.parentheses import operand
-from fixers.tree_mask.rewrite import block, names_in, rewritten
-
-
-def shifts_in(function: Function) -> list[ast.BinOp]:
-    """The expressions that make a column's bit."""
-    return [
-        node
-        for node in own_nodes(function)
-        if isinstance(node, ast.BinOp)
-        and not isinstance(node.right, ast.Constant)
-        and (
-            isinstance(node.op, ast.LShift)
-            or (isinstance(node.op, ast.Pow) and ast.unparse(node.left) == "2")
-        )
-    ]
+from fixers.tree_mask.rewrite import block, rewritten
 
 
 def _word_size(file: SourceFile) -> str:
@@ -44,7 +32,7 @@ def _column(amount: ast.expr) -> ast.expr:
     if isinstance(amount, ast.BinOp) and isinstance(amount.op, ast.Mod | ast.BitAnd):
         return amount.left
     if isinstance(amount, ast.Call) and last_name(amount) == "min":
-        return next(arg for arg in amount.args if names_in(arg))
+        return next(arg for arg in amount.args if variable_names(arg))
     return amount
 
 
@@ -54,14 +42,14 @@ def _rounded_up(count: str, bits: str) -> str:
 
 def _counts(file: SourceFile, function: Function, bits: str) -> Iterator[list[Edit]]:
     """Round a count of words up."""
-    columns = names_in(*(shift.right for shift in shifts_in(function)))
+    columns = variable_names(*(shift.right for shift in shifts_in(function)))
     for node in own_nodes(function):
         match node:
             case ast.BinOp(
                 ast.Name() | ast.Call() | ast.Attribute() | ast.Subscript() as count,
                 ast.FloorDiv(),
                 size,
-            ) if ast.unparse(size) in (bits, "32") and not names_in(count) & columns:
+            ) if ast.unparse(size) in (bits, "32") and not variable_names(count) & columns:
                 whole = file.parents[node]
                 whole = whole if isinstance(whole, ast.Call) and last_name(whole) == "max" else node
                 yield [file.replace(whole, _rounded_up(file.code(count), bits))]

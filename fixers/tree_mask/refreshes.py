@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import NamedTuple
 
+from fixers.analysis.nodes import variable_names
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import decorators
 from fixers.syntax.names import Function, bindings, dotted, last_name
 from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
-from fixers.tree_mask.rewrite import names_in, rewritten
+from fixers.tree_mask.rewrite import rewritten
 
 KEEPS_ADDRESSES = re.compile(r"in[- ]place|graphs?\b|address|pointer|data_ptr", re.I)
 ALLOCATES = re.compile(r"zeros|ones|full|empty|eye")
@@ -43,7 +44,7 @@ def rebuilds(attributes: Attributes, tree: str) -> list[Refresh]:
     for _, method in attributes.methods:
         required = [name for name, default in parameters(method).items() if default is None][1:]
         writes = attributes.writes(method)
-        rebuilding = not method.decorator_list and not any(
+        is_procedure = not method.decorator_list and not any(
             isinstance(n, ast.Return) and n.value for n in ast.walk(method)
         )
         done = set().union(
@@ -54,7 +55,7 @@ def rebuilds(attributes: Attributes, tree: str) -> list[Refresh]:
             )
         )
         if (
-            rebuilding
+            is_procedure
             and method.name not in CONSTRUCTORS
             and writes - done
             and tree not in writes
@@ -113,7 +114,7 @@ def _constructor_steps(
             code = dedent(file.indent(statement.lineno) + code)
             parsed = ast.parse(code)
             own = set(bindings(parsed)) | {"self"}
-            needs = names_in(parsed) & set(bindings(constructor)) - own
+            needs = variable_names(parsed) & set(bindings(constructor)) - own
             measured = re.sub(rf"len\(self\.{tree}\)|self\.{tree}\.shape", "", code)
             sizes_only = (
                 tree in attributes.reads(parsed)
@@ -137,12 +138,12 @@ def _spellings(file: SourceFile, constructor: Function, tree: str) -> dict[str, 
             case ast.Assign([ast.Attribute() as target], value) | ast.AnnAssign(
                 ast.Attribute() as target, _, ast.expr() as value
             ):
-                given = names_in(value) & set(parameters(constructor)) - {"self"}
+                given = variable_names(value) & set(parameters(constructor)) - {"self"}
                 if isinstance(value, ast.Name) or (
                     target.attr.lstrip("_") == tree.lstrip("_") and len(given) == 1
                 ):
                     spelt.setdefault(dotted(value) or given.pop(), ast.unparse(target))
-            case ast.Assign([ast.Name(name)], value) if names_in(value) & set(
+            case ast.Assign([ast.Name(name)], value) if variable_names(value) & set(
                 bindings(constructor)
             ) <= {*spelt, "self"}:
                 parts = (n for n in ast.walk(value) if isinstance(n, ast.Name) and n.id in spelt)

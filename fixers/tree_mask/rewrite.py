@@ -1,24 +1,20 @@
-"""A candidate repair, before any run has checked it."""
+"""A candidate patch for a mask, and the edits that write statements in a file's own layout."""
 
 import ast
 from textwrap import indent
 from typing import NamedTuple
 
-from fixers.analysis.tree_masks.survey import Place
+from fixers.analysis.tree_masks.replay import ReplayTarget
 from fixers.proposal import REQUIRED, Edit, Role
 from fixers.source import SourceFile
 
 
-class Mend(NamedTuple):
+class MaskPatch(NamedTuple):
     title: str
     cause: str
     fix: str
     edits: list[Edit]
-    place: Place
-    """The function to call again with generated trees."""
-    subject: str | None
-    """Where that function finds the tree; None if it takes no whole tree."""
-    getters: tuple[str, ...] = ()
+    target: ReplayTarget
 
 
 def block(file: SourceFile, like: ast.stmt, lines: list[str]) -> str:
@@ -63,7 +59,3 @@ def rewritten(file: SourceFile, node: ast.expr | ast.stmt, texts: dict[ast.expr,
         first, last = file.span(part)
         code = code[: first - start] + texts[part] + code[last - start :]
     return code
-
-
-def names_in(*nodes: ast.AST) -> set[str]:
-    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fixers.analysis.tree_masks.survey import Place, Sighting, place_of, ran
+from fixers.analysis.tree_masks.failing_run import FailingRun
+from fixers.analysis.tree_masks.places import place_of, ran
+from fixers.analysis.tree_masks.replay import ReplayTarget, setter_subject
+from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.problem import Failure
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Role
 from fixers.source import Source, SourceFile
@@ -21,9 +24,9 @@ from fixers.tree_mask.refreshes import (
     rebuilds,
     without_allocation,
 )
-from fixers.tree_mask.rewrite import Mend, insert_after, insert_before, names_in
+from fixers.tree_mask.rewrite import MaskPatch, insert_after, insert_before
 
-_NOTICE = re.compile(
+_FOLLOW_UP = re.compile(
     r"self\.[\w.]+(\(\)| = (True|False|None))|self\.\w*(vers|rev|gen|epoch)\w* \+= 1"
 )
 
@@ -36,46 +39,47 @@ class Mutator(NamedTuple):
     owner: str = "self"
 
 
-def refreshing(
-    sightings: list[Sighting], failure: Failure, source: Source, places: list[Place]
-) -> Iterator[Mend]:
-    holders = dict.fromkeys(filter(None, map(_holder, sightings)))
+def refresh_patches(run: FailingRun) -> Iterator[MaskPatch]:
+    masks, failure, source = run.stale, run.failure, run.source
+    holders = dict.fromkeys(filter(None, map(_holder, masks)))
     for class_name, tree in holders:
         for cls in classes_named(source, class_name):
             if cls.file.path in failure.executed:
-                fixing = _Refreshing(Attributes(source, cls), tree, failure)
-                outside = [(source[place.path], place.function(source)) for place in places]
+                refresher = _Refresher(Attributes(source, cls), tree, failure)
+                outside = [(source[place.path], place.function(source)) for place in run.places]
                 in_place = bool(KEEPS_ADDRESSES.search(cls.file.code(cls.node)))
-                library = sightings[-1].array.library
+                library = masks[-1].array.library
                 for keep in (True, False) if in_place else (False,):
-                    yield from fixing.mends(outside, library if keep else None)
-                yield from fixing.imitations()
-    for sighting in {each.name: each for each in sightings}.values():
-        yield from _flagging(sighting, failure, source)
+                    yield from refresher.patches(outside, library if keep else None)
+                yield from refresher.like_other_mutators()
+    for seen in {each.name: each for each in masks}.values():
+        yield from _flagging(seen, failure, source)
 
 
-def _flagging(sighting: Sighting, failure: Failure, source: Source) -> Iterator[Mend]:
+def _flagging(seen: SeenMask, failure: Failure, source: Source) -> Iterator[MaskPatch]:
     """An object holds the tree, and beside it another that keeps the mask: reset that one."""
-    keeper, tree = sighting.name.rpartition(".")[0], sighting.tree_name.split(".")
-    cls = class_around(source[sighting.place.path], sighting.place.function(source))
+    keeper, tree = seen.name.rpartition(".")[0], seen.tree_name.split(".")
+    cls = class_around(source[seen.place.path], seen.place.function(source))
     if cls and keeper.startswith("self.") and tree[0] == "self" and len(tree) > 1:
-        for inner in classes_named(source, sighting.array.owner):
-            resets = invalidations(Attributes(source, inner), {sighting.name.rpartition(".")[2]})
+        for inner in classes_named(source, seen.array.owner):
+            resets = invalidations(Attributes(source, inner), {seen.name.rpartition(".")[2]})
             moved = [Refresh(r.code.replace("self", keeper, 1), frozenset()) for r in resets]
-            yield from _Refreshing(Attributes(source, cls), tree[1], failure, moved).mends([], None)
+            yield from _Refresher(Attributes(source, cls), tree[1], failure, moved).patches(
+                [], None
+            )
 
 
-def _holder(sighting: Sighting) -> tuple[str, str] | None:
+def _holder(seen: SeenMask) -> tuple[str, str] | None:
     """The class that keeps the mask, and its attribute that holds the tree."""
-    owner = sighting.name.rpartition(".")[0]
-    if owner and sighting.tree_name.startswith(f"{owner}."):
-        return sighting.array.owner, re.split(r"[.\[]", sighting.tree_name[len(owner) + 1 :])[0]
-    if "." in sighting.tree_name:
-        return sighting.tree_array.owner, sighting.tree_name.rpartition(".")[2]
+    owner = seen.name.rpartition(".")[0]
+    if owner and seen.tree_name.startswith(f"{owner}."):
+        return seen.array.owner, re.split(r"[.\[]", seen.tree_name[len(owner) + 1 :])[0]
+    if "." in seen.tree_name:
+        return seen.tree_array.owner, seen.tree_name.rpartition(".")[2]
     return None
 
 
-class _Refreshing:
+class _Refresher:
     def __init__(
         self, attributes: Attributes, tree: str, failure: Failure, resets: Sequence[Refresh] = ()
     ) -> None:
@@ -87,59 +91,47 @@ class _Refreshing:
         self._resets = [r for r in invalidations(attributes, derived) if tree not in r.writes]
         self._resets += resets
 
-    def mends(
+    def patches(
         self, outside: list[tuple[SourceFile, Function]], in_place: str | None
-    ) -> Iterator[Mend]:
+    ) -> Iterator[MaskPatch]:
         """`in_place` is the masks' library, where buffers must keep their addresses."""
         edits: list[Edit] = []
-        cured: list[tuple[Mutator, list[Refresh]]] = []
+        required: list[tuple[Mutator, list[Refresh]]] = []
         for mutator in self._mutators(outside):
             role: Role = (
                 REQUIRED if ran(self._failure, mutator.file, mutator.function) else OPTIONAL
             )
             missing = self._missing(mutator, in_place)
             edits += self._inserted(mutator, missing, role)
-            cured += [(mutator, missing)] if missing and role == REQUIRED else []
-        if not cured:
+            required += [(mutator, missing)] if missing and role == REQUIRED else []
+        if not required:
             return
-        (file, function, owner), missing = cured[0]
+        (file, function, owner), missing = required[0]
         added = ", ".join(f"`{step.code.splitlines()[0]}`" for step in missing)
         others = " The other functions that change the tree get the same." * any(
             not e.is_required for e in edits
         )
-        given = [name for name in parameters(function) if name != "self"]
-        yield Mend(
+        subject = setter_subject(function, f"self.{self._tree}") if owner == "self" else None
+        yield MaskPatch(
             title=f"Refresh the tree mask in {function.name}",
             cause=f"`{function.name}` changes `{self._tree}` but not what is derived from it",
             fix=f"Add {added} to `{function.name}`.{others}",
             edits=edits,
-            place=place_of(file, function),
-            subject=next((name for name in given if self._replaces_tree(function, name)), None)
-            if owner == "self"
-            else None,
-            getters=tuple(self._getters()),
+            target=ReplayTarget(place_of(file, function), subject, tuple(self._getters())),
         )
 
-    def imitations(self) -> Iterator[Mend]:
+    def like_other_mutators(self) -> Iterator[MaskPatch]:
         """Do what the class's other methods do once they have changed the tree."""
-        habits: dict[str, Refresh] = {}
+        follow_ups: dict[str, Refresh] = {}
         for file, function, _ in self._mutators([]):
             for statement in function.body[1:]:
                 code, writes = file.code(statement), self._attributes.writes(statement)
-                if _NOTICE.fullmatch(code) and self._tree not in writes:
-                    habits[code] = Refresh(code, frozenset(writes))
-        if habits:
-            yield from _Refreshing(
-                self._attributes, self._tree, self._failure, list(habits.values())
-            ).mends([], None)
-
-    def _replaces_tree(self, function: Function, name: str) -> bool:
-        assignments = (node for node in ast.walk(function) if isinstance(node, ast.Assign))
-        return any(
-            dotted(a.targets[0]) == f"self.{self._tree}"
-            and names_in(a.value) & set(parameters(function)) == {name}
-            for a in assignments
-        )
+                if _FOLLOW_UP.fullmatch(code) and self._tree not in writes:
+                    follow_ups[code] = Refresh(code, frozenset(writes))
+        if follow_ups:
+            yield from _Refresher(
+                self._attributes, self._tree, self._failure, list(follow_ups.values())
+            ).patches([], None)
 
     def _getters(self) -> Iterator[str]:
         kept = set[str]().union(*(reset.writes | reset.reads for reset in self._resets))

@@ -4,19 +4,14 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from fixers.analysis.tree_masks.survey import Sighting
+from fixers.analysis.nodes import variable_names
+from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.calls import argument
 from fixers.syntax.names import Function, dotted, last_name, own_nodes, qualified
 from fixers.tree_mask.fills import Cell, fill_loop, unused
-from fixers.tree_mask.rewrite import (
-    insert_after,
-    insert_before,
-    names_in,
-    replace_statement,
-    rewritten,
-)
+from fixers.tree_mask.rewrite import insert_after, insert_before, replace_statement, rewritten
 
 
 def _is_triangle(node: ast.AST) -> bool:
@@ -31,26 +26,26 @@ def _is_triangle(node: ast.AST) -> bool:
     )
 
 
-def _cell_values(file: SourceFile, cell: ast.expr, sighting: Sighting) -> list[tuple[str, str]]:
+def _cell_values(file: SourceFile, cell: ast.expr, seen: SeenMask) -> list[tuple[str, str]]:
     """The two values that a comprehension's cell takes, in both orders."""
     if isinstance(cell, ast.IfExp):
         values = file.code(cell.body), file.code(cell.orelse)
     else:
-        values = ("True", "False") if "True" in str(sighting.array.cells[0]) else ("1", "0")
+        values = ("True", "False") if "True" in str(seen.array.cells[0]) else ("1", "0")
     return [values, values[::-1]]
 
 
-def _blank(file: SourceFile, triangle: ast.expr, sighting: Sighting) -> Iterator[tuple[str, str]]:
+def _blank(file: SourceFile, triangle: ast.expr, seen: SeenMask) -> Iterator[tuple[str, str]]:
     """Code for a mask like the triangle with every cell closed, and the value that opens one."""
     code = file.code(triangle)
-    on, off = ("True", "False") if "bool" in code or sighting.array.dtype == "bool" else ("1", "0")
+    on, off = ("True", "False") if "bool" in code or seen.array.dtype == "bool" else ("1", "0")
     if isinstance(triangle, ast.ListComp) and isinstance(triangle.elt, ast.ListComp):
         cell = triangle.elt.elt
         counters = {loop.target: "_" for loop in (*triangle.generators, *triangle.elt.generators)}
-        for opened, closed in _cell_values(file, cell, sighting):
+        for opened, closed in _cell_values(file, cell, seen):
             yield rewritten(file, triangle, {cell: closed} | counters), opened
     elif not isinstance(triangle, ast.Call) or not isinstance(triangle.func, ast.Attribute):
-        library = "np" if sighting.array.library == "numpy" else "torch"
+        library = "np" if seen.array.library == "numpy" else "torch"
         yield f"{library}.zeros_like({code})", "True"
         yield f"{library}.ones_like({code})", "False"
     elif triangle.func.attr == "tri" and triangle.args:
@@ -82,32 +77,30 @@ def _cell(mask: str, value: str, nested: bool = False) -> Cell:
     return lambda row, column: f"{mask}[{row}{between}{column}] = {value}"
 
 
-def _node_count(sighting: Sighting) -> str:
-    assert sighting.fit
-    extra = len(sighting.fit.tree) - len(sighting.tree_array.cells)
-    return f"len({sighting.tree_name})" + {0: "", 1: " + 1", -1: " - 1"}.get(extra, "")
+def _node_count(seen: SeenMask) -> str:
+    assert seen.fit
+    extra = len(seen.fit.tree) - len(seen.tree_array.cells)
+    return f"len({seen.tree_name})" + {0: "", 1: " + 1", -1: " - 1"}.get(extra, "")
 
 
 def _with_prefix(
-    file: SourceFile, triangle: ast.expr, sighting: Sighting, name: str, taken: set[str]
+    file: SourceFile, triangle: ast.expr, seen: SeenMask, name: str, taken: set[str]
 ) -> Iterator[tuple[str, list[str]]]:
     """The triangle is right for a prefix, so only the tree's block is filled anew."""
-    count, view = _node_count(sighting), unused("block", taken | {name})
+    count, view = _node_count(seen), unused("block", taken | {name})
     start = f"-{count}" if count.endswith(")") else f"-({count})"
     code = file.code(triangle)
     pairs = [("0", 'float("-inf")')] if "inf" in code else [("True", "False"), ("False", "True")]
     for opened, closed in pairs:
-        fill = fill_loop(sighting, _cell(view, opened), taken)
+        fill = fill_loop(seen, _cell(view, opened), taken)
         yield code, [f"{view} = {name}[{start}:, {start}:]", f"{view}[:] = {closed}", *fill]
 
 
-def triangle_edits(
-    file: SourceFile, function: Function, sighting: Sighting
-) -> Iterator[list[Edit]]:
+def triangle_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
     for triangle in own_nodes(function):
         if not isinstance(triangle, ast.expr) or not _is_triangle(triangle):
             continue
-        statement, taken = file.statement_of(triangle), names_in(function)
+        statement, taken = file.statement_of(triangle), variable_names(function)
         assigned = (
             isinstance(statement, ast.Assign)
             and statement.value is triangle
@@ -116,11 +109,11 @@ def triangle_edits(
         name = assigned or unused("mask", taken)
         nested = isinstance(triangle, ast.ListComp)
         options = [
-            (blank, fill_loop(sighting, _cell(name, opened, nested), taken))
-            for blank, opened in _blank(file, triangle, sighting)
+            (blank, fill_loop(seen, _cell(name, opened, nested), taken))
+            for blank, opened in _blank(file, triangle, seen)
         ]
-        if sighting.fit and sighting.fit.column:
-            options += _with_prefix(file, triangle, sighting, name, taken)
+        if seen.fit and seen.fit.column:
+            options += _with_prefix(file, triangle, seen, name, taken)
         for blank, fill in options:
             if assigned:
                 yield [file.replace(triangle, blank), insert_after(file, statement, fill)]
@@ -137,9 +130,7 @@ def triangle_edits(
                 ]
 
 
-def appended_edits(
-    file: SourceFile, function: Function, sighting: Sighting
-) -> Iterator[list[Edit]]:
+def appended_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
     """Where a loop only appends a row for each node, start from closed rows and fill them."""
     for pair in pairwise(function.body):
         match pair:
@@ -152,13 +143,13 @@ def appended_edits(
                 ) as loop,
             ) if dotted(rows) == name:
                 counters = {inner.target: "_" for inner in row.generators}
-                taken = names_in(*(s for s in function.body if s is not loop)) | {
-                    sighting.tree_name
+                taken = variable_names(*(s for s in function.body if s is not loop)) | {
+                    seen.tree_name
                 }
-                for opened, closed in _cell_values(file, row.elt, sighting):
+                for opened, closed in _cell_values(file, row.elt, seen):
                     blank = rewritten(file, row, {row.elt: closed} | counters)
-                    fill = fill_loop(sighting, _cell(name, opened, nested=True), taken)
+                    fill = fill_loop(seen, _cell(name, opened, nested=True), taken)
                     yield [
-                        file.replace(empty, f"[{blank} for _ in range({_node_count(sighting)})]"),
+                        file.replace(empty, f"[{blank} for _ in range({_node_count(seen)})]"),
                         replace_statement(file, loop, fill),
                     ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fixers.examples import Example, examples_of
+from fixers.examples import FixerExample, examples_of
 from fixers.registry import installed, is_built_in
 from tests.fixers.model.test_replies import block
 from tests.repos import commit, make_repo, project
@@ -15,7 +15,7 @@ from workers.trials.options import RepairOptions
 # The model's page shows no example, as its patch depends on the model. Here the reply is scripted.
 GOOD = "    return sorted(values)[len(values) // 2]\n"
 BAD = "    return values[len(values) // 2]\n"
-MODEL_EXAMPLE = Example(
+MODEL_EXAMPLE = FixerExample(
     name="scripted-reply",
     about="The model sorts the values.",
     before={

@@ -51,7 +51,7 @@ _PLAIN_DECORATORS = _names("property staticmethod classmethod override final")
 _PLAIN_BASES = _names("object ABC NamedTuple Generic Enum IntEnum StrEnum")
 _OPAQUE = (ast.Await, ast.Yield, ast.YieldFrom, ast.AsyncFor, ast.With, ast.AsyncWith)
 _REBINDING = (ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.ClassDef)
-_MOST_NAMESAKES = 8
+_MOST_SAME_NAME = 8
 _MOST_DEPTH = 4
 
 
@@ -187,7 +187,7 @@ class Effects:
             or (
                 name in self._defining
                 and name not in self.properties
-                and not _is_library_verb(name)
+                and not _is_library_method(name)
             )
         ):
             return self._methods(name)
@@ -196,7 +196,7 @@ class Effects:
     def _methods(self, name: str) -> Effect:
         """The worst of the repository's methods of this name, since the receiver may be any."""
         files = self._defining.get(name, [])
-        if len(files) > _MOST_NAMESAKES:
+        if len(files) > _MOST_SAME_NAME:
             return Effect.UNKNOWN
         methods = (
             self._function(file, node)
@@ -256,7 +256,7 @@ def _is_logging(method: ast.Attribute) -> bool:
     return method.attr in _LOG_LEVELS and "log" in (last_name(method.value) or "").lower()
 
 
-def _is_library_verb(name: str) -> bool:
+def _is_library_method(name: str) -> bool:
     """Whether a built-in container or a stream has such a method, whatever the repository has."""
     verbs = name.endswith("_") or re.match(r"read|write|recv|send|put|next|close|wait|run", name)
     return bool(verbs) or any(hasattr(kind, name) for kind in (list, dict, set))

@@ -9,14 +9,14 @@ from fixers.analysis.checks import Guard
 from fixers.analysis.dead_checks import logic
 from fixers.analysis.dead_checks.effects import Effect, builtin_name
 from fixers.analysis.dead_checks.logic import Formula, Term
-from fixers.analysis.dead_checks.state import State
+from fixers.analysis.dead_checks.state import PathState
 from fixers.analysis.dead_checks.terms import Terms
 from fixers.analysis.dead_checks.variables import bound_by, is_number
 from fixers.syntax.classes import ancestry, class_around
 from fixers.syntax.names import dotted, last_name
 
 _NEVER_SWALLOW = ("open", "no_grad", "inference_mode", "autocast", "lock")
-_OBSERVERS = frozenset(
+_SPECIAL_METHODS = frozenset(
     f"__{name}__"
     for name in (
         "setattr",
@@ -36,7 +36,7 @@ _OBSERVERS = frozenset(
 class Arrived(Exception):
     """Ends the walk at the check. Loops are summarised, so it is reached only once."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PathState) -> None:
         self.state = state
 
 
@@ -46,9 +46,9 @@ class Walk:
         self._terms = terms
         self._file = check.file
 
-    def state_at_check(self) -> State | None:
+    def state_at_check(self) -> PathState | None:
         """What is known just before the check; None if no path leads there."""
-        state = State()
+        state = PathState()
         for name, hint in self._terms.variables.hints.items():
             if hint == "int":
                 value = self._terms.logic.observed(self._terms.read(name, state))
@@ -63,7 +63,7 @@ class Walk:
             return arrival.state
         return None
 
-    def _block(self, statements: Sequence[ast.stmt], state: State | None) -> State | None:
+    def _block(self, statements: Sequence[ast.stmt], state: PathState | None) -> PathState | None:
         for statement in statements:
             if state is None:
                 break
@@ -72,7 +72,7 @@ class Walk:
             state = self._statement(statement, state)
         return state
 
-    def _statement(self, node: ast.stmt, state: State) -> State | None:
+    def _statement(self, node: ast.stmt, state: PathState) -> PathState | None:
         match node:
             case ast.Return() | ast.Raise() | ast.Break() | ast.Continue():
                 return None
@@ -122,7 +122,7 @@ class Walk:
         changed = {dotted(owner) or "" for owner in owners} & self._terms.variables.private
         return bound_by(*(part for part in parts if part not in inner)) | changed
 
-    def _forget(self, state: State, *nodes: ast.AST) -> None:
+    def _forget(self, state: PathState, *nodes: ast.AST) -> None:
         """Drop what may no longer hold once any part of the code has run, any number of times."""
         names = self._touched(*nodes)
         unknown = self._terms.effects.of(self._file, *nodes) is Effect.UNKNOWN
@@ -134,11 +134,11 @@ class Walk:
                 self._terms.logic.facts.append(logic.is_exactly(value, list, dict, set))
             self._bind(name, value, state)
 
-    def _bind(self, name: str, value: Term, state: State) -> None:
+    def _bind(self, name: str, value: Term, state: PathState) -> None:
         self._terms.rebindings += 1
         state.bind(name, value)
 
-    def _decide(self, test: ast.expr, state: State, guard: Formula) -> Formula:
+    def _decide(self, test: ast.expr, state: PathState, guard: Formula) -> Formula:
         outcome = z3.FreshBool()
         if self._is_simple(test):
             self._terms.logic.premise(test.lineno, outcome == self._terms.test(test, state, guard))
@@ -149,7 +149,7 @@ class Walk:
             self._forget(state, test)
         return outcome
 
-    def _evaluate(self, node: ast.expr, state: State) -> Term:
+    def _evaluate(self, node: ast.expr, state: PathState) -> Term:
         if self._is_simple(node):
             return self._terms.value(node, state)
         if isinstance(node, ast.IfExp):
@@ -167,13 +167,13 @@ class Walk:
         self._forget(state, node)
         return self._terms.described(node, self._terms.logic.fresh())
 
-    def _either(self, holds: Formula, first: ast.expr, second: ast.expr, state: State) -> Term:
+    def _either(self, holds: Formula, first: ast.expr, second: ast.expr, state: PathState) -> Term:
         values = (self._evaluate(side, state.fork(z3.BoolVal(True))) for side in (first, second))
         chosen = z3.If(holds, *values)
         self._forget(state, first, second)
         return chosen
 
-    def _assign(self, node: ast.stmt, state: State) -> bool:
+    def _assign(self, node: ast.stmt, state: PathState) -> bool:
         """Follow a plain assignment. False for any other statement."""
         match node:
             case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
@@ -203,7 +203,7 @@ class Walk:
         return (
             target.attr not in self._terms.effects.properties
             and all(isinstance(self._file.parents[use], ast.Attribute | ast.Return) for use in uses)
-            and not any(_OBSERVERS & set(owner.members) for owner in owners)
+            and not any(_SPECIAL_METHODS & set(owner.members) for owner in owners)
             and not any(
                 isinstance(getattr(bound, "value", None), ast.Call)
                 for owner in owners
@@ -211,7 +211,7 @@ class Walk:
             )
         )
 
-    def _merge(self, first: State | None, second: State | None) -> State | None:
+    def _merge(self, first: PathState | None, second: PathState | None) -> PathState | None:
         """The state after either of two, which exclude each other."""
         if first is None or second is None:
             return first or second
@@ -229,7 +229,7 @@ class Walk:
             merged.fields[name] = z3.If(first.path, first.field_of(name), second.field_of(name))
         return merged
 
-    def _loop(self, node: ast.For | ast.AsyncFor | ast.While, state: State) -> State | None:
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While, state: PathState) -> PathState | None:
         bounds = None if isinstance(node, ast.While) else self._range(node.iter, state)
         self._forget(state, node)
         inside = state.fork(z3.FreshBool())
@@ -259,7 +259,7 @@ class Walk:
             state.assume(z3.Not(self._decide(node.test, state, z3.BoolVal(True))))
         return state
 
-    def _range(self, node: ast.expr, state: State) -> list[Term] | None:
+    def _range(self, node: ast.expr, state: PathState) -> list[Term] | None:
         if not isinstance(node, ast.Call) or builtin_name(self._file, node.func) != "range":
             return None
         if (
@@ -272,7 +272,7 @@ class Walk:
             -2:
         ]
 
-    def _try(self, node: ast.Try, state: State) -> State | None:
+    def _try(self, node: ast.Try, state: PathState) -> PathState | None:
         completes = z3.FreshBool()
         failed = state.fork(z3.Not(completes))
         self._forget(failed, *node.body)
@@ -288,7 +288,7 @@ class Walk:
             self._block(node.finalbody, state)
         return self._block(node.finalbody, after)
 
-    def _with(self, node: ast.With | ast.AsyncWith, state: State) -> State | None:
+    def _with(self, node: ast.With | ast.AsyncWith, state: PathState) -> PathState | None:
         self._forget(state, *node.items)
         state.disturb()
         completes = z3.FreshBool()

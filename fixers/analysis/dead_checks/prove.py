@@ -74,7 +74,7 @@ class Prover:
                 "its condition may have a side effect, or give another answer each time"
             )
         terms = Terms(check.file, check.function, self._effects, self._constants)
-        terms.steady = set(given.arguments) if given else set()
+        terms.unchanging = set(given.arguments) if given else set()
         state = Walk(check, terms).state_at_check()
         if state is None:
             return Unproved("the paths that lead to it could not be followed")

@@ -22,7 +22,7 @@ def scan(source: Source, paths: Iterable[str]) -> Iterator[DeadPlace]:
     """The asserts and raises in `paths`; the rest of `source` tells what their calls do."""
     prover = Prover(source)
     for check in (check for path in paths for check in guard_clauses(source[path])):
-        if check.raises and not _is_backstop(check) and _has_a_past(check):
+        if check.raises and not _is_backstop(check) and _has_earlier_test(check):
             proof = prover.prove(check)
             if isinstance(proof, Proof) and not proof.doubts:
                 yield DeadPlace(
@@ -39,7 +39,7 @@ def _is_backstop(check: Guard) -> bool:
     return bool(check.branch) and not check.fires_when
 
 
-def _has_a_past(check: Guard) -> bool:
+def _has_earlier_test(check: Guard) -> bool:
     """Whether earlier code tests or sets anything that the check reads: a cheap first sieve."""
 
     def read(node: ast.AST) -> set[str | None]:

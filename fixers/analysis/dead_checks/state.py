@@ -17,7 +17,7 @@ class Binding(NamedTuple):
 
 
 @dataclass
-class State:
+class PathState:
     path: Formula = field(default_factory=lambda: z3.BoolVal(True))
     """Holds whenever this point is reached."""
     names: dict[str, Binding] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class State:
     def assume(self, fact: Formula) -> None:
         self.path = z3.And(self.path, fact)
 
-    def fork(self, fact: Formula) -> "State":
+    def fork(self, fact: Formula) -> "PathState":
         path = z3.And(self.path, fact)
         return replace(self, path=path, names=dict(self.names), fields=dict(self.fields))
 

@@ -11,7 +11,7 @@ from fixers.analysis.dead_checks.arithmetic import arithmetic
 from fixers.analysis.dead_checks.constants import BUILTIN_TYPES, DISPLAYS, Constants
 from fixers.analysis.dead_checks.effects import Effect, Effects, builtin_name
 from fixers.analysis.dead_checks.logic import VALUE, Formula, Logic, Term, applied
-from fixers.analysis.dead_checks.state import Binding, State
+from fixers.analysis.dead_checks.state import Binding, PathState
 from fixers.analysis.dead_checks.variables import Variables, variables_of
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, dotted
@@ -37,10 +37,10 @@ class Terms:
         self.constants = constants
         self.variables: Variables = variables_of(file, function)
         self.logic = Logic()
-        self.steady: set[str] = set()
+        self.unchanging: set[str] = set()
         """Names whose objects are taken not to change."""
         self.rebindings = 0
-        self._handled = self.variables.with_aliases(self._changed_in_place(function))
+        self._mutated = self.variables.with_aliases(self._changed_in_place(function))
 
     def _changed_in_place(self, function: Function) -> set[str]:
         """Names that may hold a tensor, say, even if they are compared with a number."""
@@ -55,17 +55,17 @@ class Terms:
                 owners.append(node.value)
         return {owner.id for owner in owners if isinstance(owner, ast.Name)}
 
-    def read(self, name: str, state: State) -> Term:
+    def read(self, name: str, state: PathState) -> Term:
         if name not in self.variables.local:
             bound = state.names.get(name)
             current = bound and bound.epoch == state.epoch
             return bound.value if bound and current else z3.Const(f"{name} at {state.epoch}", VALUE)
         value, epoch = state.names.get(name) or Binding(z3.Const(name, VALUE), 0)
-        if epoch == state.epoch or name in self.steady - self._handled:
+        if epoch == state.epoch or name in self.unchanging - self._mutated:
             return value
         later = applied(f"{name} at {state.epoch}", self.logic.observed(value))
         fixed = [logic.is_exactly(value, *_IMMUTABLE), logic.is_int(value)]
-        if name not in self._handled:
+        if name not in self._mutated:
             fixed += [logic.is_number(value), logic.is_atom(value)]
         self.logic.facts += [
             logic.kind(later) == logic.kind(value),
@@ -74,7 +74,7 @@ class Terms:
         state.bind(name, later)
         return later
 
-    def test(self, node: ast.expr, state: State, guard: Formula | None = None) -> Formula:
+    def test(self, node: ast.expr, state: PathState, guard: Formula | None = None) -> Formula:
         """Whether `node` is true. `guard` is when it gets evaluated, if that is known."""
         match node:
             case ast.BoolOp(op, operands):
@@ -99,7 +99,7 @@ class Terms:
                 return self._isinstance(self.value(subject, state), classes, state)
         return logic.truth(self.logic.observed(self.value(node, state)))
 
-    def _isinstance(self, value: Term, classes: ast.expr, state: State) -> Formula:
+    def _isinstance(self, value: Term, classes: ast.expr, state: PathState) -> Formula:
         match classes:
             case ast.Tuple(members):
                 return z3.Or([self._isinstance(value, member, state) for member in members])
@@ -110,7 +110,12 @@ class Terms:
         return logic.truth(applied("isinstance", value, self.value(classes, state)))
 
     def _compare(
-        self, first: ast.expr, op: ast.cmpop, second: ast.expr, state: State, guard: Formula | None
+        self,
+        first: ast.expr,
+        op: ast.cmpop,
+        second: ast.expr,
+        state: PathState,
+        guard: Formula | None,
     ) -> Formula:
         left, right = self.value(first, state), self.value(second, state)
         if isinstance(op, ast.Eq | ast.NotEq):
@@ -138,7 +143,7 @@ class Terms:
         return z3.And(facts)
 
     def _identical(
-        self, first: ast.expr, second: ast.expr, left: Term, right: Term, state: State
+        self, first: ast.expr, second: ast.expr, left: Term, right: Term, state: PathState
     ) -> Formula:
         if isinstance(second, ast.Constant) and second.value is None:
             return logic.is_exactly(self.logic.observed(left), type(None))
@@ -152,7 +157,7 @@ class Terms:
         label = f"{dotted(first)} is {dotted(second)} {self.rebindings} {state.moment}"
         return logic.truth(applied(label, left, right))
 
-    def _member(self, value: Term, node: ast.expr, collection: Term, state: State) -> Formula:
+    def _member(self, value: Term, node: ast.expr, collection: Term, state: PathState) -> Formula:
         file, shown = self.constants.value(self.file, node) or (self.file, node)
         if (
             isinstance(shown, ast.Call)
@@ -180,7 +185,7 @@ class Terms:
                 return self.logic.literal(-number)
         return None
 
-    def value(self, node: ast.expr, state: State) -> Term:
+    def value(self, node: ast.expr, state: PathState) -> Term:
         if (fixed := self._fixed(self.file, node)) is not None:
             return fixed
         match node:
@@ -206,7 +211,7 @@ class Terms:
                     return self._builtin(node, builtin, state)
         return self._opaque(node, state)
 
-    def _builtin(self, call: ast.Call, name: str, state: State) -> Term:
+    def _builtin(self, call: ast.Call, name: str, state: PathState) -> Term:
         match name, [self.logic.observed(self.value(arg, state)) for arg in call.args]:
             case "len", [value]:
                 length = self.logic.observed(applied("len", value))
@@ -229,7 +234,7 @@ class Terms:
                 return result
         return self._opaque(call, state)
 
-    def _opaque(self, node: ast.expr, state: State) -> Term:
+    def _opaque(self, node: ast.expr, state: PathState) -> Term:
         """A value that depends only on the names that `node` reads, and on the moment."""
         if self.effects.of(self.file, node) is not Effect.PURE:
             return self.described(node, self.logic.fresh())

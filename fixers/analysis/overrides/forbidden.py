@@ -36,7 +36,7 @@ def proposals(refusal: Refusal, source: Source, lab: Lab, fixer: str) -> list[Pr
     for offender in refusal.offenders:
         for name, base in _guarded(refusal, source, offender):
             hooks = likeliest_hooks(source, base, name, offender, refusal.said)
-            moves = [Move(source, base, name, hook, offender) for hook in hooks]
+            moves = [HookRename(source, base, name, hook, offender) for hook in hooks]
             for move in moves:
                 move.check(move.first)
             if moves:
@@ -64,7 +64,7 @@ def _guarded(refusal: Refusal, source: Source, offender: Class) -> list[tuple[st
 
 
 @dataclass(frozen=True)
-class Move:
+class HookRename:
     """The move of `name` to `hook` in the subclasses of `base`."""
 
     source: Source
@@ -196,7 +196,7 @@ class Move:
             fixer=fixer,
             title=title(
                 f"Rename `{self.first.name}.{name}` to `{hook}`",
-                "Move a forbidden override to its hook",
+                "HookRename a forbidden override to its hook",
             ),
             root_cause=f"`{self.first.name}` overrides `{wrapper}`, which the base class forbids: "
             f"subclasses supply `{hook}`.",
@@ -222,7 +222,7 @@ class Move:
         return f"`{cls.name}` and its base's wrapper both run `{min(steps)}`, now in one call."
 
 
-def _opts_out(cls: Class, refusal: Refusal, move: Move) -> bool:
+def _opts_out(cls: Class, refusal: Refusal, move: HookRename) -> bool:
     """Whether a class sets something that the guard reads, and that the failing class does not."""
     flags = {name for name in cls.members if not cls.method(name)} | {cls.name}
     unusual = flags - {move.name, move.first.name, *move.first.members}

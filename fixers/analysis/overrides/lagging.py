@@ -29,7 +29,7 @@ from fixers.wording import listed
 
 
 @dataclass(frozen=True)
-class Lag:
+class MissedRename:
     """`base` calls `new` where `offender` still supplies `old`."""
 
     source: Source
@@ -118,7 +118,7 @@ def _missing(refusal: Refusal, source: Source, offender: Class) -> Iterator[tupl
 
 def _lag(
     refusal: Refusal, source: Source, lab: Lab, base: Class, offender: Class, new: str
-) -> Lag | None:
+) -> MissedRename | None:
     above = ancestry(source, base)
     own = [cls for cls in ancestry(source, offender) if cls not in above]
     orphans = {
@@ -138,18 +138,18 @@ def _lag(
                     f"{revision.label} and no rename of one of its methods."
                 )
             evidence = f"`{base.name}.{former[0]}` became `{new}` in {revision.label}."
-            return Lag(source, base, offender, former[0], new, evidence)
+            return MissedRename(source, base, offender, former[0], new, evidence)
     wanted = base.method(new)
     assert wanted
     alike = [old for old, found in orphans.items() if _shape(*found) == _shape(base, wanted)]
     told = [old for old in alike if old in refusal.said | names_in(ast.unparse(base.node))]
     if len(told) == 1 and told[0] in refusal.said:
-        return Lag(source, base, offender, told[0], new, "The error names both methods.")
+        return MissedRename(source, base, offender, told[0], new, "The error names both methods.")
     unused = [old for old in alike if not _is_used_elsewhere(source, own, old)]
     similar = [old for old in alike if likeness(old, new) >= 0.6]
     for choice in (told, [old for old in similar if old in unused], unused, similar):
         if len(choice) == 1:
-            return Lag(source, base, offender, choice[0], new, None)
+            return MissedRename(source, base, offender, choice[0], new, None)
     return None
 
 
@@ -168,7 +168,7 @@ def _is_used_elsewhere(source: Source, own: list[Class], name: str) -> bool:
     )
 
 
-def _require_use(lag: Lag, edits: tuple[Edit, ...], lab: Lab) -> None:
+def _require_use(lag: MissedRename, edits: tuple[Edit, ...], lab: Lab) -> None:
     """A guessed rename counts only if the base class is then seen to call the method."""
     first = lag.classes[0]
     method = first.method(lag.old)

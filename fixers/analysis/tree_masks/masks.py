@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from fixers.analysis.tree_masks.trees import Array, Tree
+from fixers.analysis.tree_masks.trees import Array, DraftTree
 
 Kind = Literal["dense", "packed", "offsets"]
 
 
-class View(NamedTuple):
+class MaskView(NamedTuple):
     """One reading of an array."""
 
     kind: Kind
@@ -29,8 +29,8 @@ class View(NamedTuple):
 class Fit(NamedTuple):
     """A view laid over a tree's nodes."""
 
-    view: View
-    tree: Tree
+    view: MaskView
+    tree: DraftTree
     rows: tuple[int, ...]
     column: int = 0
     """Where the tree's block starts: the columns before it are a prefix."""
@@ -52,31 +52,31 @@ def _word_sizes(array: Array) -> list[int]:
     return sorted({int(digits), min(int(digits), 32)}) if digits.isdecimal() else [32, 64]
 
 
-def _vector(cells: list[Any], array: Array, slot: int | None) -> Iterator[View]:
+def _vector(cells: list[Any], array: Array, slot: int | None) -> Iterator[MaskView]:
     if cells and all(type(cell) is int for cell in cells) and "float" not in array.dtype:
-        yield View("offsets", slot, tuple(cell - min(cells) for cell in cells))
+        yield MaskView("offsets", slot, tuple(cell - min(cells) for cell in cells))
         wide = (
             max(32, max(cells).bit_length()) if array.library == "list" else _word_sizes(array)[-1]
         )
-        yield View("packed", slot, tuple(cell % (1 << wide) for cell in cells), wide)
+        yield MaskView("packed", slot, tuple(cell % (1 << wide) for cell in cells), wide)
 
 
-def _matrix(cells: list[list[Any]], array: Array, slot: int | None) -> Iterator[View]:
+def _matrix(cells: list[list[Any]], array: Array, slot: int | None) -> Iterator[MaskView]:
     values, width = {cell for row in cells for cell in row}, len(cells[0])
     if values <= {0, "-inf"}:
-        yield View("dense", slot, tuple(_bits(c == 0 for c in row) for row in cells), width)
+        yield MaskView("dense", slot, tuple(_bits(c == 0 for c in row) for row in cells), width)
     if values <= {0, 1}:
         for inverted in (False, True):
             rows = tuple(_bits(bool(cell) != inverted for cell in row) for row in cells)
-            yield View("dense", slot, rows, width)
+            yield MaskView("dense", slot, rows, width)
     if all(type(value) is int for value in values) and "float" not in array.dtype:
         for bits in _word_sizes(array):
             words = (sum(c % (1 << bits) << n * bits for n, c in enumerate(row)) for row in cells)
-            yield View("packed", slot, tuple(words), width * bits)
+            yield MaskView("packed", slot, tuple(words), width * bits)
 
 
-def views_of(array: Array) -> list[View]:
-    def within(cells: list[Any], slot: int | None) -> Iterator[View]:
+def views_of(array: Array) -> list[MaskView]:
+    def within(cells: list[Any], slot: int | None) -> Iterator[MaskView]:
         if not cells or not all(isinstance(row, list) and row for row in cells):
             yield from _vector(cells, array, slot)
             return
@@ -89,7 +89,7 @@ def views_of(array: Array) -> list[View]:
     return [] if array.library == "dict" else list(within(array.cells, None))
 
 
-def fits(view: View, tree: Tree) -> Iterator[Fit]:
+def fits(view: MaskView, tree: DraftTree) -> Iterator[Fit]:
     """Each way to lay the tree on the view: beside a prefix, or in a corner of a larger buffer."""
     for layout in filter(len, tree.layouts):
         count, spare = len(layout), len(view.rows) - len(layout)
@@ -116,7 +116,7 @@ def fits(view: View, tree: Tree) -> Iterator[Fit]:
                 )
 
 
-def best_fit(views: list[View], tree: Tree, slot: int | None = None) -> Fit | None:
+def best_fit(views: list[MaskView], tree: DraftTree, slot: int | None = None) -> Fit | None:
     """The reading that is closest to the tree; None if the array cannot hold it."""
     options = [
         fit

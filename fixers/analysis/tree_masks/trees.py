@@ -22,7 +22,7 @@ class Array(Frozen):
 
 
 @dataclass(frozen=True)
-class Tree:
+class DraftTree:
     parents: tuple[int, ...]
     """-1 for a root. Several make a forest, below a root that is left out."""
     form: Form = "parents"
@@ -54,12 +54,12 @@ class Tree:
         return [row.bit_count() - 1 for row in self.closure]
 
     @cached_property
-    def layouts(self) -> list["Tree"]:
+    def layouts(self) -> list["DraftTree"]:
         """The node orders that a mask may have: as written, with a root added, or without it."""
-        rooted = Tree((-1, *(parent + 1 for parent in self.parents)))
+        rooted = DraftTree((-1, *(parent + 1 for parent in self.parents)))
         if self.parents.count(-1) > 1 or self.parents[0] != -1:
             return [self, rooted]
-        rootless = Tree(tuple(parent - 1 for parent in self.parents[1:]))
+        rootless = DraftTree(tuple(parent - 1 for parent in self.parents[1:]))
         return [self, rootless, *([rooted] if self.form == "parents" else [])]
 
     def written(self, parents: tuple[int, ...]) -> list[Any]:
@@ -75,7 +75,7 @@ class Tree:
             edges = [[parents[node], node] for node in nodes[1:]]
             return edges if self.root_mark == -1 else [edge[::-1] for edge in edges]
         if self.form == "closure":
-            return [[bool(row >> node & 1) for node in nodes] for row in Tree(parents).closure]
+            return [[bool(row >> node & 1) for node in nodes] for row in DraftTree(parents).closure]
         marked = [self.root_mark if parent < 0 else parent for parent in parents]
         values: list[Any] = children if self.form == "children" else marked
         return [list(item) for item in enumerate(values)] if self.keyed else values
@@ -87,17 +87,17 @@ def _are_indices(values: Any) -> bool:
 
 def _checked(
     parents: list[int], form: Form, root_mark: int | None = -1, keyed: bool = False
-) -> Tree | None:
+) -> DraftTree | None:
     for start in range(len(parents)):
         node, steps = start, 0
         while node != -1:
             if not 0 <= node < len(parents) or steps > len(parents):
                 return None
             node, steps = parents[node], steps + 1
-    return Tree(tuple(parents), form, root_mark, keyed) if parents else None
+    return DraftTree(tuple(parents), form, root_mark, keyed) if parents else None
 
 
-def _from_parents(cells: list[Any], keyed: bool = False) -> Tree | None:
+def _from_parents(cells: list[Any], keyed: bool = False) -> DraftTree | None:
     if not cells or not all(cell is None or type(cell) is int for cell in cells):
         return None
     if None in cells or -1 in cells:
@@ -109,7 +109,7 @@ def _from_parents(cells: list[Any], keyed: bool = False) -> Tree | None:
     return _checked([-1, *cells[1:]], "parents", 0, keyed) if ordered and len(cells) > 2 else None
 
 
-def _from_choices(cells: list[list[int]]) -> Tree | None:
+def _from_choices(cells: list[list[int]]) -> DraftTree | None:
     explicit = cells[0] == []
     paths = [tuple(path) for path in (cells if explicit else [[], *cells])]
     nodes = {path: node for node, path in enumerate(paths)}
@@ -120,14 +120,14 @@ def _from_choices(cells: list[list[int]]) -> Tree | None:
 
 def _from_links(
     links: list[tuple[int, int]], count: int, form: Form, mark: int = -1, keyed: bool = False
-) -> Tree | None:
+) -> DraftTree | None:
     parent_of = {child: parent for parent, child in links}
     if not len(links) == len(parent_of) == count - 1 or max(parent_of, default=0) >= count:
         return None
     return _checked([parent_of.get(node, -1) for node in range(count)], form, mark, keyed)
 
 
-def _from_items(items: list[Any]) -> Tree | None:
+def _from_items(items: list[Any]) -> DraftTree | None:
     if not _are_indices([key for key, _ in items]):
         return None
     values = dict(items)
@@ -139,7 +139,7 @@ def _from_items(items: list[Any]) -> Tree | None:
     return _from_parents([values.get(n, -1) for n in range(count)], keyed=True) if whole else None
 
 
-def _from_rows(cells: list[Any]) -> Tree | None:
+def _from_rows(cells: list[Any]) -> DraftTree | None:
     # The words of a packed mask would pass for the children of one root.
     if not all(map(_are_indices, cells)) or cells[:2] == [[1], [3]]:
         return None
@@ -151,7 +151,7 @@ def _from_rows(cells: list[Any]) -> Tree | None:
     return _from_links(down, len(cells) + 1, "edges") or _from_links(up, len(cells) + 1, "edges", 0)
 
 
-def trees_in(array: Array) -> Iterator[tuple[int | None, Tree]]:
+def trees_in(array: Array) -> Iterator[tuple[int | None, DraftTree]]:
     """The tree that an array is, or each tree of a batch with its slot."""
     cells = array.cells
     if not cells:
@@ -168,7 +168,7 @@ def trees_in(array: Array) -> Iterator[tuple[int | None, Tree]]:
             yield from ((slot, tree) for slot, tree in enumerate(batch) if tree)
 
 
-def from_closure(rows: tuple[int, ...]) -> Tree | None:
+def from_closure(rows: tuple[int, ...]) -> DraftTree | None:
     """The tree whose ancestor closure these rows are."""
     by_row = {row: node for node, row in enumerate(rows)}
     tree = _checked([by_row.get(row ^ 1 << node, -1) for node, row in enumerate(rows)], "closure")

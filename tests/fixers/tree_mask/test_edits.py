@@ -1,13 +1,14 @@
-"""Wrong builders, mended from a sighting with no run of pytest."""
+"""Wrong builders, patched from one observed mask with no run of pytest."""
 
 import pytest
 
 from fixers.analysis.tree_masks.masks import best_fit, views_of
-from fixers.analysis.tree_masks.survey import RESULT, Place, Sighting
-from fixers.analysis.tree_masks.trees import Array, Tree
+from fixers.analysis.tree_masks.places import FunctionPlace
+from fixers.analysis.tree_masks.survey import RESULT, SeenMask
+from fixers.analysis.tree_masks.trees import Array, DraftTree
 from fixers.source import Source
 from fixers.syntax.values import probe_code
-from fixers.tree_mask.wrong import rebuilding
+from fixers.tree_mask.builders import builder_patches
 
 UP = [-1, 0, 1, 1]
 CLOSURE = [[1, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], [1, 1, 0, 1]]
@@ -35,9 +36,11 @@ def mask_of(code):
     return names["link"](UP)
 
 
-def sighting_of(cells, tree):
+def seen_mask(cells, tree):
     mask, up = Array(cells=cells, library="list"), Array(cells=UP, library="list")
-    return Sighting(Place("m.py", 0), RESULT, mask, "up", up, tree, best_fit(views_of(mask), tree))
+    return SeenMask(
+        FunctionPlace("m.py", "link"), RESULT, mask, "up", up, tree, best_fit(views_of(mask), tree)
+    )
 
 
 @pytest.mark.parametrize(
@@ -47,23 +50,23 @@ def sighting_of(cells, tree):
 )
 def test_parents_only_becomes_the_closure(code, prefix, kept):
     source = Source.of({"m.py": code})
-    mend, _ = next(rebuilding([sighting_of(mask_of(code), Tree(tuple(UP)))], source))
-    mended = source.after(mend.edits)["m.py"].text
-    assert mask_of(mended) == [prefix + row for row in CLOSURE]
-    assert kept in mended
+    patch, _ = next(builder_patches([seen_mask(mask_of(code), DraftTree(tuple(UP)))], source))
+    patched = source.after(patch.edits)["m.py"].text
+    assert mask_of(patched) == [prefix + row for row in CLOSURE]
+    assert kept in patched
 
 
 def test_a_list_of_small_numbers_is_not_enough_to_speak_of_masks():
-    tree = Tree(tuple(UP))
-    assert sighting_of(CLOSURE, tree).is_unmistakable
-    assert not sighting_of([0, 1, 2, 2], tree).is_unmistakable
-    assert not sighting_of(CLOSURE, Tree(tuple(UP), root_mark=0)).is_unmistakable
+    tree = DraftTree(tuple(UP))
+    assert seen_mask(CLOSURE, tree).is_unmistakable
+    assert not seen_mask([0, 1, 2, 2], tree).is_unmistakable
+    assert not seen_mask(CLOSURE, DraftTree(tuple(UP), root_mark=0)).is_unmistakable
 
 
 def test_a_graph_beside_its_spanning_tree_is_no_mask():
     adjacent = [[0, 1, 0, 0], [1, 0, 1, 1], [0, 1, 0, 0], [0, 1, 0, 0]]
-    assert not sighting_of(adjacent, Tree(tuple(UP))).is_unmistakable
-    assert sighting_of(mask_of(APPENDED), Tree(tuple(UP))).is_unmistakable
+    assert not seen_mask(adjacent, DraftTree(tuple(UP))).is_unmistakable
+    assert seen_mask(mask_of(APPENDED), DraftTree(tuple(UP))).is_unmistakable
 
 
 def test_a_probe_stops_recording_when_its_allowance_is_spent():

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from fixers.analysis.tree_masks.masks import best_fit, views_of
+from fixers.analysis.tree_masks.places import FunctionPlace, places_to_watch
 from fixers.analysis.tree_masks.probes.survey import summary
-from fixers.analysis.tree_masks.survey import Place, Sighting, places_to_watch
-from fixers.analysis.tree_masks.trees import Array, Tree, generated, trees_in
+from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.analysis.tree_masks.trees import Array, DraftTree, generated, trees_in
 from fixers.problem import Failure, Raised
 from fixers.source import Source
 from fixers.tree_mask.fixer import TreeMask
 
-TREE = Tree((-1, 0, 0, 1, 2, 4))
+TREE = DraftTree((-1, 0, 0, 1, 2, 4))
 MASK = np.array([[bool(row >> column & 1) for column in range(6)] for row in TREE.closure])
 TREES = [
     [-1, 0, 0, 1, 2, 4],
@@ -62,12 +63,12 @@ def test_other_values_are_no_trees(value):
 def test_a_mask_fits_its_own_tree_only(form):
     views = views_of(array(MASKS[form]))
     assert best_fit(views, TREE).errors == 0
-    other = best_fit(views, Tree((-1, 0, 0, 1, 1, 2)))
+    other = best_fit(views, DraftTree((-1, 0, 0, 1, 1, 2)))
     assert other is None or other.errors
 
 
 def test_parents_only_is_not_taken_for_a_mask_without_its_root():
-    tree = Tree((-1, 0, 0, 1, 2))
+    tree = DraftTree((-1, 0, 0, 1, 2))
     rows = [[column in (node, tree.parents[node]) for column in range(5)] for node in range(5)]
     assert best_fit(views_of(array(rows)), tree).errors == 2
 
@@ -112,7 +113,10 @@ def test_words_that_are_scattered_over_a_package_are_no_sign_of_a_tree():
 
 @pytest.mark.parametrize(("parents", "is_a_tree"), [((-1, 0, 0, 1), True), ((-1, 0, 1, 2), False)])
 def test_a_causal_triangle_alone_shows_no_tree(parents, is_a_tree):
-    tree = Tree(parents, "closure")
+    tree = DraftTree(parents, "closure")
     mask = array(tree.written(parents))
     fit = best_fit(views_of(mask), tree)
-    assert Sighting(Place("a.py", 0), "b", mask, "a", mask, tree, fit).is_unmistakable == is_a_tree
+    assert (
+        SeenMask(FunctionPlace("a.py", "f"), "b", mask, "a", mask, tree, fit).is_unmistakable
+        == is_a_tree
+    )

@@ -12,7 +12,7 @@ from fixers.syntax.names import Function, dotted, last_name, own_nodes, resolve
 _MOST_STEPS = 4
 
 
-class Origin(NamedTuple):
+class ArgumentOrigin(NamedTuple):
     """How a call gets the two arguments, with the caller's own names left out."""
 
     recipe: tuple[str, ...]
@@ -22,10 +22,10 @@ class Origin(NamedTuple):
     """The repository's named functions that the values pass through."""
 
 
-class Site(NamedTuple):
+class Caller(NamedTuple):
     file: SourceFile
     node: ast.expr
-    origin: Origin | None
+    origin: ArgumentOrigin | None
     """None where the function is passed on, or called with arguments that cannot be read."""
     absent: bool = False
     """One of the two is None or left out, so there is nothing to compare."""
@@ -38,9 +38,9 @@ class Site(NamedTuple):
         return path == self.file.path and self.node.lineno <= line <= (self.node.end_lineno or 0)
 
 
-def sites_of(
+def callers_of(
     source: Source, file: SourceFile, function: Function, names: tuple[str, str], depth: int = 0
-) -> list[Site]:
+) -> list[Caller]:
     """The uses in product code. A caller that only passes both on stands for its own callers."""
     cls = class_around(file, function)
     called = {cls.name if cls and function.name == "__init__" else function.name}
@@ -56,7 +56,7 @@ def sites_of(
                 source, other, node, function, cls is not None
             ):
                 bound = bool(cls) and "staticmethod" not in decorators(function)
-                found += _site(source, other, node, function, names, bound, depth)
+                found += _callers_at(source, other, node, function, names, bound, depth)
     return found
 
 
@@ -70,7 +70,7 @@ def _may_mean(
     return found.node is function if found else is_method and isinstance(node, ast.Attribute)
 
 
-def _site(
+def _callers_at(
     source: Source,
     file: SourceFile,
     node: ast.expr,
@@ -78,29 +78,29 @@ def _site(
     names: tuple[str, str],
     bound: bool,
     depth: int,
-) -> list[Site]:
+) -> list[Caller]:
     call = file.parents[node]
     if not isinstance(call, ast.Call) or call.func is not node:
-        return [Site(file, node, None)]
+        return [Caller(file, node, None)]
     if any(isinstance(a, ast.Starred) for a in call.args) or any(not k.arg for k in call.keywords):
-        return [Site(file, call, None)]
+        return [Caller(file, call, None)]
     defaults = parameters(function)
     given = [argument(call, n, list(defaults).index(n) - bound) or defaults[n] for n in names]
     first, second = given
     if first is None or second is None:
         return []  # A namesake: this call would not fit the function.
     if isinstance(second, ast.Constant) and second.value is None:
-        return [Site(file, call, None, absent=True)]
+        return [Caller(file, call, None, absent=True)]
     caller = file.function_at(call.lineno)
     tracer = _Tracer(source, file, caller)
     traced = [tracer.trace(value, call) for value in (first, second)]
     passed = tuple(dotted(value) or "" for value in traced)
     if caller and passed[0] != passed[1] and set(passed) <= set(parameters(caller)):
         outer = (
-            sites_of(source, file, caller, (passed[0], passed[1]), depth + 1) if depth < 2 else []
+            callers_of(source, file, caller, (passed[0], passed[1]), depth + 1) if depth < 2 else []
         )
-        return outer or [Site(file, call, None)]
-    return [Site(file, call, tracer.origin(traced))]
+        return outer or [Caller(file, call, None)]
+    return [Caller(file, call, tracer.origin(traced))]
 
 
 class _Tracer:
@@ -202,7 +202,7 @@ class _Tracer:
             ast.Name(f"<{how} {statement.lineno}>"), ast.Constant(f"{how} {index}")
         )
 
-    def origin(self, traced: list[ast.expr]) -> Origin:
+    def origin(self, traced: list[ast.expr]) -> ArgumentOrigin:
         leaves = [[n.id for n in ast.walk(value) if isinstance(n, ast.Name)] for value in traced]
         labels = {name: f"source{n}" for n, name in enumerate(dict.fromkeys(leaves[0] + leaves[1]))}
         recipe = []
@@ -211,4 +211,6 @@ class _Tracer:
                 if isinstance(node, ast.Name):
                     node.id = labels.get(node.id, node.id)
             recipe.append(ast.unparse(value))
-        return Origin(tuple(recipe), bool(set(leaves[0]) & set(leaves[1])), frozenset(self._makers))
+        return ArgumentOrigin(
+            tuple(recipe), bool(set(leaves[0]) & set(leaves[1])), frozenset(self._makers)
+        )

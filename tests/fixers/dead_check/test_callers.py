@@ -1,6 +1,6 @@
 import pytest
 
-from fixers.dead_check.call_sites import sites_of
+from fixers.dead_check.callers import callers_of
 from fixers.source import Source
 
 TESTED = "for layer in self.layers:|    a, b = layer(a, b)|    tap(a, b)"
@@ -10,8 +10,8 @@ def origin(body, rest=""):
     lines = "".join(f"    {line}\n" for line in body.split("|"))
     code = f"def tap(first, second=None): pass\ndef caller(self, a, b, c):\n{lines}{rest}"
     source = Source.of({"m.py": code})
-    (site,) = sites_of(source, source["m.py"], source["m.py"].tree.body[0], ("first", "second"))
-    return site.origin
+    (caller,) = callers_of(source, source["m.py"], source["m.py"].tree.body[0], ("first", "second"))
+    return caller.origin
 
 
 @pytest.mark.parametrize(

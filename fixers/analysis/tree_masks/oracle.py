@@ -1,0 +1,75 @@
+"""Proves of anyone's patch that it makes a mask fit its tree."""
+
+from collections.abc import Iterator
+
+from fixers.analysis.tree_masks.failing_run import FailingRun, failing_run
+from fixers.analysis.tree_masks.places import FunctionPlace
+from fixers.analysis.tree_masks.replay import ReplayTarget, builder_subject, setter_subject
+from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.lab import Lab
+from fixers.problem import Failure
+from fixers.source import Source, is_test_path
+from fixers.syntax.calls import parameters
+from fixers.syntax.classes import is_property
+
+_MOST_MISFITS = 4
+
+
+def masks_match_oracle(before: Source, after: Source, failure: Failure, lab: Lab) -> str | None:
+    """A sentence, if a mask that did not fit its tree in the failing run fits in `after`.
+
+    `lab` runs `before`, and `failure` comes from a traced run. Only changes to the product's
+    Python files are applied, so a patch cannot pass by giving the test another tree. A mask with
+    wrong cells must also be right on generated trees. A stale one must be where the patched
+    function takes a tree. Whether the tests pass is for the caller to check.
+    """
+    paths = _product_files(before)
+    if paths != _product_files(after) or not (run := failing_run(failure, before, lab)):
+        return None
+    changed = [path for path in paths if before.read(path) != after.read(path)]
+    edits = [edit for path in changed for edit in before[path].edits_to(after[path].text)]
+    for misfit, target in list(_misfits(run, after))[:_MOST_MISFITS] if edits else ():
+        replayed = run.recheck(edits, misfit, target)
+        if not replayed or replayed.wrong:
+            continue
+        fits = f"The mask in `{misfit.place.name}` now equals the ancestor closure of"
+        if replayed.right:
+            return f"{fits} the test's tree and of generated trees: {', '.join(replayed.right)}."
+        if misfit.earlier and replayed.seen_right and target.subject is None:
+            return f"{fits} the current tree, where it fitted an earlier one."
+    return None
+
+
+def _product_files(source: Source) -> list[str]:
+    return sorted(path for path in source.paths if path.endswith(".py") and not is_test_path(path))
+
+
+def _misfits(run: FailingRun, after: Source) -> Iterator[tuple[SeenMask, ReplayTarget]]:
+    """Each mask that the patch may have put right, with the function to replay for it."""
+    kept = [place for place in run.places if place.is_in(after)]
+    changed = [place for place in kept if place.code(run.source) != place.code(after)]
+    stale = run.clearest_stale if run.stale else None
+    if stale and stale.place in kept and stale.is_credible(run.source):
+        yield stale, _refresh_target(stale, changed, after)
+    wrong = (seen for seen in run.wrong if seen.place in kept and seen.is_credible(run.source))
+    firsts: dict[ReplayTarget, SeenMask] = {}
+    for seen in sorted(wrong, key=lambda seen: seen.place not in changed):
+        if subject := builder_subject(seen.place.function(after), seen):
+            firsts.setdefault(ReplayTarget(seen.place, subject), seen)
+    yield from ((seen, target) for target, seen in firsts.items())
+
+
+def _refresh_target(stale: SeenMask, changed: list[FunctionPlace], after: Source) -> ReplayTarget:
+    """The changed method that sets the tree, or else the changed function that caches the mask."""
+    function, getters = stale.place.function(after), list[str]()
+    if stale.is_returned and list(parameters(function)) == ["self"]:
+        getters.append(f"self.{function.name}" + ("" if is_property(function) else "()"))
+    tree = f"self.{stale.tree_name.rpartition('.')[2]}"
+    for place in changed:
+        is_constructor = place.name.endswith("init__")
+        if not is_constructor and (subject := setter_subject(place.function(after), tree)):
+            return ReplayTarget(place, subject, tuple(getters))
+    subject = builder_subject(function, stale) if stale.place in changed else None
+    # A method that edits its own tree in place would edit a generated one too.
+    edits_tree = subject and "." in subject and not stale.is_returned
+    return ReplayTarget(stale.place, None if edits_tree else subject)
