@@ -12,5 +12,4 @@ RAW_CALL = re.compile(
 def test_only_the_git_package_runs_git():
     files = [file for package in ("bot", "workers") for file in (ROOT / package).rglob("*.py")]
     callers = {file for file in files if RAW_CALL.search(file.read_text())}
-    callers.discard(ROOT / "bot/commands/review/change.py")  # Reads `--numstat` itself.
     assert {file.parent for file in callers} == {ROOT / "workers/git"}

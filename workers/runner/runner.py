@@ -73,7 +73,7 @@ class Runner:
 
     def resolve(self, revision: str) -> str:
         """The full id of a commit, which is fetched if a mirror lacks it."""
-        return self._origin.resolve(revision)
+        return self._files.resolve(revision)
 
     def run(self, trial: Trial) -> Runs:
         return self.run_all([trial])[0]

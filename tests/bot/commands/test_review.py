@@ -62,7 +62,7 @@ def test_the_verdict_follows_the_tests(talk_on):
     assert "| passes |" in text
 
     talk.push({"shop.py": "def price(count):\n    return 3 * count\n", "tax.py": "RATE = 2\n"})
-    assert "no test that reaches it passed" in talk.say("/bot review")[1]
+    assert "No related test was run" in talk.say("/bot review")[1]
 
 
 @pytest.mark.parametrize(
