@@ -31,6 +31,8 @@ class Kind(StrEnum):
     DRIFT = "drift"
     """May edit test code, but never what it expects."""
     REVERT = "revert"
+    EXPECTATION = "expectation"
+    """Updates what a test expects, after a change that was meant."""
     GUESS = "guess"
     MODEL = "model"
     SEED = "seed"
@@ -39,7 +41,8 @@ class Kind(StrEnum):
     @property
     def rank(self) -> int:
         """Lower is tried first, and wins."""
-        return {"pattern": 0, "drift": 0, "revert": 1, "guess": 2, "model": 3}.get(self.value, 4)
+        ranks = {"pattern": 0, "drift": 0, "revert": 1, "guess": 2, "model": 3, "seed": 4}
+        return ranks.get(self.value, 5)
 
 
 class Exhibit(Frozen):

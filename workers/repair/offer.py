@@ -25,11 +25,10 @@ from workers.verify.verify import static_findings
 RULE_BASED = frozenset({Kind.PATTERN, Kind.DRIFT})
 # A library's rules and history are where these two get their code from.
 _COPYING = frozenset({Kind.DRIFT, Kind.REVERT})
-_MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED})
+_MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED, Kind.EXPECTATION})
 
 # The kinds of fixer that may offer a patch in spite of a doubt. Any may, if it is not listed.
 _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
-    "expectation": frozenset(),
     "fixed-condition": frozenset(),
     "function-not-run": frozenset(),
     "limit": frozenset(),
@@ -40,6 +39,7 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "swallowed-exception": frozenset(),
     "test-detection": frozenset(),
     "test-order": frozenset(),
+    "expectation": frozenset({Kind.EXPECTATION}),
     "fake": frozenset({Kind.DRIFT}),
     "removed-check": frozenset({Kind.REVERT}),
     "special-case": _COPYING,
@@ -49,6 +49,7 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
 }
 _ALWAYS_A_DRAFT = {
     Kind.REVERT: "This undoes part of a commit, whose author may have meant the change.",
+    Kind.EXPECTATION: "This changes what a test expects.",
     Kind.GUESS: "This is a guess, and passing tests are weak evidence for one.",
     Kind.MODEL: "A language model wrote this patch.",
 }
@@ -96,7 +97,8 @@ def violations(repository: Repository, patch: Patch, culprit: Culprit | None = N
 def _forbidden_files(steps: Sequence[Proposal], context: StaticContext) -> Iterator[str]:
     for file in context.diff.files:
         editors = {step.kind for step in steps if any(e.path == file.path for e in step.edits)}
-        if not editors:
+        # An expectation may stand in a golden file or a snapshot, or in a doctest.
+        if editors <= {Kind.EXPECTATION}:
             continue
         if context.is_test(file):
             if not (file.is_python and editors <= _MAY_EDIT_TESTS):

@@ -1,19 +1,22 @@
 """A repair's request and its evidence. Prose is plain text, with `backticks` around code."""
 
 from enum import StrEnum
+from typing import Literal
 
 from fixers.frozen import Frozen
 from fixers.lab import Culprit
 from fixers.problem import Failure, Remark
-from fixers.proposal import Edit, Exhibit, Proposal
+from fixers.proposal import Edit, Exhibit, Kind, Proposal
 from workers.git import Change
 from workers.runner.trial import Environment
 from workers.trials.request import BaseRequest
-from workers.verify.evidence import Check, CheckName, RunRecord, Verdict
+from workers.verify.evidence import Check, CheckName, Example, Finding, RunRecord, Verdict
 
 __all__ = [
     "Check",
     "CheckName",
+    "Choice",
+    "Intent",
     "Outcome",
     "Patch",
     "Rejection",
@@ -24,6 +27,10 @@ __all__ = [
     "Verdict",
     "WaiverRuling",
 ]
+
+
+Intent = Literal["intended", "unintended"]
+"""Whether the culprit's change of behaviour was meant."""
 
 
 class Outcome(StrEnum):
@@ -62,8 +69,24 @@ class Patch(Frozen):
         return [change.path for change in self.changes]
 
     @property
+    def changes_expectation(self) -> bool:
+        return any(step.kind == Kind.EXPECTATION for step in self.steps)
+
+    @property
     def fixers(self) -> list[str]:
         return list(dict.fromkeys(step.fixer for step in self.steps))
+
+
+class Choice(Frozen):
+    """A proved patch that is right only if the culprit's author gives this answer."""
+
+    intent: Intent
+    title: str
+    summary: str
+    patch: Patch
+    doubts: tuple[str, ...] = ()
+    is_stopgap: bool = False
+    """It undoes what the culprit set out to do."""
 
 
 class Rejection(Frozen):
@@ -88,6 +111,8 @@ class RepairRequest(BaseRequest):
     """Carry this patch over to `commit` and put it through the gate, in place of a search."""
     reproduce_only: bool = False
     """Stop once the failure is reproduced, with the outcome `no_fix`."""
+    intent: Intent | None = None
+    """What a person says of the culprit's change. It picks one of a report's `choices`."""
 
 
 class Report(Frozen):
@@ -103,6 +128,13 @@ class Report(Frozen):
     checks: tuple[Check, ...] = ()
     doubts: tuple[str, ...] = ()
     """All that a person must weigh: the proposals', the checks' and the environment's."""
+    findings: tuple[Finding, ...] = ()
+    """The gate's, which are among the doubts too."""
+    support: str | None = None
+    """The gate's positive evidence for the patch."""
+    examples: tuple[Example, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    """With `no_fix`, where it is not clear whether the culprit's change was meant."""
     rejected: tuple[Rejection, ...] = ()
     culprit: Culprit | None = None
     suspects: tuple[Suspect, ...] = ()

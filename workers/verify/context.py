@@ -18,7 +18,7 @@ from workers.trials.harness import Harness
 from workers.trials.related import Related, Suite
 from workers.verify.compiling import doctests
 from workers.verify.diff import Diff, FileDiff
-from workers.verify.evidence import Check, Finding, Severity
+from workers.verify.evidence import Check, Example, Finding, Severity
 
 
 @dataclass(frozen=True)
@@ -110,5 +110,7 @@ def finding_at(file: FileDiff, node: ast.AST, check: str, level: Severity, text:
 
 
 StaticCheck = Callable[[StaticContext], Iterator[Finding]]
-RunCheck = Callable[[RunContext], Iterator[Finding | Check]]
+RunCheck = Callable[[RunContext], Iterator[Finding | Check | Example]]
 """Yields its findings, and a `Check` that says what its runs showed."""
+Support = Callable[[RunContext], str | None]
+"""A sentence, if one kind of positive evidence holds for the whole patch."""

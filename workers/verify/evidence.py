@@ -12,7 +12,9 @@ from workers.git import Change
 from workers.runner.trial import Environment, Run
 from workers.trials.request import BaseRequest
 
-CheckName = Literal["reproduced", "cured", "proved", "unbroken", "policy", "exercised", "tidy"]
+CheckName = Literal[
+    "reproduced", "cured", "proved", "unbroken", "policy", "exercised", "tidy", "replayed"
+]
 Severity = Literal["blocks", "doubt"]
 
 
@@ -109,6 +111,10 @@ class Evidence(Frozen):
     checks: tuple[Check, ...]
     findings: tuple[Finding, ...]
     """Those that block come first."""
+    support: str | None = None
+    """The positive evidence for the patch, in a sentence."""
+    examples: tuple[Example, ...] = ()
+    """Up to three replayed calls whose result the patch changes."""
     cured: tuple[str, ...] = ()
     """The tests that fail on the base and pass with the patch."""
     broken: tuple[str, ...] = ()

@@ -24,9 +24,17 @@ from workers.verify.checks import (
     skips,
     tidy,
 )
-from workers.verify.context import RunCheck, RunContext, StaticCheck, StaticContext
+from workers.verify.context import RunCheck, RunContext, StaticCheck, StaticContext, Support
 from workers.verify.diff import Diff
-from workers.verify.evidence import Check, Evidence, Finding, VerifyRequest, verdict_of
+from workers.verify.evidence import (
+    Check,
+    Evidence,
+    Example,
+    Finding,
+    Verdict,
+    VerifyRequest,
+    verdict_of,
+)
 from workers.verify.goal import find_goal
 
 STATIC_CHECKS: tuple[StaticCheck, ...] = (
@@ -68,7 +76,8 @@ RUN_CHECKS: tuple[RunCheck, ...] = (
     exercised.check,
     cured.check,
 )
-_SHOWN_IN_ORDER = ("cured", "unbroken", "policy", "exercised", "tidy")
+SUPPORTS: tuple[Support, ...] = ()
+_SHOWN_IN_ORDER = ("cured", "unbroken", "replayed", "policy", "exercised", "tidy")
 
 
 def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
@@ -108,6 +117,7 @@ def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
     """
     checks: list[Check] = []
     findings: list[Finding] = []
+    examples: list[Example] = []
     harness = context.harness
     for run_check in RUN_CHECKS:
         try:
@@ -127,10 +137,17 @@ def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
             if isinstance(result, Check)
         ]
         findings += found
+        examples += [result for result in results if isinstance(result, Example)]
         if not (holds or to_the_end):
             break
     has_run = any(check.name == "unbroken" for check in checks)
+    support = None
+    if verdict_of(findings) != Verdict.INSUFFICIENT:
+        with suppress(Obstacle, OutOfTime):
+            support = next(filter(None, (holds_for(context) for holds_for in SUPPORTS)), None)
     return Evidence(
+        support=support,
+        examples=tuple(examples),
         verdict=verdict_of(findings),
         base=harness.base,
         tree=harness.repository.write_tree(harness.base, context.changes),
