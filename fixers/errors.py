@@ -1,4 +1,4 @@
-"""The one error that is the user's to mend."""
+"""The error for input or settings that the user must correct."""
 
 
 class BadInput(Exception):

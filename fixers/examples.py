@@ -1,6 +1,6 @@
 """A fixer's before and after examples: its tests and its page in the manual.
 
-They stand in `examples.toml` in the fixer's folder, as `[[example]]` tables.
+They are in `examples.toml` in the fixer's folder, as `[[example]]` tables.
 """
 
 import tomllib

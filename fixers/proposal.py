@@ -59,7 +59,7 @@ class Widening(Frozen):
     first_line: int
     last_line: int
     admits: frozenset[str]
-    """Labels of the newly admitted states. Among rivals, a strict subset wins."""
+    """Labels of the newly admitted states. Among rival proposals, a strict subset wins."""
 
 
 class Proposal(Frozen):
@@ -78,8 +78,8 @@ class Proposal(Frozen):
     """Why the edit is safe. A `Remark` has no failing test, so it needs one."""
     widening: Widening | None = None
     fallback: bool = False
-    """No rival of this fixer's earlier proposals: tried only if none of them led to a patch."""
+    """Tried only if none of this fixer's earlier proposals led to a patch."""
     behaviour: str | None = None
-    """A fingerprint of observed behaviour. Rivals that share one count as the same patch."""
+    """A fingerprint of observed behaviour. Proposals that share one count as the same patch."""
     kind: Kind = Kind.GUESS
     """The search sets it to the fixer's."""

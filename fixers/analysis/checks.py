@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from fixers.analysis.nodes import block_of, strings_in
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, own_nodes
 
@@ -75,11 +76,6 @@ class Guard(NamedTuple):
         return " ".join(" ".join(text for part in said for text in strings_in(part)).split())
 
 
-def strings_in(node: ast.AST | None) -> list[str]:
-    constants = (n.value for n in ast.walk(node) if isinstance(n, ast.Constant)) if node else ()
-    return [value for value in constants if isinstance(value, str)]
-
-
 def _guards(file: SourceFile, nodes: Iterable[ast.AST], *exits: type[ast.stmt]) -> Iterator[Guard]:
     for node in nodes:
         if isinstance(node, ast.Assert):
@@ -100,9 +96,16 @@ def check_at(file: SourceFile, line: int) -> Guard | None:
     """The check whose `assert`, `raise` or condition spans `line`."""
     statement = file.statement_at(line)
     if isinstance(statement, ast.Raise):
-        around = _guards(file, [file.parents[statement]])
-        return next((check for check in around if statement in check.branch), None)
+        return check_before(file, statement)
     return next(_guards(file, [statement] if statement else []), None)
+
+
+def check_before(file: SourceFile, stop: ast.stmt) -> Guard | None:
+    """The `if` whose branch holds `stop`: a `raise`, or the call of a function that raises."""
+    parent = file.parents[stop]
+    return (
+        Guard(file, parent, tuple(block_of(parent, stop))) if isinstance(parent, ast.If) else None
+    )
 
 
 def is_in_check(file: SourceFile, node: ast.AST) -> bool:

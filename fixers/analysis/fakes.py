@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
+from fixers.analysis.checks import Guard, check_at
 from fixers.problem import Failure, Value
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.calls import argument
@@ -56,9 +57,8 @@ def fake_behind(failure: Failure, source: Source) -> str | None:
         if owner and (owner[1] in names or STOCK_FAKE.fullmatch(owner[1])):
             return owner[1]
     file = source[frame.path]
-    statement = file.statement_at(frame.line)
-    check = file.parents.get(statement) if isinstance(statement, ast.Raise) else statement
-    for node in ast.walk(check.test) if isinstance(check, ast.Assert | ast.If) else ():
+    check = check_at(file, frame.line) or file.statement_at(frame.line)
+    for node in ast.walk(check.test) if isinstance(check, Guard | ast.If) else ():
         if isinstance(node, ast.Call) and last_name(node.func) in ("isinstance", "type"):
             value = frame.locals.get(ast.unparse(node.args[0])) if node.args else None
             if value and is_fake(value):

@@ -65,7 +65,7 @@ def _text(remark: Remark) -> str:
 
 
 def _squeezed(code: str) -> str:
-    """Code without what retyping, wrapping or formatting changes."""
+    """Code without spaces, quotes, brackets or letter case, to compare with a retyped copy."""
     return re.sub(
         r"[\s()'\"\u2018\u2019\u201c\u201d]", "", re.sub(r"(?m)^[ >+]+", "", code)
     ).lower()

@@ -1,4 +1,4 @@
-"""Widens a bound to include its edge."""
+"""Widens a bound to include its edge, as from `<` to `<=`."""
 
 import ast
 import re
@@ -23,7 +23,7 @@ _OPERATOR = re.compile(r"(?:#[^\n]*|[^<>#])*([<>]=?)")
 def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
     assert isinstance(clause.node, ast.Compare)
     file, truths = context.check.file, context.state.truths
-    # A chain that must hold fails at its false links; one that must not needs any link broken.
+    # In `a < b < c` the one false link must become true; under `not`, any link may become false.
     links = [link for link in edges(clause.node) if truths[single(*link)] != clause.wanted]
     operators = _INCLUDING if clause.wanted else _EXCLUDING
     for left, op, right in links if len(links) == 1 or not clause.wanted else ():
@@ -59,7 +59,7 @@ def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
 
 
 def _guarded_by_helper(context: CheckContext, sides: tuple[ast.expr, ast.expr]) -> list[str]:
-    """What product code passes to a function that is only this check, for its bounded value."""
+    """If the function is only this check, the values that product code passes to be checked."""
     check, function = context.check, context.check.function
     if function is None or not all(
         node is check.statement

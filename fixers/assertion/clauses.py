@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from fixers.analysis.nodes import nodes_in
 from fixers.assertion.failed_check import FailedCheck
 from fixers.syntax.names import Definition, bindings_at, dotted, last_name
 
@@ -16,6 +17,7 @@ _NEGATIVE = ast.NotIn | ast.NotEq | ast.IsNot
 class Clause:
     node: ast.expr
     wanted: bool
+    """The truth of `node` that lets the program go on."""
     form: Form
     subject: ast.expr | None = None
     allowed: ast.expr | None = None
@@ -72,8 +74,7 @@ def _part(check: FailedCheck, node: ast.expr, wanted: bool, expand: bool) -> Par
 
 
 def _is_read_once(check: FailedCheck, name: str) -> bool:
-    nodes = ast.walk(check.function) if check.function else ()
-    return sum(isinstance(node, ast.Name) and node.id == name for node in nodes) == 2
+    return sum(node.id == name for node in nodes_in(check.function, ast.Name)) == 2
 
 
 def _clause(node: ast.expr, wanted: bool) -> Clause:
@@ -119,9 +120,3 @@ def edges(comparison: ast.Compare) -> Iterator[tuple[ast.expr, ast.cmpop, ast.ex
     """The single comparisons of a chain."""
     lefts = [comparison.left, *comparison.comparators]
     return zip(lefts, comparison.ops, comparison.comparators, strict=False)
-
-
-def is_pure(node: ast.expr) -> bool:
-    """Whether an expression may be written twice."""
-    effects = ast.Call | ast.NamedExpr | ast.Await | ast.Yield
-    return not any(isinstance(part, effects) for part in ast.walk(node))

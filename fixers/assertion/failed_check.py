@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fixers.analysis.checks import check_before
+from fixers.analysis.nodes import nodes_in
 from fixers.problem import Failure, Frame, Value
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.calls import argument, positional
@@ -101,8 +103,7 @@ def _always_raises(function: Function) -> bool:
 
 def _call_at(file: SourceFile, line: int, name: str) -> ast.Call | None:
     statement = file.statement_at(line)
-    nodes = ast.walk(statement) if statement else ()
-    calls = (node for node in nodes if isinstance(node, ast.Call) and last_name(node) == name)
+    calls = (call for call in nodes_in(statement, ast.Call) if last_name(call) == name)
     return next((call for call in calls if call.lineno <= line <= (call.end_lineno or 0)), None)
 
 
@@ -140,12 +141,11 @@ def _stopped_at(
 def _guarding(file: SourceFile, stop: ast.stmt, line: int, error: ast.expr) -> FailedCheck | None:
     """The `if` that decides whether `stop` runs. The last branch of a dispatch is not a check."""
     parent, messages = file.parents[stop], (Definition(file, error),)
-    if isinstance(parent, ast.If) and stop in parent.body:
-        return FailedCheck(file, parent, parent.test, False, line, messages)
-    if isinstance(parent, ast.If):
+    if guard := check_before(file, stop):
         outer = file.parents[parent]
-        is_elif = isinstance(outer, ast.If) and outer.orelse == [parent]
-        return None if is_elif else FailedCheck(file, parent, parent.test, True, line, messages)
+        if guard.is_else and isinstance(outer, ast.If) and outer.orelse == [parent]:
+            return None
+        return FailedCheck(file, guard.node, guard.test, guard.is_else, line, messages)
     block = parent.body if isinstance(parent, Function) and stop in parent.body else []
     exits = [s for s in block if isinstance(s, ast.If) and isinstance(s.body[-1], ast.Return)]
     if len(exits) == 1 and not exits[0].orelse:

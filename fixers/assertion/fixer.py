@@ -1,4 +1,4 @@
-"""From a failed check to the narrowest proposals that admit its state."""
+"""Proposes the narrowest widenings of a failed check that admit the rejected state."""
 
 from collections.abc import Iterator
 from itertools import product

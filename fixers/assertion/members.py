@@ -85,7 +85,7 @@ def label(subject: SubjectValue, text: str) -> str:
 
 
 def _is_fixed(context: CheckContext, node: ast.expr) -> bool:
-    """Whether an expression is a constant. An equality of two variables has no least widening."""
+    """Whether an expression is a constant. An equality of two variables is never widened."""
     name = dotted(node)
     if name is None:
         return isinstance(node, ast.Constant)
@@ -109,7 +109,7 @@ def _locally(context: CheckContext, clause: Clause, text: str) -> Edit:
 def spell(
     context: CheckContext, subject: SubjectValue, at: Definition, accepted: list[Definition]
 ) -> tuple[str, list[Edit]]:
-    """The value in the code's own words, with the import that this needs."""
+    """The code for the value, in the style of the accepted ones, with any import it needs."""
     owners = {
         dotted(m.node.value)
         for m in accepted
@@ -142,7 +142,7 @@ def _literal(subject: SubjectValue, accepted: list[Definition]) -> str:
 def _constant_for(
     context: CheckContext, subject: SubjectValue, at: Definition, accepted: list[Definition]
 ) -> tuple[str, list[Edit]] | None:
-    """The constant of this value that stands beside the accepted constants."""
+    """The named constant with this value that is defined beside the accepted ones."""
     for model in accepted:
         found = resolve(context.source, *model) if isinstance(model.node, ast.Name) else None
         if not found:

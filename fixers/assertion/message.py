@@ -100,7 +100,7 @@ def _with_edge(texts: list[Text], option: Option) -> Update:
 
 
 def _listing(text: Text, names: list[str]) -> list[re.Match[str]]:
-    """Where the message names everything that was accepted, once each and in one run."""
+    """Where the message names everything that was accepted, once each and in one list."""
     found = []
     for name in dict.fromkeys(names):
         pattern = r"[\W_]?".join(map(re.escape, words(name)))
@@ -117,7 +117,7 @@ def _listing(text: Text, names: list[str]) -> list[re.Match[str]]:
 
 
 def _extend(text: Text, listing: list[re.Match[str]], name: str) -> Edit | None:
-    """Add `name` to the end of the run, dressed as the last one is."""
+    """Add `name` to the end of the list, quoted and capitalised as the last item is."""
     last = listing[-1]
     before = re.search(r"""(['"`]?)((?:\w+\.)*)$""", text.code[1 : last.start()])
     if not before or not re.fullmatch(r"[\w.+ -]+", name):

@@ -4,8 +4,9 @@ import ast
 from dataclasses import dataclass
 
 from fixers.analysis.fakes import is_fake_class
+from fixers.analysis.nodes import is_pure
 from fixers.assertion.accepted import members
-from fixers.assertion.clauses import Clause, Part, clauses_of, is_pure
+from fixers.assertion.clauses import Clause, Part, clauses_of
 from fixers.assertion.failed_check import FailedCheck
 from fixers.assertion.state import CheckState, SubjectValue
 from fixers.proposal import Edit
@@ -36,6 +37,8 @@ class Option:
 
 @dataclass(frozen=True)
 class CheckContext:
+    """A failed check, its parsed condition, and the values that it rejected."""
+
     source: Source
     check: FailedCheck
     whole: Part
@@ -67,7 +70,7 @@ class CheckContext:
         ]
 
     def also(self, clause: Clause, positive: str, negative: str) -> Edit:
-        """Let a clause pass in one more case, written for either sense of the clause."""
+        """Let a clause pass in one more case: add `or positive`, or `and negative` if negated."""
         file = self.check.file
         if clause.subject and not is_pure(clause.subject):
             raise Decline(f"Widening {self.check.place} would evaluate `{clause.about}` twice.")
@@ -82,9 +85,8 @@ class CheckContext:
             isinstance(parent, ast.BoolOp) and isinstance(parent.op, ast.Or) != wanted
         )
         start, end = file.span(node)
-        is_wrapped = file.text[:start].rstrip().endswith("(") and file.text[
-            end:
-        ].lstrip().startswith(")")
+        before, after = file.text[:start].rstrip(), file.text[end:].lstrip()
+        is_wrapped = before.endswith("(") and after.startswith(")")
         if binds_tighter and not is_wrapped:
             return file.replace(node, f"({file.code(node)}{text})")
         return file.edit(end, end, text)

@@ -1,4 +1,4 @@
-"""Widens a test of a predicate by the narrowest sibling that holds."""
+"""Widens a test such as `mode.is_a()` by the narrowest other predicate that is true."""
 
 import ast
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
 def _by_enumeration(
     context: CheckContext, clause: Clause, subject: SubjectValue, holding: list[ast.expr]
 ) -> Iterator[Option]:
-    """Every state is known, so narrowness is a matter of counting."""
+    """All possible states are known, so the narrowest predicate admits the fewest of them."""
     rejected = context.state.rejected_peers(context.whole, subject)
     gains = {node: subject.holds_for[ast.unparse(node)] & rejected for node in holding}
     ranked = sorted(
@@ -48,7 +48,7 @@ def _by_enumeration(
 def _by_reading(
     context: CheckContext, clause: Clause, subject: SubjectValue, holding: list[ast.expr]
 ) -> list[ast.expr]:
-    """Of the predicates that read what the clause's own does, those that name the fewest states."""
+    """Of the predicates that read the same fields as the clause, those with the fewest states."""
     own = _fields(_code(context, clause, subject, clause.node))
     code = {node: _code(context, clause, subject, node) for node in holding}
     sizes = {node: _breadth(code[node]) for node in holding if _fields(code[node]) == own}

@@ -26,7 +26,7 @@ class SubjectValue(Frozen):
     member: str | None
     """Its name in its enum."""
     names: tuple[str, ...]
-    """Its names beside the accepted members, such as `torch.bfloat16`."""
+    """Its names in the classes or modules of the accepted members, such as `torch.bfloat16`."""
     peers: tuple[str, ...]
     """All the states that it could be in, where those can be listed."""
     holds_for: dict[str, frozenset[str]]

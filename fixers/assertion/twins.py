@@ -1,9 +1,10 @@
-"""The same check in other places."""
+"""Finds the copies of a widened check, and widens those whose code handles the state too."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fixers.analysis.checks import checks_in
 from fixers.assertion.evidence import Intent
 from fixers.proposal import OPTIONAL, Edit, Proposal
 from fixers.source import SourceFile, is_test_path
@@ -28,11 +29,10 @@ def _twins(intent: Intent) -> Iterator[tuple[SourceFile, ast.Assert | ast.If]]:
     check = intent.check
     code = check.file.code(check.condition)
     for file in intent.context.source.mentioning(code):
-        for node in () if is_test_path(file.path) else file.parents:
-            if isinstance(node, ast.Assert | ast.If) and node is not check.statement:
-                raises = isinstance(node, ast.Assert) or isinstance(node.body[-1], ast.Raise)
-                if raises and file.code(node.test).removeprefix("not ") == code:
-                    yield file, node
+        for other in () if is_test_path(file.path) else checks_in(file):
+            is_alike = not other.is_else and file.code(other.test).removeprefix("not ") == code
+            if is_alike and other.node is not check.statement:
+                yield file, other.node
 
 
 def _copied(

@@ -1,4 +1,4 @@
-"""Words a widening for its reviewers, with the doubts that make it a draft."""
+"""Writes the proposal for a widening, with the doubts that make it a draft pull request."""
 
 from collections.abc import Iterator
 

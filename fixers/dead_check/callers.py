@@ -4,8 +4,9 @@ import ast
 import copy
 from typing import NamedTuple
 
+from fixers.analysis.nodes import block_of, nodes_in
 from fixers.source import Source, SourceFile, is_test_path
-from fixers.syntax.calls import argument, parameters
+from fixers.syntax.calls import argument, parameters, unpacks
 from fixers.syntax.classes import class_around, decorators
 from fixers.syntax.names import Function, dotted, last_name, own_nodes, resolve
 
@@ -41,7 +42,7 @@ class Caller(NamedTuple):
 def callers_of(
     source: Source, file: SourceFile, function: Function, names: tuple[str, str], depth: int = 0
 ) -> list[Caller]:
-    """The uses in product code. A caller that only passes both on stands for its own callers."""
+    """The uses in product code. A caller that only passes both on is replaced by its callers."""
     cls = class_around(file, function)
     called = {cls.name if cls and function.name == "__init__" else function.name}
     found = []
@@ -82,13 +83,13 @@ def _callers_at(
     call = file.parents[node]
     if not isinstance(call, ast.Call) or call.func is not node:
         return [Caller(file, node, None)]
-    if any(isinstance(a, ast.Starred) for a in call.args) or any(not k.arg for k in call.keywords):
+    if unpacks(call):
         return [Caller(file, call, None)]
     defaults = parameters(function)
     given = [argument(call, n, list(defaults).index(n) - bound) or defaults[n] for n in names]
     first, second = given
     if first is None or second is None:
-        return []  # A namesake: this call would not fit the function.
+        return []  # Another function of the same name: this call would not fit ours.
     if isinstance(second, ast.Constant) and second.value is None:
         return [Caller(file, call, None, absent=True)]
     caller = file.function_at(call.lineno)
@@ -109,7 +110,8 @@ class _Tracer:
     def __init__(self, source: Source, file: SourceFile, caller: Function | None) -> None:
         self._source = source
         self._file = file
-        self._nodes = list(own_nodes(caller or file.tree or ast.Pass()))
+        names = (n for n in own_nodes(caller or file.tree or ast.Pass()) if isinstance(n, ast.Name))
+        self._stores = [name for name in names if isinstance(name.ctx, ast.Store)]
         self._makers: set[str] = set()
 
     def trace(
@@ -125,15 +127,14 @@ class _Tracer:
             elif isinstance(child, ast.expr):
                 setattr(traced, field, self.trace(child, before, steps))
             elif isinstance(child, list):
-                setattr(
-                    traced,
-                    field,
-                    [self.trace(c, before, steps) if isinstance(c, ast.expr) else c for c in child],
-                )
+                items = [
+                    self.trace(c, before, steps) if isinstance(c, ast.expr) else c for c in child
+                ]
+                setattr(traced, field, items)
         return traced
 
     def _callee(self, called: ast.expr, before: ast.expr | ast.stmt, steps: int) -> ast.expr:
-        """A layer is any callable; a method of a value keeps its name, and the value."""
+        """A method of a value keeps its name and that value. All other callables count as one."""
         name = last_name(called) or ""
         if name != "forward" and any(self._source.mentioning(f"def {name}(")):
             self._makers.add(name)
@@ -144,11 +145,7 @@ class _Tracer:
     def _reaching(self, name: str, before: ast.expr | ast.stmt, steps: int) -> list[ast.expr]:
         """The values that a name may have, back to the last assignment that always runs."""
         around = set(self._file.ancestors(before))
-        stores = [
-            n
-            for n in self._nodes
-            if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store)
-        ]
+        stores = [store for store in self._stores if store.id == name]
         options: list[ast.expr] = []
         for store in reversed(stores):
             statement = self._file.statement_of(store)
@@ -177,8 +174,7 @@ class _Tracer:
         self, statement: ast.stmt, before: ast.expr | ast.stmt, around: set[ast.AST]
     ) -> bool:
         parent = self._file.parents[statement]
-        blocks = (getattr(parent, field, []) for field in ("body", "orelse", "finalbody"))
-        block = next(block for block in blocks if statement in block)
+        block = block_of(parent, statement)
         return any(other in around or other is before for other in block)
 
     def _assigned(self, store: ast.Name, statement: ast.stmt, steps: int) -> ast.expr:
@@ -203,13 +199,12 @@ class _Tracer:
         )
 
     def origin(self, traced: list[ast.expr]) -> ArgumentOrigin:
-        leaves = [[n.id for n in ast.walk(value) if isinstance(n, ast.Name)] for value in traced]
+        leaves = [[n.id for n in nodes_in(value, ast.Name)] for value in traced]
         labels = {name: f"source{n}" for n, name in enumerate(dict.fromkeys(leaves[0] + leaves[1]))}
         recipe = []
         for value in map(copy.deepcopy, traced):
-            for node in ast.walk(value):
-                if isinstance(node, ast.Name):
-                    node.id = labels.get(node.id, node.id)
+            for node in nodes_in(value, ast.Name):
+                node.id = labels.get(node.id, node.id)
             recipe.append(ast.unparse(value))
         return ArgumentOrigin(
             tuple(recipe), bool(set(leaves[0]) & set(leaves[1])), frozenset(self._makers)

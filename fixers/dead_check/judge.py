@@ -12,6 +12,7 @@ from fixers.dead_check.removal import removal
 from fixers.lab import Lab
 from fixers.proposal import Proposal
 from fixers.source import Source
+from fixers.syntax.words import title
 
 _MOST_MATCHES = 6
 _MOST_RELATIONS = 3
@@ -73,7 +74,7 @@ def _observed(
 
 
 def _is_meant(proved: ProvedMatch, best: CheckMatch) -> bool:
-    """A remark also cites the earlier check, which may fit its words or a drifted line better."""
+    """Whether the remark means this check, though the earlier one that it cites fits it better."""
     match = proved.match
     if _ties(match, best):
         return True
@@ -111,11 +112,11 @@ def _proposal(
             f"No test reaches {caller.place}, which gets the arguments as an observed call does."
             for caller in observed.unreached
         ]
-    title = f"Remove a dead check from {name}"
+
     tidied = ", and drop what only it used" if len(edits) > 1 else ""
     return Proposal(
         fixer=fixer,
-        title=title if len(title) <= 70 else "Remove a dead check",
+        title=title(f"Remove a dead check from {name}", "Remove a dead check"),
         root_cause=f"`{check.header}` at {check.place} cannot fire, given {grounds}.",
         fix=f"Replace the check in `{name}` with a comment that says why none is needed{tidied}.",
         edits=tuple(edits),

@@ -1,4 +1,4 @@
-"""Rests a removal on a relation between arguments that held in every call that the tests made."""
+"""Finds a relation between two arguments that makes a check dead, and tests it in every call."""
 
 import ast
 import re
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fixers.analysis.checks import Guard
 from fixers.analysis.dead_checks.prove import Proof, Prover, Relation, Unproved
+from fixers.analysis.nodes import nodes_in, strings_in
 from fixers.dead_check.callers import Caller, callers_of
 from fixers.lab import Lab, Observation, Probe
 from fixers.source import Source, is_test_path
@@ -115,18 +116,12 @@ def _objection(relation: Relation, reached: list[Caller], unreached: list[Caller
 
 
 def _test_expecting(check: Guard, source: Source) -> str | None:
-    """A test that matches this error's words alone, even one that cannot run here."""
+    """The place of a test that expects this check's message, even if it cannot run here."""
     for file in source.mentioning("match=", "Regex"):
-        calls = (
-            (n for n in file.parents if isinstance(n, ast.Call)) if is_test_path(file.path) else ()
-        )
+        calls = nodes_in(file.tree, ast.Call) if is_test_path(file.path) else []
         for call in (call for call in calls if "raises" in ast.unparse(call.func).lower()):
             values = [*call.args, *(word.value for word in call.keywords)]
-            for text in (v.value for v in values if isinstance(v, ast.Constant)):
-                if (
-                    isinstance(text, str)
-                    and text in check.message
-                    and check.file.text.count(text) == 1
-                ):
+            for text in (t for v in values if isinstance(v, ast.Constant) for t in strings_in(v)):
+                if text in check.message and check.file.text.count(text) == 1:
                     return f"{file.path}:{call.lineno}"
     return None

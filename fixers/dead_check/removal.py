@@ -5,6 +5,7 @@ import textwrap
 
 from fixers.analysis.checks import Guard
 from fixers.analysis.dead_checks.variables import is_number
+from fixers.analysis.nodes import block_of, contains, is_pure, nodes_in
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import Source, SourceFile
 from fixers.syntax.imports import is_exported, remove_import
@@ -42,8 +43,7 @@ def _without(check: Guard, why: str) -> list[Edit] | None:
     comment = _comment(file, first, why)
     if isinstance(node, ast.Assert) or not node.orelse:
         parent = file.parents[node]
-        blocks = (getattr(parent, field, None) for field in ("body", "orelse", "finalbody"))
-        if [node] in blocks and not _is_elif(file, node):
+        if block_of(parent, node) == [node] and not _is_elif(file, node):
             return _without_wrapper(check, parent, why)
         return [file.replace_lines(first, last, comment)]
     if not check.fires_when:
@@ -61,12 +61,9 @@ def _without_wrapper(check: Guard, parent: ast.AST, why: str) -> list[Edit]:
     """The check is its block's only statement: an `if` that only leads to it goes too."""
     file, node = check.file, check.node
     if isinstance(parent, ast.If) and not parent.orelse and not _is_elif(file, parent):
-        plain = not any(
-            isinstance(n, ast.Call | ast.NamedExpr | ast.Await | ast.Yield)
-            for n in ast.walk(parent.test)
-        )
-        if plain:
-            return _without(check._replace(node=parent, branch=(node,)), why) or []
+        wrapper = Guard(file, parent, (node,))
+        if is_pure(wrapper.test):
+            return _without(wrapper, why) or []
     text = f"{_comment(file, node.lineno, why)}{file.indent(node.lineno)}pass\n"
     return [file.replace_lines(node.lineno, node.end_lineno or 0, text)]
 
@@ -92,7 +89,6 @@ def _keeping(
 
 def _is_inert(value: ast.expr) -> bool:
     """Whether dropping the expression can change nothing but an error that it might raise."""
-    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
     reading = all(
         dotted(c.func) in ("len", "type", "str", "repr")
         or (
@@ -100,10 +96,9 @@ def _is_inert(value: ast.expr) -> bool:
             and c.func.attr in ("size", "format", "join")
             and (isinstance(c.func.value, ast.Constant) or all(map(is_number, c.args)))
         )
-        for c in calls
+        for c in nodes_in(value, ast.Call)
     )
-    binding = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
-    return reading and not any(isinstance(node, binding) for node in ast.walk(value))
+    return reading and not contains(value, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
 
 
 def _unused_bindings(source: Source, check: Guard, gone: set[ast.AST]) -> list[Edit]:
@@ -119,14 +114,14 @@ def _unused_bindings(source: Source, check: Guard, gone: set[ast.AST]) -> list[E
             continue
         scope = next(n for n in file.ancestors(bound[0]) if isinstance(n, Function | ast.Module))
         own = set(ast.walk(bound[0]))
-        readers = (n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name.id)
+        readers = (n for n in nodes_in(scope, ast.Name) if n.id == name.id)
         if not set(readers) <= gone | own or not (
             edit := _unbind(source, file, scope, bound[0], name.id)
         ):
             continue
         edits.append(edit)
         gone |= own
-        pending += [node for node in ast.walk(bound[0]) if isinstance(node, ast.Name)]
+        pending += nodes_in(bound[0], ast.Name)
     return edits
 
 

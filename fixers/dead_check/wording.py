@@ -5,6 +5,7 @@ import ast
 from fixers.analysis.checks import Guard, guard_clauses
 from fixers.analysis.dead_checks.prove import Proof
 from fixers.analysis.dead_checks.variables import variables_of
+from fixers.analysis.nodes import nodes_in
 from fixers.dead_check.observe import Observed
 from fixers.wording import count
 
@@ -18,7 +19,7 @@ ASSUMPTIONS = (
 def subject(check: Guard) -> str:
     """The variable that the check is mainly about."""
     local = variables_of(check.file, check.function).local
-    nodes = [n for n in ast.walk(check.test) if isinstance(n, ast.Name) and n.id in local]
+    nodes = [n for n in nodes_in(check.test, ast.Name) if n.id in local]
     if not nodes:
         return "this"
     first: ast.AST = min(nodes, key=lambda node: (node.lineno, node.col_offset))
@@ -31,7 +32,7 @@ def comment(check: Guard, proof: Proof, observed: Observed | None) -> str:
         measure = ast.unparse(observed.relation.second)
         what = next((w for w in ("dtype", "device") if measure.endswith(w)), "size")
         return f"Callers pass `{second}` with the {what} of `{first}`, so it needs no check."
-    if not check.fires_when and check.branch:
+    if check.is_else:
         return f"The code above leaves {subject(check)} no other possibility."
     statements = [check.file.statement_at(line) for line in proof.grounds]
     tested = any(isinstance(statement, ast.If | ast.Assert) for statement in statements)

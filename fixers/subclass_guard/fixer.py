@@ -18,7 +18,7 @@ class SubclassGuard:
     classes and the error message. The definition is renamed, with the `super()` calls that would
     now recurse, in every offending subclass and mixin. Nothing else of that name changes.
 
-    It also mends the reverse: a subclass that still defines an abstract method under its former
+    It also fixes the reverse: a subclass that still defines an abstract method under its former
     name. That name has ceased to exist, so the subclass's own uses of it follow.
 
     It declines when a class defines both names, when a subclass would shadow the moved method,

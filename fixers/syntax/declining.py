@@ -1,4 +1,4 @@
-"""The way out of a fixer's reasoning when no patch is safe."""
+"""The exception that a fixer raises when no patch is safe."""
 
 
 class Decline(Exception):

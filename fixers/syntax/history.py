@@ -47,7 +47,7 @@ class Revision(NamedTuple):
         tied = [new for new, score in scores.items() if 0 < score == max(scores.values())]
         if len(tied) == 1:
             return tied[0]
-        # Twins, such as two abstract methods, keep their order.
+        # Names defined alike, such as two abstract methods, are paired in their order.
         twins = [name for name in self.removed if _outline(self.before, name) == was]
         return tied[twins.index(old)] if len(twins) == len(tied) else None
 
@@ -57,7 +57,7 @@ class Revision(NamedTuple):
         matcher = SequenceMatcher(None, was, _outline(self.after, new), autojunk=False)
         kept = sum(block.size for block in matcher.get_matching_blocks())
         is_definition = isinstance(declared(self.before)[old], Function | ast.ClassDef)
-        # A value has few lines to be known by, so under an unlike name nearly all must stay.
+        # A variable has few lines to compare, so unless the names are alike nearly all must match.
         needed = _ALIKE if is_definition or likeness(old, new) >= _ALIKE else _NEARLY_ALL
         return matcher.ratio() if kept >= needed * len(was) else 0
 

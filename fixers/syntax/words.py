@@ -26,7 +26,7 @@ def names_in(text: str) -> set[str]:
 
 
 def likeness(one: str, other: str) -> float:
-    """How alike two names are, from 0 to 1; at least 0.6 if they share a telling word."""
+    """How alike two names are, from 0 to 1; at least 0.6 if they share an uncommon word."""
     ours, theirs = set(words(one)) - _FILLER, set(words(other)) - _FILLER
     shared = 0.6 + 0.4 * len(ours & theirs) / len(ours | theirs) if ours & theirs else 0
     return max(shared, SequenceMatcher(None, one.strip("_"), other.strip("_")).ratio())

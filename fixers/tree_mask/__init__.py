@@ -1,1 +1,1 @@
-"""Mends an attention mask that does not fit its draft tree."""
+"""Fixes an attention mask that does not fit its draft tree."""

@@ -1,8 +1,8 @@
 """Which attributes of its object a piece of a class's code reads and writes."""
 
 import ast
-from collections.abc import Iterator
 
+from fixers.analysis.nodes import nodes_in
 from fixers.source import Source, SourceFile
 from fixers.syntax.classes import Class, ancestry
 from fixers.syntax.names import Function, dotted
@@ -57,27 +57,16 @@ class Attributes:
         """`node`, and the methods and properties that it uses."""
         found = [node]
         for code in found:
-            for part in ast.walk(code):
-                if isinstance(part, ast.Attribute) and dotted(part.value) == "self":
-                    used = self.named(part.attr, setter=isinstance(part.ctx, ast.Store))
-                    found += [
-                        m
-                        for m in used
-                        if m not in found and (m.name.startswith("_") or not private_only)
-                    ]
+            for use in _on_self(code):
+                used = self.named(use.attr, setter=isinstance(use.ctx, ast.Store))
+                found += [
+                    m for m in used if m not in found and (m.name[0] == "_" or not private_only)
+                ]
         return found
 
-    def uses(self, node: ast.AST) -> Iterator[ast.Attribute]:
-        for part in (part for code in self.reached(node) for part in ast.walk(code)):
-            if (
-                isinstance(part, ast.Attribute)
-                and dotted(part.value) == "self"
-                and isinstance(part.ctx, ast.Load)
-            ):
-                yield part
-
     def reads(self, node: ast.AST) -> set[str]:
-        return {use.attr for use in self.uses(node)}
+        uses = (use for code in self.reached(node) for use in _on_self(code))
+        return {use.attr for use in uses if isinstance(use.ctx, ast.Load)}
 
     def writes(self, node: ast.AST, *, private_only: bool = False) -> set[str]:
         return {name for code in self.reached(node, private_only) for name in self.stores(code)}
@@ -108,19 +97,15 @@ class Attributes:
         if method in _MUTATORS or (method.endswith("_") and not method.startswith("_")):
             return True
         files = self._source.mentioning(f"def {method}(")
-        bodies = (
-            n
-            for file in files
-            for n in file.parents
-            if isinstance(n, Function) and n.name == method
-        )
-        return any(
-            (
-                isinstance(getattr(n, "ctx", None), ast.Store | ast.Del)
-                or getattr(n, "attr", "") in _MUTATORS
-            )
-            and isinstance(n, ast.expr)
-            and base_of(n)
-            for body in bodies
-            for n in ast.walk(body)
-        )
+        functions = (n for file in files for n in file.parents if isinstance(n, Function))
+        parts = (n for each in functions if each.name == method for n in nodes_in(each, ast.expr))
+        return any(base_of(part) for part in parts if _changes(part))
+
+
+def _on_self(code: ast.AST) -> list[ast.Attribute]:
+    return [node for node in nodes_in(code, ast.Attribute) if dotted(node.value) == "self"]
+
+
+def _changes(node: ast.expr) -> bool:
+    is_target = isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+    return is_target or getattr(node, "attr", "") in _MUTATORS

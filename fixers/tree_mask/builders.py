@@ -1,4 +1,4 @@
-"""Lists the repairs of a builder whose mask never fitted its tree."""
+"""Lists the candidate patches for a function that builds a mask with wrong cells."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -79,7 +79,7 @@ def _overrides_an_option(
 
 
 def builder_patches(masks: list[SeenMask], source: Source) -> Iterator[tuple[MaskPatch, SeenMask]]:
-    """The first function to return with a wrong mask in sight is the likeliest builder."""
+    """The first function to return with a wrong mask in scope is the likeliest builder."""
     firsts: dict[tuple[FunctionPlace, str, bool], SeenMask] = {}
     for seen in masks:
         kept = seen.is_kept(seen.place.function(source))

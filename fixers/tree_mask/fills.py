@@ -17,7 +17,7 @@ def fill_loop(seen: SeenMask, cell: Cell, taken: set[str]) -> list[str]:
     tree, name = seen.tree, seen.tree_name
     extra = len(seen.fit.tree) - len(tree) if seen.fit else 0
     node, ancestor = unused("node", taken), unused("ancestor", taken)
-    is_array = seen.tree_array.library in ("torch", "numpy")
+
     if tree.form == "choices":
         paths = unused("paths", taken)
         rooted = extra == 0 and tree.root_mark == -1
@@ -37,7 +37,7 @@ def fill_loop(seen: SeenMask, cell: Cell, taken: set[str]) -> list[str]:
         parent_of = unused("parent_of", taken)
         start, count = [f"{parent_of} = {_parent_table(seen)}"], f"len({parent_of}) + 1"
         step, going = f"{parent_of}.get({ancestor})", f"{ancestor} is not None"
-    elif is_array:
+    elif seen.tree_array.is_tensor:
         step = f"int({step})"
     rootless = extra == -1 or (tree.form == "parents" and tree.root_mark == 0)
     root = [f"    {cell(node + shift, '0')}"] if extra == 1 or (rootless and not extra) else []
@@ -56,7 +56,7 @@ def fill_loop(seen: SeenMask, cell: Cell, taken: set[str]) -> list[str]:
 def _parent_table(seen: SeenMask) -> str:
     tree, name = seen.tree, seen.tree_name
     if tree.form == "edges":
-        name += ".tolist()" * (seen.tree_array.library in ("torch", "numpy"))
+        name += ".tolist()" * seen.tree_array.is_tensor
         return (
             f"{{child: parent for parent, child in {name}}}"
             if tree.root_mark == -1

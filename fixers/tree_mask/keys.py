@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.analysis.nodes import variable_names
+from fixers.analysis.nodes import nodes_in, stores_in, variable_names
 from fixers.analysis.tree_masks.failing_run import FailingRun
 from fixers.analysis.tree_masks.replay import ReplayTarget
 from fixers.analysis.tree_masks.survey import SeenMask
@@ -15,10 +15,12 @@ from fixers.syntax.names import Function, bindings, dotted, own_nodes
 from fixers.tree_mask.attributes import base_of
 from fixers.tree_mask.rewrite import MaskPatch, insert_after
 
+_SUMMARIES = ("len", "max", "map", "id", "sum", "tuple", "sorted", "set", "frozenset")
+
 
 def _hashable(seen: SeenMask) -> str:
     name, tree = seen.tree_name, seen.tree
-    if seen.tree_array.library in ("torch", "numpy"):
+    if seen.tree_array.is_tensor:
         name += ".tolist()"
     if tree.keyed:
         pairs = f"(node, tuple(children)) for node, children in {name}.items()"
@@ -27,7 +29,7 @@ def _hashable(seen: SeenMask) -> str:
 
 
 def _keys(function: Function) -> list[ast.expr]:
-    """The expressions that look something up in a lasting table, or against the last key."""
+    """The keys that the function looks up in a cache, or compares with the last key it stored."""
     nodes = list(own_nodes(function))
     stored = [n for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)]
     tables = {dotted(n.value) for n in stored} - set(bindings(function)) - {None}
@@ -57,23 +59,9 @@ def _widened(file: SourceFile, key: ast.expr, seen: SeenMask) -> Edit:
 
     def summarises(part: ast.expr) -> bool:
         inside = {dotted(node) for node in ast.walk(part)}
-        return (
-            tree in inside
-            and variable_names(part)
-            <= {
-                tree.partition(".")[0],
-                "len",
-                "max",
-                "map",
-                "id",
-                "sum",
-                "tuple",
-                "sorted",
-                "set",
-                "frozenset",
-            }
-            and ("." not in tree or ast.unparse(part).count("self.") <= 1)
-        )
+        is_summary = variable_names(part) <= {tree.partition(".")[0], *_SUMMARIES}
+        is_only_tree = "." not in tree or ast.unparse(part).count("self.") <= 1
+        return tree in inside and is_summary and is_only_tree
 
     texts = list(dict.fromkeys(_hashable(seen) if summarises(p) else file.code(p) for p in parts))
     texts += [] if _hashable(seen) in texts else [_hashable(seen)]
@@ -88,9 +76,7 @@ def _key_edits(file: SourceFile, function: Function, seen: SeenMask) -> list[Edi
     names = {dotted(key) for key in keys}
     bound = bindings(function).get(names.pop() or "", []) if len(names) == 1 else []
     if len(bound) == 1 and isinstance(bound[0], ast.Assign):
-        uses = (
-            n for n in ast.walk(function) if isinstance(n, ast.Name) and n.id == dotted(keys[0])
-        )
+        uses = (n for n in nodes_in(function, ast.Name) if n.id == dotted(keys[0]))
         if all(use in keys or use in bound[0].targets for use in uses):
             keys = [bound[0].value]
     return [_widened(file, key, seen) for key in keys]
@@ -99,20 +85,11 @@ def _key_edits(file: SourceFile, function: Function, seen: SeenMask) -> list[Edi
 def _remembering(file: SourceFile, function: Function, seen: SeenMask) -> list[Edit]:
     """Where one mask is kept with no key at all, keep the tree that it was built for."""
     cls = class_around(file, function)
-    constructor = cls and cls.method("__init__")
+    constructor = cls.method("__init__") if cls else None
     for guard in (node for node in function.body if isinstance(node, ast.If) and not node.orelse):
-        tested = {base_of(n) for n in ast.walk(guard.test) if isinstance(n, ast.Attribute)}
-        stores = (
-            n
-            for n in ast.walk(guard)
-            if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
-        )
-        kept = next((n.attr for n in stores if n.attr in tested), None)
-        firsts = (
-            [n for n in ast.walk(constructor) if isinstance(n, ast.Attribute) and n.attr == kept]
-            if constructor
-            else []
-        )
+        tested = {base_of(n) for n in nodes_in(guard.test, ast.Attribute)}
+        kept = next((n.attr for n in stores_in(guard, ast.Attribute) if n.attr in tested), None)
+        firsts = [n for n in nodes_in(constructor, ast.Attribute) if n.attr == kept]
         if firsts and "_built_for" not in file.text:
             end, key = file.span(guard.test)[1], _hashable(seen)
             return [
@@ -124,7 +101,7 @@ def _remembering(file: SourceFile, function: Function, seen: SeenMask) -> list[E
 
 
 def _alike(file: SourceFile, patched: Function, seen: SeenMask) -> Iterator[Edit]:
-    """Widen the keys of neighbours that know the tree by a summary, and read more than its size."""
+    """Widen the keys of the caches beside it, if they depend on more than the tree's size."""
     tree = seen.tree_name
     for function in ast.iter_child_nodes(file.parents[patched]):
         if isinstance(function, Function) and function is not patched:

@@ -1,16 +1,16 @@
-"""Mends a builder that writes cells: it stops at the parent, or does not clear its buffer."""
+"""Fixes a loop that writes cells: it stops at the parent, or does not clear its buffer."""
 
 import ast
 from collections.abc import Iterator
 
-from fixers.analysis.nodes import variable_names
+from fixers.analysis.nodes import contains, nodes_in, stores_in, variable_names
 from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile
 from fixers.syntax import words
 from fixers.syntax.names import Function, bindings, dotted, last_name, own_nodes
 from fixers.tree_mask.fills import Cell, fill_loop
-from fixers.tree_mask.rewrite import insert_before, replace_statement, rewritten
+from fixers.tree_mask.rewrite import comments_in, insert_before, replace_statement, rewritten
 
 
 def _target(statement: ast.AST) -> ast.Subscript | None:
@@ -43,9 +43,7 @@ def _fills(function: Function) -> Iterator[tuple[ast.stmt, list[ast.Subscript]]]
 
 def _closed(fill: ast.stmt, seen: SeenMask) -> str:
     """The value of a closed cell: the other one than the fill writes."""
-    written = {
-        ast.unparse(n.value) for n in ast.walk(fill) if isinstance(n, ast.Assign) and _target(n)
-    }
+    written = {ast.unparse(n.value) for n in nodes_in(fill, ast.Assign) if _target(n)}
     if written & {"0", "0.0"} and "-inf" in str(seen.array.cells):
         return 'float("-inf")'
     return "False" if "True" in written else "True" if "False" in written else "0"
@@ -81,15 +79,15 @@ def clearing_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iter
         yield [insert_before(file, statement, lines)]
 
 
-def _cells(file: SourceFile, loop: ast.stmt, target: ast.Subscript) -> Iterator[Cell]:
-    """Ways to write a cell as `target` does, with the offsets that do not move in the loop."""
+def _cell_writer(file: SourceFile, loop: ast.stmt, target: ast.Subscript) -> Cell | None:
+    """Writes a cell as `target` does, with the offsets that do not move in the loop."""
     write, (_, indices) = file.parents[target], _indices(target)
     if (
         len(indices) < 2
         or not isinstance(write, ast.Assign)
         or isinstance(write.value, ast.Subscript)
     ):
-        return
+        return None
     moving = set(bindings(loop))
 
     def offset(index: ast.expr) -> str:
@@ -109,35 +107,23 @@ def _cells(file: SourceFile, loop: ast.stmt, target: ast.Subscript) -> Iterator[
         moved = {row: offset(row) + at_row, column: offset(column) + at_column}
         return rewritten(file, write, moved)
 
-    yield cell
+    return cell
 
 
 def refill_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
     """Replace one loop with a walk from each node up to the root."""
     for loop, targets in reversed(list(_fills(function))):
         arrays = {ast.unparse(_indices(target)[0]) for target in targets}
-        effects = (
-            n
-            for n in ast.walk(loop)
-            if isinstance(n, ast.Raise | ast.Assert | ast.Expr | ast.Return)
-        )
-        inside = set(ast.walk(loop))
-        around = [n for n in ast.walk(function) if isinstance(n, ast.Name) and n not in inside]
         # Any other work of the loop would be lost with it.
-        if (
-            len(arrays) > 1
-            or any(effects)
-            or any(isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store) for n in inside)
-        ):
+        has_effects = contains(loop, ast.Raise, ast.Assert, ast.Expr, ast.Return)
+        if len(arrays) > 1 or has_effects or stores_in(loop, ast.Attribute):
             continue
-        comments = [
-            line.strip()
-            for line in file.lines[loop.lineno : loop.end_lineno]
-            if line.lstrip().startswith("#")
-        ]
+        inside = set(ast.walk(loop))
+        around = [name for name in nodes_in(function, ast.Name) if name not in inside]
+        comments = comments_in(file, loop.lineno + 1, loop.end_lineno)
         taken = {name.id for name in around} | {seen.tree_name}
         for target in reversed(targets):
-            for cell in _cells(file, loop, target):
+            if cell := _cell_writer(file, loop, target):
                 edit = replace_statement(file, loop, comments + fill_loop(seen, cell, taken))
                 yield [*_idle_indices(file, function, around, edit), edit]
 
@@ -182,4 +168,4 @@ def climbing_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iter
 
 
 def _as_ancestor(code: ast.expr, parent: str) -> dict[ast.expr, str]:
-    return {n: "ancestor" for n in ast.walk(code) if isinstance(n, ast.Name) and n.id == parent}
+    return {n: "ancestor" for n in nodes_in(code, ast.Name) if n.id == parent}

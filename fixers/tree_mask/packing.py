@@ -1,4 +1,4 @@
-"""Mends packing that holds for one word only: the count of words, the word, the bit, the sign."""
+"""Fixes bit packing that works only up to 32 columns: the word count, word, bit and sign."""
 
 import ast
 import re
@@ -9,26 +9,22 @@ from fixers.analysis.nodes import variable_names
 from fixers.analysis.tree_masks.places import shifts_in
 from fixers.proposal import Edit
 from fixers.source import SourceFile
+from fixers.syntax.calls import argument
+from fixers.syntax.classes import statements
 from fixers.syntax.names import Function, bindings, last_name, own_nodes
 from fixers.syntax.parentheses import operand
-from fixers.tree_mask.rewrite import block, rewritten
+from fixers.tree_mask.rewrite import block, comments_in, rewritten
 
 
 def _word_size(file: SourceFile) -> str:
-    """32, by the file's own name for it."""
+    """The file's constant for 32, or else the number."""
     named = bindings(file.tree).items() if file.tree else ()
-    return next(
-        (
-            name
-            for name, bound in named
-            if ast.unparse(getattr(bound[-1], "value", bound[-1])) == "32"
-        ),
-        "32",
-    )
+    values = {name: getattr(bound[-1], "value", bound[-1]) for name, bound in named}
+    return next((name for name, value in values.items() if ast.unparse(value) == "32"), "32")
 
 
 def _column(amount: ast.expr) -> ast.expr:
-    """The column in a shift's amount, without an attempt to wrap it."""
+    """The column in a shift's amount: `j` for `j % 32`, `j & 31` or `min(j, 31)`."""
     if isinstance(amount, ast.BinOp) and isinstance(amount.op, ast.Mod | ast.BitAnd):
         return amount.left
     if isinstance(amount, ast.Call) and last_name(amount) == "min":
@@ -65,11 +61,8 @@ def _places(file: SourceFile, shift: ast.BinOp, bits: str) -> Iterator[list[Edit
     column = operand(file, _column(shift.right))
     bit = f"{column} % {bits}"
     wrapped = file.text[: file.span(shift.right)[0]].rstrip().endswith("(")
-    edits = (
-        []
-        if ast.unparse(shift.right) == bit
-        else [file.replace(shift.right, bit if wrapped else f"({bit})")]
-    )
+    edit = file.replace(shift.right, bit if wrapped else f"({bit})")
+    edits = [] if ast.unparse(shift.right) == bit else [edit]
     yield edits
     statement = file.statement_of(shift)
     if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Subscript):
@@ -94,15 +87,8 @@ def _signs(file: SourceFile, function: Function) -> Iterator[list[Edit]]:
                 yield [
                     file.replace(bit, f"-(1 << 31) if {file.code(amount)} == 31 else 1 << {code}")
                 ]
-            case ast.Call(args=[ast.expr(), *_], keywords=keywords) if last_name(node) in (
-                "tensor",
-                "array",
-            ):
-                for dtype in (
-                    k.value
-                    for k in keywords
-                    if k.arg == "dtype" and ast.unparse(k.value).endswith(".int32")
-                ):
+            case ast.Call(args=[ast.expr(), *_]) if last_name(node) in ("tensor", "array"):
+                if (dtype := argument(node, "dtype")) and ast.unparse(dtype).endswith(".int32"):
                     wide = rewritten(file, node, {dtype: file.code(dtype).replace("32", "64")})
                     narrow = "to" if last_name(node) == "tensor" else "astype"
                     yield [file.replace(node, f"{wide}.{narrow}({file.code(dtype)})")]
@@ -121,7 +107,7 @@ def packing_edits(file: SourceFile, function: Function) -> Iterator[list[Edit]]:
 
 def repacking_edits(file: SourceFile, function: Function, dense: str) -> Iterator[list[Edit]]:
     """Write a packer's body anew, if all that it does is to return the words of a dense mask."""
-    body = function.body[ast.get_docstring(function) is not None :]
+    body = statements(function)
     code = "".join(file.code(statement) for statement in body)
     library = re.search(r"\b(\w+)\.int32\b", code)
     if (
@@ -134,18 +120,8 @@ def repacking_edits(file: SourceFile, function: Function, dense: str) -> Iterato
     is_torch = module == "torch"
     device = f", device={dense}.device" * is_torch
     convert = "to" if is_torch else "astype"
-    comments = [
-        line.strip()
-        for line in file.lines[function.lineno : body[-1].end_lineno]
-        if line.lstrip().startswith("#")
-    ]
     lines = [
-        *comments[
-            sum(
-                line.lstrip().startswith("#")
-                for line in file.lines[function.lineno : body[0].lineno]
-            ) :
-        ],
+        *comments_in(file, body[0].lineno + 1, body[-1].end_lineno),
         f"columns = {dense}.shape[-1]",
         f"shape = (*{dense}.shape[:-1], {_rounded_up('columns', bits)})",
         f"words = {module}.zeros(shape, dtype={module}.int32{device})",

@@ -1,12 +1,12 @@
-"""Learns from a class how it brings what it derives from its tree up to date."""
+"""Finds the statements with which a class rebuilds or invalidates what it derives from its tree."""
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from textwrap import dedent
 from typing import NamedTuple
 
-from fixers.analysis.nodes import variable_names
+from fixers.analysis.nodes import nodes_in, returns_value, variable_names
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import decorators
@@ -22,15 +22,11 @@ class Refresh(NamedTuple):
     """A statement that rebuilds something, or marks it as out of date."""
 
     code: str
-    writes: frozenset[str]
-    reads: frozenset[str] = frozenset()
-    needs: frozenset[str] = frozenset()
+    writes: Set[str]
+    reads: Set[str] = frozenset()
+    needs: Set[str] = frozenset()
     """Local names in the code, such as a slot."""
     sizes_only: bool = False
-
-
-def _names(*names: str) -> frozenset[str]:
-    return frozenset(names)
 
 
 def rebuilds(attributes: Attributes, tree: str) -> list[Refresh]:
@@ -44,32 +40,10 @@ def rebuilds(attributes: Attributes, tree: str) -> list[Refresh]:
     for _, method in attributes.methods:
         required = [name for name, default in parameters(method).items() if default is None][1:]
         writes = attributes.writes(method)
-        is_procedure = not method.decorator_list and not any(
-            isinstance(n, ast.Return) and n.value for n in ast.walk(method)
-        )
-        done = set().union(
-            *(
-                step.writes
-                for step in steps
-                if not step.sizes_only and "(" in step.code and step.reads
-            )
-        )
-        if (
-            is_procedure
-            and method.name not in CONSTRUCTORS
-            and writes - done
-            and tree not in writes
-            and re.search(r"build|refresh|update|compute|fill|sync|pack|prepare|make", method.name)
-        ):
+        built = (s.writes for s in steps if not s.sizes_only and "(" in s.code and s.reads)
+        if _only_rebuilds(method) and writes.difference(*built) and tree not in writes:
             code = f"self.{method.name}({', '.join(required)})"
-            steps.append(
-                Refresh(
-                    code,
-                    frozenset(writes),
-                    frozenset(attributes.reads(method)),
-                    frozenset(required),
-                )
-            )
+            steps.append(Refresh(code, writes, attributes.reads(method), set(required)))
     shaped, sized, found = {tree}, set[str](), []
     for step in steps:
         if tree in step.writes or not step.reads & (shaped | sized):
@@ -80,8 +54,15 @@ def rebuilds(attributes: Attributes, tree: str) -> list[Refresh]:
     return found
 
 
+def _only_rebuilds(method: Function) -> bool:
+    is_named_so = re.search(
+        r"build|refresh|update|compute|fill|sync|pack|prepare|make", method.name
+    )
+    return bool(is_named_so) and not method.decorator_list and not returns_value(method)
+
+
 def without_allocation(attributes: Attributes, step: Refresh) -> Refresh:
-    """For a method that makes new buffers and has others fill them, just those others."""
+    """If the step allocates buffers and then calls methods that fill them, only those calls."""
     called = re.fullmatch(r"self\.(\w+)\(\)", step.code)
     for method in attributes.named(called[1] if called else None):
         lines = [
@@ -109,9 +90,7 @@ def _constructor_steps(
             )
             if copied or not (writes := attributes.writes(statement)):
                 continue
-            names = (n for n in ast.walk(statement) if isinstance(n, ast.Name) and n.id in spelt)
-            code = rewritten(file, statement, {name: spelt[name.id] for name in names})
-            code = dedent(file.indent(statement.lineno) + code)
+            code = dedent(file.indent(statement.lineno) + _respelt(file, statement, spelt))
             parsed = ast.parse(code)
             own = set(bindings(parsed)) | {"self"}
             needs = variable_names(parsed) & set(bindings(constructor)) - own
@@ -121,13 +100,7 @@ def _constructor_steps(
                 and f"self.{tree}" not in measured
                 and not any(map(attributes.named, attributes.reads(parsed)))
             )
-            yield Refresh(
-                code,
-                frozenset(writes),
-                frozenset(attributes.reads(parsed)),
-                frozenset(needs),
-                sizes_only,
-            )
+            yield Refresh(code, writes, attributes.reads(parsed), needs, sizes_only)
 
 
 def _spellings(file: SourceFile, constructor: Function, tree: str) -> dict[str, str]:
@@ -146,58 +119,61 @@ def _spellings(file: SourceFile, constructor: Function, tree: str) -> dict[str, 
             case ast.Assign([ast.Name(name)], value) if variable_names(value) & set(
                 bindings(constructor)
             ) <= {*spelt, "self"}:
-                parts = (n for n in ast.walk(value) if isinstance(n, ast.Name) and n.id in spelt)
-                code = rewritten(file, value, {part: spelt[part.id] for part in parts})
+                code = _respelt(file, value, spelt)
                 spelt[name] = f"({code})" if isinstance(value, ast.BinOp) else code
     return spelt
 
 
+def _respelt(file: SourceFile, node: ast.expr | ast.stmt, spelt: dict[str, str]) -> str:
+    return rewritten(
+        file, node, {n: spelt[n.id] for n in nodes_in(node, ast.Name) if n.id in spelt}
+    )
+
+
 def invalidations(attributes: Attributes, derived: set[str]) -> list[Refresh]:
-    """For each result that is kept from one call to the next, what makes it be built again."""
+    """The statement that invalidates each cached result."""
     found: dict[str, Refresh] = {}
     for _, method in attributes.methods:
         if method.name in CONSTRUCTORS or not attributes.reads(method) & derived:
             continue
         options = list(_resets(attributes, method))
-        # A flag keeps the buffer, so it comes before forgetting one.
+        # A dirty flag keeps the buffer, so it is preferred to dropping the buffer.
         flags = [option for option in options if not option.code.endswith(("None", ")"))]
         for option in flags[:1] or options:
-            found.setdefault(
-                option.code, option._replace(reads=frozenset(attributes.writes(method)))
-            )
+            found.setdefault(option.code, option._replace(reads=attributes.writes(method)))
     return list(found.values())
 
 
 def _resets(attributes: Attributes, method: Function) -> Iterator[Refresh]:
     name, writes = method.name, attributes.writes(method)
     if "cached_property" in decorators(method):
-        yield Refresh(f'self.__dict__.pop("{name}", None)', _names(name, "__dict__"))
+        yield Refresh(f'self.__dict__.pop("{name}", None)', {name, "__dict__"})
     elif decorators(method) & {"cache", "lru_cache"}:
-        yield Refresh(f"self.{name}.cache_clear()", _names(name))
+        yield Refresh(f"self.{name}.cache_clear()", {name})
     assigned = {
         base_of(node.targets[0]): node.value
         for code in attributes.reached(method)
-        for node in ast.walk(code)
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute)
+        for node in nodes_in(code, ast.Assign)
+        if isinstance(node.targets[0], ast.Attribute)
     }
-    tests = (node.test for node in ast.walk(method) if isinstance(node, ast.If))
+    tests = (node.test for node in nodes_in(method, ast.If))
     for part in (part for test in tests for part in ast.walk(test)):
         match part:
             case ast.Compare(
                 ast.Attribute() as kept, [ast.Is() | ast.IsNot()], [ast.Constant(None)]
             ) if base_of(kept) in writes:
-                yield Refresh(f"{ast.unparse(kept)} = None", _names(kept.attr))
+                yield Refresh(f"{ast.unparse(kept)} = None", {kept.attr})
             case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Attribute() as kept]) if (
                 base_of(kept) in writes
             ):
-                yield Refresh(f"{ast.unparse(kept)}.clear()", _names(kept.attr))
+                yield Refresh(f"{ast.unparse(kept)}.clear()", {kept.attr})
             case ast.Compare(ast.Attribute() as one, [_], [ast.Attribute() as other]):
                 for built, counter in ((one, other), (other, one)):
                     if dotted(assigned.get(built.attr)) == dotted(counter) and re.search(
                         "vers|rev|gen|epoch|stamp", counter.attr
                     ):
-                        yield Refresh(f"{dotted(counter)} += 1", _names(counter.attr))
+                        yield Refresh(f"{dotted(counter)} += 1", {counter.attr})
             case ast.Attribute(attr=flag) if isinstance(
                 state := getattr(assigned.get(flag), "value", None), bool
             ):
-                yield Refresh(f"self.{flag} = {not state}", _names(flag))
+                yield Refresh(f"self.{flag} = {not state}", {flag})

@@ -59,3 +59,8 @@ def rewritten(file: SourceFile, node: ast.expr | ast.stmt, texts: dict[ast.expr,
         first, last = file.span(part)
         code = code[: first - start] + texts[part] + code[last - start :]
     return code
+
+
+def comments_in(file: SourceFile, first: int, last: int | None) -> list[str]:
+    """The comments that have a line to themselves, from line `first` to line `last`."""
+    return [line.strip() for line in file.lines[first - 1 : last] if line.lstrip().startswith("#")]

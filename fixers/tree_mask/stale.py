@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from fixers.analysis.nodes import contains, nodes_in, returns_value, stores_in
 from fixers.analysis.tree_masks.failing_run import FailingRun
 from fixers.analysis.tree_masks.places import place_of, ran
 from fixers.analysis.tree_masks.replay import ReplayTarget, setter_subject
@@ -13,7 +14,7 @@ from fixers.problem import Failure
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Role
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import parameters
-from fixers.syntax.classes import class_around, classes_named, decorators
+from fixers.syntax.classes import class_around, classes_named, is_property
 from fixers.syntax.names import Function, bindings, dotted
 from fixers.tree_mask.attributes import CONSTRUCTORS, Attributes, base_of
 from fixers.tree_mask.refreshes import (
@@ -57,7 +58,7 @@ def refresh_patches(run: FailingRun) -> Iterator[MaskPatch]:
 
 
 def _flagging(seen: SeenMask, failure: Failure, source: Source) -> Iterator[MaskPatch]:
-    """An object holds the tree, and beside it another that keeps the mask: reset that one."""
+    """Where the tree is `self.tree` and the mask `self.other.mask`, invalidate `self.other`."""
     keeper, tree = seen.name.rpartition(".")[0], seen.tree_name.split(".")
     cls = class_around(source[seen.place.path], seen.place.function(source))
     if cls and keeper.startswith("self.") and tree[0] == "self" and len(tree) > 1:
@@ -98,12 +99,10 @@ class _Refresher:
         edits: list[Edit] = []
         required: list[tuple[Mutator, list[Refresh]]] = []
         for mutator in self._mutators(outside):
-            role: Role = (
-                REQUIRED if ran(self._failure, mutator.file, mutator.function) else OPTIONAL
-            )
+            has_run = ran(self._failure, mutator.file, mutator.function)
             missing = self._missing(mutator, in_place)
-            edits += self._inserted(mutator, missing, role)
-            required += [(mutator, missing)] if missing and role == REQUIRED else []
+            edits += self._inserted(mutator, missing, REQUIRED if has_run else OPTIONAL)
+            required += [(mutator, missing)] if missing and has_run else []
         if not required:
             return
         (file, function, owner), missing = required[0]
@@ -127,7 +126,7 @@ class _Refresher:
             for statement in function.body[1:]:
                 code, writes = file.code(statement), self._attributes.writes(statement)
                 if _FOLLOW_UP.fullmatch(code) and self._tree not in writes:
-                    follow_ups[code] = Refresh(code, frozenset(writes))
+                    follow_ups[code] = Refresh(code, writes)
         if follow_ups:
             yield from _Refresher(
                 self._attributes, self._tree, self._failure, list(follow_ups.values())
@@ -136,14 +135,9 @@ class _Refresher:
     def _getters(self) -> Iterator[str]:
         kept = set[str]().union(*(reset.writes | reset.reads for reset in self._resets))
         for _, method in self._attributes.methods:
-            gives = any(isinstance(node, ast.Return) and node.value for node in ast.walk(method))
-            if (
-                gives
-                and len(parameters(method)) == 1
-                and kept & {method.name, *self._attributes.writes(method)}
-            ):
-                is_property = any(name.endswith("property") for name in decorators(method))
-                yield f"self.{method.name}" + ("" if is_property else "()")
+            is_getter = returns_value(method) and len(parameters(method)) == 1
+            if is_getter and kept & {method.name, *self._attributes.writes(method)}:
+                yield f"self.{method.name}" + ("" if is_property(method) else "()")
 
     def _mutators(self, outside: list[tuple[SourceFile, Function]]) -> Iterator[Mutator]:
         methods = self._attributes.methods
@@ -158,11 +152,7 @@ class _Refresher:
             ):
                 yield Mutator(file, method)
         for file, function in outside:
-            holders = (
-                n.value
-                for n in ast.walk(function)
-                if isinstance(n, ast.Attribute) and n.attr == self._tree
-            )
+            holders = (n.value for n in nodes_in(function, ast.Attribute) if n.attr == self._tree)
             for owner in dict.fromkeys(filter(None, map(dotted, holders))):
                 if owner != "self" and self._tree in self._attributes.stores(function, owner):
                     yield Mutator(file, function, owner)
@@ -170,7 +160,7 @@ class _Refresher:
     def _written(self, mutator: Mutator, node: ast.AST) -> set[str]:
         if mutator.owner == "self":
             return self._attributes.writes(node)
-        calls = (n.func for n in ast.walk(node) if isinstance(n, ast.Call))
+        calls = (call.func for call in nodes_in(node, ast.Call))
         called = (m for c in calls for m in self._attributes.named(base_of(c, mutator.owner)))
         return self._attributes.stores(node, mutator.owner).union(
             *map(self._attributes.writes, called)
@@ -215,11 +205,7 @@ class _Refresher:
         unknown = step.needs - set(bindings(mutator.function))
         if not unknown:
             return step
-        stores = (
-            n
-            for n in ast.walk(mutator.function)
-            if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)
-        )
+        stores = stores_in(mutator.function, ast.Subscript)
         slots = {
             dotted(n.slice) for n in stores if dotted(n.value) == f"{mutator.owner}.{self._tree}"
         }
@@ -232,24 +218,14 @@ class _Refresher:
     def _inserted(self, mutator: Mutator, steps: list[Refresh], role: Role) -> Iterator[Edit]:
         for statements in self._changing_blocks(mutator, mutator.function.body):
             lines: dict[ast.stmt, list[str]] = {}
-            position = max(
-                n for n, s in enumerate(statements) if self._tree in self._written(mutator, s)
-            )
+            written = [self._written(mutator, statement) for statement in statements]
+            inputs = {self._tree}
             for step in steps:
-                inputs = set() if step in self._resets else step.reads - step.writes
-                position = max(
-                    [
-                        position,
-                        *(
-                            n
-                            for n, s in enumerate(statements)
-                            if inputs & self._written(mutator, s)
-                        ),
-                    ]
-                )
-                lines.setdefault(statements[position], []).extend(
-                    re.sub(r"\bself\b", mutator.owner, step.code).splitlines()
-                )
+                # A step goes after the last write to anything that it, or an earlier step, reads.
+                inputs |= set() if step in self._resets else step.reads - step.writes
+                last = max(n for n, names in enumerate(written) if inputs & names)
+                code = re.sub(r"\bself\b", mutator.owner, step.code)
+                lines.setdefault(statements[last], []).extend(code.splitlines())
             for anchor, added in lines.items():
                 insert = insert_before if isinstance(anchor, ast.Return) else insert_after
                 yield insert(mutator.file, anchor, added, role)
@@ -264,7 +240,7 @@ class _Refresher:
             for s in changing
             if isinstance(s, ast.If | ast.For | ast.With)
             and (
-                any(isinstance(n, ast.Return) for n in ast.walk(s))
+                contains(s, ast.Return)
                 or (isinstance(s, ast.If) and not s.orelse and len(changing) == 1)
                 or (isinstance(s, ast.For) and any(step.needs for step in self._rebuilds))
             )

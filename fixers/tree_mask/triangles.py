@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
-from fixers.analysis.nodes import variable_names
+from fixers.analysis.nodes import contains, nodes_in, variable_names
 from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.proposal import Edit
 from fixers.source import SourceFile
@@ -18,9 +18,7 @@ def _is_triangle(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
         return (last_name(node) or "").removesuffix("_") in ("tril", "triu", "tri")
     if isinstance(node, ast.ListComp):
-        return isinstance(node.elt, ast.ListComp) and any(
-            isinstance(n, ast.Compare) for n in ast.walk(node.elt.elt)
-        )
+        return isinstance(node.elt, ast.ListComp) and contains(node.elt.elt, ast.Compare)
     return isinstance(node, ast.Compare) and any(
         sign in ast.unparse(node) for sign in ("None]", "unsqueeze")
     )
@@ -52,10 +50,7 @@ def _blank(file: SourceFile, triangle: ast.expr, seen: SeenMask) -> Iterator[tup
         rows, columns = triangle.args[0], argument(triangle, "M", 1) or triangle.args[0]
         shape = f"{file.code(rows)}, {file.code(columns)}"
         dtype = "".join(f", {file.code(k)}" for k in triangle.keywords if k.arg == "dtype")
-        yield (
-            f"{dotted(triangle.func.value)}.zeros(({shape}){dtype})",
-            on,
-        )
+        yield f"{dotted(triangle.func.value)}.zeros(({shape}){dtype})", on
     else:
         full = (
             triangle.args[0]
@@ -64,11 +59,7 @@ def _blank(file: SourceFile, triangle: ast.expr, seen: SeenMask) -> Iterator[tup
         )
         if triangle.func.attr.startswith("triu"):
             yield file.code(full), off if "ones" in file.code(full) else "0"
-        elif ones := [
-            n.func
-            for n in ast.walk(full)
-            if isinstance(n, ast.Call) and "ones" in (last_name(n) or "")
-        ]:
+        elif ones := [n.func for n in nodes_in(full, ast.Call) if "ones" in (last_name(n) or "")]:
             yield rewritten(file, full, {ones[0]: file.code(ones[0]).replace("ones", "zeros")}), on
 
 
@@ -118,11 +109,8 @@ def triangle_edits(file: SourceFile, function: Function, seen: SeenMask) -> Iter
             if assigned:
                 yield [file.replace(triangle, blank), insert_after(file, statement, fill)]
             elif isinstance(statement, ast.Return) and statement.value is triangle:
-                yield [
-                    replace_statement(
-                        file, statement, [f"{name} = {blank}", *fill, f"return {name}"]
-                    )
-                ]
+                lines = [f"{name} = {blank}", *fill, f"return {name}"]
+                yield [replace_statement(file, statement, lines)]
             else:
                 yield [
                     insert_before(file, statement, [f"{name} = {blank}", *fill]),

@@ -1,4 +1,4 @@
-"""What the repository's definitions fix for good: constants, enum members, classes, results."""
+"""Reads what cannot change at run time: constants, enum members, classes, results never None."""
 
 import ast
 import builtins

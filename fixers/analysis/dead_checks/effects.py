@@ -1,4 +1,4 @@
-"""Tells what running a piece of code may change. What is not known to be harmless is not."""
+"""Tells what running a piece of code may change. Unknown code may change anything."""
 
 import ast
 import builtins
@@ -143,27 +143,15 @@ class Effects:
         if name := builtin_name(file, call.func):
             if name in _PURE_BUILTINS:
                 return Effect.PURE
-            return (
-                Effect.HARMLESS
-                if name in ("print", "object") or _is_error(name)
-                else Effect.UNKNOWN
-            )
+            is_harmless = name in ("print", "object") or _is_error(name)
+            return Effect.HARMLESS if is_harmless else Effect.UNKNOWN
         definition = resolve(self.source, file, call.func)
         if cls := as_class(definition):
             return self._construction(cls)
         if definition and isinstance(definition.node, Function):
-            if (
-                len(
-                    bindings_at(
-                        definition.file,
-                        definition.file.parents[definition.node],
-                        definition.node.name,
-                    )
-                )
-                > 1
-            ):
-                return Effect.UNKNOWN
-            return self._function(definition.file, definition.node)
+            home, function = definition.file, definition.node
+            is_rebound = len(bindings_at(home, home.parents[function], function.name)) > 1
+            return Effect.UNKNOWN if is_rebound else self._function(home, function)
         if isinstance(call.func, ast.Attribute) and _is_logging(call.func):
             return Effect.HARMLESS
         if imported := qualified(file, call.func):
@@ -181,15 +169,8 @@ class Effects:
         if isinstance(owner, ast.Constant):
             return Effect.PURE
         looks_up = name == "get" and call.args and not call.keywords
-        if (
-            name in _PURE_METHODS
-            or looks_up
-            or (
-                name in self._defining
-                and name not in self.properties
-                and not _is_library_method(name)
-            )
-        ):
+        is_own = name in self._defining and name not in self.properties
+        if name in _PURE_METHODS or looks_up or (is_own and not _is_library_method(name)):
             return self._methods(name)
         return Effect.UNKNOWN
 
@@ -232,7 +213,7 @@ class Effects:
         return worst
 
     def _initialising(self, file: SourceFile, statement: ast.stmt) -> Effect:
-        """Like any statement, but the new object's own attributes are nobody's concern yet."""
+        """Like any statement, but setting an attribute of the new object changes nothing else."""
         match statement:
             case (
                 ast.Assign(targets=[ast.Attribute(value=owner, attr=name)], value=value)

@@ -1,6 +1,6 @@
 """Python's values in z3.
 
-A term stands for an object in its state of the moment. Its `kind` (class) never changes. Its `rank`
+A term stands for an object at one point in time. Its `kind` (class) never changes. Its `rank`
 places it in one order that extends every comparison, so equal values share a rank, and a number's
 rank is its value. Only numbers are totally ordered, and NaN compares with nothing.
 """
@@ -65,12 +65,12 @@ def is_instance(value: Term, label: str) -> Formula:
 
 
 def is_int(value: Term) -> Formula:
-    """Whether arithmetic on it is exact, which that on a whole float is not."""
+    """Whether it is an `int`. Arithmetic on a float may round, even if the float is whole."""
     return is_instance(value, "int")
 
 
 def is_container(value: Term) -> Formula:
-    """Whether a value that has a length is true just if it is not empty, as no array is."""
+    """Whether a value with a length is true exactly if it is not empty. An array is not."""
     kinds = (
         is_instance(value, label) for label in ("list", "tuple", "dict", "set", "str", "bytes")
     )

@@ -1,6 +1,7 @@
 """Follows every path through a function up to one check."""
 
 import ast
+import re
 from collections.abc import Sequence
 
 import z3
@@ -12,25 +13,16 @@ from fixers.analysis.dead_checks.logic import Formula, Term
 from fixers.analysis.dead_checks.state import PathState
 from fixers.analysis.dead_checks.terms import Terms
 from fixers.analysis.dead_checks.variables import bound_by, is_number
+from fixers.analysis.nodes import contains
+from fixers.syntax.calls import unpacks
 from fixers.syntax.classes import ancestry, class_around
 from fixers.syntax.names import dotted, last_name
 
 _NEVER_SWALLOW = ("open", "no_grad", "inference_mode", "autocast", "lock")
-_SPECIAL_METHODS = frozenset(
-    f"__{name}__"
-    for name in (
-        "setattr",
-        "getattr",
-        "getattribute",
-        "len",
-        "bool",
-        "contains",
-        "getitem",
-        "iter",
-        "eq",
-        "lt",
-    )
+_SPECIAL_METHOD = re.compile(
+    r"__(setattr|getattr|getattribute|len|bool|contains|getitem|iter|eq|lt)__"
 )
+"""Through these, a change of one attribute may show in other expressions."""
 
 
 class Arrived(Exception):
@@ -40,7 +32,7 @@ class Arrived(Exception):
         self.state = state
 
 
-class Walk:
+class PathWalk:
     def __init__(self, check: Guard, terms: Terms) -> None:
         self._check = check
         self._terms = terms
@@ -52,11 +44,8 @@ class Walk:
         for name, hint in self._terms.variables.hints.items():
             if hint == "int":
                 value = self._terms.logic.observed(self._terms.read(name, state))
-                state.assume(
-                    z3.Implies(
-                        z3.And(logic.HINTS_HOLD, logic.is_number(value)), logic.is_int(value)
-                    )
-                )
+                as_hinted = z3.And(logic.HINTS_HOLD, logic.is_number(value))
+                state.assume(z3.Implies(as_hinted, logic.is_int(value)))
         try:
             self._block(self._check.function.body, state)
         except Arrived as arrival:
@@ -109,16 +98,10 @@ class Walk:
         parts = [part for node in nodes for part in ast.walk(node)]
         loops = {part.target for part in parts if isinstance(part, ast.comprehension)}
         inner = {name for loop in loops for name in ast.walk(loop)}
-        owners = [
-            p.func.value
-            for p in parts
-            if isinstance(p, ast.Call) and isinstance(p.func, ast.Attribute)
-        ]
-        owners += [
-            p.value
-            for p in parts
-            if isinstance(p, ast.Subscript) and not isinstance(p.ctx, ast.Load)
-        ]
+        called = (p.func for p in parts if isinstance(p, ast.Call))
+        owners = [method.value for method in called if isinstance(method, ast.Attribute)]
+        items = (p for p in parts if isinstance(p, ast.Subscript))
+        owners += [item.value for item in items if not isinstance(item.ctx, ast.Load)]
         changed = {dotted(owner) or "" for owner in owners} & self._terms.variables.private
         return bound_by(*(part for part in parts if part not in inner)) | changed
 
@@ -127,7 +110,7 @@ class Walk:
         names = self._touched(*nodes)
         unknown = self._terms.effects.of(self._file, *nodes) is Effect.UNKNOWN
         if unknown or names - self._terms.variables.local:
-            state.disturb()
+            state.run_unknown_code()
         for name in sorted(names):
             value = self._terms.logic.fresh()
             if name in self._terms.variables.private:
@@ -155,15 +138,9 @@ class Walk:
         if isinstance(node, ast.IfExp):
             holds = self._decide(node.test, state, z3.BoolVal(False))
             return self._either(holds, node.body, node.orelse, state)
-        if (
-            isinstance(node, ast.BoolOp)
-            and isinstance(node.op, ast.Or)
-            and self._is_simple(node.values[0])
-            and len(node.values) == 2
-        ):
-            return self._either(
-                self._terms.test(node.values[0], state), node.values[0], node.values[1], state
-            )
+        match node:
+            case ast.BoolOp(ast.Or(), [first, second]) if self._is_simple(first):
+                return self._either(self._terms.test(first, state), first, second, state)
         self._forget(state, node)
         return self._terms.described(node, self._terms.logic.fresh())
 
@@ -194,7 +171,7 @@ class Walk:
         return True
 
     def _is_plain_field(self, target: ast.expr) -> bool:
-        """Whether it is an attribute of `self` that nothing shows but reading it."""
+        """Whether it is an attribute of `self` whose assignment can change nothing else."""
         cls = class_around(self._file, target)
         if not cls or not isinstance(target, ast.Attribute) or dotted(target.value) != "self":
             return False
@@ -203,7 +180,7 @@ class Walk:
         return (
             target.attr not in self._terms.effects.properties
             and all(isinstance(self._file.parents[use], ast.Attribute | ast.Return) for use in uses)
-            and not any(_SPECIAL_METHODS & set(owner.members) for owner in owners)
+            and not any(_SPECIAL_METHOD.fullmatch(n) for owner in owners for n in owner.members)
             and not any(
                 isinstance(getattr(bound, "value", None), ast.Call)
                 for owner in owners
@@ -212,15 +189,15 @@ class Walk:
         )
 
     def _merge(self, first: PathState | None, second: PathState | None) -> PathState | None:
-        """The state after either of two, which exclude each other."""
+        """The state where two branches, of which only one runs, meet again."""
         if first is None or second is None:
             return first or second
         merged = first.fork(z3.BoolVal(True))
         merged.path = z3.Or(first.path, second.path)
         if first.epoch != second.epoch:
-            merged.disturb()
+            merged.run_unknown_code()
         elif first.moment != second.moment:
-            merged.pass_time()
+            merged.advance_moment()
         for name in sorted(first.names.keys() | second.names.keys()):
             if first.names.get(name) is not second.names.get(name) or name == "self":
                 values = (self._terms.read(name, side) for side in (first, second))
@@ -243,34 +220,27 @@ class Walk:
             index = self._terms.logic.observed(self._terms.logic.fresh(int))
             low, high = map(logic.rank, bounds)
             within = z3.FreshBool()
-            self._terms.logic.premise(
-                node.lineno,
-                within
-                == z3.And(
-                    low <= logic.rank(index), logic.rank(index) < high, *map(logic.is_whole, bounds)
-                ),
-            )
+            facts = [
+                low <= logic.rank(index),
+                logic.rank(index) < high,
+                *map(logic.is_whole, bounds),
+            ]
+            self._terms.logic.premise(node.lineno, within == z3.And(*facts))
             inside.assume(within)
             self._bind(node.target.id, index, inside)
         self._block(node.body, inside)
         self._block(node.orelse, state.fork(z3.FreshBool()))
-        breaks = any(isinstance(part, ast.Break) for part in ast.walk(node))
-        if isinstance(node, ast.While) and not breaks and not node.orelse:
+        if isinstance(node, ast.While) and not contains(node, ast.Break) and not node.orelse:
             state.assume(z3.Not(self._decide(node.test, state, z3.BoolVal(True))))
         return state
 
     def _range(self, node: ast.expr, state: PathState) -> list[Term] | None:
         if not isinstance(node, ast.Call) or builtin_name(self._file, node.func) != "range":
             return None
-        if (
-            len(node.args) > 2
-            or not self._is_simple(node)
-            or any(isinstance(arg, ast.Starred) for arg in node.args)
-        ):
+        if len(node.args) > 2 or not self._is_simple(node) or unpacks(node):
             return None
-        return [self._terms.logic.literal(0), *(self._terms.value(a, state) for a in node.args)][
-            -2:
-        ]
+        bounds = [self._terms.logic.literal(0), *(self._terms.value(a, state) for a in node.args)]
+        return bounds[-2:]
 
     def _try(self, node: ast.Try, state: PathState) -> PathState | None:
         completes = z3.FreshBool()
@@ -290,7 +260,7 @@ class Walk:
 
     def _with(self, node: ast.With | ast.AsyncWith, state: PathState) -> PathState | None:
         self._forget(state, *node.items)
-        state.disturb()
+        state.run_unknown_code()
         completes = z3.FreshBool()
         after = self._block(node.body, state.fork(completes))
         names = ((last_name(item.context_expr) or "").lower() for item in node.items)
@@ -299,5 +269,5 @@ class Walk:
             self._forget(swallowed, *node.body)
             after = self._merge(after, swallowed)
         if after:
-            after.disturb()
+            after.run_unknown_code()
         return after

@@ -10,8 +10,9 @@ from fixers.analysis.dead_checks import logic
 from fixers.analysis.dead_checks.constants import Constants
 from fixers.analysis.dead_checks.effects import Effect, Effects
 from fixers.analysis.dead_checks.logic import Formula
-from fixers.analysis.dead_checks.paths import Walk
+from fixers.analysis.dead_checks.paths import PathWalk
 from fixers.analysis.dead_checks.terms import Terms
+from fixers.analysis.nodes import contains
 from fixers.source import Source
 
 # A count of the solver's steps, so that the answer does not depend on the machine's load.
@@ -68,14 +69,13 @@ class Prover:
 
     def _prove(self, check: Guard, given: Relation | None) -> Proof | Unproved:
         test = check.test
-        binds = any(isinstance(node, ast.NamedExpr) for node in ast.walk(test))
-        if binds or self._effects.of(check.file, test) is not Effect.PURE:
+        if contains(test, ast.NamedExpr) or self._effects.of(check.file, test) is not Effect.PURE:
             return Unproved(
                 "its condition may have a side effect, or give another answer each time"
             )
         terms = Terms(check.file, check.function, self._effects, self._constants)
         terms.unchanging = set(given.arguments) if given else set()
-        state = Walk(check, terms).state_at_check()
+        state = PathWalk(check, terms).state_at_check()
         if state is None:
             return Unproved("the paths that lead to it could not be followed")
         if given:
@@ -98,11 +98,8 @@ def _decide(solver: z3.Solver, fires: Formula, premises: dict[int, Formula]) -> 
         whys = (
             why for fact, why in _OBSTACLES.items() if impossible(fires, fact, *known, *_DOUBTS)
         )
-        return Unproved(
-            next(
-                whys, "the code before it does not rule it out, or its values may change in between"
-            )
-        )
+        usual = "the code before it does not rule it out, or its values may change in between"
+        return Unproved(next(whys, usual))
     if impossible(*known, *_DOUBTS):
         return Unproved("no path reaches it at all, so more than this check is dead")
     needed = [*_DOUBTS, *reversed(known)]

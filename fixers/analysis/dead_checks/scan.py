@@ -1,10 +1,11 @@
-"""Lists the checks that are dead by proof alone."""
+"""Lists the checks that z3 proves dead, with no run of the tests."""
 
 import ast
 from collections.abc import Iterable, Iterator
 
 from fixers.analysis.checks import Guard, guard_clauses
 from fixers.analysis.dead_checks.prove import Proof, Prover
+from fixers.analysis.nodes import nodes_in
 from fixers.frozen import Frozen
 from fixers.source import Source
 from fixers.syntax.names import dotted, own_nodes
@@ -22,7 +23,8 @@ def scan(source: Source, paths: Iterable[str]) -> Iterator[DeadPlace]:
     """The asserts and raises in `paths`; the rest of `source` tells what their calls do."""
     prover = Prover(source)
     for check in (check for path in paths for check in guard_clauses(source[path])):
-        if check.raises and not _is_backstop(check) and _has_earlier_test(check):
+        # A last `else: raise` is meant to be dead, until someone adds a case.
+        if check.raises and not check.is_else and _has_earlier_test(check):
             proof = prover.prove(check)
             if isinstance(proof, Proof) and not proof.doubts:
                 yield DeadPlace(
@@ -34,20 +36,11 @@ def scan(source: Source, paths: Iterable[str]) -> Iterator[DeadPlace]:
                 )
 
 
-def _is_backstop(check: Guard) -> bool:
-    """A last `else: raise` is meant to be dead, until someone adds a case."""
-    return bool(check.branch) and not check.fires_when
-
-
 def _has_earlier_test(check: Guard) -> bool:
-    """Whether earlier code tests or sets anything that the check reads: a cheap first sieve."""
+    """Whether earlier code tests or sets anything that the check reads: a cheap first filter."""
 
     def read(node: ast.AST) -> set[str | None]:
-        called = {
-            part.func
-            for part in ast.walk(node)
-            if isinstance(part, ast.Call) and isinstance(part.func, ast.Name)
-        }
+        called = {c.func for c in nodes_in(node, ast.Call) if isinstance(c.func, ast.Name)}
         return {dotted(part) for part in ast.walk(node) if part not in called} - {None, "self"}
 
     wanted = read(check.test)

@@ -47,10 +47,10 @@ class PathState:
         self.fields[name] = z3.Store(others, owner, value)
         self.moment = next(_ticks)
 
-    def disturb(self) -> None:
-        """Unknown code ran."""
+    def run_unknown_code(self) -> None:
+        """Forget all that is known of objects."""
         self.epoch = self.moment = next(_ticks)
         self.fields = {}
 
-    def pass_time(self) -> None:
+    def advance_moment(self) -> None:
         self.moment = next(_ticks)

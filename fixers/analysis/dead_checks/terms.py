@@ -13,6 +13,7 @@ from fixers.analysis.dead_checks.effects import Effect, Effects, builtin_name
 from fixers.analysis.dead_checks.logic import VALUE, Formula, Logic, Term, applied
 from fixers.analysis.dead_checks.state import Binding, PathState
 from fixers.analysis.dead_checks.variables import Variables, variables_of
+from fixers.analysis.nodes import variable_names
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, dotted
 
@@ -43,7 +44,7 @@ class Terms:
         self._mutated = self.variables.with_aliases(self._changed_in_place(function))
 
     def _changed_in_place(self, function: Function) -> set[str]:
-        """Names that may hold a tensor, say, even if they are compared with a number."""
+        """Names whose objects may be mutated: compared with a number, one may still be a tensor."""
         owners: list[ast.expr] = []
         for node in ast.walk(function):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
@@ -159,12 +160,9 @@ class Terms:
 
     def _member(self, value: Term, node: ast.expr, collection: Term, state: PathState) -> Formula:
         file, shown = self.constants.value(self.file, node) or (self.file, node)
-        if (
-            isinstance(shown, ast.Call)
-            and builtin_name(file, shown.func) == "frozenset"
-            and shown.args
-        ):
-            shown = shown.args[0]
+        match shown:
+            case ast.Call(called, [inner, *_]) if builtin_name(file, called) == "frozenset":
+                shown = inner
         if isinstance(shown, ast.Tuple | ast.List | ast.Set):
             members = [self._fixed(file, member) for member in shown.elts]
             if not any(member is None for member in members):
@@ -238,16 +236,11 @@ class Terms:
         """A value that depends only on the names that `node` reads, and on the moment."""
         if self.effects.of(self.file, node) is not Effect.PURE:
             return self.described(node, self.logic.fresh())
-        names = sorted({part.id for part in ast.walk(node) if isinstance(part, ast.Name)})
+        names = sorted(variable_names(node))
         values = [self.read(name, state) for name in names]
         value = applied(f"{ast.unparse(node)} at {state.moment}", *values)
-        asks = (
-            isinstance(node, ast.Call)
-            and dotted(node.func) == "isinstance"
-            and len(node.args) == 2
-            and not node.keywords
-            and builtin_name(self.file, node.func)
-        )
+        is_pair = isinstance(node, ast.Call) and len(node.args) == 2 and not node.keywords
+        asks = is_pair and builtin_name(self.file, getattr(node, "func", node)) == "isinstance"
         if asks or isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Not):
             self.logic.facts.append(logic.truth(value) == self.test(node, state))
         return self.described(node, value)

@@ -4,6 +4,7 @@ import ast
 import re
 from functools import cached_property, lru_cache
 
+from fixers.analysis.nodes import nodes_in
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.names import Function, bindings, dotted, last_name
@@ -50,9 +51,7 @@ class Variables:
         """Names that other code can rebind."""
         declared = (n.names for n in self._nodes if isinstance(n, ast.Global | ast.Nonlocal))
         lazy = (n for n in self._nodes if isinstance(n, ast.GeneratorExp))
-        walruses = (
-            n for lazy_one in lazy for n in ast.walk(lazy_one) if isinstance(n, ast.NamedExpr)
-        )
+        walruses = (n for generator in lazy for n in nodes_in(generator, ast.NamedExpr))
         return {name for names in declared for name in names} | {n.target.id for n in walruses}
 
     @cached_property
@@ -100,7 +99,7 @@ class Variables:
 
     @cached_property
     def iterators(self) -> set[str]:
-        """Names that reading may use up."""
+        """Names that may hold an iterator, which changes when it is read."""
         found = {name for name, hint in self.hints.items() if _ITERATOR_HINT.search(hint)}
         for node in self._nodes:
             match node:

@@ -4,6 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
+from fixers.analysis.nodes import nodes_in
 from fixers.analysis.overrides.hooks import Hook, likeliest_hooks
 from fixers.analysis.overrides.refusal import Refusal
 from fixers.analysis.overrides.renaming import definer, family, rename_member
@@ -65,7 +66,7 @@ def _guarded(refusal: Refusal, source: Source, offender: Class) -> list[tuple[st
 
 @dataclass(frozen=True)
 class HookRename:
-    """The move of `name` to `hook` in the subclasses of `base`."""
+    """The rename of the method `name` to `hook` in the subclasses of `base`."""
 
     source: Source
     base: Class
@@ -146,8 +147,8 @@ class HookRename:
         return [
             node
             for method in self._methods(cls)
-            for node in ast.walk(method)
-            if isinstance(node, ast.Attribute) and node.attr == self.name
+            for node in nodes_in(method, ast.Attribute)
+            if node.attr == self.name
             if is_super(node.value)
             or as_class(resolve(self.source, cls.file, node.value)) in parents
         ]
@@ -158,15 +159,17 @@ class HookRename:
             role: Role = REQUIRED if cls == self.first else OPTIONAL
             edits += rename_member(cls, self.name, self.hook.name, role)
             edits += [rename(cls.file, n, self.hook.name, OPTIONAL) for n in self._calls_up(cls)]
-        for heir in dict.fromkeys(heir for cls in classes for heir in subclasses(self.source, cls)):
+        for child in dict.fromkeys(
+            child for cls in classes for child in subclasses(self.source, cls)
+        ):
             # A subclass that has moved to the hook may still call its parent by the old name.
-            method = heir.method(self.hook.name)
+            method = child.method(self.hook.name)
             uses = _super_uses(method, self.name) if method else []
-            edits += [rename(heir.file, use, self.hook.name, OPTIONAL) for use in uses]
+            edits += [rename(child.file, use, self.hook.name, OPTIONAL) for use in uses]
         return edits
 
     def others(self, refusal: Refusal, lab: Lab) -> list[Class]:
-        """The other classes that the guard would refuse, and that are as safe to mend."""
+        """The other classes that the guard would refuse, and that are as safe to rename."""
         found = []
         for cls in family(self.source, self.base, self.offender):
             if self.name in cls.members and cls != self.first and not _opts_out(cls, refusal, self):
@@ -230,5 +233,8 @@ def _opts_out(cls: Class, refusal: Refusal, move: HookRename) -> bool:
 
 
 def _super_uses(method: Function, name: str) -> list[ast.Attribute]:
-    attributes = (node for node in ast.walk(method) if isinstance(node, ast.Attribute))
-    return [node for node in attributes if node.attr == name and is_super(node.value)]
+    return [
+        node
+        for node in nodes_in(method, ast.Attribute)
+        if node.attr == name and is_super(node.value)
+    ]

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 
+from fixers.analysis.nodes import strings_in
 from fixers.source import Source
 from fixers.syntax.calls import accepts, positional
 from fixers.syntax.classes import (
@@ -40,7 +41,7 @@ def likeliest_hooks(
     if wrapper is None or override is None:
         return []
     uses = [use for function in reached(source, base, wrapper) for use in self_uses(function)]
-    used = {use.attr for use in uses} | _strings(wrapper)
+    used = {use.attr for use in uses} | set(strings_in(wrapper))
     family = subclasses(source, base)
     methods = {
         n for cls in (*ancestry(source, base), *family) for n in cls.members if cls.method(n)
@@ -73,11 +74,6 @@ def likeliest_hooks(
         hooks.append(Hook(hook, {sign: weight for sign, weight in signs.items() if weight}, fits))
     best = max((hook.weight for hook in hooks), default=0)
     return [hook for hook in hooks if hook.weight == best]
-
-
-def _strings(function: Function) -> set[str]:
-    constants = (node.value for node in ast.walk(function) if isinstance(node, ast.Constant))
-    return {value for value in constants if isinstance(value, str)}
 
 
 def _call_of(base: Class, use: ast.Attribute) -> list[ast.Call]:

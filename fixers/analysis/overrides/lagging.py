@@ -1,4 +1,4 @@
-"""Carries the rename of a base class's method over to the subclasses that lag behind it."""
+"""Renames a subclass's method that still has the name which its base class used to call."""
 
 import ast
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ class MissedRename:
 
     @property
     def classes(self) -> list[Class]:
-        """The classes to mend, the failing one first."""
+        """The classes to edit, the failing one first."""
         first = definer(self.source, self.offender, self.old)
         related = family(self.source, self.base, self.offender)
         lagging = [

@@ -1,4 +1,4 @@
-"""Reads from a failure which class was refused, and in what words."""
+"""Reads from a failure which subclass a base class refused, and the names that its check uses."""
 
 import ast
 import re

@@ -2,6 +2,7 @@
 
 import ast
 
+from fixers.analysis.nodes import nodes_in
 from fixers.proposal import OPTIONAL, Edit, Role
 from fixers.source import Source, is_test_path
 from fixers.syntax.calls import rename
@@ -18,14 +19,13 @@ def rename_member(cls: Class, old: str, new: str, role: Role) -> list[Edit]:
         for name in _body_names(node):
             if name.id == old:
                 edits.append(rename(cls.file, name, new, role))
-    # One cure is enough to hold the rest, which a test need not run.
+    # Only the first edit is required, as a test need not run the others.
     return [*edits[:1], *(edit.model_copy(update={"role": OPTIONAL}) for edit in edits[1:])]
 
 
 def _body_names(node: ast.AST) -> list[ast.Name]:
     if isinstance(node, Function):
-        parts = [part for decorator in node.decorator_list for part in ast.walk(decorator)]
-        return [part for part in parts if isinstance(part, ast.Name)]
+        return [name for decorator in node.decorator_list for name in nodes_in(decorator, ast.Name)]
     return [node] if isinstance(node, ast.Name) else []
 
 

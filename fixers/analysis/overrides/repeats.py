@@ -1,8 +1,9 @@
-"""Finds the work of a base's wrapper that an override does too, and a rename would double."""
+"""Finds steps that a base's wrapper and an override both take: a rename would run them twice."""
 
 import ast
 from collections.abc import Iterator
 
+from fixers.analysis.nodes import nodes_in
 from fixers.syntax.classes import self_uses
 from fixers.syntax.names import Function, dotted
 
@@ -36,8 +37,7 @@ def converts(wrapper: Function, hook: str) -> bool:
 
 
 def _steps(method: Function, kind: type[ast.AST]) -> set[str]:
-    steps = (node for node in ast.walk(method) if isinstance(node, kind))
-    return {ast.unparse(step) for step in steps if any(self_uses(step))}
+    return {ast.unparse(step) for step in nodes_in(method, kind) if any(self_uses(step))}
 
 
 def _shared(wrapper: Function, override: Function, hook: str, kind: type[ast.AST]) -> set[str]:
@@ -51,9 +51,9 @@ def _shared(wrapper: Function, override: Function, hook: str, kind: type[ast.AST
     before = {form for node, value, form in theirs if node in passed}
     after = {form for _, value, form in theirs if value in calls or dotted(value) in results}
 
-    returns = (node.value for node in ast.walk(override) if isinstance(node, ast.Return))
+    returns = (node.value for node in nodes_in(override, ast.Return))
     returned = _sources(override, [value for value in returns if value])
-    given = {node.arg for node in ast.walk(override.args) if isinstance(node, ast.arg)}
+    given = {node.arg for node in nodes_in(override.args, ast.arg)}
     return {
         form
         for node, value, form in _operations(override, kind)
@@ -77,7 +77,7 @@ def _sources(method: Function, values: list[ast.expr]) -> list[ast.AST]:
 
 
 def _hook_calls(wrapper: Function, hook: str) -> list[ast.Call]:
-    calls = (node for node in ast.walk(wrapper) if isinstance(node, ast.Call))
+    calls = nodes_in(wrapper, ast.Call)
     return [c for c in calls if isinstance(c.func, ast.Attribute) and c.func.attr == hook]
 
 

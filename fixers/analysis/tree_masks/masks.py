@@ -9,7 +9,7 @@ Kind = Literal["dense", "packed", "offsets"]
 
 
 class MaskView(NamedTuple):
-    """One reading of an array."""
+    """One way to read an array as a mask: cell by cell, as packed bits, or as depths."""
 
     kind: Kind
     slot: int | None
@@ -27,7 +27,7 @@ class MaskView(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """A view laid over a tree's nodes."""
+    """The part of a view that belongs to a tree's nodes."""
 
     view: MaskView
     tree: DraftTree

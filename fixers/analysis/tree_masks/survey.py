@@ -120,17 +120,9 @@ def _masks_in(
         own = [other for other in sources if owner and other.startswith(f"{owner}.")]
         options = []
         for other in (other for other in own or sources if other != name):
+            fits = ((tree, best_fit(found, tree, slot)) for slot, tree in sources[other])
             batch = (
-                SeenMask(
-                    place,
-                    name,
-                    arrays[name],
-                    other,
-                    arrays[other],
-                    tree,
-                    best_fit(found, tree, slot),
-                )
-                for slot, tree in sources[other]
+                SeenMask(place, name, arrays[name], other, arrays[other], *fit) for fit in fits
             )
             options.append(min(batch, key=lambda each: each.is_right))
         if not options or not found:
@@ -152,7 +144,7 @@ def _masks_in(
 
 
 def _closures(views: dict[str, list[MaskView]]) -> _Trees:
-    """The trees that dense masks stand for: a packer is given nothing else."""
+    """The trees whose closures the dense masks are. A function that packs a mask has no other."""
     dense = ((name, v) for name, found in views.items() for v in found if v.kind == "dense")
     read = ((name, from_closure(v.rows)) for name, v in dense if v.slot is None and name != RESULT)
     return {name: [(None, tree)] for name, tree in read if tree and max(tree.depths)}

@@ -20,6 +20,10 @@ class Array(Frozen):
     owner: str = ""
     """The class of the object that holds it."""
 
+    @property
+    def is_tensor(self) -> bool:
+        return self.library in ("torch", "numpy")
+
 
 @dataclass(frozen=True)
 class DraftTree:
@@ -35,7 +39,7 @@ class DraftTree:
 
     @property
     def is_certain(self) -> bool:
-        """A list that marks its root with 0 may as well be any list of small numbers."""
+        """False for a list that marks its root with 0: it may be any list of small numbers."""
         return self.form != "parents" or self.root_mark != 0
 
     @cached_property
