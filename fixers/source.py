@@ -28,7 +28,7 @@ class Located(Protocol):
 
 
 def is_test_path(path: str) -> bool:
-    """Whether a file is a test, or belongs to the tests as a fake or a fixture does."""
+    """A guess from the name alone. Where there is a `Source`, ask its `is_test`."""
     *folders, name = PurePosixPath(path).parts
     return bool(_TEST_FILE.fullmatch(name)) or not _TEST_FOLDERS.isdisjoint(folders)
 
@@ -36,7 +36,10 @@ def is_test_path(path: str) -> bool:
 class SourceFile:
     """One file. `text` and edits always use LF; `patched` restores the file's own bytes."""
 
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(
+        self, path: str, data: bytes, is_test: Callable[[str], bool] = is_test_path
+    ) -> None:
+        self._is_test = is_test
         self.path = path
         self.data = data
         try:
@@ -45,6 +48,11 @@ class SourceFile:
             self._encoding = "utf-8"
         self._raw = data.decode(self._encoding, "surrogateescape")
         self.text = self._raw.replace("\r\n", "\n")
+
+    @property
+    def is_test(self) -> bool:
+        """What its `Source` says."""
+        return self._is_test(self.path)
 
     @cached_property
     def tree(self) -> ast.Module | None:
@@ -163,10 +171,16 @@ class SourceFile:
 class Source:
     """The tracked files of one tree, read on demand. Paths are relative to the repository."""
 
-    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
+    def __init__(
+        self,
+        paths: Iterable[str],
+        read: Callable[[str], bytes],
+        is_test: Callable[[str], bool] = is_test_path,
+    ) -> None:
+        self._is_test = is_test
         self._paths = dict.fromkeys(paths)
         self._read = read
-        self._load: Callable[[str], SourceFile] = lambda path: SourceFile(path, read(path))
+        self._load: Callable[[str], SourceFile] = lambda p: SourceFile(p, read(p), is_test)
         self._files: dict[str, SourceFile] = {}
 
     @classmethod
@@ -191,6 +205,10 @@ class Source:
         """A file's bytes, without the cost of keeping a `SourceFile`."""
         return self._read(path)
 
+    def is_test(self, path: str) -> bool:
+        """Whether a file, present or not, is a test or belongs to the tests as a fake does."""
+        return self._is_test(path)
+
     def mentioning(self, *words: str) -> Iterator[SourceFile]:
         """The Python files that hold any of `words`: a cheap filter to use before parsing."""
         needles = [word.encode() for word in words]
@@ -213,6 +231,6 @@ class Source:
         """The same tree with some files written, added, or with None deleted."""
         new = {path: data for path, data in contents.items() if data is not None}
         kept = (path for path in self._paths if path not in contents or path in new)
-        view = Source([*kept, *new], lambda p: new[p] if p in new else self._read(p))
-        view._load = lambda p: SourceFile(p, new[p]) if p in new else self[p]
+        view = Source([*kept, *new], lambda p: new[p] if p in new else self._read(p), self._is_test)
+        view._load = lambda p: SourceFile(p, new[p], self._is_test) if p in new else self[p]
         return view

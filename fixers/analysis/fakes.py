@@ -49,7 +49,7 @@ def error_names_fake(failure: Failure) -> bool:
 def fake_behind(failure: Failure, source: Source) -> str | None:
     """The class of the fake that product code failed on: it lacks a member, or has a wrong type."""
     frame = next(iter(failure.frames), None)
-    if frame is None or is_test_path(frame.path) or frame.path not in source:
+    if frame is None or source.is_test(frame.path) or frame.path not in source:
         return None
     if failure.cause.type in _WRONG_OBJECT_ERRORS and "__init_subclass__" not in frame.function:
         names = _fake_classes(value for outer in failure.frames for value in outer.locals.values())
@@ -145,8 +145,8 @@ def stub(source: Source, cls: Class) -> Fake:
     """A class as a fake of its nearest base in the product."""
     init = cls.method("__init__")
     line = ancestry(source, cls)
-    real = next((older for older in line[1:] if not is_test_path(older.file.path)), None)
-    own = [older for older in line if older == cls or is_test_path(older.file.path)]
+    real = next((older for older in line[1:] if not older.file.is_test), None)
+    own = [older for older in line if older == cls or older.file.is_test]
     attributes = {
         n: node for older in own[::-1] for n, node in declared(older.node).items() if n[:2] != "__"
     }

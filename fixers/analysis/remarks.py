@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fixers.analysis.checks import Guard, guard_clauses
 from fixers.problem import Remark
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 
 _PLACE = re.compile(
     r"(?<![\w./\\-])([\w./\\-]+\.py)\b"
@@ -144,7 +144,7 @@ def _named_scopes(check: Guard, words: set[str]) -> int:
 
 def matching_checks(remark: Remark, source: Source) -> list[CheckMatch]:
     """The checks in product code that the remark may mean, likeliest first."""
-    files = [file for file in _files(remark, source) if not is_test_path(file.path)]
+    files = [file for file in _files(remark, source) if not file.is_test]
     places, text = _places(remark, source), _PLACE.sub(" ", _text(remark))
     words = set(re.findall(r"\w+", text))
     found = []

@@ -6,7 +6,7 @@ import copy
 from fixers.analysis.checks import is_in_check
 from fixers.assertion.clauses import Clause
 from fixers.assertion.failed_check import FailedCheck
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import (
     ancestry,
@@ -129,7 +129,7 @@ def other_users(source: Source, clause: Clause, named: Definition) -> dict[str, 
     target = named.node.targets[0] if isinstance(named.node, ast.Assign) else named.node.target
     name, found = last_name(target) or "", {}
     for file in source.mentioning(name):
-        for use, parent in () if is_test_path(file.path) else file.parents.items():
+        for use, parent in () if file.is_test else file.parents.items():
             is_read = isinstance(use, ast.Name | ast.Attribute) and isinstance(use.ctx, ast.Load)
             decides = isinstance(parent, _DECIDING) or last_name(parent) == "isinstance"
             if is_read and decides and last_name(use) == name and parent is not clause.node:

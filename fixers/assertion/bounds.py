@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from fixers.assertion.clauses import Clause, ClauseGroup, clauses_of, edges, walk
 from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import at_edge, single
-from fixers.source import is_test_path
 from fixers.syntax.calls import argument, positional
 from fixers.syntax.classes import statements
 from fixers.syntax.declining import Decline
@@ -72,7 +71,7 @@ def _guarded_by_helper(context: CheckContext, sides: tuple[ast.expr, ast.expr]) 
     passed = (
         argument(node, name, order.index(name))
         for file in context.source.mentioning(function.name)
-        if name and not is_test_path(file.path)
+        if name and not file.is_test
         for node in file.parents
         if isinstance(node, ast.Call) and last_name(node) == function.name
     )

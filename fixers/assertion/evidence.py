@@ -8,7 +8,7 @@ from fixers.analysis.checks import is_in_check
 from fixers.assertion import prose
 from fixers.assertion.failed_check import conditions_around
 from fixers.assertion.option import CheckContext, Option
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import class_around
 from fixers.syntax.commas import Collection
@@ -79,7 +79,7 @@ class Intent:
         return [
             (file, node)
             for file in files
-            if not is_test_path(file.path)
+            if not file.is_test
             for node in file.parents
             if isinstance(node, ast.expr) and _key(node) in keys and not is_in_check(file, node)
             if self._is_about_subject(file, node)
@@ -116,7 +116,12 @@ class Intent:
         names = _names(self.check.function) if self.check.function else set()
         frame = self.check.caller
         caller = frame and self.context.source[frame.path].function_at(frame.line)
-        if frame and caller and _only_checks(self.check.function) and not is_test_path(frame.path):
+        if (
+            frame
+            and caller
+            and _only_checks(self.check.function)
+            and not self.context.source.is_test(frame.path)
+        ):
             names |= _names(caller) | {caller.name}
         nearby = (n for n in self.check.file.parents if isinstance(n, Function) and n.name in names)
         return names.union(*map(_names, nearby))

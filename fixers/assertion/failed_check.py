@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fixers.analysis.checks import check_before
 from fixers.analysis.nodes import nodes_in
 from fixers.problem import Failure, Frame, Value
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument, positional
 from fixers.syntax.classes import Class, class_around, is_self, member, statements
 from fixers.syntax.names import Definition, Function, bindings, last_name, own_nodes, resolve
@@ -75,7 +75,7 @@ def _check_in(frames: list[Frame], source: Source, innermost: Frame) -> FailedCh
         file = source[frame.path]
         if check:
             passed = check.passed_for(source, check.condition)
-            if not passed or not isinstance(passed.node, ast.expr) or is_test_path(frame.path):
+            if not passed or not isinstance(passed.node, ast.expr) or source.is_test(frame.path):
                 break
             check = _at_call(file, frame.line, passed.node, check.wanted)
         else:
@@ -169,7 +169,7 @@ def inside_predicate(
     uses = [
         node
         for file in source.mentioning(name)
-        if not is_test_path(file.path)
+        if not file.is_test
         for node in file.parents
         if isinstance(node, ast.Name | ast.Attribute) and last_name(node) == name
     ]

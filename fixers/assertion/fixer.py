@@ -14,7 +14,7 @@ from fixers.assertion.write_up import proposals
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.declining import Decline
 
 _WIDENERS = {
@@ -55,7 +55,7 @@ class AssertionRelaxation:
         if not isinstance(problem, Failure):
             return
         check = failed_check(problem, source)
-        if check is None or is_test_path(check.file.path):
+        if check is None or check.file.is_test:
             return
         try:
             for way in _ways_past(check, problem, source, lab):

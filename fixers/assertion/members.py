@@ -12,7 +12,6 @@ from fixers.assertion.clauses import Clause
 from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import SubjectValue
 from fixers.proposal import Edit
-from fixers.source import is_test_path
 from fixers.syntax.calls import string_like
 from fixers.syntax.commas import Collection, add_member, remove_item
 from fixers.syntax.declining import Decline
@@ -44,7 +43,7 @@ def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
         yield from [_option(context, clause, subject)] if _is_fixed(context, clause.allowed) else ()
     elif isinstance(literal.node, Collection) and literal.node.elts:
         others = other_users(context.source, clause, named) if named else {}
-        if all(others.values()) and not is_test_path(literal.file.path):
+        if all(others.values()) and not literal.file.is_test:
             shared = (f"The checks at {listed(others)} use the same set.",) if others else ()
             yield replace(_option(context, clause, subject, literal), doubts=shared)
         if others:

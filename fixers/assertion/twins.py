@@ -7,7 +7,7 @@ from dataclasses import replace
 from fixers.analysis.checks import checks_in
 from fixers.assertion.evidence import Intent
 from fixers.proposal import OPTIONAL, Edit, Proposal
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 
 
 def with_twins(proposal: Proposal, way: list[Intent]) -> Proposal:
@@ -29,7 +29,7 @@ def _twins(intent: Intent) -> Iterator[tuple[SourceFile, ast.Assert | ast.If]]:
     check = intent.check
     code = check.file.code(check.condition)
     for file in intent.context.source.mentioning(code):
-        for other in () if is_test_path(file.path) else checks_in(file):
+        for other in () if file.is_test else checks_in(file):
             is_alike = not other.is_else and file.code(other.test).removeprefix("not ") == code
             if is_alike and other.node is not check.statement:
                 yield file, other.node

@@ -5,7 +5,7 @@ import copy
 from typing import NamedTuple
 
 from fixers.analysis.nodes import block_of, nodes_in
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument, parameters, unpacks
 from fixers.syntax.classes import class_around, decorators
 from fixers.syntax.names import Function, dotted, last_name, own_nodes, resolve
@@ -47,7 +47,7 @@ def callers_of(
     called = {cls.name if cls and function.name == "__init__" else function.name}
     found = []
     for other in source.mentioning(*called):
-        if is_test_path(other.path):
+        if other.is_test:
             continue
         renamed = {n.asname for n in other.parents if isinstance(n, ast.alias) and n.name in called}
         for node in other.parents:

@@ -11,7 +11,7 @@ from fixers.analysis.dead_checks.prove import Proof, Prover, Relation, Unproved
 from fixers.analysis.nodes import nodes_in, strings_in
 from fixers.dead_check.callers import Caller, callers_of
 from fixers.lab import Lab, Observation, Probe
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.calls import parameters
 from fixers.syntax.names import bindings, own_nodes
 from fixers.syntax.values import probe_code
@@ -118,7 +118,7 @@ def _objection(relation: Relation, reached: list[Caller], unreached: list[Caller
 def _test_expecting(check: Guard, source: Source) -> str | None:
     """The place of a test that expects this check's message, even if it cannot run here."""
     for file in source.mentioning("match=", "Regex"):
-        calls = nodes_in(file.tree, ast.Call) if is_test_path(file.path) else []
+        calls = nodes_in(file.tree, ast.Call) if file.is_test else []
         for call in (call for call in calls if "raises" in ast.unparse(call.func).lower()):
             values = [*call.args, *(word.value for word in call.keywords)]
             for text in (t for v in values if isinstance(v, ast.Constant) for t in strings_in(v)):

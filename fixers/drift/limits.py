@@ -4,7 +4,7 @@ import ast
 import re
 from itertools import pairwise
 
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.names import last_name, qualified
 
 _VERSION_TEST = re.compile(r"(?i)version|(?<![a-z])py(thon)?_?[23]|\b(old|new|legacy)_(np|torch)")
@@ -26,7 +26,7 @@ def is_in_package(path: str) -> bool:
 def reason_to_leave(file: SourceFile, node: ast.AST) -> str | None:
     """Why a use that did not fail is not rewritten along with the one that did."""
     for child, parent in pairwise([node, *file.ancestors(node)]):
-        if is_test_path(file.path) and _is_assertion(parent):
+        if file.is_test and _is_assertion(parent):
             return "in a test's assertion"
         if _chooses_by_version(file, node, child, parent):
             return "behind a version check or a fallback"

@@ -13,7 +13,7 @@ from fixers.drift.template import BoundArgs, render, usual_quote
 from fixers.drift.uses import Use, leaf
 from fixers.lab import Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Exhibit, Proposal, Role
-from fixers.source import Located, Source, SourceFile, is_test_path
+from fixers.source import Located, Source, SourceFile
 from fixers.syntax.parentheses import fitted
 from fixers.syntax.words import title
 from fixers.wording import abridged
@@ -170,7 +170,7 @@ class DriftPatch:
 
     def _edits_to(self, file: SourceFile) -> list[Edit]:
         edits = self[file].edits(self.error)
-        if edits and is_test_path(file.path) and not any(edit.is_required for edit in edits):
+        if edits and file.is_test and not any(edit.is_required for edit in edits):
             # The gate rejects a test that loses a literal, which optional edits must not risk.
             after = SourceFile(file.path, file.patched(edits))
             if _literals(file) - _literals(after):

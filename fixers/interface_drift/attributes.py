@@ -10,7 +10,7 @@ from fixers.interface_drift.context import FailureContext, expects_error, is_ass
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.proposal import Edit, Proposal
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 from fixers.syntax.calls import keyword, rename
 from fixers.syntax.classes import (
     Class,
@@ -69,7 +69,7 @@ def _from_error(context: FailureContext) -> Rename | None:
     known = [cls for file, use in uses[:1] if (cls := _class_of(context, file, use.value))]
     classes = (classes_named(context.source, owner[1]) if owner else []) or known
     ancestors = (older for cls in classes for older in ancestry(context.source, cls))
-    mro = [Definition(*older) for older in ancestors if not is_test_path(older.file.path)]
+    mro = [Definition(*older) for older in ancestors if not older.file.is_test]
     if any(old in declared(cls.node) for cls in mro):
         return None
     for older in mro:

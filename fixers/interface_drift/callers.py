@@ -10,7 +10,7 @@ from fixers.interface_drift.overrides import real_function
 from fixers.interface_drift.signature import SignatureChange
 from fixers.interface_drift.successors import guessed, removal, renamed_in
 from fixers.proposal import Proposal
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 from fixers.syntax.calls import accepts, keyword, parameters, rename, takes_self
 from fixers.syntax.classes import class_around
 from fixers.syntax.declining import Decline
@@ -21,7 +21,7 @@ from fixers.syntax.names import Definition, Function
 def proposals(context: FailureContext) -> Iterator[Proposal]:
     if mismatch := failed_call(context):
         callee, (file, call) = mismatch
-        is_fake = is_test_path(callee.file.path) and not is_test_path(file.path)
+        is_fake = callee.file.is_test and not file.is_test
         if is_fake or real_function(context, callee, file, call):
             # The call is right: it is the fake or the override that is out of date.
             return

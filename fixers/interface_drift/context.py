@@ -45,7 +45,7 @@ class FailureContext:
         """The failing test's file, and the other test code that it ran."""
         frames = (frame.path for frame in self.failure.frames)
         paths = dict.fromkeys([file_of(self.failure.test), *frames, *self.failure.executed])
-        return [self.source[p] for p in paths if p in self.source and is_test_path(p)]
+        return [self.source[p] for p in paths if p in self.source and self.source.is_test(p)]
 
     @cached_property
     def changes(self) -> list[tuple[Definition, Revision]]:
@@ -54,7 +54,7 @@ class FailureContext:
         if culprit is None:
             return []
         for path in culprit.paths:
-            if path not in self.source or is_test_path(path) or not path.endswith(".py"):
+            if path not in self.source or self.source.is_test(path) or not path.endswith(".py"):
                 continue
             file, commit = self.source[path], culprit.commit
             sides = [version(self.lab, side, path) for side in (commit.parent, commit.id)]
@@ -80,7 +80,7 @@ class FailureContext:
         return [n for _, n in self.nodes if isinstance(n, ast.Attribute) and n.attr == name]
 
     def product(self, *words: str) -> Iterator[SourceFile]:
-        return (file for file in self.source.mentioning(*words) if not is_test_path(file.path))
+        return (file for file in self.source.mentioning(*words) if not file.is_test)
 
 
 def _spans(node: ast.AST, line: int) -> bool:
@@ -97,7 +97,7 @@ def expects_error(file: SourceFile, node: ast.AST) -> bool:
 
 def is_asserted(file: SourceFile, node: ast.AST) -> bool:
     """Whether a node is part of what a test asserts. A called name there does not count."""
-    if not is_test_path(file.path) or getattr(file.parents[node], "func", None) is node:
+    if not file.is_test or getattr(file.parents[node], "func", None) is node:
         return False
     return any(
         isinstance(outer, ast.Assert) or (last_name(outer) or "").startswith("assert")

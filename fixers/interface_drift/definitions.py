@@ -8,7 +8,7 @@ from fixers.interface_drift.context import FailureContext, expects_error, is_ass
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, defines, guessed, removal, renamed_in
 from fixers.proposal import OPTIONAL, Edit, Proposal
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 from fixers.syntax.calls import rename
 from fixers.syntax.history import Revision, declared, version
 from fixers.syntax.imports import module_spelling, reference, rewrite_import
@@ -103,7 +103,9 @@ def _moved_and_renamed(context: FailureContext, revision: Revision, old: str) ->
     culprit = context.lab.culprit()
     for path in culprit.paths if culprit and culprit.commit == revision.commit else ():
         tree = (
-            context.source[path].tree if path in context.source and not is_test_path(path) else None
+            context.source[path].tree
+            if path in context.source and not context.source.is_test(path)
+            else None
         )
         new = tree and revision._replace(after=tree).successor(old)
         if tree and new and not _had(context, revision, path, new):

@@ -15,7 +15,7 @@ from fixers.interface_drift.context import NAME, FailureContext
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.declining import Decline
 
 
@@ -44,7 +44,7 @@ class InterfaceDrift:
         except Decline:
             return
         # `subclass-guard` makes these renames in product code, but may not edit tests.
-        yield from (one for one in guarded if any(is_test_path(edit.path) for edit in one.edits))
+        yield from (one for one in guarded if any(source.is_test(edit.path) for edit in one.edits))
         if not guarded:
             yield from _updates(FailureContext(problem, source, lab))
 

@@ -11,7 +11,6 @@ from fixers.interface_drift.fake_edits import add_attribute, add_method
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.node_ids import file_of
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
-from fixers.source import is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import (
     Class,
@@ -35,9 +34,7 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
     used = [fake for fake in fakes if context.ran(fake.file, fake.node)]
     if missing := _MISSING.search(context.failure.cause.message):
         kind, name = missing.groups()
-        own = (
-            cls for cls in classes_named(context.source, kind) if not is_test_path(cls.file.path)
-        )
+        own = (cls for cls in classes_named(context.source, kind) if not cls.file.is_test)
         used += [stub(context.source, cls) for cls in own if skips_init(cls)]
         reals = [
             c for f in context.product(name) for c in classes_in(f) if name in declared(c.node)
@@ -82,7 +79,7 @@ def _update(
             edits += _edits(context, fake, real, name, change, REQUIRED)
         for fake in _others(context, own, real, name):
             edits += _edits(context, fake, real, name, change, OPTIONAL)
-        what = "fake" if is_test_path(own[0].file.path) else f"subclass `{own[0].type}`"
+        what = "fake" if own[0].file.is_test else f"subclass `{own[0].type}`"
         place = Definition(own[0].file, own[0].node).place
         cause = change.cause if change else f"`{real.name}` has `{name}`"
         yield from proposal(
@@ -151,7 +148,7 @@ def _edits(
 def _others(context: FailureContext, own: list[Fake], real: Class, name: str) -> list[Fake]:
     """Further fakes of the same class, in the tests that fail in the same way."""
     shared = own[0].attributes.keys() & _members(context, real)
-    files = (f for f in context.source.mentioning(*shared or [real.name]) if is_test_path(f.path))
+    files = (f for f in context.source.mentioning(*shared or [real.name]) if f.is_test)
     candidates = [
         fake
         for file in files

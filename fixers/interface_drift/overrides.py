@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fixers.interface_drift.context import FailureContext, proposal
 from fixers.interface_drift.mismatch import failed_call
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 from fixers.syntax.calls import (
     accepts,
     add_argument,
@@ -34,9 +34,7 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
         return
     assert isinstance(real.node, Function)
     name, owner = real.node.name, class_around(*real)
-    family = (
-        subclasses(context.source, owner) if owner and not is_test_path(outdated.file.path) else []
-    )
+    family = subclasses(context.source, owner) if owner and not outdated.file.is_test else []
     siblings = [
         Definition(cls.file, m) for cls in family if (m := cls.method(name)) and name != "__init__"
     ]
@@ -48,10 +46,10 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
         role: Role = REQUIRED if one == outdated else OPTIONAL
         changes, ignored = _align(one.file, one.node, real, call, role)
         edits += changes
-        if ignored and not is_test_path(one.file.path):
+        if ignored and not one.file.is_test:
             names = listed(ignored)
             doubts.append(f"The override at {one.place} now accepts {names}, but ignores it.")
-    what = "fake" if is_test_path(outdated.file.path) else "override"
+    what = "fake" if outdated.file.is_test else "override"
     yield from proposal(
         f"Give the {what} of `{name}` the real parameters",
         f"The {what} of `{name}` at {outdated.place} no longer has the real one's parameters.",
@@ -70,7 +68,7 @@ def real_function(
     name, owner = getattr(outdated.node, "name", ""), class_around(*outdated)
     parents = ancestry(context.source, owner)[1:] if owner and name != "__init__" else []
     found = [Definition(cls.file, method) for cls in parents if (method := cls.method(name))]
-    if is_test_path(outdated.file.path):
+    if outdated.file.is_test:
         found += filter(None, [resolve(context.source, file, call.func)])
         found += [
             Definition(home, node)
@@ -78,7 +76,7 @@ def real_function(
             for node in home.parents
             if isinstance(node, Function) and node.name == last_name(call)
         ]
-    return next((f for f in found if _accepts(f, call) and not is_test_path(f.file.path)), None)
+    return next((f for f in found if _accepts(f, call) and not f.file.is_test), None)
 
 
 def _accepts(function: Definition, call: ast.Call) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fixers.lab import Culprit
 from fixers.problem import Failure, Raised
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.names import Function, resolve
 
 INSTRUCTIONS = """\
@@ -48,7 +48,7 @@ def describe(failure: Failure, source: Source, culprit: Culprit | None) -> tuple
         if len(code) <= room and not lines <= seen:
             room -= len(code)
             seen |= lines
-            shown |= set() if is_test_path(path) else {path}
+            shown |= set() if source.is_test(path) else {path}
             parts.append(_fenced(f"{path}, lines {first} to {last}", code))
     if culprit:
         diff = _python_part(culprit.diff)[:_DIFF_CHARACTERS]
@@ -87,7 +87,7 @@ def _suspects(failure: Failure, source: Source, culprit: Culprit | None) -> Iter
                 yield _around(found.file, found.node.lineno)
     changed = culprit.paths if culprit else ()
     for path in sorted(failure.executed, key=lambda path: path not in changed):
-        if path in source and path.endswith(".py") and not is_test_path(path):
+        if path in source and path.endswith(".py") and not source.is_test(path):
             ran, file = set(failure.executed[path]), source[path]
             for node in file.parents:
                 if isinstance(node, Function) and any(s.lineno in ran for s in node.body):

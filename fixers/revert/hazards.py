@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fixers.analysis.fakes import error_names_fake
 from fixers.problem import Failure
 from fixers.proposal import Edit
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.history import declared, scope_at, scope_path
 from fixers.syntax.names import Function, last_name
 from fixers.syntax.words import refuses, words
@@ -40,7 +40,7 @@ def hazard(
 def _file_of_failed_check(failure: Failure, source: Source) -> str | None:
     """The file of the product's own `assert` or `raise` that ended the test."""
     for frame in failure.frames[:1]:
-        if frame.path in source and not is_test_path(frame.path):
+        if frame.path in source and not source.is_test(frame.path):
             statement = source[frame.path].statement_at(frame.line)
             return frame.path if isinstance(statement, ast.Raise | ast.Assert) else None
     return None
@@ -82,7 +82,7 @@ def _copied(today: SourceFile, undone: SourceFile, source: Source) -> str | None
         if name not in declared(today.tree) and isinstance(node, ast.ClassDef | Function):
             for file in source.mentioning(name):
                 moved = declared(file.tree).get(name) if file.tree else None
-                if isinstance(moved, type(node)) and not is_test_path(file.path):
+                if isinstance(moved, type(node)) and not file.is_test:
                     return f"add a second `{name}`, beside the one in {file.path}"
     return None
 

@@ -10,7 +10,7 @@ from fixers.lab import Culprit, Lab
 from fixers.proposal import OPTIONAL, REQUIRED, Edit
 from fixers.revert.hunks import Hunk, hunks
 from fixers.revert.rebase import undo_edits
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.history import version
 from fixers.syntax.imports import is_used, remove_import
 from fixers.syntax.names import Function, bindings, bindings_at
@@ -25,7 +25,8 @@ _FACTOR = re.compile(r"[*/] *(60|3600|1024|10{2,}(?:_000)*|1(?:_000)+|1e-?\d+)\b
 class CulpritParts:
     def __init__(self, culprit: Culprit, source: Source, lab: Lab) -> None:
         self.source = source
-        found = [hunk for path in culprit.paths for hunk in _hunks_in(path, culprit, lab)]
+        product = (path for path in culprit.paths if not source.is_test(path))
+        found = [hunk for path in product for hunk in _hunks_in(path, culprit, lab)]
         rebased = list(zip(found, undo_edits(found, source), strict=True))
         self.parts = [(hunk, edit) for hunk, edit in rebased if edit]
         self.code = [n for n, (hunk, _) in enumerate(self.parts) if not hunk.is_comment]
@@ -154,7 +155,7 @@ def _new_factors(hunk: Hunk) -> set[str]:
 
 
 def _hunks_in(path: str, culprit: Culprit, lab: Lab) -> list[Hunk]:
-    if is_test_path(path) or path.endswith(_DOCUMENTS):
+    if path.endswith(_DOCUMENTS):
         return []
     before, after = version(lab, culprit.commit.parent, path), version(lab, culprit.commit.id, path)
     return hunks(before, after) if before and after else []

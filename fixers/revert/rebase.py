@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from fixers.proposal import Edit
 from fixers.revert.hunks import Hunk, likeliest_pair
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_at, scope_path
 from fixers.syntax.names import Function
 from fixers.syntax.words import names_in
@@ -136,13 +136,13 @@ def _places(hunk: Hunk, source: Source) -> Iterator[tuple[range, SourceFile, ran
     for file in same:
         yield range(len(then.lines)), file, range(len(file.lines))
     text = then.lines[then.line_of(hunk.start) - 1].strip() if hunk.new else ""
-    others = [f for f in source.mentioning(text) if not is_test_path(f.path)] if text else []
+    others = [f for f in source.mentioning(text) if not f.is_test] if text else []
     if len(others) == 1:
         yield range(len(then.lines)), others[0], range(len(others[0].lines))
 
 
 def _defining(files: Iterable[SourceFile], path: list[str]) -> list[tuple[SourceFile, range]]:
-    scopes = ((file, scope_at(file, path)) for file in files if not is_test_path(file.path))
+    scopes = ((file, scope_at(file, path)) for file in files if not file.is_test)
     return [(file, _lines_of(scope)) for file, scope in scopes if isinstance(scope, Function)]
 
 

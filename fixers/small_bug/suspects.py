@@ -7,14 +7,14 @@ from math import sqrt
 from fixers.lab import Findings
 from fixers.problem import Failure
 from fixers.small_bug.statement import SuspectStatement
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 
 _TRACEBACK_BONUS = 0.6
 
 
 def product_files(failure: Failure, source: Source) -> list[str]:
     paths = {*failure.executed, *(frame.path for frame in failure.frames)}
-    return sorted(p for p in paths if p in source and p.endswith(".py") and not is_test_path(p))
+    return sorted(p for p in paths if p in source and p.endswith(".py") and not source.is_test(p))
 
 
 def rank(failure: Failure, coverage: Findings, source: Source) -> list[SuspectStatement]:

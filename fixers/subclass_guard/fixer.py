@@ -6,7 +6,7 @@ from fixers.analysis.overrides.renames import renames
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.declining import Decline
 
 
@@ -36,7 +36,7 @@ class SubclassGuard:
         try:
             for proposal in renames(problem, source, lab, self.name):
                 # A class in a test is a fake, which only a drift fixer may touch.
-                if not any(is_test_path(edit.path) for edit in proposal.edits):
+                if not any(source.is_test(edit.path) for edit in proposal.edits):
                     yield proposal
         except Decline as reason:
             lab.decline(str(reason))

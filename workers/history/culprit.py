@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from fixers.lab import Culprit
 from fixers.node_ids import file_of
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.wording import count
 from workers.failures.comparison import same_failure
 from workers.git import Change, Repository
@@ -40,7 +40,9 @@ def on_commit(commit: str, goal: Goal, harness: Harness, **fields: object) -> Tr
     folders = {folder for file in files for folder in PurePosixPath(file).parents}
     files |= {str(folder / name) for folder in folders for name in ("conftest.py", "__init__.py")}
     files |= {*goal.failure.executed, *(frame.path for frame in goal.failure.frames)}
-    carried = [path for path in sorted(files) if path in harness.source and is_test_path(path)]
+    carried = [
+        path for path in sorted(files) if path in harness.source and harness.source.is_test(path)
+    ]
     if harness.waivers.file and not harness.waivers.lifted:
         carried.append(harness.waivers.file.path)
     changes = [Change(path=path, content=harness.source.read(path)) for path in carried]
@@ -71,7 +73,7 @@ def _suspects(goal: Goal, commits: list[str], harness: Harness) -> list[int]:
     """The commits that last changed the lines in the traceback, the files that ran, the test."""
     if len(commits) < 3:
         return []
-    frames = [frame for frame in goal.failure.frames if not is_test_path(frame.path)][:3]
+    frames = [frame for frame in goal.failure.frames if not harness.source.is_test(frame.path)][:3]
     found = [
         commit
         for frame in frames
@@ -79,7 +81,7 @@ def _suspects(goal: Goal, commits: list[str], harness: Harness) -> list[int]:
             harness.repository, harness.base, frame.path, frame.line, frame.line
         )[:1]
     ]
-    if ran := [path for path in goal.failure.executed if not is_test_path(path)]:
+    if ran := [path for path in goal.failure.executed if not harness.source.is_test(path)]:
         found += log.file_history(harness.repository, harness.base, ran[:200])[:2]
     # Today's test may pass only from its last change on, a stretch that strides would jump over.
     found += log.file_history(harness.repository, harness.base, [file_of(goal.failure.test)])[:1]
@@ -130,8 +132,10 @@ def _arrived_together(commit: str, parent: str, before: Run, goal: Goal, harness
     """Whether the parent cannot run the test because `commit` brought both it and its code."""
     failure = goal.failure
     written = set(harness.repository.added_or_modified(parent, commit))
-    in_traceback = [frame.path for frame in failure.frames if not is_test_path(frame.path)]
-    code = in_traceback or [path for path in failure.executed if not is_test_path(path)]
+    in_traceback = [
+        frame.path for frame in failure.frames if not harness.source.is_test(frame.path)
+    ]
+    code = in_traceback or [path for path in failure.executed if not harness.source.is_test(path)]
     if written.isdisjoint(code):
         return False
     if failure.test in before.unmatched:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from fixers.problem import Failure, Remark
 from fixers.proposal import Exhibit
-from fixers.source import is_test_path
 from fixers.wording import count
 from workers.repair.offer import doubts_of
 from workers.repair.report import Check, Outcome, RepairRequest, Report, Suspect
@@ -99,7 +98,7 @@ class RepairState:
         """The traceback's lines, product code first."""
         source = self.harness.source
         places = dict.fromkeys((f.path, f.line) for f in failure.frames if f.path in source)
-        ordered = sorted(places, key=lambda place: is_test_path(place[0]))[:_MOST_SUSPECTS]
+        ordered = sorted(places, key=lambda place: source.is_test(place[0]))[:_MOST_SUSPECTS]
         return tuple(
             Suspect(path=path, line=line, code="".join(source[path].lines[line - 1 : line]).strip())
             for path, line in ordered

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from fixers.problem import Lines
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_path
 from fixers.syntax.names import Function, first_line
 from workers.git import Change
@@ -38,7 +38,7 @@ class FileDiff:
 
     @property
     def is_test(self) -> bool:
-        return is_test_path(self.path)
+        return self.new.is_test
 
     @property
     def is_python(self) -> bool:
@@ -170,7 +170,7 @@ class Diff:
         sides = ((self.before, old_path), (self.after, path))
         data = [source.read(name) if name in source else b"" for source, name in sides]
         is_text = all(len(side) <= MAX_BYTES and b"\0" not in side for side in data)
-        old, new = (s[n] if is_text and n in s else SourceFile(n, b"") for s, n in sides)
+        old, new = (s[n] if is_text and n in s else SourceFile(n, b"", s.is_test) for s, n in sides)
         return FileDiff(path, old_path, state, old, new, is_text)
 
 

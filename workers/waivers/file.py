@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fixers.errors import BadInput
 from fixers.node_ids import file_of, holds
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.waivers.options import WaiverOptions
 from workers.text import decode
 from workers.waivers.bugs import bug_id, cited_bugs
@@ -65,7 +65,7 @@ class WaiverFile:
                     f"The waiver file {path} is not committed: commit it, or mend its name."
                 )
         elif found := [path for path in source.paths if posixpath.basename(path) == NAME]:
-            path = min(found, key=lambda p: (p != NAME and not is_test_path(p), p.count("/"), p))
+            path = min(found, key=lambda p: (p != NAME and not source.is_test(p), p.count("/"), p))
         else:
             return None
         return cls(path, source.read(path), source, options)

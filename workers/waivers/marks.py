@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fixers.proposal import OPTIONAL, Edit
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.classes import classes_in, subclasses
 from fixers.syntax.names import Function
 from workers.waivers.bugs import cited_bugs
@@ -29,7 +29,7 @@ class Mark:
 
 
 def find_marks(source: Source) -> list[Mark]:
-    tests = Source(filter(is_test_path, source.paths), source.read)
+    tests = Source(filter(source.is_test, source.paths), source.read)
     files = tests.mentioning("skip", "xfail")
     return [_with_subclasses(mark, tests) for file in files for mark in marks_in(file)]
 

@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 
 from fixers.analysis.dead_checks.effects import builtin_name, makes_instances
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.classes import Class, ancestry, as_class, class_around
 from fixers.syntax.names import (
     Definition,
@@ -50,7 +50,7 @@ class Constants:
             r"\b([A-Z_][A-Z0-9_]+)"
             r"(?:\.(?:add|append|extend|insert|update|remove|pop|clear|discard)\b|\[.*\] *=(?!=))"
         )
-        files = (f for f in self._source.mentioning("=") if not is_test_path(f.path))
+        files = (f for f in self._source.mentioning("=") if not f.is_test)
         found = (" ".join(match) for file in files for match in pattern.findall(file.text))
         return {name for names in found for name in re.findall(r"\w+", names)}
 

@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from fixers.analysis.dead_checks.variables import is_number, variables_of
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.classes import Class, ancestry, as_class, bases, decorators, is_super
 from fixers.syntax.names import Function, bindings_at, dotted, last_name, qualified, resolve
 
@@ -86,7 +86,7 @@ class Effects:
     def _defining(self) -> dict[str, list[SourceFile]]:
         found: dict[str, list[SourceFile]] = {}
         for file in self.source.mentioning("def "):
-            if not is_test_path(file.path):
+            if not file.is_test:
                 for name in set(re.findall(r"(?m)^[ \t]+(?:async )?def (\w+)", file.text)):
                     found.setdefault(name, []).append(file)
         return found

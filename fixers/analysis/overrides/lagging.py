@@ -8,7 +8,7 @@ from fixers.analysis.overrides.refusal import Refusal
 from fixers.analysis.overrides.renaming import definer, family, rename_member
 from fixers.lab import Lab, Probe
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.calls import positional, rename
 from fixers.syntax.classes import (
     Class,
@@ -56,7 +56,7 @@ class MissedRename:
         for cls in classes:
             edits += rename_member(cls, self.old, self.new, OPTIONAL if edits else REQUIRED)
         for file in self.source.mentioning(self.old):
-            if not is_test_path(file.path) or file is self.offender.file:
+            if not file.is_test or file is self.offender.file:
                 uses = self._uses(file, classes)
                 edits += [rename(file, use, self.new, OPTIONAL) for use in uses]
         return edits

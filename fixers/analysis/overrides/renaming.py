@@ -4,7 +4,7 @@ import ast
 
 from fixers.analysis.nodes import nodes_in
 from fixers.proposal import OPTIONAL, Edit, Role
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import Class, ancestry, subclasses
 from fixers.syntax.names import Function, own_nodes
@@ -32,7 +32,7 @@ def _body_names(node: ast.AST) -> list[ast.Name]:
 def family(source: Source, base: Class, offender: Class) -> list[Class]:
     """The subclasses of `base` and their mixins, without the fakes of other tests."""
     above = ancestry(source, base)
-    children = [offender, *(c for c in subclasses(source, base) if not is_test_path(c.file.path))]
+    children = [offender, *(c for c in subclasses(source, base) if not c.file.is_test)]
     related = (cls for child in children for cls in ancestry(source, child))
     return [cls for cls in dict.fromkeys(related) if cls not in above]
 

@@ -8,7 +8,7 @@ from fixers.analysis.tree_masks.replay import ReplayTarget, builder_subject, set
 from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.lab import Lab
 from fixers.problem import Failure
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import is_property
 
@@ -41,7 +41,9 @@ def masks_match_oracle(before: Source, after: Source, failure: Failure, lab: Lab
 
 
 def _product_files(source: Source) -> list[str]:
-    return sorted(path for path in source.paths if path.endswith(".py") and not is_test_path(path))
+    return sorted(
+        path for path in source.paths if path.endswith(".py") and not source.is_test(path)
+    )
 
 
 def _misfits(run: FailingRun, after: Source) -> Iterator[tuple[SeenMask, ReplayTarget]]:

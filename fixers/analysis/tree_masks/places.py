@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from fixers.lab import Probe
 from fixers.problem import Failure
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_path
 from fixers.syntax.names import Function, body_lines, own_nodes
 
@@ -68,7 +68,9 @@ def ran(failure: Failure, file: SourceFile, function: Function) -> bool:
 
 def _places_that_ran(failure: Failure, source: Source) -> list[list[FunctionPlace]]:
     """The product's functions that ran, file by file."""
-    files = (source[path] for path in failure.executed if path in source and not is_test_path(path))
+    files = (
+        source[path] for path in failure.executed if path in source and not source.is_test(path)
+    )
     return [
         [place for place, node in _functions(file).items() if ran(failure, file, node)]
         for file in files

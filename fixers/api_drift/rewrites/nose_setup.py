@@ -6,7 +6,6 @@ import re
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
 from fixers.proposal import OPTIONAL, REQUIRED
-from fixers.source import is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import Class, ancestry, classes_in, classes_named, is_self, is_super
 
@@ -24,7 +23,7 @@ def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
         return
     for file in patch.files("def setup(", "def teardown("):
         for cls in classes_in(file):
-            is_test = is_test_path(file.path) and cls.name.startswith("Test")
+            is_test = file.is_test and cls.name.startswith("Test")
             if (cls in mro or is_test) and _is_plain(cls):
                 for node in _mentions(cls):
                     new = f"{getattr(node, 'name', None) or getattr(node, 'attr', '')}_method"

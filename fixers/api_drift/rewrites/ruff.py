@@ -7,13 +7,13 @@ from contextlib import suppress
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
 from fixers.proposal import OPTIONAL, REQUIRED
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 
 
 def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     for file in patch.files(""):
         has_failed = file is patch.error.file
-        if has_failed or (not is_test_path(file.path) and _warns(file, str(rule.error))):
+        if has_failed or (not file.is_test and _warns(file, str(rule.error))):
             for index, edit in enumerate(patch.lab.lint_fixes(file.path, rule.lint)):
                 # The compiler refuses the whole file, so only its first fix is marked as required.
                 role = REQUIRED if has_failed and not index else OPTIONAL

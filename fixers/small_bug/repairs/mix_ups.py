@@ -9,7 +9,6 @@ from itertools import combinations
 
 from fixers.proposal import REQUIRED
 from fixers.small_bug.statement import Repair, SuspectStatement
-from fixers.source import is_test_path
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import class_around, is_self, self_uses
 from fixers.syntax.imports import add_import, module_spelling
@@ -86,7 +85,7 @@ def _names_like(node: ast.Name | ast.Attribute, suspect: SuspectStatement) -> se
         return set()
     # The object's class is unknown, so any attribute in the product code that ran may do.
     ran = (suspect.source[path] for path in suspect.failure.executed if path in suspect.source)
-    texts = (file.text for file in ran if not is_test_path(file.path))
+    texts = (file.text for file in ran if not file.is_test)
     return {name for text in texts for name in re.findall(r"(?:\.|def )(\w+)", text)}
 
 
@@ -109,6 +108,6 @@ def _imports_of(name: str, suspect: SuspectStatement) -> set[tuple[str, str | No
                     imported.add((ast.unparse(node), None))
                 case ast.alias(), ast.ImportFrom(module, level=0):
                     imported.add((module or "", ast.unparse(node)))
-                case _ if not isinstance(node, ast.alias) and not is_test_path(file.path):
+                case _ if not isinstance(node, ast.alias) and not file.is_test:
                     defined.add((module_spelling(suspect.source, suspect.file, file), name))
     return defined or imported or ({(name, None)} if name in sys.stdlib_module_names else set())

@@ -4,7 +4,7 @@ from statistics import fmean, median, variance
 
 from fixers.lab import Culprit, Probe
 from fixers.proposal import Exhibit
-from fixers.source import SourceFile, is_test_path
+from fixers.source import SourceFile
 from workers.history.culprit import on_commit
 from workers.repair.measure.limits import Limit, limit_in
 from workers.runner.trial import Trial
@@ -46,7 +46,7 @@ def spread(goal: Goal, culprit: Culprit | None, harness: Harness) -> Exhibit | N
 
     def probes_in(commit: str) -> list[Probe]:
         line: int | None = statement.lineno
-        if not is_test_path(file.path):
+        if not file.is_test:
             old = SourceFile(file.path, harness.repository.read(commit, file.path) or b"")
             at = old.text.find(file.code(statement))
             line = old.line_of(at) if at >= 0 else None

@@ -52,7 +52,7 @@ def main(name: str, target: str) -> None:
     try:
         fixer = EntryPoint(name, target, GROUP).load()()
         task = Task.model_validate_json(parent.say(Saying(what="loaded", kind=fixer.kind)))
-        source = Source(task.paths, cache(parent.read))
+        source = Source(task.paths, cache(parent.read), task.tests.__contains__)
         for proposal in fixer.propose(task.problem, source, cast("Lab", parent)):
             parent.say(Saying(what="proposal", proposal=proposal))
     except Exception as error:

@@ -36,7 +36,11 @@ class Plugin:
     def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
         with self._child() as child:
             self._hear(child)
-            reply: Frozen = Task(problem=problem, paths=tuple(source.paths))
+            reply: Frozen = Task(
+                problem=problem,
+                paths=tuple(source.paths),
+                tests=frozenset(filter(source.is_test, source.paths)),
+            )
             while (saying := self._hear(child, reply)).what != "end":
                 reply = Answer()
                 if saying.proposal:

@@ -16,6 +16,8 @@ QUESTIONS = frozenset(name for name in vars(Lab) if not name.startswith("_"))
 class Task(Frozen):
     problem: Failure | Remark
     paths: tuple[str, ...]
+    tests: frozenset[str] = frozenset()
+    """Those of the paths that belong to the tests."""
 
 
 class Answer(Frozen):

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from workers.verify.context import StaticContext, finding_at
 from workers.verify.evidence import Finding, Severity
 
@@ -42,6 +42,4 @@ def _values(files: Iterable[SourceFile]) -> set[object]:
 
 
 def _is_known_to_product(value: object, source: Source) -> bool:
-    return isinstance(value, str) and any(
-        not is_test_path(file.path) for file in source.mentioning(value)
-    )
+    return isinstance(value, str) and any(not file.is_test for file in source.mentioning(value))
