@@ -38,15 +38,12 @@ class Checkout:
         pythonpath: Sequence[str] | None = None,
         suite: str | None = None,
         budget: float | None = None,
+        revision: str = "HEAD",
     ) -> "Checkout":
-        require_git()
-        repo = repo.expanduser()
-        if not repo.is_dir():
-            raise BadInput(f"there is no folder {repo}: name a git checkout with --repo.")
+        repository = repository_at(repo)
         if budget is not None and not 0 < budget < math.inf:
             raise BadInput(f"--budget is {budget:g}: give a number of seconds above 0.")
-        repository = Repository.around(repo)
-        head = repository.resolve("HEAD")
+        head = repository.resolve(revision)
         settings = read_settings(repository, head)
         roots = tuple(_import_root(repository.path, entry) for entry in pythonpath or ())
         runner = settings.runner.model_copy(update={"pythonpath": roots} if roots else {})
@@ -87,6 +84,14 @@ class Checkout:
         if not (os.path.exists(here) and here.is_relative_to(self.repository.path)):
             return test
         return here.relative_to(self.repository.path).as_posix() + separator + names
+
+
+def repository_at(folder: Path) -> Repository:
+    require_git()
+    folder = folder.expanduser()
+    if not folder.is_dir():
+        raise BadInput(f"there is no folder {folder}: name a git checkout with --repo.")
+    return Repository.around(folder)
 
 
 def require_git() -> None:

@@ -24,13 +24,18 @@ def repair_request(
     return RepairRequest(
         project=Project(repo=repo, python=python, gpu=gpu or ticket.gpu, options=settings.runner),
         commit=commit,
-        tests=tuple(_within(ticket.folder, test) for test in ticket.tests),
+        tests=tests_of(ticket),
         error=ticket.error,
         bug=ticket.id,
         remark=None if ticket.tests else ticket.remark,
         options=settings.repair,
         waivers=settings.waivers,
     )
+
+
+def tests_of(ticket: Ticket) -> tuple[str, ...]:
+    """The ticket's tests, as the repository's root names them."""
+    return tuple(_within(ticket.folder, test) for test in ticket.tests)
 
 
 def _within(folder: str | None, test: str) -> str:

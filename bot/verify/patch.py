@@ -1,0 +1,48 @@
+"""Reads the patch that the command line names."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.files import read_file
+from fixers.errors import BadInput
+from workers.git import Change, Repository
+from workers.git.patches import patched_tree, uncommitted_tree
+
+
+class Patch(NamedTuple):
+    base: str
+    changes: tuple[Change, ...]
+
+
+def read_patch(
+    repository: Repository, base: str, *, file: str | None, head: str | None, staged: bool
+) -> Patch:
+    """The diff in `file`, the branch `head`, the staged changes, or else all uncommitted ones."""
+    if (file is not None) + (head is not None) + staged > 1:
+        raise BadInput("--patch, --head and --staged each name a patch: give only one of them.")
+    commit = repository.resolve(base)
+    if file is not None:
+        diff = sys.stdin.buffer.read() if file == "-" else read_file(Path(file).expanduser())
+        tree = patched_tree(repository, commit, diff)
+        if_empty = "the patch changes no file: give another."
+    elif head is not None:
+        tree = repository.resolve(head)
+        commit = _merge_base(repository, base, head)
+        if_empty = f"{head} adds nothing to {base}: name the branch that it is for with --base."
+    else:
+        tree = uncommitted_tree(repository, staged_only=staged)
+        commit = _merge_base(repository, base, "HEAD")
+        if_empty = (
+            f"there are no {'staged' if staged else 'uncommitted'} changes: name a patch with "
+            "--patch or --head, or an earlier commit with --base."
+        )
+    if not (changes := repository.changes(commit, tree)):
+        raise BadInput(if_empty)
+    return Patch(commit, changes)
+
+
+def _merge_base(repository: Repository, base: str, head: str) -> str:
+    if commit := repository.merge_base(repository.resolve(base), repository.resolve(head)):
+        return commit
+    raise BadInput(f"{base} and {head} share no history: fetch more of it, or change --base.")
