@@ -5,6 +5,7 @@ They are in `examples.toml` in the fixer's folder, as `[[example]]` tables.
 
 import tomllib
 from importlib.resources import files
+from typing import Literal
 
 from fixers.frozen import Frozen
 from fixers.problem import Remark
@@ -23,6 +24,8 @@ class FixerExample(Frozen):
     history: tuple[LaterCommit, ...] = ()
     tests: tuple[str, ...] = ()
     remark: Remark | None = None
+    intent: Literal["intended", "unintended"] | None = None
+    """What a person says of the culprit's change."""
     after: dict[str, str] = {}
     """The whole text of each changed file. Empty where the code must be left alone."""
     draft: bool = False

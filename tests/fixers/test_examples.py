@@ -59,6 +59,7 @@ def test_example(fixer, example, tmp_path, request):
             project=project(repo),
             tests=example.tests,
             remark=example.remark,
+            intent=example.intent,
             options=RepairOptions(fixers=(fixer,), max_repeats=3),
         ),
         host,

@@ -52,7 +52,7 @@ def _work_on(state: RepairState) -> None:
         if request.patch:
             state.passed = rebased(request.patch, state.goal, search)
         else:
-            state.passed = best_patch(problem, state.goal, search)
+            state.passed = best_patch(problem, state.goal, search, request.intent)
     if (
         state.goal
         and not state.passed

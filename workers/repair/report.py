@@ -135,6 +135,8 @@ class Report(Frozen):
     examples: tuple[Example, ...] = ()
     choices: tuple[Choice, ...] = ()
     """With `no_fix`, where it is not clear whether the culprit's change was meant."""
+    reason: str | None = None
+    """Why the patch takes the culprit's change as meant, or as an accident."""
     rejected: tuple[Rejection, ...] = ()
     culprit: Culprit | None = None
     suspects: tuple[Suspect, ...] = ()

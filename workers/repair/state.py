@@ -56,6 +56,8 @@ class RepairState:
             findings=passed.evidence.findings if passed else (),
             support=passed.evidence.support if passed else None,
             examples=passed.evidence.examples if passed else (),
+            choices=self.ending.choices if self.ending else (),
+            reason=passed.reason if passed else None,
             rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],
             culprit=self.search.culprit,
             suspects=self._suspects(failure) if failure else (),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fixers.problem import Failure
-from workers.repair.report import Outcome
+from workers.repair.report import Choice, Outcome
 from workers.trials.goal import Goal
 
 
@@ -22,6 +22,7 @@ class Stop(Exception):
     command: str = ""
     goal: Goal | None = None
     """Set where there is a failure to measure."""
+    choices: tuple[Choice, ...] = ()
 
     @classmethod
     def flaky(cls, goal: Goal, summary: str, command: str) -> "Stop":

@@ -71,11 +71,25 @@ def _named_goal(named: list[str], diff: Diff, harness: Harness) -> Goal | None:
     goal = _goal(wanted, run.seconds, harness, carried)
     goal = replace(goal, failing={failure.test: failure for failure in run.failures})
     goal = replace(goal, tests=tuple(goal.failing) if collects else tests)
+    if _renames_rows(goal, diff, harness):
+        goal = goal.by_function()
     # The ticket is not about another error, nor about all that a broken import hid.
     others = goal.failing.keys() - {failure.test for failure in wanted}
     hidden = {f.test for f in patched.failures if f.phase != "collect" and not goal.names(f.test)}
     red = {failure.test for failure in patched.failures}
     return goal.excusing(sorted(red & (others | (hidden - goal.failing.keys()))))
+
+
+def _renames_rows(goal: Goal, diff: Diff, harness: Harness) -> bool:
+    """Whether the patch gives a failing row of parameters another id, and deletes no row."""
+    functions = goal.by_function().tests
+    if functions == goal.tests or not any(file.is_test for file in diff.files):
+        return False
+    listings = [
+        harness.trial(side, tests=functions, collect_only=True) for side in ((), diff.changes)
+    ]
+    before, after = (set(run.collected) for run in harness.run_all(listings))
+    return len(after) >= len(before) and not after.issuperset(goal.tests)
 
 
 def _cured_goal(diff: Diff, harness: Harness, related: Related) -> Goal | None:

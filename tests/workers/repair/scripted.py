@@ -46,9 +46,7 @@ def _edit(file, old, new, role):
 
 def repair_with(monkeypatch, repo, *fixers, options=None, on=None, **fields):
     """Repair `repo` with these fixers in place of the installed ones."""
-    ranks = sorted({fixer.kind.rank for fixer in fixers})
-    roster = [[fixer for fixer in fixers if fixer.kind.rank == rank] for rank in ranks]
-    monkeypatch.setattr(search_ranks, "load_fixers", lambda goal, harness: (roster, []))
+    monkeypatch.setattr(search_ranks, "load_fixers", lambda goal, harness: (list(fixers), []))
     options = RepairOptions(**{"max_repeats": 3, **(options or {})})
     return repair(RepairRequest(project=on or project(repo), options=options, **fields))
 

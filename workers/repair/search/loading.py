@@ -1,6 +1,4 @@
-"""The fixers that one repair may use, by rank."""
-
-from collections import defaultdict
+"""The fixers that one repair may use."""
 
 from fixers.errors import BadInput
 from fixers.fixer import Fixer
@@ -14,8 +12,8 @@ from workers.trials.harness import Harness
 _SHARE_FOR_A_PLUGIN = 1 / 8
 
 
-def load_fixers(goal: Goal | None, harness: Harness) -> tuple[list[list[Fixer]], list[Rejection]]:
-    """The fixers of each rank, best rank first; and those that could not be loaded."""
+def load_fixers(goal: Goal | None, harness: Harness) -> tuple[list[Fixer], list[Rejection]]:
+    """The fixers, and those that could not be loaded."""
     entries, wanted = installed(), harness.options.fixers
     if unknown := set(wanted or ()) - {entry.name for entry in entries}:
         raise BadInput(f"There is no fixer {min(unknown)!r}: `repair-bot fixers` lists them.")
@@ -24,7 +22,7 @@ def load_fixers(goal: Goal | None, harness: Harness) -> tuple[list[list[Fixer]],
         barred |= {Kind.GUESS, Kind.MODEL}
         harness.notes.append("No guesses were tried: the test is slow (`guess_on_slow_tests`).")
 
-    ranks: dict[int, list[Fixer]] = defaultdict(list)
+    fixers = []
     broken = []
     seconds = harness.budget.total * _SHARE_FOR_A_PLUGIN
     for entry in entries:
@@ -36,5 +34,5 @@ def load_fixers(goal: Goal | None, harness: Harness) -> tuple[list[list[Fixer]],
             broken.append(Rejection(fixer=entry.name, why=f"It could not be loaded: {error}"))
             continue
         if fixer.kind not in barred:
-            ranks[fixer.kind.rank].append(fixer)
-    return [ranks[rank] for rank in sorted(ranks)], broken
+            fixers.append(fixer)
+    return fixers, broken

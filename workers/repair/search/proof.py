@@ -29,6 +29,8 @@ class ProvedPatch:
     waivers: tuple[WaiverRuling, ...]
     doubts: tuple[str, ...] = ()
     """Those of the search, beside the gate's."""
+    reason: str | None = None
+    """Why the culprit's change is taken as meant, or as an accident."""
 
     @property
     def checks(self) -> tuple[Check, ...]:

@@ -20,14 +20,14 @@ from workers.history.culprit import last_good_source
 from workers.host import Cancelled
 from workers.repair.candidate import Candidate
 from workers.repair.offer import RULE_BASED
-from workers.repair.report import Rejection
+from workers.repair.report import Outcome, Rejection
 from workers.repair.search.lab import TrialLab
 from workers.repair.search.polish import polished
 from workers.repair.search.progress import is_excusable, is_setback, position
 from workers.repair.search.proof import Gatekeeper, ProvedPatch
 from workers.repair.search.rivals import is_settled, outranks
 from workers.repair.search.trim import trimmed
-from workers.repair.stop import Rejected
+from workers.repair.stop import Rejected, Stop
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness, Obstacle
@@ -81,6 +81,25 @@ class Search:
         start = frozenset([position(goal.failure, candidate)] if goal else [])
         self._expand(Node(candidate, problem, goal, start), fixers)
         return self.found
+
+    def only(self, rivals: Sequence[ProvedPatch]) -> ProvedPatch | None:
+        """The one patch, if there is any. Raises `Stop` if the tests cannot decide among several."""
+        if len(rivals) > 1:
+            for rival in reversed(rivals):
+                self.reject(
+                    rival, "It passes the gate, but so does a patch that behaves differently."
+                )
+            summary = (
+                f"{len(rivals)} patches pass every check but behave differently, and no test tells "
+                "them apart. Choose one, or add a test that does."
+            )
+            raise Stop(Outcome.NO_FIX, summary)
+        return next(iter(rivals), None)
+
+    def reject(self, proved: ProvedPatch, why: str) -> None:
+        """Turn down a patch that passed the gate. It stands first among those that were tried."""
+        step, diff = proved.candidate.steps[0], proved.candidate.diff
+        self.rejected.insert(0, Rejection(fixer=step.fixer, title=step.title, why=why, diff=diff))
 
     def _expand(self, node: Node, fixers: Sequence[Fixer]) -> list[Candidate]:
         """The candidates below `node` that reach the goal."""
@@ -158,7 +177,8 @@ class Search:
         failure = next(iter(goal.failures(run)), None)
         if failure is None or position(failure, candidate) in node.seen_failures:
             raise Rejected(f"With it, {shortfall}.")
-        may_go_on = candidate.kinds <= RULE_BASED and not is_setback(node.problem, failure)
+        is_explained = candidate.kinds <= RULE_BASED | {Kind.EXPECTATION}
+        may_go_on = is_explained and not is_setback(node.problem, failure)
         if not may_go_on and failure.test in goal.failing.keys() - goal.optional:
             raise Rejected(f"With it, {shortfall}.")
 

@@ -1,0 +1,215 @@
+"""Was the culprit's change meant, or an accident? Works out both answers, and proves each."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from fixers.lab import Culprit
+from fixers.node_ids import file_of
+from fixers.problem import Failure
+from fixers.proposal import Kind
+from fixers.source import Source
+from fixers.syntax.words import likeness
+from fixers.wording import listing
+from workers.history.culprit import on_commit
+from workers.history.intent import (
+    CulpritDiff,
+    Extent,
+    Tokens,
+    replaces_a_message,
+    restores_a_detail,
+)
+from workers.repair.offer import doubts_of
+from workers.repair.report import Choice, Intent, Outcome
+from workers.repair.search.proof import ProvedPatch
+from workers.repair.search.walk import Search
+from workers.repair.stop import Stop
+from workers.trials.goal import Goal
+
+_FEW_CHANGES = 3
+_MISSPELLING = 0.8
+
+Finder = Callable[[set[Kind], Goal], list[ProvedPatch]]
+"""The patches that fixers of these kinds prove. More than one are rivals that behave differently."""
+
+
+@dataclass
+class Answers:
+    """The rows of the table in `docs/intent.md`, in its order."""
+
+    search: Search
+    goal: Goal
+    culprit: Culprit
+    find: Finder
+    mends: list[ProvedPatch] = field(default_factory=list)
+    """Patches to the product."""
+    updates: list[ProvedPatch] = field(default_factory=list)
+    """Patches that bring the tests' expectations up to date."""
+
+    def decide(self, said: Intent | None) -> ProvedPatch | None:
+        """The patch. Raises `Stop`, with choices, where the evidence is not clear."""
+        if said == "intended":
+            self._find_update()
+            return self._because(self.updates, "A person says that the change was meant.")
+        self.mends = self.find({Kind.REVERT}, self.goal)
+        if len(self.mends) == 1 and (why := self._why_an_accident(self.mends[0])):
+            return self._because(self.mends, why)
+        if said == "unintended":
+            keeping = [mend for mend in self._guesses() if self._extent(mend) != "all"]
+            why = "A person says that the change of behaviour was not meant."
+            return self._because(keeping or self.mends, why)
+        self._find_update()
+        if len(self.updates) == 1 and (why := self._why_meant(self.updates[0])):
+            return self._because(self.updates, why)
+        has_expectation = not _has_no_expectation(self.goal.failure, self.search.harness.source)
+        if not (self.updates or (self.mends and has_expectation)):
+            guesses = self._guesses()
+            if len(guesses) == 1 and (why := self._why_a_bug(guesses[0], has_expectation)):
+                return self._because(guesses, why)
+            self.mends = guesses or self.mends
+        self._ask()
+        return None
+
+    @cached_property
+    def _diff(self) -> CulpritDiff:
+        harness = self.search.harness
+        return CulpritDiff(self.culprit, harness.repository, harness.source)
+
+    @cached_property
+    def _own_tests(self) -> tuple[str, ...]:
+        """The culprit's tests that pass now and fail on its parent: they show what it meant."""
+        harness = self.search.harness
+        files = [p for p in self._diff.test_files if self.search.related.graph.tests_in.get(p)]
+        if not (files and self.culprit.commit.parent) or self.goal.is_slow:
+            return ()
+        theirs = replace(self.goal, tests=tuple(files), predecessors=(), excused=frozenset())
+        trials = [harness.attempt(theirs), on_commit(self.culprit.commit.parent, theirs, harness)]
+        now, before = harness.run_all(trials, despite_obstacles=True)
+        red = {failure.test for failure in before.failures}
+        passed = (result.test for result in now.results if result.status == "passed")
+        return tuple(test for test in passed if not red.isdisjoint((test, file_of(test))))
+
+    def _keeps_own_tests(self, mend: ProvedPatch) -> bool:
+        """They need not be among the related tests that the gate ran."""
+        harness = self.search.harness
+        trial = harness.trial(mend.patch.changes, tests=self._own_tests)
+        return bool(self._own_tests) and harness.run(trial).passed
+
+    def _extent(self, mend: ProvedPatch) -> Extent:
+        return self._diff.extent_undone(mend.candidate.source, mend.candidate.paths)
+
+    def _why_an_accident(self, mend: ProvedPatch) -> str | None:
+        diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
+        has_tests = self._keeps_own_tests(mend)
+        if self._own_tests and not has_tests:
+            return None
+        kept = f", and its own tests still pass ({listing(self._own_tests, 2)})" * has_tests
+        if restores_a_detail(diff, patched, paths, has_tests=has_tests):
+            return f"The commit lost a detail beside what it added. That addition stays{kept}."
+        undone = diff.undone(patched, paths).values()
+        if (
+            has_tests
+            and self._extent(mend) == "part"
+            and len(diff.code) <= _FEW_CHANGES
+            and not diff.is_contradicted(patched, paths)
+            and not any(replaces_a_message(*sides) for sides in undone)
+        ):
+            return f"No test or doc of the commit asks for this change. The rest stays{kept}."
+        return None
+
+    def _why_meant(self, update: ProvedPatch) -> str | None:
+        diff, candidate = self._diff, update.candidate
+        for mend in self.mends:
+            breaks_tests = self._own_tests and not self._keeps_own_tests(mend)
+            if not (breaks_tests or diff.is_contradicted(mend.candidate.source, mend.patch.files)):
+                return None
+        # That no patch was found is not enough: a finer one may exist. The commit must say so.
+        edits = [e for step in candidate.steps if step.kind == Kind.EXPECTATION for e in step.edits]
+        paths = {edit.path for edit in edits}
+        is_stated = all(
+            diff.confirms(candidate.base[p].text, candidate.source[p].text) for p in paths
+        )
+        if is_stated and self._own_tests:
+            return (
+                f"The commit made the same change to its own tests ({listing(self._own_tests, 2)})."
+            )
+        if is_stated and self.mends:
+            return "The commit wrote the same change into its docs, which an undo would make false."
+        if diff.replaces_one_token and self._own_tests:
+            return f"The commit changed one value, and its tests need that ({listing(self._own_tests, 2)})."
+        return None
+
+    def _why_a_bug(self, guess: ProvedPatch, has_expectation: bool) -> str | None:
+        """For a patch that was not made by undoing, where no expectation could be updated."""
+        undone = self._diff.undone(guess.candidate.source, guess.candidate.paths)
+        if not undone:
+            return "The patch undoes nothing of the commit, and no expectation could be updated."
+        if not has_expectation and all(_is_a_misspelling(*sides) for sides in undone.values()):
+            return "The commit misspelt a name, and the code crashes on it."
+        return self._why_an_accident(guess)
+
+    def _guesses(self) -> list[ProvedPatch]:
+        return self.find({Kind.GUESS}, self.goal) or self.find({Kind.MODEL}, self.goal)
+
+    def _find_update(self) -> None:
+        """An update counts only if the new test fails before the culprit, as a weaker would not."""
+        harness, parent = self.search.harness, self.culprit.commit.parent
+        for update in self.find({Kind.EXPECTATION}, self.goal.by_function()) if parent else ():
+            goal, changes = update.goal or self.goal, update.candidate.changes
+            trial = on_commit(parent or "", goal, harness)
+            trial = trial.model_copy(update={"changes": (*trial.changes, *changes)})
+            # A doctest's file would carry the new code back with it.
+            is_doctest = not all(harness.source.is_test(change.path) for change in changes)
+            if is_doctest or harness.run_all([trial], despite_obstacles=True)[0].failures:
+                self.updates.append(update)
+            else:
+                self.search.reject(update, "The updated test does not fail before the culprit.")
+
+    def _because(self, found: list[ProvedPatch], why: str) -> ProvedPatch | None:
+        if (only := self.search.only(found)) is None:
+            return None
+        if only in self.mends and self._extent(only) == "all":
+            stopgap = "This is a stopgap: it takes back all that the commit did."
+            only = replace(only, doubts=(*only.doubts, stopgap))
+        return replace(only, reason=why)
+
+    def _ask(self) -> None:
+        choices = [self._choice(update, "intended") for update in self.updates[:1]]
+        choices += [self._choice(mend, "unintended") for mend in self.mends[:1]]
+        if choices:
+            summary = (
+                f"Commit `{self.culprit.commit.id[:10]}` changed what the test sees, and nothing "
+                "shows whether that was meant."
+            )
+            raise Stop(Outcome.NO_FIX, summary, choices=tuple(choices))
+
+    def _choice(self, proved: ProvedPatch, intent: Intent) -> Choice:
+        steps = proved.candidate.steps
+        return Choice(
+            intent=intent,
+            title=steps[0].title,
+            summary=" ".join(dict.fromkeys(step.fix for step in steps)),
+            patch=proved.patch,
+            doubts=(*doubts_of(steps), *(f.sentence for f in proved.evidence.findings)),
+            is_stopgap=intent == "unintended" and self._extent(proved) in ("part", "all"),
+        )
+
+
+def _has_no_expectation(failure: Failure, source: Source) -> bool:
+    """Whether the product crashes, or the test compares it with something that it computes."""
+    frame = next((frame for frame in failure.frames if frame.path in source), None)
+    statement = source[frame.path].statement_at(frame.line) if frame else None
+    if frame is None or statement is None:
+        return False
+    if not source.is_test(frame.path):
+        return not isinstance(statement, ast.Raise | ast.Assert)
+    match statement:
+        case ast.Assert(ast.Compare(ast.Call(), _, [ast.Call()])) | ast.Assert(ast.Call()):
+            return not any(isinstance(node, ast.Constant) for node in ast.walk(statement.test))
+    return False
+
+
+def _is_a_misspelling(old: str, new: str) -> bool:
+    removed, added = (list(side) for side in Tokens.between(old, new))
+    return len(removed) == len(added) == 1 and likeness(*removed, *added) >= _MISSPELLING
