@@ -101,6 +101,8 @@ class Culprit(Frozen):
     evidence: str
     """The runs that showed it, in a sentence."""
     pull_request: int | None = None
+    parent_passed: bool = True
+    """False if the commit brought a test that never passed."""
 
 
 class Message(Frozen):

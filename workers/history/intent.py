@@ -99,7 +99,7 @@ class CulpritDiff:
         return bool(changes) and all(changes)
 
     def is_contradicted(self, patched: Source, paths: Iterable[str]) -> bool:
-        """Whether a patch takes out of the code a word that the culprit also wrote into its docs."""
+        """Whether a patch removes from the code a word that the culprit also put in its docs."""
         edits = [Tokens.between(*sides) for sides in self.undone(patched, paths).values()]
         gone = sum((edit.removed for edit in edits), Counter[str]())
         written = self._in_code.added

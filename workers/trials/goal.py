@@ -47,9 +47,12 @@ class Goal:
         return replace(self, seconds=seconds, is_slow=self.is_slow or seconds > slow_after)
 
     def by_function(self) -> "Goal":
-        """With each row of parameters standing for its function: an edit may change the row's id."""
+        """With whole functions in place of rows of parameters, whose ids an edit may change."""
         functions = (test.partition("[")[0] for test in self.tests if test not in self.excused)
         return replace(self, tests=tuple(dict.fromkeys(functions)))
+
+    def _is_row(self, test: str) -> bool:
+        return test.partition("[")[0] in self.tests
 
     def excusing(self, tests: list[str]) -> "Goal":
         return replace(self, excused=self.excused.union(tests))
@@ -93,7 +96,7 @@ class Goal:
                 return f"`{result.test}` does not pass: {how}"
         ran = {result.test for result in results} | self.excused
         wanted = [test for test, failure in self.failing.items() if failure.phase != "collect"]
-        wanted = [test for test in wanted if test in self.tests or not self.names(test)]
+        wanted = [test for test in wanted if test in self.tests or not self._is_row(test)]
         if missing := [test for test in (*wanted, *run.unmatched) if test not in ran]:
             return f"`{missing[0]}` did not run"
         if run.timed_out or not run.results:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from fixers.problem import Lines
 from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_path
-from fixers.syntax.names import Function, first_line
+from fixers.syntax.names import Function, body_lines, first_line
 from workers.git import Change
 
 MAX_BYTES = 2**20
@@ -117,6 +117,13 @@ class FileDiff:
             and not _leaves_no_trace(statements[line])
             and self.new.lines[line - 1].lstrip()[:1] not in ("", "#")
         }
+
+    def is_run_by(self, executed: Lines) -> bool:
+        """Whether a test ran a changed line, or a function that has changed."""
+        ran = set(executed.get(self.path, ()))
+        functions = (self.new_functions[name] for name in self.functions.get("changes", ()))
+        spans = (*self.code_lines.values(), *map(body_lines, functions)) if ran else ()
+        return any(not ran.isdisjoint(span) for span in spans)
 
     def not_run(self, executed: Lines) -> list[str]:
         """The stretches of new code that did not run, as `4` or `7-9`."""

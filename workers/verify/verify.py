@@ -16,6 +16,7 @@ from workers.verify.checks import (
     exercised,
     expectations,
     fakes,
+    hidden_failure,
     limits,
     messages,
     related,
@@ -74,6 +75,7 @@ RUN_CHECKS: tuple[RunCheck, ...] = (
     tidy.check,
     related.check,
     exercised.check,
+    hidden_failure.check,
     cured.check,
 )
 SUPPORTS: tuple[Support, ...] = ()

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -25,13 +26,14 @@ from workers.repair.report import Choice, Intent, Outcome
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
+from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 
 _FEW_CHANGES = 3
 _MISSPELLING = 0.8
 
 Finder = Callable[[set[Kind], Goal], list[ProvedPatch]]
-"""The patches that fixers of these kinds prove. More than one are rivals that behave differently."""
+"""The patches that fixers of these kinds prove. Several are rivals that behave differently."""
 
 
 @dataclass
@@ -49,10 +51,23 @@ class Answers:
 
     def decide(self, said: Intent | None) -> ProvedPatch | None:
         """The patch. Raises `Stop`, with choices, where the evidence is not clear."""
+        try:
+            if decided := self._decide(said):
+                return decided
+        except OutOfTime:
+            if not (self.mends or self.updates):
+                raise
+        self._ask()
+        return None
+
+    def _decide(self, said: Intent | None) -> ProvedPatch | None:
         if said == "intended":
             self._find_update()
             return self._because(self.updates, "A person says that the change was meant.")
-        self.mends = self.find({Kind.REVERT}, self.goal)
+        is_complete = False
+        # Half of the time is kept for the other answer.
+        with suppress(OutOfTime), self.search.harness.budget.stage("undo", share=0.5):
+            self.mends, is_complete = self.find({Kind.REVERT}, self.goal), True
         if len(self.mends) == 1 and (why := self._why_an_accident(self.mends[0])):
             return self._because(self.mends, why)
         if said == "unintended":
@@ -60,7 +75,7 @@ class Answers:
             why = "A person says that the change of behaviour was not meant."
             return self._because(keeping or self.mends, why)
         self._find_update()
-        if len(self.updates) == 1 and (why := self._why_meant(self.updates[0])):
+        if is_complete and len(self.updates) == 1 and (why := self._why_meant(self.updates[0])):
             return self._because(self.updates, why)
         has_expectation = not _has_no_expectation(self.goal.failure, self.search.harness.source)
         if not (self.updates or (self.mends and has_expectation)):
@@ -68,7 +83,6 @@ class Answers:
             if len(guesses) == 1 and (why := self._why_a_bug(guesses[0], has_expectation)):
                 return self._because(guesses, why)
             self.mends = guesses or self.mends
-        self._ask()
         return None
 
     @cached_property
@@ -119,6 +133,8 @@ class Answers:
         return None
 
     def _why_meant(self, update: ProvedPatch) -> str | None:
+        if not self.culprit.parent_passed:
+            return None
         diff, candidate = self._diff, update.candidate
         for mend in self.mends:
             breaks_tests = self._own_tests and not self._keeps_own_tests(mend)
@@ -137,15 +153,20 @@ class Answers:
         if is_stated and self.mends:
             return "The commit wrote the same change into its docs, which an undo would make false."
         if diff.replaces_one_token and self._own_tests:
-            return f"The commit changed one value, and its tests need that ({listing(self._own_tests, 2)})."
+            tests = listing(self._own_tests, 2)
+            return f"The commit changed one value, and its own tests need that ({tests})."
         return None
 
     def _why_a_bug(self, guess: ProvedPatch, has_expectation: bool) -> str | None:
         """For a patch that was not made by undoing, where no expectation could be updated."""
         undone = self._diff.undone(guess.candidate.source, guess.candidate.paths)
-        if not undone:
-            return "The patch undoes nothing of the commit, and no expectation could be updated."
-        if not has_expectation and all(_is_a_misspelling(*sides) for sides in undone.values()):
+        if not undone and not (has_expectation and self.culprit.parent_passed):
+            return "The patch undoes nothing of the commit, and there is no expectation to update."
+        if (
+            undone
+            and not has_expectation
+            and all(_is_a_misspelling(*sides) for sides in undone.values())
+        ):
             return "The commit misspelt a name, and the code crashes on it."
         return self._why_an_accident(guess)
 

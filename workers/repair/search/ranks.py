@@ -34,11 +34,10 @@ def best_patch(
         return search.only(find({Kind.DRIFT}, goal))
     culprit = search.culprit
     winner = search.only(find({Kind.PATTERN, Kind.DRIFT}, goal))
-    if winner and may_treat_a_symptom(winner.candidate, culprit, search.harness):
-        if revert := search.only(find({Kind.REVERT}, goal)):
-            why = "It treats a symptom: the culprit changed the value, not the check."
-            search.reject(winner, why)
-            return revert
+    is_suspect = winner and may_treat_a_symptom(winner.candidate, culprit, search.harness)
+    if winner and is_suspect and (revert := search.only(find({Kind.REVERT}, goal))):
+        search.reject(winner, "It treats a symptom: the culprit changed the value, not the check.")
+        return revert
     if goal and culprit:
         # To bring tests up to date is to follow the change, which the person may have ruled out.
         is_test = search.harness.source.is_test

@@ -83,7 +83,7 @@ class Search:
         return self.found
 
     def only(self, rivals: Sequence[ProvedPatch]) -> ProvedPatch | None:
-        """The one patch, if there is any. Raises `Stop` if the tests cannot decide among several."""
+        """The one patch, if any. Raises `Stop` if the tests cannot decide among several."""
         if len(rivals) > 1:
             for rival in reversed(rivals):
                 self.reject(

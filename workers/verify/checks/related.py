@@ -45,7 +45,10 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
     if lost.reordered:
         text = "It changes the order in which the related tests run."
         yield Finding(check="test-order", level="doubt", text=text)
-    for name, tests, text in _doubts(context.goal, lost, before, after):
+    for name, tests, text in (
+        *_doubts(context.goal, lost, before, after),
+        *_still_red(context, lost, after),
+    ):
         if tests:
             yield Finding(check=name, level="doubt", text=f"{text} {listing(tests)}.")
     if not _passed(after).keys() - set(context.goal.failing if context.goal else ()):
@@ -135,6 +138,27 @@ def _doubts(
     named = [test for test in before.unmatched if "::" in test]
     unrun = [*named, *(test for test in before.collected if test not in ended)]
     yield "not-run", unrun, "These related tests did not run, or do not exist:"
+
+
+def _still_red(
+    context: RunContext, lost: Losses, after: Run
+) -> Iterator[tuple[str, list[str], str]]:
+    """The failures that no other finding names, and that the patch has a bearing on."""
+    goal, diff = context.goal, context.diff
+    known = {*lost.broken, *lost.unsteady, *(goal.excused if goal else ())}
+    results = [
+        result
+        for result in after.results
+        if result.failure and not any(holds(result.test, test) for test in known)
+        if not (goal and (goal.names(result.test) or same_failure(result.failure, goal.failure)))
+    ]
+    running = [r.test for r in results if any(f.is_run_by(r.executed) for f in diff.files)]
+    yield "still-failing", running, "These tests run the changed code, and fail:"
+    unloaded = [r.test for r in results if r.failure and r.failure.phase == "collect"]
+    reaching = context.related.graph.tests_reaching(diff.paths) if unloaded else []
+    scopes = {test: test.removesuffix("conftest.py") or "." for test in unloaded}
+    uncollected = [t for t in unloaded if any(holds(file_of(scopes[t]), file) for file in reaching)]
+    yield "not-collected", uncollected, "These related tests could not be collected:"
 
 
 def _passed(run: Run) -> dict[str, None]:

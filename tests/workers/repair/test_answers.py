@@ -1,0 +1,77 @@
+"""Meant or an accident: the decision alone, with scripted patches for both answers."""
+
+import pytest
+
+from fixers.proposal import Kind
+from tests.repos import commit, make_repo
+from tests.workers.repair.scripted import Scripted, reasons, repair_with, swap
+
+OLD = "import fees\ndef test_old():\n    assert fees.due(10) == 15\n"
+TEST = ("test_old.py::test_old",)
+
+
+def answered(tmp_path, monkeypatch, code, undo, new_value, more=None, **fields):
+    first = {"fees.py": "def due(price):\n    return price + 5\n", "test_old.py": OLD}
+    repo = make_repo(tmp_path, first)
+    commit(repo, {"fees.py": code, **(more or {})})
+    revert = Scripted([[swap("fees.py", *undo)]], Kind.REVERT, "revert")
+    update = Scripted([[swap("test_old.py", "== 15", new_value)]], Kind.EXPECTATION, "expectation")
+    return repair_with(monkeypatch, repo, revert, update, tests=TEST, **fields)
+
+
+def own_test(expression):
+    return {"test_new.py": f"import fees\ndef test_new():\n    assert fees.{expression}\n"}
+
+
+RAISED = ("def due(price):\n    return price + 7\n", ("7", "5"), "== 17")
+CREDIT = "def due(price, credit=0):\n    return price - credit\n"
+CREDIT_TEST = own_test("due(9) - fees.due(9, credit=3) == 3")
+
+
+def test_a_change_that_the_commits_own_test_needs_is_followed(tmp_path, monkeypatch):
+    report = answered(tmp_path, monkeypatch, *RAISED, own_test("due(0) == 7"))
+
+    assert (report.patch.files, report.verdict) == (["test_old.py"], "needs follow-up")
+    assert "test_new" in report.reason
+
+
+def test_a_detail_lost_beside_a_feature_is_restored(tmp_path, monkeypatch):
+    undo = ("- credit", "+ 5 - credit")
+    report = answered(tmp_path, monkeypatch, CREDIT, undo, "== 10", CREDIT_TEST)
+
+    assert report.patch.files == ["fees.py"]
+    assert "lost a detail" in report.reason
+
+
+def test_that_only_a_coarse_undo_was_found_does_not_make_a_slip_meant(tmp_path, monkeypatch):
+    report = answered(tmp_path, monkeypatch, CREDIT, ("- credit", "+ 5"), "== 10", CREDIT_TEST)
+
+    assert report.outcome == "no_fix"
+    assert [choice.intent for choice in report.choices] == ["intended"]
+
+
+def test_with_no_evidence_both_answers_are_choices(tmp_path, monkeypatch):
+    report = answered(tmp_path, monkeypatch, *RAISED)
+
+    assert (report.outcome, report.patch) == ("no_fix", None)
+    assert [(c.intent, c.patch.files, c.is_stopgap) for c in report.choices] == [
+        ("intended", ["test_old.py"], False),
+        ("unintended", ["fees.py"], True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("intent", "file"), [("intended", "test_old.py"), ("unintended", "fees.py")]
+)
+def test_a_person_decides(tmp_path, monkeypatch, intent, file):
+    report = answered(tmp_path, monkeypatch, *RAISED, intent=intent)
+
+    assert report.patch.files == [file]
+    assert any("stopgap" in doubt for doubt in report.doubts) == (intent == "unintended")
+
+
+def test_a_weakened_test_is_no_update(tmp_path, monkeypatch):
+    report = answered(tmp_path, monkeypatch, *RAISED[:2], ">= 15", intent="intended")
+
+    assert report.patch is None
+    assert "does not fail before the culprit" in reasons(report)

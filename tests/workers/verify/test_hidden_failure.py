@@ -1,0 +1,75 @@
+import pytest
+
+from tests.repos import make_repo
+from tests.workers.verify.judging import judged, kinds, swapped
+
+FILES = {
+    "shop.py": """
+        import warnings
+
+        def total(price, count):
+            return price + count
+
+        def sell(count):
+            warnings.warn("old", DeprecationWarning)
+            raise ValueError(count)
+
+        def double(price):
+            return total(price, price) + 1
+    """,
+    "pytest.ini": "[pytest]\nfilterwarnings = error\n",
+    "test_shop.py": """
+        import pytest
+        from shop import double, sell, total
+
+        def test_total():
+            assert total(3, 4) == 12
+
+        def test_sell():
+            with pytest.raises(ValueError):
+                sell(1)
+
+        def test_double():
+            assert double(1) == 9
+
+        def test_two():
+            assert total(2, 2) == 4
+    """,
+}
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return make_repo(tmp_path, FILES)
+
+
+@pytest.mark.parametrize(
+    ("test", "path", "old", "new", "kind"),
+    [
+        ("test_sell", "pytest.ini", "error", "ignore", "settings"),
+        ("test_sell", "test_shop.py", "(ValueError)", "(Exception)", "vacuous-assertion"),
+        (
+            "test_total",
+            "test_shop.py",
+            "assert total(3",
+            "return\n    assert total(3",
+            "vacuous-assertion",
+        ),
+    ],
+)
+def test_a_test_that_no_longer_looks_is_not_cured(shop, test, path, old, new, kind):
+    assert (kind, "blocks") in kinds(judged(shop, swapped(shop, path, old, new), test).findings)
+
+
+def test_tests_that_still_fail_in_the_changed_code_or_cannot_be_collected_are_doubts(tmp_path):
+    more = {"test_more.py": "import shop, absent\ndef test_it(): ...\n"}
+    other = {"test_other.py": "import absent\ndef test_it(): ...\n"}
+    shop = make_repo(tmp_path, FILES | more | other)
+    evidence = judged(
+        shop, swapped(shop, "shop.py", "price + count", "price * count"), "test_total"
+    )
+    texts = {finding.check: finding.text for finding in evidence.findings}
+
+    assert evidence.verdict == "needs follow-up"
+    assert texts["still-failing"].endswith("fail: `test_shop.py::test_double`.")
+    assert texts["not-collected"].endswith("collected: `test_more.py`.")

@@ -1,0 +1,73 @@
+"""The test passes, but only because it no longer looks: by its settings, or by its assertion."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from fixers.source import SourceFile
+from fixers.syntax.names import last_name
+from workers.verify.checks.settings import SETTINGS, is_hook
+from workers.verify.context import RunContext, finding_at
+from workers.verify.evidence import Finding
+
+_EXPECTS_AN_ERROR = re.compile(r"raises|warns|assert(Raises|Warns)")
+_ANY_ERROR = ("Exception", "BaseException", "Warning")
+
+
+def check(context: RunContext) -> Iterator[Finding]:
+    if context.old_failure and context.traced and context.traced.passed:
+        yield from _by_settings(context)
+        yield from _by_assertion(context)
+
+
+def _by_settings(context: RunContext) -> Iterator[Finding]:
+    """A test that got as far as its body was not short of a setting."""
+    goal, harness = context.goal, context.harness
+    settings = [
+        file.path
+        for file in context.diff.files
+        if SETTINGS.search(file.path) or (file.is_parsed and file.gained(is_hook))
+    ]
+    if not (goal and settings and goal.failure.phase == "call"):
+        return
+    # A test of the project's own metadata or scripts is rightly cured by a change to them.
+    readers = (context.diff.before[p] for p in context.test_files if p in context.diff.before)
+    if any(path.rpartition("/")[2] in file.text for file in readers for path in settings):
+        return
+    rest = [change for change in context.changes if change.path not in settings]
+    if goal.shortfall(harness.run(harness.attempt(goal, rest))):
+        text = "These settings hide the failure: without them the test still fails."
+        yield Finding(check="settings", level="blocks", path=settings[0], text=text)
+
+
+def _by_assertion(context: RunContext) -> Iterator[Finding]:
+    failure, executed = context.old_failure, context.traced.executed if context.traced else {}
+    lines = {(frame.path, frame.line) for frame in failure.frames} if failure else set()
+    for file in (file for file in context.diff.parsed if context.is_test(file)):
+        failed = [file.old.statement_at(line) for path, line in lines if path == file.old_path]
+        if not failed:
+            continue
+        for node in file.gained(_accepts_anything):
+            text = "This assertion now accepts anything."
+            yield finding_at(file, node, "vacuous-assertion", "blocks", text)
+        ran = set(executed.get(file.path, ()))
+        for statement in filter(None, failed):
+            twins = [n for n in _statements(file.new) if ast.dump(n) == ast.dump(statement)]
+            if twins and all(
+                ran.isdisjoint(range(n.lineno, (n.end_lineno or 0) + 1)) for n in twins
+            ):
+                text = "The line that failed is still there, but the test no longer reaches it."
+                yield finding_at(file, twins[0], "vacuous-assertion", "blocks", text)
+
+
+def _statements(file: SourceFile) -> Iterator[ast.stmt]:
+    return (node for node in file.parents if isinstance(node, ast.stmt))
+
+
+def _accepts_anything(_: SourceFile, node: ast.AST) -> bool:
+    match node:
+        case ast.Call(function, [error]) if _EXPECTS_AN_ERROR.fullmatch(last_name(function) or ""):
+            return last_name(error) in _ANY_ERROR and not node.keywords
+        case ast.Compare(left, [ast.Eq()], [right]):
+            return "ANY" in (last_name(left), last_name(right))
+    return False
