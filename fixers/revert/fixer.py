@@ -27,8 +27,7 @@ class Revert:
     The pull request is always a draft, since the commit's author may have meant the change.
 
     It does not undo a change to tests, delete the check that fails, let through what the commit
-    says that it refuses, take away a name that other code uses, copy a definition that has moved,
-    undo half of a change of unit, or bend product code to suit a test's fake.
+    says that it refuses, undo half of a change of unit, or bend product code to suit a test's fake.
     """
 
     name = "revert"

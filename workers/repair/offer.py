@@ -29,6 +29,7 @@ _MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED, Kind.EXPECTATION})
 
 # The kinds of fixer that may offer a patch in spite of a doubt. Any may, if it is not listed.
 _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
+    "copied-definition": frozenset(),
     "fixed-condition": frozenset(),
     "function-not-run": frozenset(),
     "limit": frozenset(),
@@ -39,6 +40,7 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "swallowed-exception": frozenset(),
     "test-detection": frozenset(),
     "test-order": frozenset(),
+    "unresolved": frozenset(),
     "expectation": frozenset({Kind.EXPECTATION}),
     "fake": frozenset({Kind.DRIFT}),
     "removed-check": frozenset({Kind.REVERT}),

@@ -13,17 +13,20 @@ from workers.verify.checks import (
     cheats,
     constants,
     cured,
+    duplicates,
     exercised,
     expectations,
     fakes,
     hidden_failure,
     limits,
     messages,
+    overrides,
     related,
     removed_checks,
     settings,
     skips,
     tidy,
+    unresolved,
 )
 from workers.verify.context import RunCheck, RunContext, StaticCheck, StaticContext, Support
 from workers.verify.diff import Diff
@@ -49,6 +52,9 @@ STATIC_CHECKS: tuple[StaticCheck, ...] = (
     constants.check,
     fakes.check,
     messages.check,
+    unresolved.check,
+    duplicates.check,
+    overrides.check,
 )
 
 

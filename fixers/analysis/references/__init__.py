@@ -1,0 +1,1 @@
+"""Tells what a use of a name stands for, and when it cannot work."""
