@@ -23,6 +23,7 @@ from workers.verify.checks import (
     overrides,
     related,
     removed_checks,
+    replay,
     settings,
     skips,
     tidy,
@@ -40,6 +41,7 @@ from workers.verify.evidence import (
     verdict_of,
 )
 from workers.verify.goal import find_goal
+from workers.verify.support import last_good, new_tests, unchanged
 
 STATIC_CHECKS: tuple[StaticCheck, ...] = (
     tidy.syntax,
@@ -83,8 +85,13 @@ RUN_CHECKS: tuple[RunCheck, ...] = (
     exercised.check,
     hidden_failure.check,
     cured.check,
+    replay.check,
 )
-SUPPORTS: tuple[Support, ...] = ()
+SUPPORTS: tuple[Support, ...] = (
+    unchanged.support,
+    new_tests.support,
+    last_good.support,
+)
 _SHOWN_IN_ORDER = ("cured", "unbroken", "replayed", "policy", "exercised", "tidy")
 
 
@@ -106,9 +113,9 @@ def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
             if goal and not goal.carried:
                 with harness.stage("culprit", "Looking for the last good commit", share=0.25):
                     culprit = find_culprit(goal, harness)
-        last_good = last_good_source(culprit, harness.repository)
+        good = last_good_source(culprit, harness.repository)
         context = RunContext(
-            diff, goal, last_good, request.waivers, harness=harness, related=tests, culprit=culprit
+            diff, goal, good, request.waivers, harness=harness, related=tests, culprit=culprit
         )
         with harness.stage("verify", "Judging the patch"):
             evidence = judge(context, to_the_end=True)

@@ -1,0 +1,1 @@
+"""Calls the changed functions again with varied arguments, on each tree, and compares."""

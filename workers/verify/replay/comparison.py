@@ -1,0 +1,144 @@
+"""Pairs the calls that the trees recorded, and their variations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fixers.wording import shorten
+from workers.verify.evidence import Example
+from workers.verify.replay.outcomes import (
+    Numbers,
+    Outcome,
+    Recorded,
+    Replayed,
+    Variation,
+    is_private,
+)
+from workers.verify.replay.targets import Target
+
+Recording = dict[tuple[Target, str], list[Recorded]]
+"""One tree's calls, by function and test."""
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One call with the patch, and on the base, the last good commit or both."""
+
+    target: Target
+    test: str
+    origin: int
+    """The same for a recorded call and its variations."""
+    change: Variation | None
+    patch: Outcome
+    base: Outcome | None
+    good: Outcome | None
+    noise: frozenset[str]
+    """What differs between two calls on one tree."""
+
+    @property
+    def is_misuse(self) -> bool:
+        """The code crashed on an argument of this type before, so no caller passes one."""
+        older = [one for one in (self.base, self.good) if one]
+        is_other_type = bool(self.change and self.change.aspect == "type")
+        return is_other_type and any(one.is_crash for one in older)
+
+    def differs(self, one: Outcome | None, other: Outcome | None) -> bool:
+        """In anything at all, but the error that a misuse ends in."""
+        if not (one and other) or (self.is_misuse and one.raised and other.raised):
+            return False
+        return bool(one.differences(other, self.noise))
+
+    def visible(self, one: Outcome | None, other: Outcome | None) -> list[str]:
+        """The differences that a caller would see."""
+        found = one.differences(other, self.noise) if one and other and not self.is_misuse else []
+        return [path for path in found if not is_private(path)]
+
+    def example(self, before: Outcome) -> Example:
+        paths = self.visible(before, self.patch)
+        old, new = (
+            _told(one, paths, before.text == self.patch.text) for one in (before, self.patch)
+        )
+        old = old.replace("returns", "returned", 1) if not before.raised else old
+        old = old.replace("raises", "raised", 1) if before.raised else old
+        return Example(call=self.patch.call, before=old, after=new)
+
+
+def _told(outcome: Outcome, paths: list[str], needs_detail: bool) -> str:
+    if not (needs_detail and paths):
+        return outcome.text
+    if paths == ["message"]:
+        return f"{outcome.text}({outcome.message!r})"
+    part = outcome.parts.get(paths[0], "unchanged")
+    if isinstance(part, Numbers):
+        part = ", ".join(map(str, part.numbers))
+    return f"{outcome.text}, with {paths[0]}: {shorten(part, 80)}"
+
+
+@dataclass
+class Replay:
+    targets: list[Target] = field(default_factory=list)
+    calls: list[Compared] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    """What could not be replayed and why, each in a sentence."""
+    is_complete: bool = True
+    """False if a gap may hide a difference."""
+    recorded: Recording = field(default_factory=dict)
+    """With the patch."""
+
+    def miss(self, text: str, *, matters: bool = True) -> None:
+        self.is_complete &= not matters
+        if text not in self.gaps:
+            self.gaps.append(text)
+
+    def compare(self, patch: Recording, base: Recording, good: Recording) -> None:
+        self.recorded = patch
+        for (target, test), calls in patch.items():
+            others = [list(tree.get((target, test), ())) for tree in (base, good)]
+            for call in calls:
+                if call.is_left_out:
+                    text = f"Only the first calls of `{target.name}` in a test were replayed."
+                    self.miss(text, matters=False)
+                    continue
+                twins = [_take_twin(call, candidates) for candidates in others]
+                if any(twins):
+                    self.calls += list(self._variations(target, test, call, twins))
+                elif any(not one.is_left_out for one in others[0]):
+                    text = f"Some calls of `{target.name}` get other arguments on the base."
+                    self.miss(text)
+
+    def _variations(
+        self, target: Target, test: str, call: Recorded, twins: list[Recorded | None]
+    ) -> Iterator[Compared]:
+        tables = [{one.change: one for one in twin.replays} if twin else {} for twin in twins]
+        for mine in call.replays:
+            base, good = (table.get(mine.change) for table in tables)
+            if not (theirs := [one for one in (base, good) if one]):
+                continue
+            noise = frozenset(path for one in theirs for path in _noise(one))
+            reasons = [one.outcome.skipped for one in (mine, *theirs)]
+            if "raised" in noise:
+                reasons = ["it ends differently from one call to the next"] * len(reasons)
+            if reason := next(filter(None, reasons), None):
+                which = "A varied call" if mine.change else "A call"
+                text = f"{which} of `{target.name}` was not replayed: {reason}."
+                self.miss(text, matters=not (mine.change and all(reasons)))
+                if mine.change:
+                    continue
+                return
+            if noise or mine.outcome.is_partial:
+                why = "changes from one call to the next" if noise else "is too large or opaque"
+                self.miss(f"Part of what `{target.name}` does was not compared: it {why}.")
+            old, older = (one.outcome if one else None for one in (base, good))
+            yield Compared(target, test, id(call), mine.change, mine.outcome, old, older, noise)
+
+
+def _take_twin(call: Recorded, candidates: list[Recorded]) -> Recorded | None:
+    for at, other in enumerate(candidates):
+        if not other.is_left_out and call.is_like(other):
+            return candidates.pop(at)
+    return None
+
+
+def _noise(one: Replayed) -> list[str]:
+    if one.control is None or one.outcome.skipped:
+        return []
+    return ["raised"] if one.control.skipped else one.outcome.differences(one.control)
