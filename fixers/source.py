@@ -223,6 +223,10 @@ class Source:
         paths = dict.fromkeys(edit.path for edit in edits)
         return {path: self[path].patched(e for e in edits if e.path == path) for path in paths}
 
+    def with_tests(self, is_test: Callable[[str], bool]) -> "Source":
+        """The same tree, with another way to tell its tests from its product."""
+        return Source(self._paths, self._read, is_test)
+
     def after(self, edits: Sequence[Edit]) -> "Source":
         """The same tree with `edits` applied. Untouched files are not parsed again."""
         return self.with_files(self.patched(edits))

@@ -77,7 +77,8 @@ class ReportFacts:
         """The changed files that belong to the tests, waiver files aside."""
         waiver_files = {waiver.path for waiver in self._report.waivers}
         paths = (change.path for change in self.changes)
-        return [path for path in paths if is_test_path(path) and path not in waiver_files]
+        is_test = self._report.patch.is_test if self._report.patch else is_test_path
+        return [path for path in paths if is_test(path) and path not in waiver_files]
 
     @property
     def notes(self) -> list[str]:

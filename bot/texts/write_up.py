@@ -13,7 +13,6 @@ from bot.texts.renderer import Renderer
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
-from fixers.source import is_test_path
 from fixers.wording import count, shorten
 from workers.repair.report import Outcome, Report
 
@@ -63,7 +62,7 @@ def _rendered(report: Report, tickets: Sequence[Ticket], settings: RepositorySet
         _summary([step.title for step in steps]) if steps else fallback,
         tickets[0] if tickets else None,
         options,
-        "test" if all(map(is_test_path, report.patch.files)) else "fix",
+        "test" if all(map(report.patch.is_test, report.patch.files)) else "fix",
         renderer,
         fallback,
     )

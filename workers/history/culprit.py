@@ -30,7 +30,7 @@ def find_culprit(goal: Goal, harness: Harness) -> Culprit | None:
 
 def last_good_source(culprit: Culprit | None, repository: Repository) -> Source | None:
     """The files of the culprit's parent."""
-    parent = culprit.commit.parent if culprit else None
+    parent = culprit.commit.parent if culprit and culprit.parent_passed else None
     return source_at(repository, parent) if parent else None
 
 

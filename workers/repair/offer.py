@@ -76,7 +76,7 @@ def doubts_of(steps: Sequence[Proposal]) -> list[str]:
 
 def violations(repository: Repository, patch: Patch, culprit: Culprit | None = None) -> list[str]:
     """The checks that run nothing, again, for a patch that comes from another process."""
-    source = source_at(repository, patch.base)
+    source = source_at(repository, patch.base).with_tests(patch.is_test)
     paths = (*patch.files, *(edit.path for edit in patch.edits))
     if unknown := [path for path in paths if path not in source]:
         return [f"`{unknown[0]}` is not a file of the repository."]

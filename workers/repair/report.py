@@ -7,6 +7,7 @@ from fixers.frozen import Frozen
 from fixers.lab import Culprit
 from fixers.problem import Failure, Remark
 from fixers.proposal import Edit, Exhibit, Kind, Proposal
+from fixers.source import is_test_path
 from workers.git import Change
 from workers.runner.trial import Environment
 from workers.trials.request import BaseRequest
@@ -63,6 +64,13 @@ class Patch(Frozen):
     """All the steps' edits, relative to `base`. Waiver lines are in `changes` alone."""
     steps: tuple[Proposal, ...]
     """The proposals that make it up, in order."""
+    test_files: tuple[str, ...] | None = None
+    """Those of its files that belong to the tests, as the runner found. Older patches lack it."""
+
+    def is_test(self, path: str) -> bool:
+        if self.test_files is None or path not in self.files:
+            return is_test_path(path)
+        return path in self.test_files
 
     @property
     def files(self) -> list[str]:

@@ -24,6 +24,7 @@ from workers.runner.execution import plans
 from workers.runner.execution.builds import Builds
 from workers.runner.execution.executor import Executor
 from workers.runner.execution.launcher import Launcher
+from workers.runner.execution.roots import PytestRoots, Settings
 from workers.runner.execution.run_log import RunLog, status_hash
 from workers.runner.execution.runs import RunMaker
 from workers.runner.execution.sessions import Session
@@ -92,6 +93,10 @@ class Runner:
         trial = Trial(commit=commit, changes=tuple(changes), timeout=_SNIPPET_SECONDS)
         return self._pool.submit(self._evaluate, self._pinned(trial), code).result()
 
+    def pytest_settings(self, commit: str) -> Settings:
+        """How pytest reads the settings of each pytest root. No test is imported for it."""
+        return self._roots.settings(self._versions.get(self.resolve(commit), ()))
+
     def _open_launcher(self, stack: ExitStack) -> Launcher:
         project, machine, checkout = self._project, self._host.machine, self._files.checkout
         python = interpreter.find_python(project.python or machine.python, checkout)
@@ -122,6 +127,7 @@ class Runner:
         wants_one = bool(devices) and (project.gpu is not None or launcher.interpreter.can_use_gpus)
         usual = int(wants_one) if options.gpus is None else options.gpus
         self._executor = Executor(launcher, trees, servers if options.warm else None, lease, usual)
+        self._roots = PytestRoots(self._executor.execute, options)
         uses_gpus = usual or any(rule.gpus for rule in options.paths)
         self._environment = _describe(launcher, devices if uses_gpus else (), options.versions)
         context = project.model_dump_json() + self._environment.model_dump_json()
@@ -150,7 +156,8 @@ class Runner:
         if run := self._run_log.load(key):
             return run
         version = self._versions.get(trial.commit, trial.changes)
-        run = RunMaker(self._executor.execute, version, trial, seed, self._project.options).make()
+        options = self._project.options
+        run = RunMaker(self._executor.execute, version, trial, seed, options, self._roots).make()
         if self._secrets:
             # Only this machine knows these secrets, so nothing later could redact them.
             run = Run.model_validate(redact_data(run.model_dump(), self._secrets))

@@ -14,6 +14,7 @@ from workers.snapshot import source_at
 from workers.trials.budget import Budget, OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.request import BaseRequest
+from workers.trials.suite_files import SuiteFiles
 from workers.trials.waivers import Waivers
 
 
@@ -30,7 +31,9 @@ class Harness:
         self.budget = budget
         self.repository = runner.repository
         self.base = runner.resolve(request.commit)
-        self.source = source_at(self.repository, self.base)
+        files = source_at(self.repository, self.base)
+        suite = SuiteFiles(files, lambda: runner.pytest_settings(self.base))
+        self.source = files.with_tests(suite.is_test)
         self.waivers = Waivers(self.source, request)
         self.notes: list[str] = []
         self.model_use: list[str] = []

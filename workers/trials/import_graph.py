@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from fixers.source import Source, is_test_path
+from fixers.source import Source
 
 # Imports, a list of pytest plugins, and the two ways in which a test starts a script.
 _USE = re.compile(
@@ -31,7 +31,7 @@ class ImportGraph:
                 data = source.read(path)
                 for word in set(_WORD.findall(b" ".join(_USE.findall(data)))):
                     self._users[word].add(path)
-                if is_test_path(path) and not path.endswith(("conftest.py", "__init__.py")):
+                if source.is_test(path) and not path.endswith(("conftest.py", "__init__.py")):
                     # A file may inherit all its tests from a mixin.
                     self.tests_in[path] = len(_TEST.findall(data)) or int(
                         b"class Test" in data or b"TestCase" in data

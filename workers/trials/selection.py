@@ -120,7 +120,7 @@ def _as_definition(head: str, source: Source) -> list[str]:
     return [
         "::".join([file.path, *inside])
         for file in source.mentioning(inside[-1])
-        if file.is_test and definition.search(file.text)
+        if (file.is_test or is_test_path(file.path)) and definition.search(file.text)
     ]
 
 

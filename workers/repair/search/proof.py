@@ -87,5 +87,6 @@ class Gatekeeper:
             diff=harness.repository.diff(harness.base, evidence.tree),
             edits=candidate.edits,
             steps=candidate.steps,
+            test_files=tuple(filter(harness.source.is_test, context.diff.paths)),
         )
         return ProvedPatch(candidate, goal, patch, evidence, waivers)

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from fixers.source import is_test_path
 
 _SOURCE_FOLDERS = ("src", "lib", "python")
-_OTHERS_CODE = frozenset(
+OTHERS_CODE = frozenset(
     {"3rdparty", "third_party", "vendor", "vendored", "external", "examples", "docs", "stubs"}
 )
 
@@ -41,7 +41,7 @@ def own_names(paths: Collection[str], roots: Sequence[str]) -> dict[str, str]:
         is_package = file.name == "__init__.py"
         module = file.parent if is_package else file.with_suffix("")
         folder = str(module.parent)
-        is_top = is_package and folder not in _OTHERS_CODE and f"{folder}/__init__.py" not in paths
+        is_top = is_package and folder not in OTHERS_CODE and f"{folder}/__init__.py" not in paths
         if (folder in roots or (is_top and "/" not in folder)) and not is_test_path(path):
             names[module.name] = folder
     return {name: folder for name, folder in names.items() if name not in sys.stdlib_module_names}

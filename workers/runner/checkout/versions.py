@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fixers.errors import BadInput
 from workers.git import Change
-from workers.runner.checkout import built, layout
+from workers.runner.checkout import built, layout, pytest_roots
 from workers.runner.checkout.files import ProjectFiles
 from workers.runner.checkout.trees import Listing, folders_of
 from workers.runner.errors import Declined
@@ -28,6 +28,12 @@ class CodeVersion(NamedTuple):
     importable: frozenset[str]
     """Every top-level name that could come from this tree, given some `sys.path`."""
     obstacle: str | None
+    pytest_files: Listing
+    """The files that hold pytest's settings."""
+
+    @property
+    def pytest_roots(self) -> list[str]:
+        return pytest_roots.roots_of(self.pytest_files)
 
 
 class CodeVersions:
@@ -60,7 +66,8 @@ class CodeVersions:
         listing = {**_without_clashes(outputs, tracked), **tracked}
         paths = frozenset({".", *listing, *folders_of(listing)})
         own_names, importable = layout.own_names(tracked, roots), layout.importable(listing)
-        return CodeVersion(listing, paths, roots, own_names, importable, obstacle)
+        settings = pytest_roots.settings_files(tracked)
+        return CodeVersion(listing, paths, roots, own_names, importable, obstacle, settings)
 
     @cached_property
     def _head(self) -> Listing:

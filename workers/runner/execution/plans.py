@@ -2,11 +2,13 @@
 
 import posixpath
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from fixers.errors import BadInput
+from workers.runner.checkout.pytest_roots import nearest
 from workers.runner.execution.seeds import hash_seed
 from workers.runner.guest.seeding import SEEDERS
 from workers.runner.guest.selection import enclosing, path_of
@@ -38,8 +40,20 @@ def clean_id(test: str) -> str:
     return posixpath.normpath(path) + separator + names
 
 
-def plans_for(trial: Trial, tests: Sequence[str], options: RunnerOptions) -> list[SessionPlan]:
-    """One plan for each consecutive group of `tests` that shares its settings."""
+def plans_for(
+    trial: Trial, tests: Sequence[str], options: RunnerOptions, roots: Sequence[str] = ()
+) -> list[SessionPlan]:
+    """One plan for each consecutive group of a pytest root's `tests` that shares its settings."""
+    by_root = defaultdict(list)
+    for test in tests:
+        by_root[nearest(test, roots)].append(test)
+    groups = list(by_root.values()) or [[]]
+    return [plan for group in groups for plan in _plans_in_one_root(trial, group, options)]
+
+
+def _plans_in_one_root(
+    trial: Trial, tests: Sequence[str], options: RunnerOptions
+) -> list[SessionPlan]:
     rules = {clean_id(rule.path): rule for rule in options.paths}
 
     def rule_for(test: str) -> str:

@@ -1,13 +1,17 @@
 """Makes one `Run` of a trial, out of as many pytest processes as it takes."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 
 from fixers.lab import Result
+from fixers.problem import Failure, Raised
+from workers.runner.checkout.pytest_roots import nearest
 from workers.runner.checkout.versions import CodeVersion
 from workers.runner.errors import Declined
 from workers.runner.execution import plans
 from workers.runner.execution.plans import SessionPlan
+from workers.runner.execution.roots import PytestRoots
 from workers.runner.execution.sessions import Session
 from workers.runner.guest.selection import enclosing, path_of, scope_of
 from workers.runner.options import RunnerOptions
@@ -26,23 +30,31 @@ class RunMaker:
         trial: Trial,
         seed: int,
         options: RunnerOptions,
+        roots: PytestRoots,
     ) -> None:
+        self._named = trial.tests
+        trial = roots.split(trial, version)
         self._execute, self._subject, self._trial, self._seed = execute, version, trial, seed
-        self._options = options
+        self._options, self._roots = options, roots
         self._outcomes: list[SessionOutcome] = []
         self._results: dict[str, Result] = {}
         tests = [id for id in map(plans.clean_id, trial.tests) if path_of(id) in version.paths]
         # pytest reads no ids as "all of them".
-        self._plans = plans.plans_for(trial, tests, options) if tests or not trial.tests else []
+        self._plans = self._plans_for(tests) if tests or not trial.tests else []
 
     def make(self) -> Run:
         obstacle = self._subject.obstacle
         try:
             for plan in () if obstacle else self._by_path():
-                self._run_plan(plan)
+                spent = sum(outcome.exit.seconds for outcome in self._outcomes)
+                left = max((self._trial.timeout or math.inf) - spent, 1)
+                self._run_plan(plan._replace(timeout=min(plan.timeout, left)))
         except Declined as reason:
             obstacle = str(reason)
         return self._run(obstacle or next(filter(None, (o.obstacle for o in self._outcomes)), None))
+
+    def _plans_for(self, tests: Sequence[str]) -> list[SessionPlan]:
+        return plans.plans_for(self._trial, tests, self._options, self._subject.pytest_roots)
 
     def _by_path(self) -> list[SessionPlan]:
         """What pytest selects by itself must be collected before settings by path can apply."""
@@ -50,9 +62,11 @@ class RunMaker:
         if trial.tests or trial.collect_only or all(rule.path == "." for rule in options.paths):
             return self._plans
         listing = trial.model_copy(update={"collect_only": True})
-        found = RunMaker(self._execute, self._subject, listing, self._seed, options).make()
+        found = RunMaker(
+            self._execute, self._subject, listing, self._seed, options, self._roots
+        ).make()
         tests = [*(scope_of(result.test) for result in found.results), *found.collected]
-        return plans.plans_for(trial, tests, options)
+        return self._plans_for(tests)
 
     def _run_plan(self, plan: SessionPlan | None) -> None:
         """Carry out a plan, in a new process after each test that kills its process."""
@@ -62,13 +76,26 @@ class RunMaker:
             started = time.monotonic()
             outcome = self._session(plan)
             results = outcome.results
-            _check_usage(outcome, results)
+            if refusal := _refusal(outcome, results):
+                self._refused(plan, refusal)
+                return
             self._outcomes.append(outcome)
             left = plan.timeout - (time.monotonic() - started)
             self._results |= {
                 result.test: self._with_kernel_fault(result, outcome, plan) for result in results
             }
             plan = _rest(plan, outcome, results, left)
+
+    def _refused(self, plan: SessionPlan, reason: str) -> None:
+        """Of several roots that nobody named, one that cannot start does not stop the others."""
+        roots = self._subject.pytest_roots
+        in_use = {nearest(test, roots) for test in self._trial.tests}
+        if self._named or len(in_use) < 2 or self._trial.args:
+            raise Declined(reason)
+        chain = (Raised(type="UsageError", message=reason),)
+        for test in plan.tests:
+            failure = Failure(test=test, phase="collect", chain=chain, signature=reason)
+            self._results[test] = Result(test=test, status="failed", failure=failure)
 
     def _session(self, plan: SessionPlan) -> SessionOutcome:
         return self._execute(Session(self._subject, self._trial, plan, self._seed))
@@ -113,10 +140,10 @@ class RunMaker:
     def _unmatched(self, collected: Sequence[str]) -> Iterator[str]:
         answered = set(map(scope_of, self._results))
         matched = {id for test in (*collected, *answered) for id in enclosing(test)}
-        planned = {test for plan in self._plans for test in plan.tests}
-        for test in self._trial.tests:
+        for test in self._named:
             id = plans.clean_id(test)
-            if id not in planned or (id not in matched and answered.isdisjoint(enclosing(id))):
+            is_absent = path_of(id) not in self._subject.paths
+            if is_absent or (id not in matched and answered.isdisjoint(enclosing(id))):
                 yield test
 
 
@@ -139,13 +166,14 @@ def _rest(
     )
 
 
-def _check_usage(outcome: SessionOutcome, results: Sequence[Result]) -> None:
+def _refusal(outcome: SessionOutcome, results: Sequence[Result]) -> str | None:
     if results or outcome.collected or outcome.exit.ending.exceeded:
-        return
+        return None
     lines = [line.strip() for line in outcome.exit.output.splitlines() if line.strip()]
     errors = [line for line in lines if "error" in line.lower() and "usage:" not in line]
     reason = (errors or lines or ["it printed nothing"])[-1].rpartition("error: ")[2]
     if outcome.exit.ending.status == _USAGE_ERROR:
-        raise Declined(f"pytest refused to start ({reason}): mend its arguments or settings.")
+        return f"pytest refused to start ({reason}): mend its arguments or settings."
     if not outcome.records.of("collected"):
-        raise Declined(f"pytest did not get to the tests ({reason}): check the runner's settings.")
+        return f"pytest did not get to the tests ({reason}): check the runner's settings."
+    return None

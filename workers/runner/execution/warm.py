@@ -66,7 +66,7 @@ class ForkServers:
     @contextmanager
     def serving(self, session: Session) -> Iterator[ForkServer]:
         with self._lock:
-            is_first = not self._servers
+            is_first = not self._scanned
             self._scan(session)
             self._add(session, self._missed.pop(session.plan.tests, []))
             server = self._server(session, hash_seed(session.seed))
@@ -111,6 +111,8 @@ class ForkServers:
             names = dependencies.of_tests(version, session.plan.tests)
         else:
             names = dependencies.of_snippet(version, session.code)
+            if not names:
+                return
         # A submodule that other tests load would hide a missing import from the first ones.
         self._add(session, [name.partition(".")[0] for name in names] if self._scanned else names)
         self._scanned.add(key)
