@@ -21,6 +21,21 @@ Head = Annotated[
 Staged = Annotated[bool, typer.Option("--staged", help="Judge only the staged changes.")]
 Base = Annotated[str, typer.Option("--base", metavar="REV", help="What the patch is for.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 unless it is sufficient.")]
+AllowEmpty = Annotated[
+    bool, typer.Option("--allow-empty", help="Exit with 0 if there is nothing to judge.")
+]
+Server = Annotated[
+    str | None,
+    typer.Option("--server", metavar="URL", help="Run on this service's runners, and wait."),
+]
+ServerRepo = Annotated[
+    str | None,
+    typer.Option(
+        "--server-repo",
+        metavar="NAME",
+        help="The repository's name on the server. By default, that of the git remote.",
+    ),
+]
 
 
 @app.command()
@@ -31,6 +46,9 @@ def verify(
     staged: Staged = False,
     base: Base = "HEAD",
     strict: Strict = False,
+    allow_empty: AllowEmpty = False,
+    server: Server = None,
+    server_repo: ServerRepo = None,
     ticket: options.TicketSource = None,
     repo: options.Repo = Path(),
     python: options.Python = None,
@@ -46,31 +64,32 @@ def verify(
     """
     start = time.monotonic()
     from bot.local.checkout import Checkout, repository_at
-    from bot.local.session import local_host
+    from bot.local.evidence_view import show_evidence
     from bot.local.terminal import print_json
-    from bot.tickets.request import tests_of
-    from bot.verify.answer import evidence_fields, exit_status, show_evidence
-    from bot.verify.patch import read_patch
-    from workers.verify.evidence import VerifyRequest
-    from workers.verify.verify import verify as judge
+    from bot.verify.answer import evidence_fields, exit_status
+    from bot.verify.command import verify_here, verify_on_server
+    from bot.verify.patch import EmptyPatch, read_patch
 
     if patch_file == ticket == "-":
         raise BadInput("--patch and --ticket cannot both read standard input: put one in a file.")
-    patch = read_patch(repository_at(repo), base, file=patch_file, head=head, staged=staged)
+    if server is not None and python:
+        raise BadInput("a server's runners use their own interpreter: leave --python out.")
+    if server is None and server_repo:
+        raise BadInput("--server-repo needs --server: add that, or use --repo for a checkout.")
+    try:
+        patch = read_patch(repository_at(repo), base, file=patch_file, head=head, staged=staged)
+    except EmptyPatch:
+        if not allow_empty:
+            raise
+        print("null" if as_json else "There is nothing to judge.")
+        return
     checkout = Checkout.open(repo, python, pythonpath, suite, budget, revision=patch.base)
     asked = checkout.ticket(tests, ticket)
-    request = VerifyRequest(
-        project=checkout.project(gpu or asked.gpu),
-        commit=patch.base,
-        changes=patch.changes,
-        tests=tests_of(asked),
-        error=asked.error,
-        bug=asked.id,
-        options=checkout.settings.repair,
-        waivers=checkout.settings.waivers,
-    )
-    with local_host() as host:
-        evidence = judge(request, host)
+    asked = asked.model_copy(update={"gpu": gpu or asked.gpu})
+    if server is None:
+        evidence = verify_here(patch, checkout, asked)
+    else:
+        evidence = verify_on_server(patch, checkout, asked, server, server_repo)
     if as_json:
         print_json(evidence_fields(evidence) | {"seconds": round(time.monotonic() - start, 2)})
     else:

@@ -52,6 +52,10 @@ class CommandCall:
     def key(self) -> str:
         return str(self.arrival.identity)
 
+    @property
+    def run_status_name(self) -> str:
+        return self.base.settings.commands.status_name
+
     @cached_property
     def head(self) -> Head:
         pull, repository = self.pull, self.served.repository
@@ -98,9 +102,12 @@ class CommandCall:
         }
 
     def start(
-        self, tx: Transaction, job: NewJob, head: Head | None = None, sets_status: bool = False
+        self, tx: Transaction, job: NewJob, head: Head | None = None, status_name: str | None = None
     ) -> None:
-        """Submit the command's job and its first reply, and record the command."""
+        """Submit the command's job and its first reply, and record the command.
+
+        The job decides the head's status of that name, if one is given.
+        """
         tx.submit(reply_job(self.key))
         entry = CommandRecord(
             key=self.key,
@@ -113,6 +120,6 @@ class CommandCall:
             base=self.base.branch,
             commit=head.commit if head else None,
             tree=head.tree if head else None,
-            status_name=self.base.settings.commands.status_name if sets_status else None,
+            status_name=status_name,
         )
         records.add(tx, entry)

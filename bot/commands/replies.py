@@ -58,7 +58,8 @@ class Progress:
             return "pending", f"Job {self.job.id} is running."
         if self.job.state is not State.DONE:
             return "error", f"Not tested: job {self.job.id} did not finish. {self.summary}"
-        return "success" if self.job.outcome == SUCCESS else "failure", self.summary
+        description = (self.job.result or {}).get("headline") or self.summary
+        return "success" if self.state == "SUCCESS" else "failure", description
 
 
 def progress_of(service: Service, reader: Reader, entry: CommandRecord) -> Progress:

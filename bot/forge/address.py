@@ -1,6 +1,7 @@
 """Finds the forge and the repository behind a git remote or an issue's URL."""
 
 import re
+from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from bot.forge.options import ForgeOptions
@@ -16,14 +17,19 @@ def _host(options: ForgeOptions) -> str:
     return (urlsplit(options.url).hostname or "").removeprefix("api.")
 
 
-def remote_repository(checkout: Repository, options: ForgeOptions) -> str | None:
-    """The `owner/name` of `upstream`, or else of `origin`, if that is on the forge."""
+def remote_addresses(checkout: Repository) -> Iterator[tuple[str, str]]:
+    """The host and the `owner/name` of `upstream`, then of `origin`."""
     for remote in ("upstream", "origin"):
         if (url := remote_url(checkout, remote)) is None:
             continue
         scp, parts = _SCP_STYLE.fullmatch(url), urlsplit(url)
         host, path = scp.groups() if scp else (parts.hostname or "", parts.path)
-        name = "/".join(path.strip("/").removesuffix(".git").split("/")[-2:])
+        yield host, "/".join(path.strip("/").removesuffix(".git").split("/")[-2:])
+
+
+def remote_repository(checkout: Repository, options: ForgeOptions) -> str | None:
+    """The `owner/name` of `upstream`, or else of `origin`, if that is on the forge."""
+    for host, name in remote_addresses(checkout):
         if host.lower() == _host(options) or options.served(name):
             return name.lower()
     return None

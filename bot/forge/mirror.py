@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from bot.forge.client import Forge
 from bot.forge.errors import Refused, Unavailable
+from fixers.errors import BadInput
 from workers.git import GitError, Repository, remotes
 from workers.git.mirroring import credentials, remove_stale_locks
 from workers.git.refs import list_refs
@@ -23,6 +24,7 @@ log = structlog.get_logger()
 Answer = TypeVar("Answer")
 LOCK_TIMEOUT_SECONDS = 120
 _SIGN_IN_FAILED = re.compile(r"Authentication failed|could not read Username|error: 401")
+_NO_SUCH_COMMIT = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")
 _DENIED = re.compile(r"error: 403|denied|hook declined|protected branch|refusing to allow", re.I)
 
 
@@ -64,6 +66,17 @@ class Mirror:
             return {}
         return {wanted[ref]: tip for ref, tip in self._fetch(self.forge, list(wanted)).items()}
 
+    def fetch_commit(self, commit: str) -> bool:
+        """Fetch a commit by its full id, if need be. False if the forge does not have it."""
+        if not self._has(commit):
+            try:
+                with self.lock("fetch"):
+                    self._remote(self.forge, "fetch", partial(remotes.fetch, specs=[commit]))
+            except Unavailable as error:
+                if not _NO_SUCH_COMMIT.search(str(error)):
+                    raise
+        return self._has(commit)
+
     def push(self, commit: str, branch: str, expected: str | None) -> None:
         """Set a branch to `commit`, only if it still is at `expected` (None: absent)."""
         if self.forge.api.options.dry_run:
@@ -76,6 +89,11 @@ class Mirror:
             if "stale info" in str(error):
                 raise Unavailable(f"Someone has just pushed to {branch}.") from None
             raise
+
+    def _has(self, commit: str) -> bool:
+        with suppress(BadInput):
+            return self.repository.resolve(commit) == commit
+        return False
 
     def _fetch_branch(self, forge: Forge, branch: str) -> str | None:
         ref = f"refs/heads/{branch}"

@@ -15,6 +15,7 @@ from bot.service.served import Service
 from bot.service.steps import Park
 from bot.settings.service import ServiceSettings
 from bot.triage import job as triage
+from bot.verify import job as verify
 from bot.waivers.service import feature as waivers
 from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Done, Handlers, Retry, Wait, Work
@@ -29,6 +30,7 @@ FEATURES = (
     triage.FEATURE,
     waivers.FEATURE,
     commands.FEATURE,
+    verify.FEATURE,
 )
 
 

@@ -2,9 +2,11 @@
 
 from datetime import datetime
 
+from bot.local.evidence_view import show_evidence
 from bot.local.terminal import print_fields, print_json, print_markdown, print_table
 from bot.markdown import printable
 from workers.queue.job import Job, State
+from workers.queue.kinds import evidence_of
 from workers.queue.listing import Brief, newest
 from workers.queue.store import Store
 from workers.queue.tables import jobs
@@ -52,6 +54,9 @@ def show_job(store: Store, job_id: int, as_json: bool) -> None:
         return
     if "body" in result:
         print_markdown(result["body"])
+    if evidence := evidence_of(job):
+        show_evidence(evidence)
+        print()
     facts = {"Job": job.id, "Title": job.title, "State": job.state, "Outcome": job.outcome}
     facts |= {"Result": job.product}
     lines = [f"{datetime.fromtimestamp(e.at):%H:%M:%S}  {e.stage:10}{e.text}" for e in events]

@@ -2,7 +2,7 @@
 
 import re
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator
 
 from fixers.frozen import Frozen
 
@@ -27,6 +27,8 @@ class CommandOptions(Frozen):
     """If set, `--high-priority` needs one of these logins, or the label."""
     review_test_files: PositiveInt = 50
     """The most test files that a review runs, nearest to the change first."""
+    review_status_name: str | None = Field(None, min_length=1, max_length=100)
+    """If set, a review sets a commit status of this name, which fails for `insufficient`."""
 
     @field_validator("prefix")
     @classmethod
@@ -34,3 +36,11 @@ class CommandOptions(Frozen):
         if not re.fullmatch(PREFIX, prefix.lower()):
             raise ValueError("write it as a slash and a word, as in /repair")
         return prefix.lower()
+
+    @field_validator("review_status_name")
+    @classmethod
+    def _is_not_the_runs(cls, name: str | None, info: ValidationInfo) -> str | None:
+        # Forges ignore letter case in it.
+        if name and name.lower() == info.data.get("status_name", "").lower():
+            raise ValueError("must differ from status_name, or a review would pass for a run")
+        return name

@@ -6,6 +6,7 @@ from itertools import chain, repeat
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from bot.texts.evidence import unsaid_examples
 from bot.tickets.ticket import Ticket
 from fixers.problem import Failure
 from fixers.source import is_test_path
@@ -95,6 +96,17 @@ class ReportFacts:
         steps = self._report.patch.steps if self._report.patch else ()
         said = " ".join(check.summary for check in self._report.checks)
         return [step.proof for step in steps if step.proof and step.proof not in said]
+
+    @property
+    def support(self) -> str | None:
+        """The gate's positive evidence, unless a proof or a check has said it."""
+        support = self._report.support
+        said = [*self.proofs, *(check.summary for check in self._report.checks)]
+        return None if support and any(support in text for text in said) else support
+
+    @property
+    def examples(self) -> list[str]:
+        return unsaid_examples(self._report.examples, self._report.doubts)
 
     @property
     def runs(self) -> list[RunRow]:

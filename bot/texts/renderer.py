@@ -16,6 +16,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
 from bot import markdown
+from bot.texts.evidence import own_example
 from fixers.errors import BadInput
 from fixers.wording import count, shorten
 
@@ -70,7 +71,7 @@ class Renderer:
         escapers = (markdown.text, markdown.prose, markdown.code, markdown.fence, markdown.link)
         for function in (*escapers, markdown.cell, markdown.code_cell, markdown.address, paragraph):
             environment.filters[function.__name__] = _trusted(function)
-        environment.filters |= {"count": count, "shorten": shorten}
+        environment.filters |= {"count": count, "shorten": shorten, "own_example": own_example}
         return environment
 
 

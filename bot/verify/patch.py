@@ -5,13 +5,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.files import read_file
+from bot.markdown import printable
 from fixers.errors import BadInput
+from fixers.wording import listing
 from workers.git import Change, Repository
 from workers.git.patches import patched_tree, uncommitted_tree
 
 
+class EmptyPatch(BadInput):
+    """There is nothing to judge."""
+
+
 class Patch(NamedTuple):
     base: str
+    tree: str
+    """A tree or a commit: the base with the patch."""
     changes: tuple[Change, ...]
 
 
@@ -24,8 +32,8 @@ def read_patch(
     commit = repository.resolve(base)
     if file is not None:
         diff = sys.stdin.buffer.read() if file == "-" else read_file(Path(file).expanduser())
-        tree = patched_tree(repository, commit, diff)
-        if_empty = "the patch changes no file: give another."
+        tree = patched_tree(repository, commit, diff) if diff.strip() else commit
+        if_empty = "the patch is empty: give a diff that changes a file."
     elif head is not None:
         tree = repository.resolve(head)
         commit = _merge_base(repository, base, head)
@@ -37,9 +45,12 @@ def read_patch(
             f"there are no {'staged' if staged else 'uncommitted'} changes: name a patch with "
             "--patch or --head, or an earlier commit with --base."
         )
-    if not (changes := repository.changes(commit, tree)):
-        raise BadInput(if_empty)
-    return Patch(commit, changes)
+    changes = repository.changes(commit, tree)
+    if others := set(repository.changed_paths(commit, tree)) - {c.path for c in changes}:
+        print(f"Submodules are not judged: {printable(listing(sorted(others)))}.", file=sys.stderr)
+    if not changes:
+        raise EmptyPatch(if_empty)
+    return Patch(commit, tree, changes)
 
 
 def _merge_base(repository: Repository, base: str, head: str) -> str:

@@ -1,4 +1,4 @@
-"""The API under `/api`: hand in tickets and CI reports, and follow the jobs."""
+"""The API under `/api`: hand in tickets, CI reports and patches, and follow the jobs."""
 
 import asyncio
 import hmac
@@ -14,8 +14,11 @@ from starlette.datastructures import UploadFile
 from bot.local.job_views import job_fields
 from bot.settings.service import ServiceSettings
 from bot.tickets.limits import MAX_BYTES
+from bot.verify.job import posted_job
+from bot.verify.order import VerifyOrder
 from bot.web.bodies import limited
 from bot.web.uploads import Destination, TriageRequest, Upload, job_for_reports, job_for_upload
+from fixers.errors import BadInput
 from workers.queue.job import Json, NewJob, State
 from workers.queue.listing import newest
 from workers.queue.store import Store
@@ -60,6 +63,20 @@ def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
     ) -> Json:
         return await accept(request, response, key, lambda up: job_for_reports(settings, to, up))
 
+    @router.post("/verify", status_code=202)
+    async def verify(
+        request: Request,
+        response: Response,
+        order: Annotated[VerifyOrder, Query()],
+        key: Key = None,
+    ) -> Json:
+        def read(uploads: list[Upload]) -> NewJob:
+            if len(uploads) != 1:
+                raise BadInput("Send one patch at a time.")
+            return posted_job(settings, store, order, uploads[0].data)
+
+        return await accept(request, response, key, read)
+
     router.include_router(_jobs_router(store))
     return router
 
@@ -81,6 +98,13 @@ def _jobs_router(store: Store) -> APIRouter:
     def show_job(job_id: int) -> Json:
         job = store.job(job_id)
         return job_fields(job) | {"result": job.result}
+
+    @router.get("/{job_id}/events")
+    def list_events(job_id: int, after: Annotated[int, Query(ge=0)] = 0) -> list[Json]:
+        with store.reading() as reader:
+            family = [reader.job(job_id), *reader.children(job_id)]
+            found = [event for job in family for event in reader.events(job.id) if event.id > after]
+        return [event.model_dump() for event in sorted(found, key=lambda event: event.id)]
 
     @router.post("/{job_id}/cancel")
     def cancel_job(job_id: int) -> Json:

@@ -51,7 +51,8 @@ def create_app(store: Store, settings: ServiceSettings, host: str = "127.0.0.1")
 def _error_reply(_request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        status, detail = 400, f"`{first['loc'][-1]}`: {first['msg']}."
+        name = next(part for part in reversed(first["loc"]) if isinstance(part, str))
+        status, detail = 400, f"`{name}`: {first['msg']}."
     elif isinstance(error, BadInput):
         status, detail = 404 if isinstance(error, NoSuchJob) else 400, str(error)
     elif isinstance(error, ClientDisconnect):

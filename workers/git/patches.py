@@ -1,11 +1,11 @@
 """Turns a diff or uncommitted work into a tree, in an index of its own."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 
 from fixers.errors import BadInput
@@ -13,28 +13,39 @@ from workers.git.repository import GitError, Repository
 
 # A split index would write its shared half into the repository.
 _WHOLE_INDEX = ("-c", "core.splitIndex=false")
+_FIRST_FOLDER = re.compile(rb'^(?:diff --git|---|\+\+\+) "?([^/\s]+)/', re.MULTILINE)
+_MISMATCH = re.compile(r"patch failed|not apply|in index|patch applies to")
 
 
 def patched_tree(repository: Repository, base: str, diff: bytes) -> str:
     """The tree of `base` after `git apply`. The diff's paths start at the repository's root."""
-    reasons = []
-    # Windows gives a diff CRLF whatever the commit has, and `diff -u` writes no a/ or b/.
-    spellings = dict.fromkeys([diff, diff.replace(b"\r\n", b"\n")])
+    strip = _strip_option(repository, base, diff)
+    apply = ("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace", strip)
+    whole, reasons = diff.removesuffix(b"\n") + b"\n", []
     with _temporary_index() as index:
         repository.run(*_WHOLE_INDEX, "read-tree", base, env=index)
-        for text, strip in product(spellings, ("-p1", "-p0")):
-            apply = ("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace", strip)
+        # Where git converts line ends, a diff of the work tree has CRLF and the commit has not.
+        for text in dict.fromkeys([whole, whole.replace(b"\r\n", b"\n")]):
             try:
                 repository.run(*_WHOLE_INDEX, *apply, stdin=text, env=index)
                 return repository.text(*_WHOLE_INDEX, "write-tree", env=index)
             except GitError as error:
                 reasons.append(_reason(error))
-    if reasons[0].startswith(("No valid patches", "unrecognized input")):
-        raise BadInput("the patch holds no diff: give the output of `git diff` or `diff -u`.")
+    if _MISMATCH.search(reasons[-1]):
+        raise BadInput(
+            f"the patch does not apply to {base[:12]} ({reasons[-1]}): "
+            "name the commit that it was made from with --base."
+        )
     raise BadInput(
-        f"the patch does not apply to {base[:12]} ({reasons[0]}): "
-        "name the commit that it was made from with --base."
+        f"git cannot read the patch ({reasons[-1].partition(' (allow with')[0]}): "
+        "give a diff as `git diff --binary --output=FILE` writes it."
     )
+
+
+def binary_diff(repository: Repository, old: str, new: str) -> bytes:
+    """What `patched_tree` turns `old` into `new` with."""
+    options = ("--binary", "--no-ext-diff", "--no-textconv", "--no-renames")
+    return repository.run("diff-tree", "-p", *options, old, new)
 
 
 def uncommitted_tree(repository: Repository, *, staged_only: bool = False) -> str:
@@ -54,6 +65,17 @@ def uncommitted_tree(repository: Repository, *, staged_only: bool = False) -> st
             raise BadInput(
                 f"git could not commit these changes ({_reason(error)}): mend that, or use --patch."
             ) from None
+
+
+def _strip_option(repository: Repository, base: str, diff: bytes) -> str:
+    """git puts `a/` before each path, and `diff -r` the copy's folder; `diff -u` puts none."""
+    if not (found := _FIRST_FOLDER.search(diff)):
+        return "-p0"
+    folder = os.fsdecode(found[1])
+    is_own = folder not in ("a", "b") and any(
+        path.startswith(f"{folder}/") for path in repository.entries(base)
+    )
+    return "-p0" if is_own else "-p1"
 
 
 @contextmanager

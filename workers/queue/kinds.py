@@ -5,18 +5,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workers.queue.handler import Done, Handlers, Work
-from workers.queue.job import CPU_QUEUE, Json, NewJob
+from workers.queue.job import CPU_QUEUE, Job, Json, NewJob
 from workers.repair.report import RepairRequest, Report
 from workers.retest.request import RetestRequest
 from workers.runner.execution.plans import clean_id, plans_for
 from workers.runner.gpus import Gpu, normalise
 from workers.runner.trial import Project, RunRequest, Trial
-from workers.verify.evidence import VerifyRequest
+from workers.verify.evidence import Evidence, VerifyRequest
 
 REPAIR = "repair"
 RUN_TESTS = "run_tests"
 RETEST = "retest"
 VERIFY = "verify"
+VERIFY_POSTED = "verify_posted"
+"""The forge worker's: it prepares a `VERIFY` job, and ends with that job's result."""
 
 
 def repair_job(request: RepairRequest, **fields: Any) -> NewJob:
@@ -58,6 +60,11 @@ def runner_queues(gpus: Sequence[Gpu], aliases: Mapping[str, str]) -> dict[str, 
     counts = Counter(name for gpu in gpus for name in (gpu.type, gpu.capability))
     known_as = {normalise(alias): counts[normalise(alias, aliases)] for alias in aliases}
     return {name: count for name, count in (known_as | counts).items() if count} | {CPU_QUEUE: 0}
+
+
+def evidence_of(job: Job) -> Evidence | None:
+    has_evidence = job.kind in (VERIFY, VERIFY_POSTED) and job.result
+    return Evidence.model_validate(job.result) if has_evidence else None
 
 
 def report_done(report: Report, result: Json) -> Done:

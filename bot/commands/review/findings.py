@@ -8,10 +8,11 @@ from bot.commands.runs.comparison import FailedTest, failed_test
 from bot.commands.runs.judging import Part
 from bot.settings.repository import RepositorySettings
 from bot.stages.catalog import FOLDER
+from bot.texts.evidence import EvidenceFacts
 from workers.verify.checks.messages import StaleMessage, stale_messages
 from workers.verify.checks.skips import waivers_only_in
 from workers.verify.diff import Diff, FileDiff
-from workers.verify.evidence import Evidence
+from workers.verify.evidence import Evidence, Finding
 from workers.waivers.file import WaiverFile
 from workers.waivers.waiver import Waiver
 
@@ -42,6 +43,35 @@ class ReviewFacts:
     def failures(self) -> Sequence[FailedTest]:
         part, base = self.part, self.evidence.before
         return [failed_test(failure, part, base) for failure in part.failures] if part else []
+
+    @cached_property
+    def gate(self) -> EvidenceFacts:
+        return EvidenceFacts(self.evidence)
+
+    @cached_property
+    def product_findings(self) -> list[Finding]:
+        """Those with a place outside the tests, their lists and their waivers."""
+        of_tests = {file.path for file in self.change.files if file not in self.product}
+        return [
+            finding
+            for finding in self.evidence.findings
+            if finding.path and finding.path not in of_tests | self._waiver_files
+        ]
+
+    @property
+    def other_findings(self) -> list[Finding]:
+        return [f for f in self.evidence.findings if f not in self.product_findings]
+
+    @property
+    def other_failures(self) -> list[FailedTest]:
+        """Those that no finding names."""
+        return [failed for failed in self.failures if not self.gate.names(failed.test)]
+
+    @property
+    def other_not_run(self) -> dict[str, list[str]]:
+        """In the files for which no finding says so."""
+        said = {f.path for f in self.evidence.findings if f.check.endswith("-not-run")}
+        return {path: lines for path, lines in self.not_run.items() if path not in said}
 
     @cached_property
     def product(self) -> list[FileDiff]:

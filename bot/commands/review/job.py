@@ -5,6 +5,7 @@ from bot.commands.grammar import ON_GPU
 from bot.commands.replies import render
 from bot.commands.review.findings import ReviewFacts
 from bot.commands.runs.judging import Part
+from bot.markdown import plain
 from bot.service.orders import TicketResult
 from bot.service.served import Service
 from bot.service.steps import ended
@@ -47,7 +48,7 @@ def review(call: CommandCall) -> None:
     )
     job = NewJob(kind=REVIEW, request=order.model_dump(mode="json"), **call.job_fields())
     with call.work.transaction() as tx:
-        call.start(tx, job, head)
+        call.start(tx, job, head, order.settings.commands.review_status_name)
 
 
 def handle_review(service: Service, work: Work) -> Done:
@@ -66,7 +67,8 @@ def handle_review(service: Service, work: Work) -> Done:
         summary=f"The verdict: {findings.verdict}.",
         details=render(served, order.base, "command_review.md.j2", order=order, found=findings),
     )
-    return Done(result.model_dump(mode="json"), findings.verdict)
+    headline = {"headline": plain(findings.gate.headline.replace("`", ""))}
+    return Done(result.model_dump(mode="json") | headline, findings.verdict)
 
 
 def _request(order: ReviewOrder) -> VerifyRequest:

@@ -52,7 +52,7 @@ def run(call: CommandCall) -> None:
         **call.job_fields(),
     )
     with _superseding(call) as tx:
-        call.start(tx, job, head, sets_status=not command.is_partial)
+        call.start(tx, job, head, None if command.is_partial else call.run_status_name)
 
 
 def _plan(
@@ -113,7 +113,7 @@ def skip(call: CommandCall) -> None:
         raise BadInput('`skip` needs its reason, as in `skip --comment "Only the manual changed"`.')
     head, summary = call.head, f"Skipped by {call.comment.author}, not tested: {reason}"
     with _superseding(call) as tx:
-        call.start(tx, _decision(call, summary), head, sets_status=True)
+        call.start(tx, _decision(call, summary), head, call.run_status_name)
 
 
 def reuse_pipeline(call: CommandCall) -> None:
@@ -122,7 +122,7 @@ def reuse_pipeline(call: CommandCall) -> None:
         job, commit = _reusable_run(call, tx)
         summary = f"Job {job.id} tested an identical tree, at {commit[:12]}."
         summary += f" {(job.result or {})['summary']}"
-        call.start(tx, _decision(call, summary), head, sets_status=True)
+        call.start(tx, _decision(call, summary), head, call.run_status_name)
 
 
 def _reusable_run(call: CommandCall, reader: Reader) -> tuple[Job, str]:

@@ -69,6 +69,7 @@ class LocalRepair:
             "tests": report.tests,
             "culprit": self._culprit,
             "doubts": report.doubts,
+            "findings": [finding.model_dump(mode="json") for finding in report.findings],
             "title": self.text.title,
             "body": self.text.body,
             "diff": patch.diff if patch else None,

@@ -5,15 +5,17 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
 from bot.repair.local.job import FIX
+from bot.texts.evidence import EvidenceFacts
 from bot.web.dashboard.access import require_own_form
 from bot.web.dashboard.pages import Reading, pages_of, render
 from workers.queue.job import LIVE, Job, State
-from workers.queue.kinds import REPAIR, RUN_TESTS
+from workers.queue.kinds import REPAIR, RUN_TESTS, VERIFY, evidence_of
 from workers.queue.listing import newest
 from workers.queue.reader import Reader
 from workers.queue.tables import events, jobs
 from workers.repair.report import Report
 from workers.runner.trial import Runs
+from workers.verify.evidence import Evidence
 
 router = APIRouter()
 
@@ -28,6 +30,7 @@ def job_page(request: Request, reader: Reading, job_id: int) -> Response:
     timeline = select(events).where(events.c.job_id.in_(select(jobs.c.id).where(family)))
     lines = reader.db.execute(timeline.order_by(events.c.id.desc()).limit(_MOST_EVENTS)).all()
     related = newest(reader, (jobs.c.parent_id == job_id) | (jobs.c.after_id == job_id))
+    evidence = _evidence(reader, job)
     return render(
         request,
         "job.html",
@@ -35,12 +38,20 @@ def job_page(request: Request, reader: Reading, job_id: int) -> Response:
         is_live=job.state in LIVE,
         summary=(job.result or {}).get("summary"),
         report=_report(reader, job),
+        evidence=evidence,
+        facts=evidence and EvidenceFacts(evidence),
         runs=Runs.model_validate(job.result) if job.kind == RUN_TESTS and job.result else None,
         timeline=lines[::-1],
         is_cut=len(lines) == _MOST_EVENTS,
         related=related[:_MOST_RELATED][::-1],
         gpu_seconds=job.gpu_seconds + sum(part.gpu_seconds for part in related),
     )
+
+
+def _evidence(reader: Reader, job: Job) -> Evidence | None:
+    """The job's own, or for a review, that of its part."""
+    parts = newest(reader, jobs.c.parent_id == job.id, jobs.c.kind == VERIFY, limit=1)
+    return evidence_of(reader.job(parts[0].id) if parts else job)
 
 
 def _report(reader: Reader, job: Job) -> Report | None:

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from bot.markdown import printable
 from bot.settings.service import ServiceSettings
+from bot.texts.evidence import own_example, unsaid_examples
 from bot.web.dashboard.diff import diff_files
 from workers.queue.reader import Reader
 from workers.queue.store import Store
@@ -39,6 +40,8 @@ class Pages:
             clock=clock,
             utc=utc,
             diff_files=diff_files,
+            own_example=own_example,
+            unsaid_examples=unsaid_examples,
         )
         self.templates.tests["web_url"] = lambda url: bool(re.match(r"https?://", str(url)))
 

@@ -1,5 +1,7 @@
 import pytest
 
+from bot.settings.repository import parse_settings
+from fixers.errors import BadInput
 from fixers.source import SourceFile
 from workers.verify.checks.messages import stale_messages
 
@@ -38,8 +40,9 @@ def test_a_review_tells_what_changed_and_what_no_test_ran(talk_on):
     text = talk.say("/bot review")[1]
     dev, qa = text.split("## QA Engineer Review")
     assert "`shop.py` is changed (+6 -5): changes `price`; removes `discount`." in dev
-    assert "`shop.py:3`, `the unit must be kg or lb`: it names `kg` and `lb`, but not `oz`" in dev
-    assert "**No test ran** the changed lines 6-7 of `shop.py`." in dev
+    assert "**Doubt:** `shop.py:3`: The message `the unit must be kg or lb`" in dev
+    assert text.count("it names `kg` and `lb`, but not `oz`") == 1
+    assert text.count("lines 6-7") == dev.count("lines 6-7") == 1
     assert "later.py" not in text
     assert "`test_more.py` is added (+1 -0): adds `test_more`." in qa
     assert "Test list `test-db/a.yml` is changed (+1 -0)." in qa
@@ -51,18 +54,32 @@ def test_a_review_tells_what_changed_and_what_no_test_ran(talk_on):
 
 
 def test_the_verdict_follows_the_tests(talk_on):
-    talk = talk_on(change={"shop.py": "def price(count):\n    return count * 3\n"})
+    settings = '[commands]\nreview_status_name = "review"\n'
+    talk = talk_on(settings, change={"shop.py": "def price(count):\n    return count * 3\n"})
     text = talk.say("/bot review")[1]
     assert "- No test changes." in text
     assert "**Verdict:** sufficient" in text
+    assert [(s["context"], s["state"]) for s in talk.statuses()] == [
+        ("review", "pending"),
+        ("review", "success"),
+    ]
 
     talk.push({"shop.py": "def price(count):\n    return count * 4\n"})
     text = talk.say("/bot review")[1]
     assert "**FAILURE**. The verdict: insufficient." in text
-    assert "| passes |" in text
+    assert text.count("test_shop.py::test_price") == 1
+    status = talk.statuses()[-1]
+    assert (status["context"], status["state"]) == ("review", "failure")
+    assert status["description"].startswith("Insufficient, with ")
+    assert len(status["description"]) <= 140
 
     talk.push({"shop.py": "def price(count):\n    return 3 * count\n", "tax.py": "RATE = 2\n"})
     assert "No related test was run" in talk.say("/bot review")[1]
+
+
+def test_a_review_cannot_set_the_status_of_a_run():
+    with pytest.raises(BadInput, match="must differ from status_name"):
+        parse_settings(b'[commands]\nreview_status_name = "Repair-Bot"')
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from tests.reports import DIFF, TEST, culprit, failure, patch, proposal, report
 from workers.git import Change
 from workers.repair.report import Check, Outcome, Rejection, Suspect, WaiverRuling
 from workers.runner.trial import Environment
+from workers.verify.evidence import Example
 
 DEFAULTS = RepositorySettings()
 
@@ -39,6 +40,13 @@ def test_the_body_has_its_sections_and_what_ran():
         "| Cured | with the patch | 5 (1 cold) | 5 | 0 | 0 |",
     ):
         assert fact in body
+
+
+def test_the_body_gives_the_support_and_the_changed_results():
+    example = Example(call="claim(3, 3)", before="raised ValueError", after="returns 3")
+    body = written(report(support="It follows a rename.", examples=(example,))).body
+    assert "- Support: It follows a rename.\n" in body
+    assert "- Changed result: `claim(3, 3)` raised ValueError, now returns 3\n" in body
 
 
 def test_only_checks_that_ran_and_passed_are_ticked():

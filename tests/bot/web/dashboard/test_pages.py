@@ -14,6 +14,7 @@ from workers.queue.handler import Done
 from workers.queue.job import NewJob, Worker
 from workers.repair.report import Outcome, Rejection
 from workers.runner.trial import Environment, Run, Runs
+from workers.verify.evidence import Check, Evidence, Example, Finding
 
 
 def words(page):
@@ -183,3 +184,28 @@ def test_diff_lines_that_look_like_headers_keep_their_place():
         ("removed", 8, None),
         ("added", None, 8),
     ]
+
+
+def test_a_verify_job_shows_its_findings_as_text(store):
+    example = Example(call="claim(3, '<i>')", before="raised ValueError", after="returns 3")
+    finding = Finding(check="a", level="blocks", path="a.py", line=3, text="<u>", example=example)
+    checks = (Check(name="unbroken", summary="All 4 still pass."),)
+    evidence = Evidence(
+        verdict="insufficient", base="b" * 40, tree="t", checks=checks, findings=(finding,)
+    )
+    job = store.submit(NewJob(kind="verify", asked=True))
+    drain(store, {"verify": lambda _: Done(evidence.model_dump(mode="json"), "insufficient")})
+    page = visitor(store).get(f"/jobs/{job.id}")
+    for fact in ("Verdict Insufficient", "Blocks. a.py:3", "now returns 3", "All 4 still pass."):
+        assert fact in words(page)
+    assert "<u>" not in page.text
+    assert "<i>" not in page.text
+
+
+def test_a_repair_shows_its_support_and_the_changed_results(store):
+    example = Example(call="claim(3, 3)", before="raised ValueError", after="returns 3")
+    repaired(store, reports.report(support="It follows a rename.", examples=(example,)))
+    said = words(visitor(store).get("/jobs/1"))
+    assert (
+        "Support It follows a rename. Changes claim(3, 3) raised ValueError, now returns 3" in said
+    )

@@ -1,0 +1,69 @@
+"""Judges a checkout's patch: on this machine, or on a server."""
+
+from pydantic import ValidationError
+
+from bot.forge.address import remote_addresses
+from bot.local.checkout import Checkout
+from bot.local.session import local_host
+from bot.settings.repository import read_settings
+from bot.settings.service import load_settings
+from bot.tickets.request import tests_of
+from bot.tickets.ticket import Ticket
+from bot.verify.order import VerifyOrder
+from bot.verify.patch import Patch
+from fixers.errors import BadInput
+from workers.git.patches import binary_diff
+from workers.verify.evidence import Evidence, VerifyRequest
+
+
+def verify_here(patch: Patch, checkout: Checkout, ticket: Ticket) -> Evidence:
+    from workers.verify.verify import verify
+
+    request = VerifyRequest(
+        project=checkout.project(ticket.gpu),
+        commit=patch.base,
+        changes=patch.changes,
+        tests=tests_of(ticket),
+        error=ticket.error,
+        bug=ticket.id,
+        options=checkout.settings.repair,
+        waivers=checkout.settings.waivers,
+    )
+    with local_host() as host:
+        return verify(request, host)
+
+
+def verify_on_server(
+    patch: Patch, checkout: Checkout, ticket: Ticket, url: str, name: str | None
+) -> Evidence:
+    from bot.verify.client import Server
+
+    token = load_settings().api_token
+    server = Server(url, token.get_secret_value() if token else None)
+    order = _order(patch, checkout, ticket, name)
+    with local_host() as host:
+        return server.verify(order, binary_diff(checkout.repository, patch.base, patch.tree), host)
+
+
+def _order(patch: Patch, checkout: Checkout, ticket: Ticket, name: str | None) -> VerifyOrder:
+    """The server has its own copy of the settings, so only what the options changed is sent."""
+    repository, given = checkout.repository, checkout.settings
+    stored = read_settings(repository, checkout.head)
+    roots, suite, budget = given.runner.pythonpath, given.repair.suite, given.repair.budget
+    remotes = (remote for _, remote in remote_addresses(repository))
+    try:
+        return VerifyOrder(
+            repository=name or next(remotes, repository.path.name),
+            branch=ticket.branch,
+            base=patch.base,
+            gpu=ticket.gpu,
+            test=tests_of(ticket),
+            error=ticket.error,
+            bug=ticket.id,
+            pythonpath=roots if roots != stored.runner.pythonpath else (),
+            suite=suite if suite != stored.repair.suite else (),
+            budget=budget if budget != stored.repair.budget else None,
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"a server does not take this {first['loc'][0]}: {first['msg']}.") from None
