@@ -118,8 +118,12 @@ class Lab(Protocol):
         edits: Sequence[Edit] = (),
         tests: Sequence[str] = (),
         probes: Sequence[Probe] = (),
+        seed: int = 0,
     ) -> Findings:
-        """Run `tests` once, by default the failing ones, with `edits` and `probes` in place."""
+        """Run `tests` once, by default the failing ones, with `edits` and `probes` in place.
+
+        `seed` fixes the first state of the random generators, and the hash seed.
+        """
 
     def trials(self, rivals: Sequence[Sequence[Edit]]) -> list[Findings]:
         """Run the failing tests once under each set of edits, in parallel."""

@@ -31,18 +31,24 @@ class TrialLab:
     declined: list[str] = field(default_factory=list)
 
     def trial(
-        self, edits: Sequence[Edit] = (), tests: Sequence[str] = (), probes: Sequence[Probe] = ()
+        self,
+        edits: Sequence[Edit] = (),
+        tests: Sequence[str] = (),
+        probes: Sequence[Probe] = (),
+        seed: int = 0,
     ) -> Findings:
         changes = self._changes(edits)
         if self.goal and not tests:
-            run = self.harness.run(self.harness.attempt(self.goal, changes, probes=probes))
+            run = self.harness.run(
+                self.harness.attempt(self.goal, changes, probes=probes, seeds=(seed,))
+            )
             return self._of_goal(run)
         if not tests:
             return Findings()
         lifted = [*changes, *self.harness.waivers.lifted]
         limit = self.harness.budget.total / 4
         run = self.harness.run(
-            self.harness.trial(lifted, tests=tests, probes=probes, timeout=limit)
+            self.harness.trial(lifted, tests=tests, probes=probes, timeout=limit, seeds=(seed,))
         )
         return Findings(results=run.results, observations=run.observations)
 

@@ -1,0 +1,1 @@
+"""Updates what a test expects, after a change that was meant."""

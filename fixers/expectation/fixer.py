@@ -1,0 +1,105 @@
+"""The fixer: see what the product gives, write it where the old value stands, and run again."""
+
+from collections.abc import Iterator
+
+from fixers.expectation.observe import Mismatch, Observer, is_assertion, rewrites, site_of
+from fixers.expectation.updates import Update, updates_for
+from fixers.expectation.write_up import paths_of, proposal
+from fixers.lab import Lab
+from fixers.problem import Failure, Problem
+from fixers.proposal import Kind, Proposal
+from fixers.source import Source
+from fixers.syntax.declining import Decline
+from fixers.wording import quoted
+
+_MOST_ROUNDS = 60
+
+
+class Expectation:
+    """Updates what a test expects to the exact new value, after a change that was meant.
+
+    It runs the failing tests, sees both sides of the comparison that fails, and follows the
+    expected one back to where it is written: through variables, constants, fixtures, a helper's
+    arguments and the rows of a table, to a literal or a golden file. It also updates the type and
+    pattern of an exception or a warning, and a mock's arguments. It goes on until the tests pass.
+
+    It never changes an operator or a tolerance, and never removes an assertion or a row. It
+    leaves alone a test that compares with a reference or expects its own input back, a crash,
+    and a value that would not stay the same. Its patch is always a draft.
+    """
+
+    name = "expectation"
+    kind = Kind.EXPECTATION
+
+    def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
+        if not isinstance(problem, Failure) or problem.phase not in ("call", "setup", "teardown"):
+            return
+        try:
+            if "DID NOT RAISE" in problem.chain[0].message:
+                raise Decline("The product no longer raises, and only removing the check would do.")
+            if site_of(problem, source):
+                yield _updated(problem, source, lab)
+            elif is_assertion(problem):
+                raise Decline("The assertion checks a condition, and holds no value to update.")
+        except Decline as why:
+            lab.decline(str(why))
+
+
+def _updated(failure: Failure, base: Source, lab: Lab) -> Proposal:
+    observer, source = Observer(lab, base), base
+    observer.watch(failure, base)
+    done: list[Update] = []
+    tried: set[object] = set()
+    for _ in range(_MOST_ROUNDS):
+        findings, mismatches = observer.observe(source, paths_of(done))
+        if not mismatches:
+            break
+        batch: list[Update] = []
+        for mismatch in mismatches:
+            if _attempt(mismatch) in tried:
+                raise Decline(
+                    f"The assertion at `{mismatch.site.place}` fails with the new value too: the "
+                    "value differs from run to run, or other checks share the old one."
+                )
+            update = _chosen(updates_for(mismatch, source, done), mismatch, observer, source, done)
+            # Of two that edit the same text, the second has its turn in the next run.
+            if not any(_overlap(update, other) for other in batch):
+                tried.add(_attempt(mismatch))
+                batch.append(update)
+        source = source.after(list(dict.fromkeys(e for update in batch for e in update.edits)))
+        done += batch
+    if not done:
+        raise Decline(f"No new value to expect shows in {quoted(failure.headline)}.")
+    if findings.passed and not lab.trial(rewrites(base, source, paths_of(done)), seed=1).passed:
+        raise Decline("The new value depends on the random seed, so it would not stay the same.")
+    pairs = zip(lab.trial().results, findings.results, strict=False)
+    notes = [f"`{a.test}` is now called `{b.test}`." for a, b in pairs if a.test != b.test]
+    return proposal(done, base, source, notes)
+
+
+def _attempt(mismatch: Mismatch) -> object:
+    """An exception's type and its message are two expectations of one assertion."""
+    return mismatch.key, mismatch.operands.get("is_type")
+
+
+def _chosen(
+    rivals: list[Update], mismatch: Mismatch, observer: Observer, source: Source, done: list[Update]
+) -> Update:
+    """Where the old value is written more than once, a run shows which one the assertion reads."""
+    if len(rivals) == 1:
+        return rivals[0]
+    for rival in rivals:
+        _, left = observer.observe(source.after(rival.edits), paths_of([*done, rival]))
+        *place, visit = mismatch.key
+        # An edit to an earlier row of a loop fails there, and so hides this one.
+        if not any(list(m.key[:-1]) == place and m.key[-1] <= visit for m in left):
+            return rival
+    raise Decline(f"It is unclear where the value that `{mismatch.site.place}` expects is written.")
+
+
+def _overlap(one: Update, other: Update) -> bool:
+    return any(
+        a.path == b.path and a.start <= b.end and b.start <= a.end
+        for a in one.edits
+        for b in other.edits
+    )
