@@ -1,0 +1,168 @@
+"""Score `repair-bot fix` on red states made from a repository's own history.
+
+    python benchmarks/history.py CHECKOUT --python EXE [--pythonpath DIR] [--work DIR]
+
+The interpreter needs pytest and the repository's dependencies, but not the repository itself.
+The checkout is cloned, and left alone. A state is one of:
+
+    parent                 a commit that fails a test which its child passes
+    without-tests          a commit without its changes to tests
+    without-a-source-file  a commit without one of its source files
+    without-source         a commit's tests without its source
+
+The bot is told one failing test. A patch has the effect of the people's fix if it edits the same
+side (tests, or their product files), its tests pass on their product, and their tests on its.
+
+    same    the bot's patch has that effect
+    choice  one of its `choices` has
+    missed  neither
+    wrong   it said `fixed`, draft or not, with another patch
+    broken  a crash or a time-out
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from harness import BOT, bot_variables, git, timed
+from red_states import KINDS, Clone, RedState, passes, red_states
+
+from fixers.source import is_test_path
+
+
+def fixed_in_tests(state: RedState, clone: Clone) -> bool:
+    paths = clone.changed(state.commit, state.fix)
+    tests = [path for path in paths if is_test_path(path)]
+    if state.kind != "parent" or not tests:
+        return state.kind == "without-tests"
+    return passes(
+        state.test, clone.results(clone.mixed(state.commit, state.fix, tests), state.suite)
+    )
+
+
+def has_their_effect(diff: str, state: RedState, clone: Clone) -> bool:
+    clone.check_out(state.commit)
+    applied = subprocess.run(["git", "apply", "--index"], cwd=clone.path, input=diff.encode())
+    if applied.returncode:
+        return False
+    mine = git(clone.path, "commit-tree", git(clone.path, "write-tree"), "-m", "Patch")
+    paths, their_paths = (clone.changed(state.commit, side) for side in (mine, state.fix))
+    if fixed_in_tests(state, clone):
+        # The product is theirs already, unless they changed that as well.
+        product = [path for path in their_paths if not is_test_path(path)]
+        results = clone.results(clone.mixed(mine, state.fix, product), state.suite)
+        function = state.test.partition("[")[0]
+        rows = {id.partition("[")[0]: True for id, passed in results.items() if passed}
+        is_cured = results.get(state.test, passes(function, rows))
+        return all(map(is_test_path, paths)) and is_cured
+    if any(is_test_path(path) or path not in their_paths for path in paths):
+        return False
+    tests = [path for path in their_paths if is_test_path(path)]
+    results = clone.results(clone.mixed(mine, state.fix, tests), state.suite)
+    theirs = clone.results(state.fix, state.suite)
+    return all(results.get(test) for test, passed in theirs.items() if passed)
+
+
+def run_bot(state: RedState, clone: Clone, options: argparse.Namespace) -> dict[str, Any]:
+    clone.check_out(state.commit)
+    command = [*BOT, "fix", state.test, "--json", "--repo", str(clone.path)]
+    command += ["--python", clone.python, "--budget", str(options.budget), *options.also]
+    command += [f"--pythonpath={root}" for root in clone.pythonpath if (clone.path / root).is_dir()]
+    env = bot_variables(clone.path.parent / "home")
+    try:
+        done = subprocess.run(command, capture_output=True, env=env, timeout=3 * options.budget)
+        return json.loads(done.stdout)
+    except subprocess.TimeoutExpired:
+        return {"summary": "No answer in time."}
+    except ValueError:
+        return {"summary": done.stderr.decode(errors="replace")[-500:]}
+
+
+def grade(report: dict[str, Any], state: RedState, clone: Clone) -> str:
+    if "outcome" not in report:
+        return "broken"
+    if report["outcome"] == "fixed":
+        return "same" if has_their_effect(report["diff"], state, clone) else "wrong"
+    diffs = (choice["diff"] for choice in report["choices"])
+    return "choice" if any(has_their_effect(diff, state, clone) for diff in diffs) else "missed"
+
+
+def states_in(work: Path, clone: Clone, options: argparse.Namespace) -> list[RedState]:
+    listing = work / "states.json"
+    if not listing.exists():
+        git(work, "clone", "--quiet", str(options.checkout.resolve()), str(clone.path))
+        wanted = dict.fromkeys(KINDS, options.each) | {"without-tests": 2 * options.each}
+        head = git(clone.path, "rev-parse", "HEAD")
+        found = list(red_states(clone, head, options.commits, wanted, options.whole_suite))
+        listing.write_text(json.dumps([asdict(state) for state in found], indent=1))
+    return [RedState(**fields) for fields in json.loads(listing.read_text())]
+
+
+def score(work: Path, options: argparse.Namespace) -> int:
+    work.mkdir(parents=True, exist_ok=True)
+    clone = Clone(
+        work / "clone", str(options.python.absolute()), options.pythonpath or (".", "src")
+    )
+    states = states_in(work, clone, options)
+    if options.list:
+        print(dict(Counter(state.kind for state in states)))
+        return 0
+    tally = Counter[str]()
+    for state in states:
+        name = f"{state.kind}-{state.fix[:8]}"
+        if options.only and not any(part in name for part in options.only):
+            continue
+        seconds, report = timed(run_bot, state, clone, options)
+        (work / f"{name}.json").write_text(json.dumps(report, indent=1))
+        result, in_tests = grade(report, state, clone), fixed_in_tests(state, clone)
+        is_named = bool(state.culprit) and report.get("culprit") == state.culprit
+        tally.update(
+            {"states": 1, result: 1, "with a culprit": int(bool(state.culprit))}
+            | {"culprit named": int(is_named), "fixed in tests": int(in_tests)}
+            | {"offered": int(in_tests and result in ("same", "choice"))}
+        )
+        culprit = "culprit" if is_named else "OTHER" if report.get("culprit") else "-"
+        print(f"{result:7}{culprit:8}{seconds:6.1f} s  {name}  {state.test[:90]}", flush=True)
+    print(json.dumps(tally))
+    holds = (
+        tally["culprit named"] >= 0.9 * tally["with a culprit"]
+        and tally["offered"] >= 0.5 * tally["fixed in tests"]
+        and tally["wrong"] < 0.02 * tally["states"]
+    )
+    return 0 if holds and not tally["broken"] else 1
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--python", type=Path, required=True)
+    parser.add_argument(
+        "--pythonpath", action="append", help="an import root; by default . and src"
+    )
+    parser.add_argument("--commits", type=int, default=300, help="how far back to look")
+    parser.add_argument("--each", type=int, default=5, help="of a kind; twice that without-tests")
+    parser.add_argument(
+        "--whole-suite", action="store_true", help="not only a commit's own test files"
+    )
+    parser.add_argument("--budget", type=float, default=120, help="seconds for one repair")
+    parser.add_argument("--also", action="append", default=[], help="a further flag for `fix`")
+    parser.add_argument("--only", action="append", help="part of a state's name")
+    parser.add_argument("--list", action="store_true", help="only make the states")
+    parser.add_argument(
+        "--work", type=Path, help="keeps the states for the next run, and the reports"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        return score((options.work or Path(scratch)).absolute(), options)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
