@@ -92,6 +92,16 @@ class Commit(Frozen):
     """Seconds since the epoch."""
 
 
+class CallDifference(Frozen):
+    """A function that returns something else to the failing test than on the last good commit."""
+
+    path: str
+    line: int
+    function: str
+    before: str
+    after: str
+
+
 class Culprit(Frozen):
     """The commit that brought the failure in."""
 
@@ -103,6 +113,9 @@ class Culprit(Frozen):
     pull_request: int | None = None
     parent_passed: bool = True
     """False if the commit brought a test that never passed."""
+    lines: Lines = {}
+    """Where its changes lie today, in the product files that the failing test runs."""
+    first_difference: CallDifference | None = None
 
 
 class Message(Frozen):

@@ -7,6 +7,8 @@ from fixers.frozen import Frozen
 Phase = Literal["collect", "setup", "call", "teardown", "timeout", "crash"]
 Lines = dict[str, tuple[int, ...]]
 """Line numbers by path."""
+# Nobody rewords an error as one of these. `Failed` is pytest's "DID NOT WARN" and its like.
+_OWN_ERRORS = ("AttributeError", "Failed", "NameError", "UnboundLocalError")
 
 
 class Value(Frozen):
@@ -42,6 +44,8 @@ class Raised(Frozen):
     """Bare names of the base classes."""
     process: str = ""
     """Empty for pytest's own process, else a label for the descendant."""
+    was_handled: bool = False
+    """An `except` or `with` block held it when an earlier link of the chain was raised."""
 
 
 class Failure(Frozen):
@@ -60,23 +64,30 @@ class Failure(Frozen):
 
     @property
     def cause(self) -> Raised:
-        return self.chain[-1]
+        """The error to mend: the innermost, unless the code that handled it went wrong itself."""
+        slipped = self.error.type in _OWN_ERRORS and self.error.type != self.chain[-1].type
+        return self.error if slipped else self.chain[-1]
+
+    @property
+    def error(self) -> Raised:
+        """The innermost error that failed the test: none that was expected or being handled."""
+        return next(raised for raised in reversed(self.chain) if not raised.was_handled)
 
     @property
     def frames(self) -> tuple[Frame, ...]:
         """The repository's frames, nearest to the cause first."""
         return tuple(
             frame
-            for raised in reversed(self.chain)
+            for raised in reversed(self.chain[: self.chain.index(self.cause) + 1])
             for frame in reversed(raised.frames)
             if frame.in_repository
         )
 
     @property
     def headline(self) -> str:
-        """The cause in one line."""
-        first_line = self.cause.message.strip().partition("\n")[0]
-        return f"{self.cause.type}: {first_line}" if first_line else self.cause.type
+        """The error in one line."""
+        first_line = self.error.message.strip().partition("\n")[0]
+        return f"{self.error.type}: {first_line}" if first_line else self.error.type
 
 
 class Remark(Frozen):

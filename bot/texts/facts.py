@@ -161,9 +161,13 @@ def _traceback(failure: Failure) -> str:
     """The cause under the repository's frames that led to it, then what pytest saw of it."""
     frames = reversed(failure.frames[:_FRAMES_SHOWN])
     lines = [f"{frame.path}:{frame.line}: in {frame.function}" for frame in frames]
-    cause, seen = failure.cause, failure.chain[0]
+    cause, seen = failure.error, failure.chain[0]
     message = f"{cause.type}: {cause.message.strip()}".removesuffix(": ")
     lines += [shorten(line, 300) for line in message.split("\n")[:8]]
+    if failure.cause != cause:
+        lines.append(
+            f"(while handling {shorten(failure.cause.type + ': ' + failure.cause.message, 200)})"
+        )
     if cause.process:
         lines.append(f"(raised in {cause.process})")
     if seen.type != cause.type:

@@ -78,7 +78,7 @@ class RepairEffect:
 
     def _observe(self, function: Function, edits: Sequence[Edit], limit: int) -> Findings:
         path, line = self._old.path, function.body[-1].lineno
-        code = probe_code("fixers.small_bug", "returns")
+        code = probe_code("fixers.analysis", "returns")
         probe = Probe(path=path, line=line, code=code, when="return", limit=limit)
         return self._lab.coverage([path], edits, [probe])
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from fixers.analysis.suspects import product_files
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.small_bug.effect import RepairEffect
 from fixers.small_bug.statement import Repair
-from fixers.small_bug.suspects import product_files
 from fixers.small_bug.trials import passing
 from fixers.source import Source
 from fixers.syntax.words import title

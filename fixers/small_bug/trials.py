@@ -1,10 +1,10 @@
 """Tries the repairs, likeliest first, until one passes; then looks for others that also do."""
 
-from fixers.lab import Findings, Lab
+from fixers.analysis.suspects import rank
+from fixers.lab import Culprit, Findings, Lab
 from fixers.problem import Failure
 from fixers.small_bug.repairs import repairs
-from fixers.small_bug.statement import Repair
-from fixers.small_bug.suspects import rank
+from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.source import Source
 
 _MOST_SUSPECTS = 40
@@ -18,7 +18,7 @@ def passing(
     failure: Failure, coverage: Findings, source: Source, lab: Lab
 ) -> tuple[list[Repair], int]:
     """The repairs that pass, and the number that were tried."""
-    ranked = _ranked(failure, coverage, source)
+    ranked = _ranked(failure, coverage, source, lab.culprit())
     seconds = sum(result.seconds for result in coverage.results if result.test == failure.test)
     most = min(_MOST_TRIALS, int(_SECONDS_FOR_TRIALS / (seconds + 0.1)) + 1)
     found: list[Repair] = []
@@ -33,10 +33,18 @@ def passing(
     return found + _that_pass(rivals, lab), tried + len(rivals)
 
 
-def _ranked(failure: Failure, coverage: Findings, source: Source) -> list[Repair]:
+def _ranked(
+    failure: Failure, coverage: Findings, source: Source, culprit: Culprit | None
+) -> list[Repair]:
+    suspects = [
+        SuspectStatement(
+            failure, source, one.file, one.statement, one.frame, one.score, one.passing, one.failing
+        )
+        for one in rank(failure, coverage, source, culprit)[:_MOST_SUSPECTS]
+    ]
     found = {
         suspect.file.patched(repair.edits): repair
-        for suspect in reversed(rank(failure, coverage, source)[:_MOST_SUSPECTS])
+        for suspect in reversed(suspects)
         for repair in repairs(suspect)
     }
     changing = (repair for data, repair in found.items() if data != repair.suspect.file.data)

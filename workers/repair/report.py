@@ -110,6 +110,7 @@ class Suspect(Frozen):
     path: str
     line: int
     code: str
+    why: str = ""
 
 
 class RepairRequest(BaseRequest):

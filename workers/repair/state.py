@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from fixers.problem import Failure, Remark
+from fixers.problem import Remark
 from fixers.proposal import Exhibit
-from fixers.wording import count
+from fixers.wording import count, listing
 from workers.repair.offer import doubts_of
-from workers.repair.report import Check, Outcome, RepairRequest, Report, Suspect
+from workers.repair.report import Check, Outcome, RepairRequest, Report
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
+from workers.repair.suspects import suspects
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 
 _MOST_REJECTIONS = 40
-_MOST_SUSPECTS = 5
 
 
 @dataclass
@@ -42,6 +42,9 @@ class RepairState:
         goal = passed.goal if passed else self.goal
         failure = goal.failure if goal else self.ending.failure if self.ending else None
         outcome, summary = self._conclusion()
+        is_open = (
+            outcome == Outcome.NO_FIX and self.search.fixers_asked and not (goal and goal.is_slow)
+        )
         repeated = self.reproduced.runs[-1].command if self.reproduced else ""
         return Report(
             outcome=outcome,
@@ -60,7 +63,7 @@ class RepairState:
             reason=passed.reason if passed else None,
             rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],
             culprit=self.search.culprit,
-            suspects=self._suspects(failure) if failure else (),
+            suspects=suspects(failure, self.search, may_run=bool(is_open)) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),
             notes=tuple(dict.fromkeys([*harness.notes, *harness.model_use])),
@@ -83,7 +86,11 @@ class RepairState:
                 Outcome.NO_FIX,
                 f"{subject}: of {count(tried, 'proposal')}, none passed the gate.",
             )
-        return Outcome.NO_FIX, f"{subject}: no fixer has a patch for it."
+        asked = listing(self.search.fixers_asked, 20)
+        return (
+            Outcome.NO_FIX,
+            f"{subject}: no fixer has a patch for it{f' (asked: {asked})' * bool(asked)}.",
+        )
 
     def _doubts(self, passed: ProvedPatch) -> list[str]:
         doubts = doubts_of(passed.candidate.steps)
@@ -95,13 +102,3 @@ class RepairState:
                 f"This is not verified on {wanted}: the tests ran on {environment.device}."
             )
         return doubts
-
-    def _suspects(self, failure: Failure) -> tuple[Suspect, ...]:
-        """The traceback's lines, product code first."""
-        source = self.harness.source
-        places = dict.fromkeys((f.path, f.line) for f in failure.frames if f.path in source)
-        ordered = sorted(places, key=lambda place: source.is_test(place[0]))[:_MOST_SUSPECTS]
-        return tuple(
-            Suspect(path=path, line=line, code="".join(source[path].lines[line - 1 : line]).strip())
-            for path, line in ordered
-        )

@@ -7,6 +7,7 @@ from fixers.fixer import Fixer
 from fixers.problem import Problem
 from fixers.proposal import Kind
 from workers.failures.machine import missing_module
+from workers.repair.explain.culprit_lines import explained
 from workers.repair.report import Intent
 from workers.repair.search.answers import Answers
 from workers.repair.search.loading import load_fixers
@@ -42,7 +43,8 @@ def best_patch(
         # To bring tests up to date is to follow the change, which the person may have ruled out.
         is_test = search.harness.source.is_test
         if not winner or (intent == "unintended" and all(map(is_test, winner.candidate.paths))):
-            return Answers(search, goal, culprit, find).decide(intent)
+            search.culprit = explained(culprit, goal, search.harness)
+            return Answers(search, goal, search.culprit, find).decide(intent)
     for kind in (Kind.REVERT, Kind.GUESS, Kind.MODEL, Kind.SEED):
         winner = winner or search.only(find({kind}, goal))
     return winner

@@ -60,6 +60,7 @@ class Search:
     culprit: Culprit | None = None
     rejected: list[Rejection] = field(default_factory=list)
     found: list[ProvedPatch] = field(default_factory=list)
+    fixers_asked: list[str] = field(default_factory=list)
     _tried: set[Hashable] = field(default_factory=set)
     _nodes: int = 0
 
@@ -77,6 +78,7 @@ class Search:
         """The patches of these fixers, all of one rank, that pass the gate."""
         # The policy differs by rank, so a text that one rank was refused is new to the next.
         self.found, self._tried, self._nodes = [], set(), 0
+        self.fixers_asked += [fixer.name for fixer in fixers]
         candidate = Candidate(self.harness.source)
         start = frozenset([position(goal.failure, candidate)] if goal else [])
         self._expand(Node(candidate, problem, goal, start), fixers)

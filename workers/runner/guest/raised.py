@@ -44,7 +44,13 @@ _qualified_names: dict[CodeType, str] = {}
 
 def chain(error: BaseException, recorder: Recorder) -> list[dict[str, Any]]:
     """`error` and its causes, the innermost last."""
-    return [describe(link, places(link.__traceback__), recorder) for link in _links(error)]
+    described, was_handled, outer = [], False, error
+    for link in _links(error):
+        was_handled |= link is outer.__context__ and link is not outer.__cause__
+        fields = describe(link, places(link.__traceback__), recorder)
+        described.append({**fields, "was_handled": was_handled})
+        outer = link
+    return described
 
 
 def describe(

@@ -22,7 +22,8 @@ def _describe(value: Any, depth: int) -> str:
         return f"{value.dtype}{tuple(value.shape)}{value.flatten()[:_MOST_ITEMS].tolist()}"
     elif not isinstance(value, (list, tuple)):
         return name + _describe(dict(getattr(value, "__dict__", {})), depth)
-    return name + str([_describe(item, depth - 1) for item in value[:_MOST_ITEMS]])
+    items = ", ".join(_describe(item, depth - 1) for item in value[:_MOST_ITEMS])
+    return f"({items})" if type(value) is tuple else f"{name}[{items}]"
 
 
 def probe(frame: FrameType, arg: Any) -> str:

@@ -1,0 +1,1 @@
+"""Says where a failure most likely comes from, with or without a patch."""
