@@ -62,6 +62,7 @@ def test_a_ticket_on_stdin_becomes_one_commit_on_a_branch(repo):
     assert git(repo, "rev-parse", result["branch"]) == result["commit"]
     assert git(repo, "rev-parse", f"{result['commit']}^") == git(repo, "rev-parse", "HEAD")
     assert git(repo, "log", "-1", "--format=%s", result["commit"]) == result["title"]
+    assert result["findings"] == []
     assert b"reproduce" in done.stderr
     assert state(repo) == before
 
