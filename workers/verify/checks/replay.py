@@ -48,7 +48,10 @@ def _plainest_first(call: Compared) -> tuple[bool, bool, bool, int]:
 
 
 def _examples(first: list[Example], changed: list[Compared]) -> list[Example]:
-    """Those of the doubts, then one for each kind of difference before a second of any."""
+    """Those of the doubts, then one for each kind of difference before a second of any.
+
+    A call that ends just as an earlier one does tells nothing more.
+    """
     kinds: dict[object, Example] = {}
     rest = []
     for call in changed:
@@ -57,8 +60,13 @@ def _examples(first: list[Example], changed: list[Compared]) -> list[Example]:
             rest.append(call.example(call.base))
             kinds.setdefault((kind, call.patch.raised), rest[-1])
     by_call: dict[str, Example] = {}
-    for example in (*first, *kinds.values(), *rest):
+    endings = set()
+    for example in first:
         by_call.setdefault(example.call, example)
+    for example in (*kinds.values(), *rest):
+        if (example.before, example.after) not in endings:
+            endings.add((example.before, example.after))
+            by_call.setdefault(example.call, example)
     return list(by_call.values())[:_MOST_EXAMPLES]
 
 

@@ -8,7 +8,7 @@ from fixers.syntax.names import last_name
 from workers.verify.context import RunContext
 from workers.verify.diff import FileDiff
 from workers.verify.replay.changes import CodeChange
-from workers.verify.replay.runs import traced_paths
+from workers.verify.replay.targets import traced_paths
 
 
 def kept_additions(context: RunContext) -> frozenset[str]:

@@ -9,7 +9,6 @@ from workers.verify.replay.outcomes import (
     Numbers,
     Outcome,
     Recorded,
-    Replayed,
     Variation,
     is_private,
 )
@@ -59,7 +58,10 @@ class Compared:
         )
         old = old.replace("returns", "returned", 1) if not before.raised else old
         old = old.replace("raises", "raised", 1) if before.raised else old
-        return Example(call=self.patch.call, before=old, after=new)
+        call = self.patch.call
+        if self.patch.has_names and self.test:
+            call += f"{',' if '  # ' in call else '  #'} in {self.test.rpartition('::')[2]}"
+        return Example(call=call, before=old, after=new)
 
 
 def _told(outcome: Outcome, paths: list[str], needs_detail: bool) -> str:
@@ -89,17 +91,18 @@ class Replay:
         if text not in self.gaps:
             self.gaps.append(text)
 
-    def compare(self, patch: Recording, base: Recording, good: Recording) -> None:
-        self.recorded = patch
+    def compare(self, patch: Recording, base: Recording, good: Recording, again: Recording) -> None:
+        """`again` is a second run of the base, if there was one."""
+        self.recorded, self.calls = patch, []
         for (target, test), calls in patch.items():
-            others = [list(tree.get((target, test), ())) for tree in (base, good)]
+            others = [list(tree.get((target, test), ())) for tree in (base, good, again)]
             for call in calls:
                 if call.is_left_out:
                     text = f"Only the first calls of `{target.name}` in a test were replayed."
                     self.miss(text, matters=False)
                     continue
                 twins = [_take_twin(call, candidates) for candidates in others]
-                if any(twins):
+                if any(twins[:2]):
                     self.calls += list(self._variations(target, test, call, twins))
                 elif any(not one.is_left_out for one in others[0]):
                     text = f"Some calls of `{target.name}` get other arguments on the base."
@@ -110,10 +113,12 @@ class Replay:
     ) -> Iterator[Compared]:
         tables = [{one.change: one for one in twin.replays} if twin else {} for twin in twins]
         for mine in call.replays:
-            base, good = (table.get(mine.change) for table in tables)
+            base, good, again = (table.get(mine.change) for table in tables)
             if not (theirs := [one for one in (base, good) if one]):
                 continue
-            noise = frozenset(path for one in theirs for path in _noise(one))
+            pairs = [(one.outcome, one.control) for one in theirs]
+            pairs += [(base.outcome, again.outcome)] if base and again else []
+            noise = frozenset(path for pair in pairs for path in _noise(*pair))
             reasons = [one.outcome.skipped for one in (mine, *theirs)]
             if "raised" in noise:
                 reasons = ["it ends differently from one call to the next"] * len(reasons)
@@ -125,7 +130,11 @@ class Replay:
                     continue
                 return
             if noise or mine.outcome.is_partial:
-                why = "changes from one call to the next" if noise else "is too large or opaque"
+                why = (
+                    "changes from one call to the next"
+                    if noise
+                    else "is too large, opaque or a time"
+                )
                 self.miss(f"Part of what `{target.name}` does was not compared: it {why}.")
             old, older = (one.outcome if one else None for one in (base, good))
             yield Compared(target, test, id(call), mine.change, mine.outcome, old, older, noise)
@@ -138,7 +147,7 @@ def _take_twin(call: Recorded, candidates: list[Recorded]) -> Recorded | None:
     return None
 
 
-def _noise(one: Replayed) -> list[str]:
-    if one.control is None or one.outcome.skipped:
+def _noise(outcome: Outcome, repeat: Outcome | None) -> list[str]:
+    if repeat is None or outcome.skipped:
         return []
-    return ["raised"] if one.control.skipped else one.outcome.differences(one.control)
+    return ["raised"] if repeat.skipped else outcome.differences(repeat)

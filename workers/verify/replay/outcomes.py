@@ -40,6 +40,8 @@ class Outcome(Frozen):
     skipped: str | None = None
     """Why it was not replayed."""
     call: str = ""
+    has_names: bool = False
+    """`call` names values that only the test can build."""
     text: str = ""
     """`returns 3` or `raises ValueError`."""
     raised: str | None = None

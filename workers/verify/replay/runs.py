@@ -14,12 +14,15 @@ from workers.runner.trial import Run, Trial
 from workers.verify.context import RunContext
 from workers.verify.replay.changes import receiver_of
 from workers.verify.replay.comparison import Recording, Replay
+from workers.verify.replay.doubts import doubtful
 from workers.verify.replay.outcomes import Recorded
-from workers.verify.replay.targets import Target, choose_tests, find_targets, literals
+from workers.verify.replay.targets import Target, choose_tests, find_targets, literals, traced_paths
 
 _MOST_TARGETS = 12
 _SECONDS_A_FUNCTION, _SHARE_OF_BUDGET = 5.0, 0.1
 _MODULES = ("fingerprint", "spelling", "variations", "isolation", "outcome")
+_VARIABLE = "REPAIR_BOT_REPLAY"
+"""It keeps the runner from taking these runs for repeats of the plain ones."""
 _FUTURE = "from __future__ import annotations\n"
 
 
@@ -30,11 +33,6 @@ def replay_of(context: RunContext) -> Replay:
         cache["replay"] = _replay(context)
     replay: Replay = cache["replay"]
     return replay
-
-
-def traced_paths(context: RunContext) -> list[str]:
-    paths = [*context.diff.paths, *(context.culprit.paths if context.culprit else ())]
-    return [path for path in dict.fromkeys(paths) if path.endswith(".py")]
 
 
 def _replay(context: RunContext) -> Replay:
@@ -48,12 +46,7 @@ def _replay(context: RunContext) -> Replay:
     if rest:
         replay.miss(f"Too many functions to replay: {listing(one.name for one in rest)}.")
     if tests := choose_tests(targets, context):
-        trees = _trials(targets, tests, context)
-        runs = context.harness.run_all([trial for _, trial in trees], despite_obstacles=True)
-        patch, base, *good = (
-            _recording(run, probed, replay) for run, (probed, _) in zip(runs, trees, strict=True)
-        )
-        replay.compare(patch, base, good[0] if good else {})
+        _compare(_trials(targets, tests, context), replay, context)
     called = {target for target, _ in replay.recorded}
     compared = {call.target for call in replay.calls}
     if idle := [target.name for target in targets if target not in called]:
@@ -62,6 +55,21 @@ def _replay(context: RunContext) -> Replay:
     if unpaired := [name for name in unpaired if not any(f"`{name}`" in g for g in replay.gaps)]:
         replay.miss(f"On the base, the tests do not get as far as calling {listing(unpaired)}.")
     return replay
+
+
+def _compare(trees: list[tuple[list[Target], Trial]], replay: Replay, context: RunContext) -> None:
+    runs = context.harness.run_all([trial for _, trial in trees], despite_obstacles=True)
+    patch, base, *older = (
+        _recording(run, probed, replay) for run, (probed, _) in zip(runs, trees, strict=True)
+    )
+    good = older[0] if older else {}
+    replay.compare(patch, base, good, {})
+    if any(doubtful(replay.calls, replay, context)):
+        # What a process settles once, such as a key made at import, is noise only between runs.
+        probed, trial = trees[1]
+        again = trial.model_copy(update={"env": {_VARIABLE: "2"}})
+        (run,) = context.harness.run_all([again], despite_obstacles=True)
+        replay.compare(patch, base, good, _recording(run, probed, replay))
 
 
 def _why_not(context: RunContext) -> str | None:
@@ -83,9 +91,8 @@ def _trials(
         probed = [target for target in targets if target.function_in(source)]
         control = source is not diff.after
         probes = [_probe(t, source, LITERALS=named[t], CONTROL=control, **shared) for t in probed]
-        # The variable keeps the runner from comparing these runs with the plain ones.
         fields: dict[str, Any] = {"tests": tests, "probes": probes}
-        fields |= {"env": {"REPAIR_BOT_REPLAY": "1"}, "timeout": harness.budget.left / 3}
+        fields |= {"env": {_VARIABLE: "1"}, "timeout": harness.budget.left / 3}
         changes = context.changes if source is diff.after else ()
         if source is not context.last_good:
             trial = harness.attempt(goal, changes, **fields) if goal else None
@@ -95,13 +102,18 @@ def _trials(
     return trials
 
 
+def probe_text(**constants: object) -> str:
+    """The modules of `probes` as one."""
+    texts = [probe_code(__package__, module) for module in _MODULES]
+    texts.append(probe_code(__package__, "entry", **constants))
+    return _FUTURE + "\n".join(texts).replace(_FUTURE, "")
+
+
 def _probe(target: Target, source: Source, **constants: object) -> Probe:
     function = target.function_in(source)
     assert function
     receiver = receiver_of(source[target.path], function)
-    texts = [probe_code(__package__, module) for module in _MODULES]
-    texts.append(probe_code(__package__, "entry", NAME=target.name, RECEIVER=receiver, **constants))
-    code = _FUTURE + "\n".join(texts).replace(_FUTURE, "")
+    code = probe_text(NAME=target.name, RECEIVER=receiver, **constants)
     return Probe(path=target.path, line=function.lineno, code=code, when="call")
 
 

@@ -49,6 +49,11 @@ def find_targets(context: StaticContext) -> list[Target]:
     return [target for target in dict.fromkeys(found) if target.function_in(diff.before)]
 
 
+def traced_paths(context: RunContext) -> list[str]:
+    paths = [*context.diff.paths, *(context.culprit.paths if context.culprit else ())]
+    return [path for path in dict.fromkeys(paths) if path.endswith(".py")]
+
+
 def literals(target: Target, context: StaticContext) -> list[object]:
     """The numbers and words that any version of the function names, or a changed constant."""
     sources = filter(None, (context.diff.after, context.diff.before, context.last_good))

@@ -1,8 +1,11 @@
 import pytest
 
-from tests.repos import commit, make_repo
-from tests.workers.verify.judging import judged, swapped, text_of
-from workers.verify.evidence import Example
+from tests.repos import commit, make_repo, project
+from tests.workers.verify.judging import changes, judged, swapped, text_of
+from workers.host import Host
+from workers.runner.options import MachineOptions
+from workers.verify.evidence import Example, VerifyRequest
+from workers.verify.verify import verify
 
 POOL = {
     "pool.py": """
@@ -120,10 +123,11 @@ AWKWARD = {
         import asyncio, os, random, threading, time, uuid
 
         RATE = 2
+        KEY = uuid.uuid4().hex
 
 
         def stamp(name):
-            return {"name": name + "!", "id": uuid.uuid4().hex, "at": str(int(time.time()))}
+            return name + "!", uuid.uuid4().hex, str(int(time.time())), KEY
 
 
         def draws(count):
@@ -180,3 +184,23 @@ def test_noise_hangs_crashes_and_effects_are_survived_and_named(tmp_path):
     notes = " ".join(check.notes)
     for why in ("takes too long", "ends the process", "writes files", "from one call to the next"):
         assert why in notes
+
+
+def test_nothing_is_replayed_without_a_sandbox(pool):
+    patch = changes(swapped(pool, "pool.py", "slot >= size", "not slot < size"))
+    host = Host(machine=MachineOptions(sandbox="none"))
+    evidence = verify(VerifyRequest(project=project(pool), changes=patch), host)
+    assert "only in a sandbox" in replayed(evidence).summary
+    assert evidence.support is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("def claim(slot, size)", "def claim(slot, size, /)"),
+        ("def claim(", "@(lambda function: function)\ndef claim("),
+        ("    return slot", "    if size == 1000 * 1000:\n        return 0\n    return slot"),
+    ],
+)
+def test_what_replay_does_not_reach_is_not_supported(pool, old, new):
+    assert judged(pool, swapped(pool, "pool.py", old, new)).support is None

@@ -55,9 +55,11 @@ class Call:
         arguments = self._varied(variation)
         bound = inspect.BoundArguments(inspect.signature(self.function), arguments)
         line = self._line(arguments, variation)
+        given = (v for n, v in arguments.items() if n != RECEIVER or not NAME.endswith(".__init__"))
+        has_names = not all(map(spelt, given))
         call = partial(self.function, *bound.args, **bound.kwargs)
         outcome = outcome_of(call, lambda: {**self._outer_state(), **arguments}, TRACED, later)
-        return {**outcome, "call": line}
+        return {**outcome, "call": line, "has_names": has_names}
 
     def _varied(self, variation: Variation | None) -> dict[str, Any]:
         memo = {id(value): value for value in self._shared}

@@ -18,16 +18,14 @@ _TOLERANCES = {"float64": 1e-9, "float32": 1e-5, "float16": 2e-3, "bfloat16": 2e
 _PRINTABLE = ("datetime", "decimal", "fractions", "pathlib", "re", "uuid")
 _NAMED = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 _STARTED = time.time()
-_PER_RUN = re.compile(
-    r"(?<=at )0x[0-9a-f]+|(?<=id=')\d+|pytest-\d+|(?<=/tmp)\w{8}\b|"
-    + time.strftime("%Y-%m-%d", time.localtime(_STARTED))
-    + r"[T ]\d\d:\d\d[\d:.]*"
-)
+_PER_RUN = re.compile(r"(?<=at )0x[0-9a-f]+|(?<=id=')\d+|pytest-\d+|(?<=/tmp)\w{8}\b")
+_TODAY = re.compile(time.strftime("%Y-%m-%d") + r"[T ]\d\d:\d\d[\d:.]*")
+NOW = "<now>"
 
 
 def steady(text: str) -> str:
     """The text without addresses, temporary folders and the time of day."""
-    return _PER_RUN.sub("...", text)
+    return _TODAY.sub(NOW, _PER_RUN.sub("...", text))
 
 
 def is_array(value: Any) -> bool:
@@ -98,7 +96,9 @@ class Fingerprint:
         if issubclass(kind, dict):
             keys = [_text(key) for key in dict.keys(value)]
             steps = (f"[{key}]" for key in keys)
-            return _short(f"{name}{sorted(keys)}"), zip(steps, dict.values(value))
+            return _short(f"{name} with keys [{', '.join(sorted(keys))}]"), zip(
+                steps, dict.values(value)
+            )
         if issubclass(kind, (list, tuple, deque)):
             return f"{name} of {len(value)}", ((f"[{n}]", item) for n, item in enumerate(value))
         if name in ("StringIO", "BytesIO") and not value.closed:
@@ -120,7 +120,7 @@ def _scalar(value: Any) -> Any:
     if issubclass(kind, enum.Enum):
         return f"{kind.__name__}.{value.name or value.value}"
     if kind in (int, float) and abs(value) < 1e10 and abs(value - _STARTED) < 600:
-        return "now"
+        return NOW
     if issubclass(kind, datetime.datetime):
         return steady(value.isoformat())
     if kind is float and value - value == 0:

@@ -16,7 +16,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, Callable
 
 if TYPE_CHECKING:
-    from workers.verify.replay.probes.fingerprint import Fingerprint, steady
+    from workers.verify.replay.probes.fingerprint import NOW, Fingerprint, steady
     from workers.verify.replay.probes.spelling import sketched
 
 _MOST_YIELDS = 200
@@ -51,6 +51,7 @@ def outcome_of(
     is_partial = (
         bool(returned.unread) or after.is_cut or not changed.keys().isdisjoint(after.unread)
     )
+    is_partial = is_partial or NOW in str(parts)
     return {**outcome, "parts": parts, "is_partial": is_partial, "lines": sorted(lines)}
 
 
