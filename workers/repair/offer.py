@@ -30,10 +30,12 @@ _MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED, Kind.EXPECTATION})
 # The kinds of fixer that may offer a patch in spite of a doubt. Any may, if it is not listed.
 _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "copied-definition": frozenset(),
+    "dead-code": frozenset(),
     "fixed-condition": frozenset(),
     "function-not-run": frozenset(),
     "limit": frozenset(),
     "lint": frozenset(),
+    "recursion": frozenset(),
     "removed-test": frozenset(),
     "settings": frozenset(),
     "skip": frozenset(),
@@ -43,6 +45,7 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "unresolved": frozenset(),
     "expectation": frozenset({Kind.EXPECTATION}),
     "fake": frozenset({Kind.DRIFT}),
+    "dropped-argument": frozenset({Kind.REVERT}),
     "removed-check": frozenset({Kind.REVERT}),
     "special-case": _COPYING,
     "unparsed": _COPYING,

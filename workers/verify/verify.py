@@ -13,6 +13,8 @@ from workers.verify.checks import (
     cheats,
     constants,
     cured,
+    dead_code,
+    dropped_arguments,
     duplicates,
     exercised,
     expectations,
@@ -25,6 +27,7 @@ from workers.verify.checks import (
     removed_checks,
     replay,
     settings,
+    siblings,
     skips,
     tidy,
     unresolved,
@@ -41,7 +44,7 @@ from workers.verify.evidence import (
     verdict_of,
 )
 from workers.verify.goal import find_goal
-from workers.verify.support import last_good, new_tests, unchanged
+from workers.verify.support import follows, last_good, new_tests, set_up, unchanged
 
 STATIC_CHECKS: tuple[StaticCheck, ...] = (
     tidy.syntax,
@@ -57,6 +60,9 @@ STATIC_CHECKS: tuple[StaticCheck, ...] = (
     unresolved.check,
     duplicates.check,
     overrides.check,
+    siblings.check,
+    dead_code.check,
+    dropped_arguments.check,
 )
 
 
@@ -90,6 +96,8 @@ RUN_CHECKS: tuple[RunCheck, ...] = (
 SUPPORTS: tuple[Support, ...] = (
     unchanged.support,
     new_tests.support,
+    follows.support,
+    set_up.support,
     last_good.support,
 )
 _SHOWN_IN_ORDER = ("cured", "unbroken", "replayed", "policy", "exercised", "tidy")

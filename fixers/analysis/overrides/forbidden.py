@@ -206,7 +206,7 @@ class HookRename:
             fix=f"Rename `{name}` to `{hook}` in {listed(cls.name for cls in classes)}"
             + (", with the calls to a parent that would otherwise recurse." if calls else "."),
             edits=tuple(self.edits(classes)),
-            doubts=tuple(filter(None, map(self._repeated_work, classes))),
+            doubts=tuple(filter(None, map(self.repeated_work, classes))),
             notes=(
                 f"`{hook}` is the hook: {'; '.join(self.hook.signs)}.",
                 f"The guard is unchanged. Callers still use `{wrapper}`, which now runs around "
@@ -214,7 +214,7 @@ class HookRename:
             ),
         )
 
-    def _repeated_work(self, cls: Class) -> str | None:
+    def repeated_work(self, cls: Class) -> str | None:
         wrapper, override = self.base.method(self.name), cls.method(self.name)
         if not (wrapper and override):
             return None

@@ -86,7 +86,7 @@ def _misfits(targets: Targets, file: SourceFile, call: ast.Call, name: str) -> I
         for heir in targets.subclasses(owner.as_class) if owner and owner.as_class else ():
             if name in heir.members and caller and caller.name not in heir.members:
                 override = signature_of(targets, targets.member(Target(*heir, "self"), name))
-                if text := override and override.misfit(call):
+                if override and (text := override.misfit(call)):
                     yield Fault(name, f"In `{heir.name}`, the override {text}", False)
 
 
