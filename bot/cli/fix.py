@@ -20,6 +20,8 @@ def fix(
     suite: options.Suite = None,
     gpu: options.Gpu = None,
     budget: options.Budget = None,
+    intended: options.Intended = False,
+    unintended: options.Unintended = False,
     open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
@@ -32,11 +34,13 @@ def fix(
     from bot.local.session import local_host
     from bot.local.terminal import print_json
     from bot.repair.local.result import LocalRepair
+    from bot.tickets.request import intent_of
     from workers.repair.repair import repair
 
+    intent = intent_of(intended, unintended)
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
     asked = checkout.ticket(tests, ticket)
-    request = checkout.request(asked, gpu)
+    request = checkout.request(asked, gpu, intent)
     publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         report = repair(request, host)

@@ -46,5 +46,11 @@ Budget = Annotated[
     float | None,
     typer.Option("--budget", metavar="SECONDS", help="The time allowed; 240 unless set."),
 ]
+Intended = Annotated[
+    bool, typer.Option("--intended", help="The culprit's change was meant: update the tests.")
+]
+Unintended = Annotated[
+    bool, typer.Option("--unintended", help="The culprit's change was an accident: mend the code.")
+]
 OpenPr = Annotated[bool, typer.Option("--open-pr", help="Push the branch and open a pull request.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

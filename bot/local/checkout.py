@@ -16,7 +16,7 @@ from bot.tickets.request import repair_request
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import Repository
-from workers.repair.report import RepairRequest
+from workers.repair.report import Intent, RepairRequest
 from workers.runner.trial import Project
 
 if TYPE_CHECKING:
@@ -56,10 +56,18 @@ class Checkout:
         repo = str(self.repository.path)
         return Project(repo=repo, python=self.python, gpu=gpu, options=self.settings.runner)
 
-    def request(self, ticket: Ticket, gpu: str | None = None) -> RepairRequest:
-        repo = str(self.repository.path)
+    def request(
+        self, ticket: Ticket, gpu: str | None = None, intent: Intent | None = None
+    ) -> RepairRequest:
+        repo, python = str(self.repository.path), self.python
         return repair_request(
-            ticket, self.settings, repo=repo, commit=self.head, python=self.python, gpu=gpu
+            ticket,
+            self.settings,
+            repo=repo,
+            commit=self.head,
+            python=python,
+            gpu=gpu,
+            intent=intent,
         )
 
     def ticket(self, tests: Sequence[str] | None, source: str | None) -> Ticket:

@@ -5,7 +5,7 @@ import posixpath
 from bot.settings.repository import RepositorySettings
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
-from workers.repair.report import RepairRequest
+from workers.repair.report import Intent, RepairRequest
 from workers.runner.trial import Project
 
 
@@ -17,6 +17,7 @@ def repair_request(
     commit: str = "HEAD",
     python: str | None = None,
     gpu: str | None = None,
+    intent: Intent | None = None,
 ) -> RepairRequest:
     """`gpu` takes the place of the type that the ticket names."""
     if not (ticket.tests or ticket.id or ticket.remark):
@@ -30,7 +31,15 @@ def repair_request(
         remark=None if ticket.tests else ticket.remark,
         options=settings.repair,
         waivers=settings.waivers,
+        intent=intent,
     )
+
+
+def intent_of(intended: bool, unintended: bool) -> Intent | None:
+    """What the flags `--intended` and `--unintended` say."""
+    if intended and unintended:
+        raise BadInput("A change is either `--intended` or `--unintended`: give one of them.")
+    return "intended" if intended else "unintended" if unintended else None
 
 
 def tests_of(ticket: Ticket) -> tuple[str, ...]:

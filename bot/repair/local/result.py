@@ -14,10 +14,22 @@ from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import GitError
-from workers.repair.report import Outcome, Report
+from workers.repair.report import Choice, Outcome, Report
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
+
+
+def choice_fields(choice: Choice) -> dict[str, object]:
+    return {
+        "intent": choice.intent,
+        "title": choice.title,
+        "summary": choice.summary,
+        "diff": choice.patch.diff,
+        "files": choice.patch.files,
+        "doubts": choice.doubts,
+        "stopgap": choice.is_stopgap,
+    }
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,8 @@ class LocalRepair:
             "culprit": self._culprit,
             "doubts": report.doubts,
             "findings": [finding.model_dump(mode="json") for finding in report.findings],
+            "reason": report.reason,
+            "choices": [choice_fields(choice) for choice in report.choices],
             "title": self.text.title,
             "body": self.text.body,
             "diff": patch.diff if patch else None,
