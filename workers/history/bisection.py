@@ -1,21 +1,27 @@
-"""Chooses which commit to test next. Commits are numbered from 0, the newest, which is bad."""
+"""Chooses which commit to test next. Commits are numbered from 0, the newest."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 State = Literal["good", "bad", "skip"]
-_MOST_SKIPS = 24
+_MOST_SKIPS = 16
+_STEPS_PAST_A_SKIP = (2, 3, 5, 9)
 
 
 @dataclass
 class Bisection:
+    """Looks for the near end of the failure, as far commits may fail for reasons of their own."""
+
     size: int
+    changes: list[int] = field(default_factory=list)
+    """The commits that changed a file that ran, newest first. The search strides along them."""
     suspects: list[int] = field(default_factory=list)
+    """Commits to try before all others."""
     states: dict[int, State] = field(default_factory=lambda: {0: "bad"})
 
     @property
     def good(self) -> int | None:
-        """The newest commit known to pass."""
+        """The newest commit known not to have the failure."""
         return min((at for at, state in self.states.items() if state == "good"), default=None)
 
     @property
@@ -25,22 +31,28 @@ class Bisection:
         return max(at for at, state in self.states.items() if state == "bad" and at < limit)
 
     def next(self) -> int | None:
-        bad, good = self.bad, self.good
-        end = good or self.size
-
-        def open_among(places: list[int]) -> int | None:
-            return next((at for at in places if bad < at < end and at not in self.states), None)
-
-        if suspect := open_among([at for s in self.suspects for at in (s + 1, s)]):
-            return suspect
+        bad = self.bad
+        end = min((at for at in self.states if at > bad), default=self.size)
         if list(self.states.values()).count("skip") >= _MOST_SKIPS:
             return None
-        if good is None:
+        if end == bad + 1:
+            return self._past_a_skip()
+        suspects = [at for suspect in self.suspects for at in (suspect + 1, suspect)]
+        parents = [at + 1 for at in self.changes if at >= min(self.states)]
+        if end == self.size:
             # Strides that double reach a recent culprit sooner than halving the whole history.
-            strides = [min(2**power, self.size - 1) for power in range(self.size.bit_length() + 1)]
-            if stride := open_among(strides):
-                return stride
-            # Nothing passes, so look for the commit before which the test cannot run.
-            end = min((at for at in self.states if at > bad), default=self.size)
-        middle = (bad + end) // 2
-        return open_among([middle + side * step for step in range(_MOST_SKIPS) for side in (1, -1)])
+            strides = [parents[2**power - 1] for power in range(len(parents).bit_length())]
+            places = [*suspects, *strides, *parents[-1:]]
+        else:
+            between = [at for at in parents if bad < at < end]
+            last_change = [end - 1] if end in parents else []
+            places = [*suspects, *between[len(between) // 2 :], *last_change, (bad + end) // 2]
+        return next((at for at in places if bad < at < end), None)
+
+    def _past_a_skip(self) -> int | None:
+        if self.good is None:
+            places = [self.bad + step for step in _STEPS_PAST_A_SKIP]
+        else:
+            middle = (self.bad + self.good) // 2
+            places = sorted(range(self.bad, self.good), key=lambda at: abs(at - middle))
+        return next((at for at in places if at < self.size and at not in self.states), None)

@@ -1,27 +1,36 @@
-"""Finds the commit that brought a failure in, by running today's test on older commits."""
+"""Finds the commit that brought a failure in, and the last commit on which the tests passed."""
 
-from pathlib import PurePosixPath
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any
 
 from fixers.lab import Culprit
 from fixers.node_ids import file_of
 from fixers.source import Source
-from fixers.wording import count
-from workers.failures.comparison import same_failure
-from workers.git import Change, Repository
+from fixers.wording import count, quoted
+from workers.git import Repository
 from workers.history import log
 from workers.history.bisection import Bisection, State
-from workers.runner.trial import Run, Trial
+from workers.history.past import Past, Sighting, on_commit
+from workers.runner.trial import Trial
 from workers.snapshot import source_at
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 
-_ABSENCE = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError")
+__all__ = ["find_culprit", "last_good_source", "on_commit", "on_last_good"]
+
+_DOCUMENTS = (".md", ".rst", ".adoc")
+_MOST_FAILURES = 4
+"""How often the failure may change its form on the way back."""
+# Nobody leaves a test red for longer. More likely it passed, with the dependencies of its day.
+_UNNOTICED_COMMITS, _UNNOTICED_SECONDS = 20, 30 * 24 * 3600
+_SHALLOW = "this is a shallow clone (`git fetch --unshallow` gives it its history)"
 
 
 def find_culprit(goal: Goal, harness: Harness) -> Culprit | None:
     """The culprit; or None, with a note that says why."""
-    found = _search(goal.focused_on(goal.failure), harness)
+    found = _Search(goal.focused_on(goal.failure), harness).run()
     if isinstance(found, str):
         harness.notes.append(f"No culprit is named: {found}.")
         return None
@@ -29,139 +38,186 @@ def find_culprit(goal: Goal, harness: Harness) -> Culprit | None:
 
 
 def last_good_source(culprit: Culprit | None, repository: Repository) -> Source | None:
-    """The files of the culprit's parent."""
+    """The files of the culprit's parent, if the tests passed there."""
     parent = culprit.commit.parent if culprit and culprit.parent_passed else None
     return source_at(repository, parent) if parent else None
 
 
-def on_commit(commit: str, goal: Goal, harness: Harness, **fields: object) -> Trial:
-    """The goal's tests on an older commit, with today's test files carried back."""
-    files = {file_of(test) for test in (*goal.selection, *goal.failing)}
-    folders = {folder for file in files for folder in PurePosixPath(file).parents}
-    files |= {str(folder / name) for folder in folders for name in ("conftest.py", "__init__.py")}
-    files |= {*goal.failure.executed, *(frame.path for frame in goal.failure.frames)}
-    carried = [
-        path for path in sorted(files) if path in harness.source and harness.source.is_test(path)
-    ]
-    if harness.waivers.file and not harness.waivers.lifted:
-        carried.append(harness.waivers.file.path)
-    changes = [Change(path=path, content=harness.source.read(path)) for path in carried]
-    return harness.attempt(goal, changes, commit=commit, **fields)
+def on_last_good(parent: str, goal: Goal, harness: Harness, **fields: Any) -> Trial:
+    """The trial that the culprit's parent passes: today's tests if it can, or else its own."""
+    past = Past(goal.focused_on(goal.failure), harness)
+    if past.todays(parent).kind == "passes":
+        return on_commit(parent, goal, harness, **fields)
+    own = past.own(parent).trial
+    # Ids that are asked for may be today's, which that commit lacks.
+    tests = tuple(dict.fromkeys([*own.tests, *fields.get("tests", ())]))
+    return Trial.model_validate(dict(own) | fields | {"tests": tests})
 
 
-def _search(goal: Goal, harness: Harness) -> Culprit | str:
-    repository = harness.repository
-    if repository.is_shallow():
-        return "this is a shallow clone (`git fetch --unshallow` gives it its history)"
-    if goal.is_slow and not harness.options.bisect_slow_tests:
-        return "the test is slow, and `bisect_slow_tests` is not set"
-    commits = repository.first_parent_history(harness.base)
-    bisection = Bisection(len(commits), _suspects(goal, commits, harness))
-    runs: dict[int, Run] = {}
-    try:
-        while (at := bisection.next()) is not None:
-            (runs[at],) = harness.run_all(
-                [on_commit(commits[at], goal, harness)], despite_obstacles=True
+class _Search:
+    """Each commit's own tests show where the test turned red, as CI saw it. If the test was only
+    added or changed there, today's test is carried further back, to find an older regression."""
+
+    def __init__(self, goal: Goal, harness: Harness) -> None:
+        self._goal, self._harness, self._repository = goal, harness, harness.repository
+        self._commits = self._repository.first_parent_history(harness.base)
+        self._past = past = Past(goal, harness)
+        self._own = cache(lambda at: past.own(self._commits[at]))
+        self._todays = cache(lambda at: past.todays(self._commits[at]))
+        self._known = [goal.failure]
+        """The forms that the failure has taken."""
+        self._bisection = Bisection(len(self._commits))
+        self._tried: set[int] = set()
+
+    def run(self) -> Culprit | str:
+        if self._goal.is_slow and not self._harness.options.bisect_slow_tests:
+            return "the test is slow, and `bisect_slow_tests` is not set"
+        try:
+            return self._from(0)
+        except OutOfTime:
+            return f"the search ran out of time, and got back to {self._name(self._bisection.bad)}"
+
+    def _from(self, start: int) -> Culprit | str:
+        at = self._oldest_failing(start, self._own, to_the_first=True)
+        if at == len(self._commits) - 1:
+            if self._repository.is_shallow():
+                return _SHALLOW
+            if len(self._known) > 1:
+                return "the test fails on the first commit too, in another way"
+            return "the failure is as old as the first commit"
+        good, before = self._bisection.good, self._own(at + 1)
+        has_passed = before.kind == "passes" and self._is_same_test(at, before)
+        if has_passed and not all(map(self._is_beside_the_code, self._changed(at))):
+            return self._regression(at, self._own)
+        todays = self._todays(at + 1)
+        if todays.kind == "passes":
+            return self._regression(at, self._own if has_passed else self._todays)
+        if before.kind == "fails":
+            if len(self._known) > _MOST_FAILURES:
+                return f"the test also fails on {self._name(at + 1)}, in another way"
+            self._known.append(before.failures[0])
+            return self._from(at + 1)
+        if todays.shows(self._known) and (older := self._older_regression(at + 1)):
+            return older
+        if before.kind != "unknown":
+            return self._never_passed(at, before, todays)
+        text = f"the test fails on {self._name(at)}, and did not run on its parent"
+        text += f" ({before.obstacle})"
+        if good is not None and self._own(good).kind == "passes":
+            text += f", so it lies in `{self._commits[good][:10]}..{self._commits[at][:10]}`"
+        return text
+
+    def _older_regression(self, start: int) -> Culprit | str | None:
+        at = self._oldest_failing(start, self._todays, to_the_first=False)
+        if (good := self._bisection.good) is None:
+            return _SHALLOW if self._repository.is_shallow() else None
+        if self._todays(good).kind != "passes":
+            return None
+        if good == at + 1:
+            return self._regression(at, self._todays)
+        return f"today's test fails on {self._name(at)} and passes on {self._name(good)}"
+
+    def _oldest_failing(
+        self, start: int, look: Callable[[int], Sighting], *, to_the_first: bool
+    ) -> int:
+        """Where the stretch of commits that fail like `start` begins."""
+
+        def state(at: int) -> State:
+            self._tried.add(at)
+            seen = look(at)
+            return (
+                "bad" if seen.shows(self._known) else "skip" if seen.kind == "unknown" else "good"
             )
-            bisection.states[at] = _state(runs[at], goal)
-        return _conclude(bisection, commits, runs, goal, harness)
-    except OutOfTime:
-        return f"the search ran out of time{_range(bisection, commits)}"
+
+        size = len(self._commits)
+        self._bisection = bisection = Bisection(size, states={start: "bad"})
+        if to_the_first and start + 1 < size:
+            # The parent comes first, and most often spares the reading of any history.
+            bisection.states[start + 1] = state(start + 1)
+        if bisection.good is None:
+            bisection.suspects = self._suspects
+            # With no trace, or to find a change to data or settings, any commit may matter.
+            beyond = range(max(self._changes, default=start - 1) + 1, size - 1)
+            is_open = to_the_first or not self._goal.failure.executed
+            bisection.changes = [*self._changes, *(beyond if is_open else ())]
+        while (at := bisection.next()) is not None:
+            bisection.states[at] = state(at)
+        return bisection.bad
+
+    def _regression(self, at: int, look: Callable[[int], Sighting]) -> Culprit | str:
+        before = look(at + 1)
+        if not self._goal.is_slow:
+            again = self._past.look_at_each_seed(before.trial.model_copy(update={"seeds": (1, 2)}))
+            if any(seen.kind != "passes" for seen in again):
+                return f"the test does not pass every time on {self._name(at + 1)}"
+        if look is self._own:
+            text = "Each with its own tests, this commit fails and its parent passes"
+        else:
+            text = "Today's test passes on this commit's parent, and the test fails on this commit"
+        return self._culprit(at, text)
+
+    def _never_passed(self, at: int, before: Sighting, todays: Sighting) -> Culprit | str:
+        newest, commit = (self._repository.log("-1", self._commits[n])[0] for n in (0, at))
+        is_old = at > _UNNOTICED_COMMITS and newest.time - commit.time > _UNNOTICED_SECONDS
+        if is_old or any(failure.phase == "collect" for failure in self._known[1:]):
+            return (
+                f"the test already fails on {self._name(at)}, {count(at, 'commit')} ago, so look "
+                "for a change in its dependencies or the machine too"
+            )
+        verb = {"skipped": "switched on", "passes": "changed"}.get(before.kind, "added")
+        if before.kind == "passes" and not self._is_same_test(at, before):
+            verb = "added"
+        text = f"This commit {verb} the test, and it fails there"
+        if todays.failures:
+            text += ". Today's test fails on its parent too"
+        return self._culprit(at, text).model_copy(update={"parent_passed": False})
+
+    def _culprit(self, at: int, text: str) -> Culprit:
+        text += f" ({count(len(self._tried), 'older commit')} tried)."
+        if len(self._known) > 1:
+            text += f" The failure was {quoted(self._known[-1].headline)} at first."
+        return log.describe(self._repository, self._commits[at], text)
+
+    def _is_same_test(self, at: int, before: Sighting) -> bool:
+        """Whether a test that passed on the parent is one that fails on the commit."""
+        failing = self._own(at).failures if at else (self._goal.failure,)
+        tests = {*(f.test for f in failing), *(() if at else self._goal.selection)}
+        passed = set(map(_function, before.passed))
+        return failing[0].phase == "collect" or not passed.isdisjoint(map(_function, tests))
+
+    def _is_beside_the_code(self, path: str) -> bool:
+        is_document = path.endswith(_DOCUMENTS) and path != file_of(self._goal.failure.test)
+        return is_document or self._harness.source.is_test(path)
+
+    def _changed(self, at: int) -> list[str]:
+        return self._repository.changed_paths(self._commits[at + 1], self._commits[at])
+
+    def _name(self, at: int) -> str:
+        return f"`{self._commits[at][:10]}`"
+
+    @cached_property
+    def _code(self) -> set[str]:
+        """The product's files that the failing test ran."""
+        paths = {*self._goal.failure.executed, *(frame.path for frame in self._goal.failure.frames)}
+        return {path for path in paths if not self._harness.source.is_test(path)}
+
+    @cached_property
+    def _changes(self) -> list[int]:
+        paths = [*sorted(self._code), file_of(self._goal.failure.test)]
+        return self._numbers(log.file_history(self._repository, self._harness.base, paths))
+
+    @cached_property
+    def _suspects(self) -> list[int]:
+        """The commits that last changed the lines in the traceback."""
+        frames = [frame for frame in self._goal.failure.frames if frame.path in self._code][:2]
+        base = self._harness.base
+        found = (log.line_history(self._repository, base, f.path, f.line, f.line) for f in frames)
+        return self._numbers([commit.id for commits in found for commit in commits[:1]])
+
+    def _numbers(self, ids: list[str]) -> list[int]:
+        numbers = {id: at for at, id in enumerate(self._commits[:-1])}
+        return [numbers[id] for id in ids if id in numbers]
 
 
-def _suspects(goal: Goal, commits: list[str], harness: Harness) -> list[int]:
-    """The commits that last changed the lines in the traceback, the files that ran, the test."""
-    if len(commits) < 3:
-        return []
-    frames = [frame for frame in goal.failure.frames if not harness.source.is_test(frame.path)][:3]
-    found = [
-        commit
-        for frame in frames
-        for commit in log.line_history(
-            harness.repository, harness.base, frame.path, frame.line, frame.line
-        )[:1]
-    ]
-    if ran := [path for path in goal.failure.executed if not harness.source.is_test(path)]:
-        found += log.file_history(harness.repository, harness.base, ran[:200])[:2]
-    # Today's test may pass only from its last change on, a stretch that strides would jump over.
-    found += log.file_history(harness.repository, harness.base, [file_of(goal.failure.test)])[:1]
-    numbers = {id: at for at, id in enumerate(commits[:-1])}
-    return [numbers[commit.id] for commit in found if commit.id in numbers]
-
-
-def _state(run: Run, goal: Goal) -> State:
-    if run.obstacle:
-        return "skip"
-    if any(same_failure(failure, goal.failure) for failure in goal.failures(run)):
-        return "bad"
-    if goal.shortfall(run) is None:
-        return "good"
-    # The failure was at collection, and here the tests are collected and some pass.
-    collected = all(failure.phase != "collect" for failure in run.failures)
-    passes = any(result.status == "passed" for result in run.results)
-    return "good" if goal.failure.phase == "collect" and collected and passes else "skip"
-
-
-def _conclude(
-    bisection: Bisection, commits: list[str], runs: dict[int, Run], goal: Goal, harness: Harness
-) -> Culprit | str:
-    bad = bisection.bad
-    if bad == len(commits) - 1:
-        return "the failure is as old as the first commit"
-    commit, parent = commits[bad : bad + 2]
-    tested = count(len(runs), "older commit")
-    if bisection.good == bad + 1:
-        seeds = () if goal.is_slow else (1, 2)
-        again = harness.run_all(
-            [on_commit(parent, goal, harness, seeds=seeds)], despite_obstacles=True
-        )
-        if any(_state(run, goal) != "good" for run in again):
-            return f"the test does not pass every time on `{parent[:10]}`"
-        evidence = f"Today's test fails on this commit and passes on its parent ({tested} run)."
-        return log.describe(harness.repository, commit, evidence)
-    if bad + 1 in runs and _arrived_together(commit, parent, runs[bad + 1], goal, harness):
-        (own,) = harness.run_all([harness.attempt(goal, commit=commit)], despite_obstacles=True)
-        if _state(own, goal) == "good":
-            return f"the test passed as it was written in `{commit[:10]}`, and has changed since"
-        evidence = "The test and the code that it fails in arrived in this commit, and fail there."
-        return log.describe(harness.repository, commit, evidence)
-    return f"the test cannot run on the commits before `{commit[:10]}`{_range(bisection, commits)}"
-
-
-def _arrived_together(commit: str, parent: str, before: Run, goal: Goal, harness: Harness) -> bool:
-    """Whether the parent cannot run the test because `commit` brought both it and its code."""
-    failure = goal.failure
-    written = set(harness.repository.added_or_modified(parent, commit))
-    in_traceback = [
-        frame.path for frame in failure.frames if not harness.source.is_test(frame.path)
-    ]
-    code = in_traceback or [path for path in failure.executed if not harness.source.is_test(path)]
-    if written.isdisjoint(code):
-        return False
-    if failure.test in before.unmatched:
-        # The code gave the test a new parameter, unless one of the old ones failed there too.
-        function = failure.test.partition("[")[0]
-        old = harness.run(on_commit(parent, goal, harness, tests=(function,)))
-        return bool(old.results) and all(f.cause.type != failure.cause.type for f in old.failures)
-    is_absent = any(other.cause.type in _ABSENCE for other in before.failures)
-    return is_absent and _brought_test(commit, parent, written, goal, harness.repository)
-
-
-def _brought_test(
-    commit: str, parent: str, written: set[str], goal: Goal, repository: Repository
-) -> bool:
-    test = next((test for test in (goal.failure.test, *goal.tests) if "::" in test), None)
-    if test is None:
-        files = {file_of(test) for test in goal.tests}
-        return any(path in written and repository.read(parent, path) is None for path in files)
-    name = test.partition("[")[0].rpartition("::")[2].encode()
-    was_there, is_there = (
-        name in (repository.read(c, file_of(test)) or b"") for c in (parent, commit)
-    )
-    return file_of(test) in written and is_there and not was_there
-
-
-def _range(bisection: Bisection, commits: list[str]) -> str:
-    if bisection.good is None:
-        return ""
-    return f", and it lies in `{commits[bisection.good][:10]}..{commits[bisection.bad][:10]}`"
+def _function(test: str) -> str:
+    return test.partition("::")[2].partition("[")[0]

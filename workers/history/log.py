@@ -1,12 +1,13 @@
 """What git's history says of lines and commits, with no test run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from fixers.lab import Commit, Culprit
 from workers.git import GitError, Repository
 
 _MOST_DIFF = 200_000
+_MOST_PATHS = 300
 
 
 def line_history(
@@ -19,8 +20,17 @@ def line_history(
         return []
 
 
-def file_history(repository: Repository, base: str, paths: Iterable[str]) -> list[Commit]:
-    return repository.log("--first-parent", "--max-count=3", base, "--", *paths)
+def file_history(repository: Repository, base: str, paths: Sequence[str]) -> list[str]:
+    """The ids of the main line's commits that changed these files, newest first."""
+    limited = paths if len(paths) <= _MOST_PATHS else ()
+    return repository.text("rev-list", "--first-parent", base, "--", *limited).split()
+
+
+def former_names(repository: Repository, base: str, path: str) -> list[str]:
+    """What a file was called before it was moved, the latest name first."""
+    options = ("--first-parent", "--follow", "--diff-filter=R", "--name-status", "--format=", "-z")
+    fields = repository.text("log", "--no-show-signature", *options, base, "--", path).split("\0")
+    return fields[1::3]
 
 
 def describe(repository: Repository, id: str, evidence: str) -> Culprit:

@@ -33,8 +33,8 @@ def test_todays_test_is_carried_back_past_commits_that_cannot_run(tmp_path, monk
 
 
 def test_a_failure_as_old_as_the_first_commit_has_no_culprit(tmp_path, monkeypatch):
-    repo = make_repo(tmp_path, {"maths.py": BAD})
-    commit(repo, TEST)
+    repo = make_repo(tmp_path, {"maths.py": BAD, **TEST})
+    commit(repo, {"README": "Maths."})
     report = diagnose(monkeypatch, repo)
 
     assert report.culprit is None
@@ -54,11 +54,10 @@ def test_the_commit_that_brought_a_test_is_not_blamed_for_its_later_expectation(
 ):
     repo = make_repo(tmp_path, {"README": "Maths."})
     commit(repo, {"maths.py": BAD, "test_half.py": TEST["test_half.py"].replace("1.4", "0.4")})
-    commit(repo, TEST)
-    report = diagnose(monkeypatch, repo)
+    changed = commit(repo, TEST)
+    culprit = diagnose(monkeypatch, repo).culprit
 
-    assert report.culprit is None
-    assert "has changed since" in report.notes[0]
+    assert (culprit.commit.id, culprit.parent_passed) == (changed, False)
 
 
 def test_code_that_gives_a_test_a_new_parameter_is_the_culprit(tmp_path, monkeypatch):
@@ -108,11 +107,12 @@ def test_bisection_finds_the_boundary_in_few_steps(data, size):
     culprit = data.draw(st.integers(0, size - 2))
     others = st.integers(1, size - 1)
     broken = data.draw(st.sets(others, max_size=3)) - {culprit, culprit + 1}
-    bisection = Bisection(size, data.draw(st.lists(others, max_size=3)))
+    changes = sorted(data.draw(st.sets(others, max_size=9)) | {size - 2})
+    bisection = Bisection(size, changes, data.draw(st.lists(others, max_size=2)))
 
     while (at := bisection.next()) is not None:
         bisection.states[at] = "skip" if at in broken else "bad" if at <= culprit else "good"
 
     if size - 1 not in broken:
         assert (bisection.bad, bisection.good) == (culprit, culprit + 1)
-    assert len(bisection.states) <= 2 * size.bit_length() + 12
+    assert len(bisection.states) <= 4 * size.bit_length() + 12

@@ -5,7 +5,7 @@ import re
 from fixers.lab import Culprit
 from fixers.problem import Failure
 from fixers.proposal import Exhibit
-from workers.history.culprit import on_commit
+from workers.history.culprit import on_commit, on_last_good
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 
@@ -17,9 +17,9 @@ def is_out_of_memory(failure: Failure) -> bool:
 
 def peak_memory(goal: Goal, culprit: Culprit | None, harness: Harness) -> Exhibit:
     trials = {"now": harness.attempt(goal)}
-    if culprit and culprit.commit.parent:
+    if culprit and culprit.commit.parent and culprit.parent_passed:
         trials = {
-            "before the culprit": on_commit(culprit.commit.parent, goal, harness),
+            "before the culprit": on_last_good(culprit.commit.parent, goal, harness),
             "at the culprit": on_commit(culprit.commit.id, goal, harness),
             **trials,
         }

@@ -9,7 +9,7 @@ from fixers.lab import Probe
 from fixers.source import Source
 from fixers.syntax.values import probe_code
 from fixers.wording import listing
-from workers.history.culprit import on_commit
+from workers.history.culprit import on_last_good
 from workers.runner.trial import Run, Trial
 from workers.verify.context import RunContext
 from workers.verify.replay.changes import receiver_of
@@ -98,7 +98,7 @@ def _trials(
             trial = harness.attempt(goal, changes, **fields) if goal else None
             trials.append((probed, trial or harness.trial(changes, **fields)))
         elif probed and goal and context.culprit and (parent := context.culprit.commit.parent):
-            trials.append((probed, on_commit(parent, goal, harness, **fields)))
+            trials.append((probed, on_last_good(parent, goal, harness, **fields)))
     return trials
 
 
