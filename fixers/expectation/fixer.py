@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from fixers.expectation.doctests import doctest_updates, is_doctest
 from fixers.expectation.observe import Mismatch, Observer, is_assertion, rewrites, site_of
+from fixers.expectation.snapshots import snapshot_updates, update_option
 from fixers.expectation.updates import Update, updates_for
 from fixers.expectation.write_up import paths_of, proposal
 from fixers.lab import Lab
@@ -21,7 +23,8 @@ class Expectation:
     It runs the failing tests, sees both sides of the comparison that fails, and follows the
     expected one back to where it is written: through variables, constants, fixtures, a helper's
     arguments and the rows of a table, to a literal or a golden file. It also updates the type and
-    pattern of an exception or a warning, and a mock's arguments. It goes on until the tests pass.
+    pattern of an exception or a warning, a mock's arguments and a doctest's output, and has
+    syrupy or inline-snapshot update a snapshot. It goes on until the tests pass.
 
     It never changes an operator or a tolerance, and never removes an assertion or a row. It
     leaves alone a test that compares with a reference or expects its own input back, a crash,
@@ -37,15 +40,32 @@ class Expectation:
         try:
             if "DID NOT RAISE" in problem.chain[0].message:
                 raise Decline("The product no longer raises, and only removing the check would do.")
-            if site_of(problem, source):
-                yield _updated(problem, source, lab)
+            found = site_of(problem, source)
+            if is_doctest(problem):
+                yield _at_once(list(doctest_updates(source, lab)), problem, source, lab)
+            elif found and (option := update_option(*found)):
+                updates = list(snapshot_updates(option, found[0], source, lab))
+                yield _at_once(updates, problem, source, lab)
+            elif found:
+                yield _in_rounds(problem, source, lab)
             elif is_assertion(problem):
                 raise Decline("The assertion checks a condition, and holds no value to update.")
+            else:
+                raise Decline("The test ends in an error that it does not look for at all.")
         except Decline as why:
             lab.decline(str(why))
 
 
-def _updated(failure: Failure, base: Source, lab: Lab) -> Proposal:
+def _at_once(updates: list[Update], failure: Failure, base: Source, lab: Lab) -> Proposal:
+    if not updates:
+        raise _nothing_new(failure)
+    edits = [edit for update in updates for edit in update.edits]
+    if not lab.trial(edits, seed=1).passed:
+        raise Decline("The tests fail with the new output too: it may differ from run to run.")
+    return proposal(updates, base, base.after(edits))
+
+
+def _in_rounds(failure: Failure, base: Source, lab: Lab) -> Proposal:
     observer, source = Observer(lab, base), base
     observer.watch(failure, base)
     done: list[Update] = []
@@ -69,12 +89,16 @@ def _updated(failure: Failure, base: Source, lab: Lab) -> Proposal:
         source = source.after(list(dict.fromkeys(e for update in batch for e in update.edits)))
         done += batch
     if not done:
-        raise Decline(f"No new value to expect shows in {quoted(failure.headline)}.")
+        raise _nothing_new(failure)
     if findings.passed and not lab.trial(rewrites(base, source, paths_of(done)), seed=1).passed:
         raise Decline("The new value depends on the random seed, so it would not stay the same.")
     pairs = zip(lab.trial().results, findings.results, strict=False)
     notes = [f"`{a.test}` is now called `{b.test}`." for a, b in pairs if a.test != b.test]
     return proposal(done, base, source, notes)
+
+
+def _nothing_new(failure: Failure) -> Decline:
+    return Decline(f"No new value to expect shows in {quoted(failure.headline)}.")
 
 
 def _attempt(mismatch: Mismatch) -> object:

@@ -60,7 +60,9 @@ def new_pattern(pattern: str, text: str, *, may_be_whole: bool) -> str | None:
             before, after = pattern[: run.start()], pattern[run.end() :]
             lazy = "?" if after else ""
             if found := re.search(f"{before}(?P<changed>.+{lazy}){after}", text):
-                return before + escaped(found["changed"], keeps_dots=False) + after
+                changed, old = found["changed"], unescaped(run[0])
+                part = counterpart(old, changed, at_start=bool(before), at_end=bool(after))
+                return before + escaped(part or changed, keeps_dots=False) + after
     if may_be_whole and text.strip():
         return head + escaped(text if tail else text.splitlines()[0], keeps_dots=is_loose) + tail
     return None

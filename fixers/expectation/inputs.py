@@ -41,9 +41,18 @@ def set_up(origins: Origins) -> Iterator[Written]:
         for node in own_nodes(function) if function else ():
             if isinstance(node, ast.stmt) and (node.end_lineno or 0) < frame.line:
                 yield from (Written(file, part) for part in _effects(node))
+                if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+                    # A call may change a list, a dict or a set that it is given.
+                    given = feeding(origins, [Written(file, node.value)])
+                    yield from (one for one in given if _is_shared(one, node))
             elif isinstance(node, ast.With) and node.lineno <= frame.line:
                 calls = (item.context_expr for item in node.items if not item.optional_vars)
                 yield from (Written(file, call) for call in calls if not _only_reports(call))
+
+
+def _is_shared(one: Written, statement: ast.stmt) -> bool:
+    is_mutable = isinstance(one.node, ast.List | ast.Dict | ast.Set)
+    return is_mutable and statement not in one.file.ancestors(one.node)
 
 
 def _effects(statement: ast.stmt) -> list[ast.AST]:

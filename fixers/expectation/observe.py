@@ -40,12 +40,13 @@ class Mismatch:
 
 def site_of(failure: Failure, source: Source) -> tuple[Site, Frame] | None:
     """The assertion that a failure comes from, or that it went through."""
-    for frame in reversed(failure.chain[0].frames):
-        if frame.path in source and (function := source[frame.path].function_at(frame.line)):
-            for site in sites_in(source[frame.path], function):
-                is_own = site.kind in ("raises", "warns") or is_assertion(failure)
-                if is_own and site.spans(frame.line):
-                    return site, frame
+    frames = [frame for frame in failure.chain[0].frames if frame.path in source]
+    for frame in reversed(frames):
+        function = source[frame.path].function_at(frame.line)
+        is_compared = is_assertion(failure) and frame is frames[-1]
+        for site in sites_in(source[frame.path], function) if function else ():
+            if site.spans(frame.line) and (is_compared or site.kind in ("raises", "warns")):
+                return site, frame
     return None
 
 

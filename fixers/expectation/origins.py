@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -10,7 +11,15 @@ from fixers.expectation.observe import Mismatch
 from fixers.expectation.tables import cell, likeness, parametrized, rows
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument, parameters, positional
-from fixers.syntax.names import Function, bindings, bindings_at, last_name, own_nodes, resolve
+from fixers.syntax.names import (
+    Function,
+    Scope,
+    bindings,
+    bindings_at,
+    last_name,
+    own_nodes,
+    resolve,
+)
 
 _MOST_HOPS = 16
 
@@ -144,7 +153,8 @@ class Origins:
             if isinstance(node.ctx, ast.Store)
         ]
         stores += bindings(owner).get(name, []) if owner else []
-        return _assigned(use.at(stores[0])) if len(stores) == 1 else []
+        is_fixed = owner and len(stores) == 1 and name not in _changed_names(owner)
+        return _assigned(use.at(stores[0])) if is_fixed else []
 
     def _cells(self, whole: Written, key: object) -> list[Written]:
         found = ((row, cell(row.node, key, self._fields(row))) for row in self.of(whole))
@@ -207,7 +217,7 @@ def _reaching(use: Written, name: str) -> list[ast.AST]:
     file, node = use
     around = list(file.ancestors(node))
     every = bindings_at(file, node, name) if around else []
-    if any(isinstance(file.parents[one], ast.AugAssign) for one in every):
+    if not every or name in _changed_names(_scope_of(file, every[0])):
         return []
     here = (getattr(node, "lineno", 0), getattr(node, "col_offset", 0))
     earlier = [
@@ -222,6 +232,25 @@ def _reaching(use: Written, name: str) -> list[ast.AST]:
         if statement in around or file.parents[statement] in around:
             break
     return found
+
+
+def _scope_of(file: SourceFile, binding: ast.AST) -> ast.AST:
+    return next(node for node in file.ancestors(binding) if isinstance(node, Scope))
+
+
+@lru_cache(maxsize=4096)
+def _changed_names(scope: ast.AST) -> frozenset[str | None]:
+    """The variables and attributes that count or collect something, and so hold a result."""
+    found: set[str | None] = set()
+    for node in ast.walk(scope):
+        match node:
+            case ast.Nonlocal(names) | ast.Global(names):
+                found.update(names)
+            case ast.AugAssign(target) | ast.Subscript(target, _, ast.Store()):
+                found.add(last_name(target))
+            case ast.Attribute(target, "append" | "extend" | "add" | "insert" | "update"):
+                found.add(last_name(target))
+    return frozenset(found)
 
 
 def _assigned(definition: Written | None) -> list[Written]:

@@ -32,7 +32,7 @@ class Site:
     operands: dict[str, ast.expr]
     """For `in` and its like, `left` is the part or the pattern, and `right` the whole."""
     name: str = ""
-    """The function that compares, if one does."""
+    """The function that compares, or `is`."""
 
     @property
     def place(self) -> str:
@@ -64,8 +64,10 @@ def watching(site: Site, number: int) -> Iterator[Edit]:
 
 def _condition(file: SourceFile, node: ast.expr | ast.stmt, test: ast.expr) -> Iterator[Site]:
     match test:
-        case ast.Compare(left, [ast.Eq() | ast.Is()], [right]):
+        case ast.Compare(left, [ast.Eq()], [right]):
             yield Site(file, "equal", node, {"left": left, "right": right})
+        case ast.Compare(left, [ast.Is()], [right]):
+            yield Site(file, "equal", node, {"left": left, "right": right}, "is")
         case ast.Compare(left, [ast.In()], [right]):
             yield Site(file, "in", node, {"left": left, "right": right})
         case ast.Call(ast.Attribute(whole, "startswith"), [part]):

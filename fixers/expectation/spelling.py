@@ -46,6 +46,8 @@ def spell(value: Value, at: Written, source: Source, imports: list[Edit]) -> str
 
 
 def _scalar(value: Value, at: Written) -> str:
+    if value.text == "nan":
+        raise Decline("The product now gives `nan`, which is a fault rather than a new value.")
     if is_json(at.file):
         return json.dumps(value.scalar, ensure_ascii=at.file.text.isascii())
     if value.text in ("inf", "-inf"):

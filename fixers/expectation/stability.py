@@ -9,6 +9,7 @@ from fixers.syntax.declining import Decline
 
 _NOISE, _NEAR_ZERO = 1e-5, 1e-9
 _DAY = 86_400
+_DECIMAL = re.compile(r"(?<![\w.])(?:\d+\.\d+(?:e[+-]?\d+)?|nan)(?![\w.])")
 
 
 def refuse_unstable(old: str, new: str, folder: str = "") -> None:
@@ -41,3 +42,11 @@ def refuse_noise(old: Value, new: Value) -> None:
     if is_inexact and isinstance(a, int | float) and isinstance(b, int | float):  # noqa: SIM102
         if math.isclose(a, b, rel_tol=_NOISE, abs_tol=_NEAR_ZERO):
             raise Decline(f"`{b}` differs from the expected `{a}` only by numeric noise.")
+
+
+def refuse_noise_in_text(old: str, new: str) -> None:
+    """Decline a text in which only numbers changed, and those by noise or to NaN."""
+    if _DECIMAL.sub("", old) == _DECIMAL.sub("", new):
+        for a, b in zip(_DECIMAL.findall(old), _DECIMAL.findall(new), strict=False):
+            if float(a) != float(b) and a != b:
+                refuse_noise(Value.of(float(a)), Value.of(float(b)))

@@ -6,6 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from fixers.proposal import Edit
@@ -117,9 +118,21 @@ def _edit_piece(
     has_line = not is_alone and file.lines[line - 1].strip() == file.text[piece.start : piece.end]
     if has_line and not value:
         return file.replace_lines(line, line, "")
-    prefix, quote = piece.prefix, piece.quote
+    parts = [characters]
+    if has_line and len(piece.quote) == 1 and piece.characters[-1:] == [("\n", "\\n")]:
+        # One piece for each line of the text, as before.
+        ends = [at + 1 for at, (character, _) in enumerate(characters[:-1]) if character == "\n"]
+        parts = [characters[a:b] for a, b in pairwise([0, *ends, len(characters)])]
+    literals = (_literal(piece.prefix, piece.quote, part) for part in parts)
+    return file.edit(piece.start, piece.end, f"\n{file.indent(line)}".join(literals))
+
+
+def _literal(prefix: str, quote: str, characters: list[tuple[str, str | None]]) -> str:
+    """A character with no spelling is a new one."""
+    value = "".join(character for character, _ in characters)
     other = "'" if quote == '"' else '"'
-    if len(quote) == 1 and quote in value and other not in value and HOLE not in value:
+    adds_quote = (quote, None) in characters
+    if adds_quote and other not in value and HOLE not in value:
         quote = other
     parts = [_spelt(c, prefix, quote) if s is None else s for c, s in characters]
     if "r" in prefix.lower() and HOLE not in value and not _gives(prefix, quote, parts, value):
@@ -127,11 +140,7 @@ def _edit_piece(
         parts = [_spelt(character, prefix, quote) for character in value]
     if len(quote) == 3 and not _gives(prefix, quote, parts, value):
         parts = [f"\\{part}" if part == quote[0] else part for part in parts]
-    if has_line and len(quote) == 1 and characters and piece.characters[-1:] == [("\n", "\\n")]:
-        # One piece for each line of the text, as before.
-        onward = f"\\n{quote}\n{file.indent(line)}{prefix}{quote}"
-        parts[:-1] = [onward if part == "\\n" else part for part in parts[:-1]]
-    return file.edit(piece.start, piece.end, prefix + quote + "".join(parts) + quote)
+    return prefix + quote + "".join(parts) + quote
 
 
 def _spelt(character: str, prefix: str, quote: str) -> str:

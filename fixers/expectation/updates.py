@@ -10,23 +10,14 @@ from fixers.expectation.inputs import feeding, set_up
 from fixers.expectation.observe import Mismatch
 from fixers.expectation.origins import Origins, Written
 from fixers.expectation.rewrite import Rewrite, Rewriter
+from fixers.expectation.tolerances import with_tolerance
 from fixers.expectation.values import Value, same
+from fixers.expectation.verdicts import refuse_failed_check
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.declining import Decline
 from fixers.syntax.names import last_name
 from fixers.wording import quoted
-
-# The relative and absolute tolerances that these functions have by default, or tighter ones.
-_TOLERANCES = {
-    "allclose": (1e-5, 1e-8),
-    "assert_allclose": (1e-7, 0.0),
-    "assert_almost_equal": (0.0, 1e-7),
-    "assert_array_almost_equal": (0.0, 1e-6),
-    "assert_close": (1.3e-6, 1e-7),
-    "assertAlmostEqual": (0.0, 5e-8),
-    "isclose": (1e-9, 0.0),
-}
 
 
 @dataclass(frozen=True)
@@ -65,12 +56,18 @@ class _Assertion:
             raise Decline(f"{self.subject} fails before it compares anything.")
         found, refusals = {}, []
         for side, other in (("right", "left"), ("left", "right")):
-            old, new = self._with_tolerance(self.values[side]), self.values[other]
+            old, new = (
+                with_tolerance(self.values[side], self.site.name, self.values),
+                self.values[other],
+            )
+            if self.site.name in ("assertCountEqual", "assertSequenceEqual"):
+                new = _as_shape_of(old, new)
             if same(old, new):
                 raise Decline(f"{self.subject} fails on values that look the same.")
             try:
                 rewrites = self.rewriter.rewrites(self._operand(side), old, new)
                 if rewrites:
+                    refuse_failed_check(self.site, self.site.operands[other], old, new)
                     found[side] = self._updates(rewrites, old, new, [self._operand(other)])
             except Decline as why:
                 refusals.append(why)
@@ -164,6 +161,7 @@ class _Assertion:
     def _updates(
         self, rewrites: list[Rewrite], old: Value, new: Value, actual: list[Written]
     ) -> list[Update]:
+        rewrites = [rewrite for rewrite in rewrites if rewrite.edits]
         if not rewrites:
             raise self._computed()
         inputs = feeding(self.origins, [*actual, *set_up(self.origins)])
@@ -207,21 +205,6 @@ class _Assertion:
             and any(isinstance(n, ast.expr) and ast.unparse(n) == old.code for n in nodes)
         )
 
-    def _with_tolerance(self, value: Value) -> Value:
-        if self.site.name not in _TOLERANCES:
-            return value
-        given = {k: v.scalar for k, v in self.values.items() if isinstance(v.scalar, int | float)}
-        relative, absolute = _TOLERANCES[self.site.name]
-        for key, number in given.items():
-            assert isinstance(number, int | float)
-            if key in ("rtol", "rel_tol"):
-                relative = number
-            elif key in ("atol", "abs_tol", "delta"):
-                absolute = number
-            elif key in ("places", "decimal"):
-                absolute = 0.5 * 10**-number
-        return value.within(relative, absolute)
-
     def _is_plain(self, name: str) -> bool:
         return isinstance(self.site.operands[name], ast.Constant | ast.List | ast.Dict | ast.Tuple)
 
@@ -236,3 +219,12 @@ class _Assertion:
             f"{self.subject} compares with a value that is computed, such as a reference or a "
             "property, and not written in the tests. There is no expectation to update."
         )
+
+
+def _as_shape_of(old: Value, new: Value) -> Value:
+    """For a comparison that looks only at the items."""
+    items = list(new.keys if new.shape == "dict" else new.items)
+    if isinstance(new.scalar, str):
+        items = [Value.of(character) for character in new.scalar]
+    is_plain = old.shape in ("list", "tuple", "set") and new.shape != "other"
+    return Value.list_of(items).model_copy(update={"shape": old.shape}) if is_plain else new

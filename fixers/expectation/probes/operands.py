@@ -119,7 +119,7 @@ def encode(value: Any, depth: int = 0) -> dict[str, Any]:
         return _value("any", kind, "ANY")
     if kind.__name__.startswith("Approx") and hasattr(value, "expected"):
         return _approx(value, value.expected)
-    if hasattr(value, "tolist") and hasattr(value, "shape"):
+    if hasattr(kind, "tolist") and hasattr(kind, "shape"):
         is_small = (value.numel() if hasattr(value, "numel") else value.size) <= _MOST_ITEMS
         return encode(value.tolist(), depth) if is_small else _value("other", kind, "an array")
     return _compound(value, depth) if depth < _DEEPEST else _value("other", kind, repr(value))
@@ -138,6 +138,8 @@ def _compound(value: Any, depth: int) -> dict[str, Any]:
         return _value("scalar", str, str.__repr__(value))
     if pairs is None or len(pairs) > _MOST_ITEMS:
         return {**_value("other", kind, repr(value)), "printed": str(value)}
+    # Objects may point back to their owners, so each uses up more of the depth.
+    depth += 2 * (shape == "object")
     return {
         **_value(shape, kind, repr(value) if shape == "object" else ""),
         "keys": [encode(key, depth + 1) for key, _ in pairs],
@@ -149,6 +151,8 @@ def _fields(value: Any) -> list[tuple[Any, Any]] | None:
     """The arguments that would build the value again, where its attributes tell them."""
     if type(value).__name__ == "_Call":
         return [*enumerate(value[-2]), *value[-1].items()]
+    if type(value).__module__ == "unittest.mock":
+        return None
     if isinstance(value, (dict, str, *_CONTAINERS)) and not hasattr(value, "_fields"):
         return None
     if type(value).__module__ == "datetime" and hasattr(value, "isoformat"):
