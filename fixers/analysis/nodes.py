@@ -3,6 +3,8 @@
 import ast
 from typing import TypeVar
 
+from fixers.syntax.names import dotted
+
 Node = TypeVar("Node", bound=ast.AST)
 
 
@@ -35,6 +37,23 @@ def returns_value(function: ast.AST | None) -> bool:
 def is_pure(node: ast.expr) -> bool:
     """Whether an expression may be written twice, or left out: it calls and binds nothing."""
     return not contains(node, ast.Call, ast.NamedExpr, ast.Await, ast.Yield)
+
+
+def is_inert(value: ast.expr) -> bool:
+    """Whether dropping the expression can change nothing but an error that it might raise."""
+    reading = all(
+        dotted(c.func) in ("len", "type", "str", "repr")
+        or (
+            isinstance(c.func, ast.Attribute)
+            and c.func.attr in ("size", "format", "join")
+            and (
+                isinstance(c.func.value, ast.Constant)
+                or all(isinstance(a, ast.Constant) for a in c.args)
+            )
+        )
+        for c in nodes_in(value, ast.Call)
+    )
+    return reading and not contains(value, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
 
 
 def block_of(parent: ast.AST, statement: ast.AST) -> list[ast.stmt]:

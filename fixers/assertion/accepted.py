@@ -4,8 +4,8 @@ import ast
 import copy
 
 from fixers.analysis.checks import is_in_check
+from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion.clauses import Clause
-from fixers.assertion.failed_check import FailedCheck
 from fixers.source import Source
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import (

@@ -4,9 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.assertion.clauses import Clause, ClauseGroup, clauses_of, edges, walk
+from fixers.analysis.widenings.changed_checks import changed_checks
+from fixers.analysis.widenings.compare import compare
+from fixers.analysis.widenings.origin import rejects_tests_own_input
+from fixers.assertion.clauses import Clause, edges
 from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import at_edge, single
+from fixers.proposal import Edit
 from fixers.syntax.calls import argument, positional
 from fixers.syntax.classes import statements
 from fixers.syntax.declining import Decline
@@ -15,7 +19,6 @@ from fixers.wording import listed
 
 _INCLUDING: dict[type, str] = {ast.Lt: "<=", ast.Gt: ">="}
 _EXCLUDING: dict[type, str] = {ast.LtE: "<", ast.GtE: ">"}
-_NEVER_NEGATIVE = {"abs", "count", "dim", "len", "nelement", "numel", "size"}
 _OPERATOR = re.compile(r"(?:#[^\n]*|[^<>#])*([<>]=?)")
 
 
@@ -32,16 +35,14 @@ def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
             continue
         is_less = isinstance(op, ast.Lt | ast.LtE) == clause.wanted
         small, large = (left, right) if is_less else (right, left)
-        if ast.unparse(small) == "0" and _is_never_negative(large):
+        edit, place = file.edit(*written.span(1), operators[type(op)]), context.check.place
+        if not rejects_tests_own_input(context.check, context.failure, context.source):
             raise Decline(
-                f"`{ast.unparse(large)}` is never negative: with its edge included, the bound at "
-                f"{context.check.place} would be always true."
+                f"The bound at {place} rejects a value that product code worked out, which is as "
+                "likely to be off by one as the bound is."
             )
-        if _guards_a_gap(context, clause):
-            raise Decline(
-                f"The check at {context.check.place} rejects only a gap between two bounds, which "
-                "one more value could close."
-            )
+        if _would_admit_all(context, edit):
+            raise Decline(f"With its edge included, the bound at {place} would be always true.")
         if len(guarded := _guarded_by_helper(context, (left, right))) > 1:
             raise Decline(
                 f"The bound at {context.check.place} serves {listed(guarded)} alike: with its edge "
@@ -49,7 +50,7 @@ def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
             )
         yield Option(
             clause,
-            (file.edit(*written.span(1), operators[type(op)]),),
+            (edit,),
             edge,
             frozenset({edge}),
             (left, right),
@@ -78,31 +79,11 @@ def _guarded_by_helper(context: CheckContext, sides: tuple[ast.expr, ast.expr]) 
     return sorted({last_name(value) or ast.unparse(value) for value in passed if value})
 
 
-def _guards_a_gap(context: CheckContext, clause: Clause) -> bool:
-    """Whether an alternative to the clause also compares its variable with a number."""
-    groups = (
-        part for part in walk(context.whole) if isinstance(part, ClauseGroup) and not part.needs_all
-    )
+def _would_admit_all(context: CheckContext, edit: Edit) -> bool:
+    before, edits = context.source, [edit]
+    checks = changed_checks(before, before.after(edits), [edit.path], [context.check])
     return any(
-        _bounded(other) & _bounded(clause)
-        for group in groups
-        if clause in clauses_of(group)
-        for part in group.parts
-        if clause not in clauses_of(part)
-        for other in clauses_of(part)
+        {value.part for value in one.failing}.isdisjoint(value.part for value in one.still_rejects)
+        for one in compare(checks, edits, context.lab)
+        if one.failing
     )
-
-
-def _bounded(clause: Clause) -> set[str]:
-    """What a bound compares with numbers."""
-    if clause.form != "bound" or not isinstance(clause.node, ast.Compare):
-        return set()
-    sides = [clause.node.left, *clause.node.comparators]
-    variables = {ast.unparse(side) for side in sides if not isinstance(side, ast.Constant)}
-    return variables if len(variables) == 1 else set()
-
-
-def _is_never_negative(node: ast.expr) -> bool:
-    if isinstance(node, ast.Subscript):
-        return last_name(node.value) == "shape"
-    return isinstance(node, ast.Call) and last_name(node) in _NEVER_NEGATIVE

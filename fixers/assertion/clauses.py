@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fixers.analysis.nodes import nodes_in
-from fixers.assertion.failed_check import FailedCheck
+from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.syntax.names import Definition, bindings_at, dotted, last_name
 
 Form = Literal["member", "equal", "type", "predicate", "bound", "other"]

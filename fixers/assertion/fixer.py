@@ -1,13 +1,14 @@
 """Proposes the narrowest widenings of a failed check that admit the rejected state."""
 
+import ast
 from collections.abc import Iterator
 from itertools import product
 
 from fixers.analysis.mentions import spoken
+from fixers.analysis.widenings.failed_check import FailedCheck, failed_check, inside_predicate
 from fixers.assertion import bounds, instances, members, predicates
 from fixers.assertion.clauses import Clause, Part, clauses_of, parse
 from fixers.assertion.evidence import Intent
-from fixers.assertion.failed_check import FailedCheck, failed_check, inside_predicate
 from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import observe
 from fixers.assertion.write_up import proposals
@@ -16,6 +17,7 @@ from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.declining import Decline
+from fixers.syntax.history import version
 
 _WIDENERS = {
     "member": members.widen,
@@ -39,13 +41,16 @@ class AssertionRelaxation:
     same file follows, if its own code handles the state.
 
     Evidence that the state is intended is code behind the check that handles it, a condition that
-    treats it like an accepted state, an annotation or a docstring. Without evidence, or where the
-    check is newer than the test, the pull request is a draft.
+    groups it with the accepted states, an annotation or a default. Without evidence the pull
+    request is a draft, and the state must be one that the program defines: an enum member, a named
+    constant, or a type or dtype like the accepted ones. A string, a number or `None` needs
+    evidence, and so does a state that the check's own comment or message names.
+
+    A bound is widened only for a value that the test itself passes in, and always as a draft.
 
     It never deletes a check, makes one always true, widens one for a mock or a fake, or touches an
-    assert in a test. A raw number, `None`, an unrelated type and a likely misspelling need
-    evidence. A comment that refuses the state on purpose is respected. A helper's bound that serves
-    several quantities stays.
+    assert in a test. A check that the culprit added or changed stays, and so does a helper's bound
+    that serves several quantities.
     """
 
     name = "assertion"
@@ -73,8 +78,7 @@ def _ways_past(
     if state is None:
         raise Decline(f"The values at {check.place} could not be observed.")
     reasons: list[str] = []
-    culprit = lab.culprit()
-    context = CheckContext(source, check, whole, state, culprit.commit.subject if culprit else "")
+    context = CheckContext(source, check, whole, state, failure, lab)
     ways = _ways(context, whole, reasons)
     if ways:
         return ([way for way in ways if all(i.evidence for i in way)] or ways)[:_MOST_WAYS]
@@ -117,14 +121,28 @@ def _ways(context: CheckContext, part: Part, reasons: list[str]) -> list[list[In
 def _justified(context: CheckContext, option: Option) -> Intent:
     intent = Intent(context, option)
     start = f"The check at {context.check.place} rejects `{option.new}`"
-    if intent.objection and not intent.handlers:
-        raise Decline(f'{start} on purpose: "{intent.objection}".')
+    if culprit := _culprit_that_wrote(context, option):
+        raise Decline(f"{start} since commit {culprit[:8]} wrote it so, which may be on purpose.")
     if option.needs_evidence and not (intent.handlers if option.clause.denies else intent.evidence):
         raise Decline(f"{start}. No code shows that it is intended, and {option.needs_evidence}.")
+    if option.clause.form != "bound" and not intent.handlers and intent.is_known_to_check:
+        raise Decline(f"{start}, which its own comment or message names and no code handles.")
+    # Nothing that a run shows tells such a member from a new mode.
     if not intent.evidence and spoken(option.new).lower() in _NO_STATE:
         raise Decline(f"{start}, which by its name marks a fault elsewhere.")
-    if not intent.evidence and intent.would_wrap:
-        raise Decline(f"{start}, whose values would wrap around in the subtraction behind it.")
-    if not intent.evidence and (other := intent.is_mistaken_for):
-        raise Decline(f"{start}, which has no code of its own and would be treated as `{other}`.")
     return intent
+
+
+def _culprit_that_wrote(context: CheckContext, option: Option) -> str | None:
+    """The culprit, if the tests passed before it and it changed the check or the set to widen."""
+    culprit, check = context.lab.culprit(), context.check
+    if not (culprit and culprit.parent_passed):
+        return None
+    file = context.source[option.edits[0].path]
+    edited = file.statement_at(file.line_of(option.edits[0].start))
+    for home, node in ((check.file, check.condition), (file, getattr(edited, "value", None))):
+        if node and home.path in culprit.paths:
+            before = version(context.lab, culprit.commit.parent, home.path)
+            if not before or ast.dump(node) not in map(ast.dump, before.parents):
+                return culprit.commit.id
+    return None

@@ -5,8 +5,8 @@ import builtins
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
 
+from fixers.analysis.widenings.handlers import key
 from fixers.assertion.accepted import literal_behind, other_users
 from fixers.assertion.clauses import Clause
 from fixers.assertion.option import CheckContext, Option
@@ -160,19 +160,16 @@ def _constant_for(
 
 
 def _why_suspect(subject: SubjectValue, text: str, accepted: list[Definition]) -> str | None:
-    if subject.text == "None":
-        return "`None` more often means a missing value than a new state"
-    if subject.family == "class" and subject.type in ("NoneType", "bool", "str"):
-        return f"`{text}` is unlike the accepted types"
-    if not subject.is_literal or _DOTTED.fullmatch(text):
+    if subject.is_literal and (text == "None" or not _DOTTED.fullmatch(text)):
+        return f"`{text}` is a bare value, which any slip can produce"
+    if subject.member or subject.is_literal:
         return None
-    if subject.family in ("integer", "real"):
-        return f"`{text}` would be a raw magic number"
-    known = [str(m.node.value).lower() for m in accepted if isinstance(m.node, ast.Constant)]
-    value = str(ast.literal_eval(subject.text)).lower()
-    if not value.strip() or get_close_matches(value, known, cutoff=0.8):
-        return f"`{text}` looks like a misspelling of an accepted value"
-    return None
+    # Code that is written for some types or dtypes works for others of their kind.
+    names = [key(text), *(key(found.node) for found in accepted)]
+    kind, *kinds = (re.sub(r"^b(?=float)|\d.*", "", name) for name in names)
+    is_dtype = "dtype" in subject.type.lower()
+    is_unlike = kind not in kinds if is_dtype else kind in ("NoneType", "bool", "str")
+    return f"`{text}` is unlike the accepted types" if is_unlike else None
 
 
 def _remove_from_refused(

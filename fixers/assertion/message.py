@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from fixers.analysis.mentions import mentions, spoken
-from fixers.assertion.failed_check import FailedCheck
+from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion.option import Option
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile

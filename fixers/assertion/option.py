@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from fixers.analysis.fakes import is_fake_class
 from fixers.analysis.nodes import is_pure
+from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion.accepted import members
 from fixers.assertion.clauses import Clause, Part, clauses_of
-from fixers.assertion.failed_check import FailedCheck
 from fixers.assertion.state import CheckState, SubjectValue
+from fixers.lab import Lab
+from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.declining import Decline
@@ -43,7 +45,8 @@ class CheckContext:
     check: FailedCheck
     whole: Part
     state: CheckState
-    culprit_subject: str
+    failure: Failure
+    lab: Lab
 
     def subject(self, clause: Clause) -> SubjectValue:
         """The value that a clause rejected. Raises `Decline` for one that only tests make."""

@@ -2,9 +2,9 @@
 
 import ast
 
+from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion.accepted import members, sibling_predicates
 from fixers.assertion.clauses import Clause, ClauseGroup, Part, clauses_of, edges, is_met, walk
-from fixers.assertion.failed_check import FailedCheck
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
 from fixers.problem import Failure

@@ -43,7 +43,7 @@ def _copied(
         return []
     there = check._replace(statement=twin, condition=twin.test, line=twin.lineno, caller=None)
     intents = [Intent(replace(each.context, check=there), each.option) for each in way]
-    if not all(each.handlers and not each.objection for each in intents):
+    if not all(each.handlers for each in intents):
         return []
     start, end = file.span(check.statement)
     shift = file.span(twin)[0] - start

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion import message
 from fixers.assertion.evidence import Intent
-from fixers.assertion.failed_check import FailedCheck
 from fixers.assertion.twins import with_twins
 from fixers.lab import Lab
 from fixers.problem import Failure
@@ -68,11 +68,9 @@ def _doubts(way: list[Intent]) -> Iterator[str]:
     for intent in way:
         new = intent.option.new
         yield from intent.option.doubts
-        if not intent.evidence:
+        if not intent.evidence and intent.option.clause.form != "bound":
             yield f"Only the failing test shows that `{new}` is meant to pass {intent.check.place}."
-        if intent.objection:
-            yield f'The code handles `{new}`, but its text says otherwise: "{intent.objection}".'
-        elif intent.option.clause.denies:
+        if intent.option.clause.denies:
             yield f"The check refused `{new}` by name, which may have been deliberate."
 
 

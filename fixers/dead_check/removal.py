@@ -4,12 +4,11 @@ import ast
 import textwrap
 
 from fixers.analysis.checks import Guard
-from fixers.analysis.dead_checks.variables import is_number
-from fixers.analysis.nodes import block_of, contains, is_pure, nodes_in
+from fixers.analysis.nodes import block_of, is_inert, is_pure, nodes_in
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import Source, SourceFile
 from fixers.syntax.imports import is_exported, remove_import
-from fixers.syntax.names import Function, bindings_at, dotted
+from fixers.syntax.names import Function, bindings_at
 
 _COMMENT_WIDTH = 79
 
@@ -87,20 +86,6 @@ def _keeping(
     return [file.replace_lines(node.lineno, node.end_lineno or 0, "".join(lines))]
 
 
-def _is_inert(value: ast.expr) -> bool:
-    """Whether dropping the expression can change nothing but an error that it might raise."""
-    reading = all(
-        dotted(c.func) in ("len", "type", "str", "repr")
-        or (
-            isinstance(c.func, ast.Attribute)
-            and c.func.attr in ("size", "format", "join")
-            and (isinstance(c.func.value, ast.Constant) or all(map(is_number, c.args)))
-        )
-        for c in nodes_in(value, ast.Call)
-    )
-    return reading and not contains(value, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr)
-
-
 def _unused_bindings(source: Source, check: Guard, gone: set[ast.AST]) -> list[Edit]:
     """Remove the variables and imports that only the code in `gone` read."""
     file, edits = check.file, []
@@ -146,7 +131,7 @@ def _unbind(
     if (
         not file.stands_alone(bound)
         or bound not in siblings[:-1]
-        or not _is_inert(bound.value)
+        or not is_inert(bound.value)
         or len(getattr(bound, "targets", [0])) > 1
     ):
         return None

@@ -31,6 +31,7 @@ _MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED, Kind.EXPECTATION})
 _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "copied-definition": frozenset(),
     "dead-code": frozenset(),
+    "disabled-check": frozenset(),
     "fixed-condition": frozenset(),
     "function-not-run": frozenset(),
     "limit": frozenset(),
@@ -47,6 +48,8 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "fake": frozenset({Kind.DRIFT}),
     "dropped-argument": frozenset({Kind.REVERT}),
     "removed-check": frozenset({Kind.REVERT}),
+    "widened-bound": RULE_BASED | {Kind.REVERT},
+    "widened-check": _COPYING,
     "special-case": _COPYING,
     "unparsed": _COPYING,
     "test-constant": _COPYING | RULE_BASED,

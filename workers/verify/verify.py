@@ -31,6 +31,7 @@ from workers.verify.checks import (
     skips,
     tidy,
     unresolved,
+    widening,
 )
 from workers.verify.context import RunCheck, RunContext, StaticCheck, StaticContext, Support
 from workers.verify.diff import Diff
@@ -44,7 +45,16 @@ from workers.verify.evidence import (
     verdict_of,
 )
 from workers.verify.goal import find_goal
-from workers.verify.support import follows, last_good, new_tests, set_up, unchanged
+from workers.verify.support import (
+    dead_check,
+    follows,
+    last_good,
+    new_tests,
+    set_up,
+    tree_mask,
+    unchanged,
+)
+from workers.verify.support import widening as narrow_widening
 
 STATIC_CHECKS: tuple[StaticCheck, ...] = (
     tidy.syntax,
@@ -57,6 +67,7 @@ STATIC_CHECKS: tuple[StaticCheck, ...] = (
     constants.check,
     fakes.check,
     messages.check,
+    widening.silenced,
     unresolved.check,
     duplicates.check,
     overrides.check,
@@ -90,15 +101,19 @@ RUN_CHECKS: tuple[RunCheck, ...] = (
     related.check,
     exercised.check,
     hidden_failure.check,
+    widening.check,
     cured.check,
     replay.check,
 )
 SUPPORTS: tuple[Support, ...] = (
+    dead_check.support,
+    narrow_widening.support,
     unchanged.support,
     new_tests.support,
     follows.support,
     set_up.support,
     last_good.support,
+    tree_mask.support,
 )
 _SHOWN_IN_ORDER = ("cured", "unbroken", "replayed", "policy", "exercised", "tidy")
 

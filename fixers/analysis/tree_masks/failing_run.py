@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fixers.analysis.runs import RunsTests
 from fixers.analysis.tree_masks.places import (
     FunctionPlace,
     names_trees_and_masks,
@@ -12,7 +13,6 @@ from fixers.analysis.tree_masks.places import (
 from fixers.analysis.tree_masks.replay import MaskReplay, ReplayTarget, replay
 from fixers.analysis.tree_masks.survey import SeenMask, survey
 from fixers.analysis.tree_masks.trees import SHAPES
-from fixers.lab import Lab
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source
@@ -21,7 +21,7 @@ from fixers.source import Source
 class FailingRun(NamedTuple):
     failure: Failure
     source: Source
-    lab: Lab
+    lab: RunsTests
     places: list[FunctionPlace]
     masks: list[SeenMask]
 
@@ -88,7 +88,7 @@ def _is_enough(replayed: MaskReplay, misfit: SeenMask) -> bool:
     return not replayed.wrong and not (unbounded and "65 nodes" in replayed.refused)
 
 
-def failing_run(failure: Failure, source: Source, lab: Lab) -> FailingRun | None:
+def failing_run(failure: Failure, source: Source, lab: RunsTests) -> FailingRun | None:
     """Runs the failing tests once with probes. None if no tree's mask is involved."""
     if not (places := places_to_watch(failure, source)):
         return None

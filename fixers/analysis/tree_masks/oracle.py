@@ -1,12 +1,13 @@
 """Proves of anyone's patch that it makes a mask fit its tree."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from fixers.analysis.runs import RunsTests
 from fixers.analysis.tree_masks.failing_run import FailingRun, failing_run
 from fixers.analysis.tree_masks.places import FunctionPlace
 from fixers.analysis.tree_masks.replay import ReplayTarget, builder_subject, setter_subject
 from fixers.analysis.tree_masks.survey import SeenMask
-from fixers.lab import Lab
 from fixers.problem import Failure
 from fixers.source import Source
 from fixers.syntax.calls import parameters
@@ -15,13 +16,21 @@ from fixers.syntax.classes import is_property
 _MOST_MISFITS = 4
 
 
-def masks_match_oracle(before: Source, after: Source, failure: Failure, lab: Lab) -> str | None:
-    """A sentence, if a mask that did not fit its tree in the failing run fits in `after`.
+class MaskProof(NamedTuple):
+    sentence: str
+    place: FunctionPlace
+    """The function that was called with generated trees."""
+    masks: frozenset[str]
+    """The expressions there that were compared with the oracle."""
+    was_stale: bool
+
+
+def prove_mask(before: Source, after: Source, failure: Failure, lab: RunsTests) -> MaskProof | None:
+    """Set if a mask that did not fit its tree in the failing run fits in `after`.
 
     `lab` runs `before`, and `failure` comes from a traced run. Only changes to the product's
-    Python files are applied, so a patch cannot pass by giving the test another tree. A mask with
-    wrong cells must also be right on generated trees. A stale one must be where the patched
-    function takes a tree. Whether the tests pass is for the caller to check.
+    Python files are applied, so a patch cannot pass by giving the test another tree. The mask must
+    also be right on generated trees. Whether the tests pass is for the caller to check.
     """
     paths = _product_files(before)
     if paths != _product_files(after) or not (run := failing_run(failure, before, lab)):
@@ -30,13 +39,12 @@ def masks_match_oracle(before: Source, after: Source, failure: Failure, lab: Lab
     edits = [edit for path in changed for edit in before[path].edits_to(after[path].text)]
     for misfit, target in list(_misfits(run, after))[:_MOST_MISFITS] if edits else ():
         replayed = run.recheck(edits, misfit, target)
-        if not replayed or replayed.wrong:
-            continue
-        fits = f"The mask in `{misfit.place.name}` now equals the ancestor closure of"
-        if replayed.right:
-            return f"{fits} the test's tree and of generated trees: {', '.join(replayed.right)}."
-        if misfit.earlier and replayed.seen_right and target.subject is None:
-            return f"{fits} the current tree, where it fitted an earlier one."
+        if replayed and replayed.right and not replayed.wrong:
+            sentence = (
+                f"The mask in `{misfit.place.name}` now equals the ancestor closure of the test's "
+                f"tree and of generated trees: {', '.join(replayed.right)}."
+            )
+            return MaskProof(sentence, target.place, replayed.masks, bool(misfit.earlier))
     return None
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from fixers.analysis.nodes import nodes_in, variable_names
+from fixers.analysis.runs import RunsTests
 from fixers.analysis.tree_masks.masks import best_fit, views_of
 from fixers.analysis.tree_masks.places import FunctionPlace
 from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.analysis.tree_masks.trees import Array, DraftTree, generated
 from fixers.frozen import Frozen
-from fixers.lab import Lab
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.calls import parameters
@@ -39,6 +39,8 @@ class MaskReplay(NamedTuple):
     """The function raised, as it does for a tree that its buffers cannot hold."""
     seen_right: bool = False
     """Whether the failing tests, under the patch, showed the mask with the right cells."""
+    masks: frozenset[str] = frozenset()
+    """The expressions that were compared."""
 
 
 class _ReplayedCall(Frozen):
@@ -61,7 +63,7 @@ def setter_subject(function: Function, tree: str) -> str | None:
 
 
 def replay(
-    lab: Lab,
+    lab: RunsTests,
     source: Source,
     edits: Sequence[Edit],
     target: ReplayTarget,
@@ -69,7 +71,7 @@ def replay(
     names: set[str],
 ) -> MaskReplay:
     """The trees are written as `tree` is. `names` are the masks to compare."""
-    result = MaskReplay([], [], [])
+    result = MaskReplay([], [], [], masks=frozenset(names))
     if target.subject is None:
         return result
     trees = generated(len(tree))

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from fixers.analysis.runs import RunsTests
 from fixers.analysis.tree_masks.masks import Fit, MaskView, best_fit, views_of
 from fixers.analysis.tree_masks.places import FunctionPlace, has_tree_or_mask_words
 from fixers.analysis.tree_masks.trees import Array, DraftTree, from_closure, trees_in
 from fixers.frozen import Frozen
-from fixers.lab import Lab
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.names import Function, bindings
@@ -73,7 +73,7 @@ class SeenMask(NamedTuple):
 
 
 def survey(
-    lab: Lab,
+    lab: RunsTests,
     source: Source,
     places: list[FunctionPlace],
     edits: Sequence[Edit] = (),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fixers.analysis.tree_masks import masks_match_oracle
+from fixers.analysis.tree_masks import prove_mask
 from fixers.source import Source
 from tests.fixers.quick_lab import TEST, QuickLab
 
@@ -56,7 +56,7 @@ def proof(code, test, changes):
     files = {"draft.py": code, TEST: test}
     lab, after = QuickLab([files]), Source.of(files | changes)
     assert QuickLab([files | changes]).trial().passed
-    return masks_match_oracle(lab.source, after, lab.trial().failures[0], lab)
+    return prove_mask(lab.source, after, lab.trial().failures[0], lab)
 
 
 @pytest.mark.parametrize(
@@ -68,14 +68,14 @@ def proof(code, test, changes):
     ids=["a builder with a new helper above it", "a refresh"],
 )
 def test_a_right_patch_is_proved_on_generated_trees(code, test, patched):
-    assert "65 nodes" in proof(code, test, {"draft.py": patched})
+    assert "65 nodes" in proof(code, test, {"draft.py": patched}).sentence
 
 
-def test_a_dropped_cache_is_proved_on_the_tests_tree_alone():
+def test_the_tests_tree_alone_proves_nothing():
     test = CHANGES.replace("draft.set_tree([-1, 0, 1, 1])", "draft.mask; draft.move(2, 1)")
     test = test.replace("[-1, 0, 0, 0]", "[-1, 0, 0, 1]")
     patched = f"{CACHED}        del self.mask\n"
-    assert "fitted an earlier one" in proof(CACHED, test, {"draft.py": patched})
+    assert proof(CACHED, test, {"draft.py": patched}) is None
 
 
 @pytest.mark.parametrize(

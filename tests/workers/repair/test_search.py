@@ -141,7 +141,7 @@ def test_the_narrower_widening_wins_and_a_guess_has_no_veto(shop, monkeypatch):
     assert guess.problems == []
 
 
-def test_a_revert_beats_a_widening_when_the_culprit_changed_the_value(tmp_path, monkeypatch):
+def test_an_undo_vetoes_a_widening_when_the_culprit_changed_the_value(tmp_path, monkeypatch):
     files = {
         "shop.py": "def pay(mode):\n    assert mode in ('cash',)\n    return True\n",
         "till.py": "MODE = 'cash'\n",
@@ -153,7 +153,8 @@ def test_a_revert_beats_a_widening_when_the_culprit_changed_the_value(tmp_path, 
     revert = Scripted([[swap("till.py", "csah", "cash")]], Kind.REVERT, "revert")
     report = repair_with(monkeypatch, repo, widen, revert, tests=("test_shop.py",))
 
-    assert report.patch.files == ["till.py"]
+    assert report.patch is None
+    assert [choice.patch.files for choice in report.choices] == [["till.py"]]
     assert "symptom" in reasons(report)
 
 

@@ -15,6 +15,7 @@ from workers.ruff import Ruff
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
+from workers.trials.lab import BaseLab
 from workers.trials.related import Related
 
 
@@ -37,20 +38,7 @@ class TrialLab:
         probes: Sequence[Probe] = (),
         seed: int = 0,
     ) -> Findings:
-        changes = self._changes(edits)
-        if self.goal and not tests:
-            run = self.harness.run(
-                self.harness.attempt(self.goal, changes, probes=probes, seeds=(seed,))
-            )
-            return self._of_goal(run)
-        if not tests:
-            return Findings()
-        lifted = [*changes, *self.harness.waivers.lifted]
-        limit = self.harness.budget.total / 4
-        run = self.harness.run(
-            self.harness.trial(lifted, tests=tests, probes=probes, timeout=limit, seeds=(seed,))
-        )
-        return Findings(results=run.results, observations=run.observations)
+        return BaseLab(self.harness, self.goal).run(self._changes(edits), tests, probes, seed)
 
     def trials(self, rivals: Sequence[Sequence[Edit]]) -> list[Findings]:
         if self.goal is None:

@@ -10,9 +10,10 @@ from workers.failures.machine import missing_module
 from workers.repair.explain.culprit_lines import explained
 from workers.repair.report import Intent
 from workers.repair.search.answers import Answers
+from workers.repair.search.caller_first import unless_a_symptom
 from workers.repair.search.loading import load_fixers
 from workers.repair.search.proof import ProvedPatch
-from workers.repair.search.rivals import may_treat_a_symptom, survivors
+from workers.repair.search.rivals import survivors
 from workers.repair.search.walk import Search
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
@@ -34,11 +35,7 @@ def best_patch(
     if goal and missing_module(goal.failure):
         return search.only(find({Kind.DRIFT}, goal))
     culprit = search.culprit
-    winner = search.only(find({Kind.PATTERN, Kind.DRIFT}, goal))
-    is_suspect = winner and may_treat_a_symptom(winner.candidate, culprit, search.harness)
-    if winner and is_suspect and (revert := search.only(find({Kind.REVERT}, goal))):
-        search.reject(winner, "It treats a symptom: the culprit changed the value, not the check.")
-        return revert
+    winner = unless_a_symptom(search.only(find({Kind.PATTERN, Kind.DRIFT}, goal)), fixers, search)
     if goal and culprit:
         # To bring tests up to date is to follow the change, which the person may have ruled out.
         is_test = search.harness.source.is_test

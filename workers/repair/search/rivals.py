@@ -3,12 +3,9 @@
 import ast
 from collections.abc import Sequence
 
-from fixers.lab import Culprit
 from fixers.proposal import Kind
-from workers.history.log import line_history
 from workers.repair.candidate import Candidate
 from workers.repair.search.proof import ProvedPatch
-from workers.trials.harness import Harness
 
 
 def outranks(one: Candidate, other: Candidate) -> bool:
@@ -35,20 +32,6 @@ def is_settled(found: Sequence[ProvedPatch]) -> bool:
     if any(Kind.MODEL in passed.candidate.kinds for passed in found):
         return True
     return len(survivors(found)) > 1 and not any(_admitted(passed.candidate) for passed in found)
-
-
-def may_treat_a_symptom(candidate: Candidate, culprit: Culprit | None, harness: Harness) -> bool:
-    """Whether a check is widened although the culprit changed something else: the value."""
-    checks = [step.widening for step in candidate.steps if step.widening]
-    if not (culprit and checks):
-        return False
-    return not any(
-        commit.id == culprit.commit.id
-        for check in checks
-        for commit in line_history(
-            harness.repository, harness.base, check.path, check.first_line, check.last_line
-        )
-    )
 
 
 def _left_red(passed: ProvedPatch) -> int:

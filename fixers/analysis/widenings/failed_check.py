@@ -1,7 +1,6 @@
 """Finds the check that raised, following helpers up to the condition that a caller wrote."""
 
 import ast
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from fixers.analysis.checks import check_before
@@ -178,12 +177,3 @@ def inside_predicate(
             inner = FailedCheck(found.file, statement, value, wanted, value.lineno, check.messages)
             return _without_not(inner)
     return None
-
-
-def conditions_around(file: SourceFile, node: ast.AST) -> Iterator[ast.AST]:
-    """The branching nodes in whose test, pattern or key `node` stands."""
-    for outer in file.ancestors(node):
-        is_test = getattr(outer, "test", None) is node or getattr(outer, "pattern", None) is node
-        if is_test or (isinstance(outer, ast.Dict) and node in outer.keys):
-            yield outer
-        node = outer
