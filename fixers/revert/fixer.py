@@ -1,33 +1,36 @@
-"""Searches for the fewest parts of the culprit that must be undone for the test to pass."""
+"""Offers the smallest change that cures the test and keeps the most of the culprit."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
-from fixers.lab import Culprit, Lab
+from fixers.lab import Commit, Lab
 from fixers.problem import Failure, Problem
-from fixers.proposal import Kind, Proposal
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Kind, Proposal
+from fixers.revert import texts
+from fixers.revert.cleanups import cleanups
 from fixers.revert.hazards import hazard
 from fixers.revert.parts import CulpritParts, PartSet
+from fixers.revert.search import PartSearch
 from fixers.source import Source
-from fixers.syntax.names import body_lines
-from fixers.syntax.words import title
-from fixers.wording import abridged
-
-_MOST_TRIALS_A_ROUND = 24
 
 
 class Revert:
-    """Undoes the fewest parts of the culprit commit that fix the test, and keeps the rest.
+    """Brings back what the culprit commit lost, and keeps as much as it can of what it added.
 
-    A part is finer than a git hunk: a statement, a line, a keyword argument or a dict entry. It is
-    found in today's code even if it has since moved, been indented, had a variable renamed, or had
-    another part of its line changed. Parts that belong together go together: both ends of a moved
-    statement, and the import or helper that restored code needs.
+    It first finds the lines that the failing test needs undone, in code, data files or templates.
+    They are found today even if they have since moved, been indented, had a variable renamed, or
+    been edited again. Then it looks inside them for less:
 
-    The pull request is always a draft, since the commit's author may have meant the change.
+    - One detail: an operator, a value, an argument, a default, a condition or a format spec.
+    - Old and new side by side: both terms, conditions, entries, arguments, branches or statements.
+    - Old around new: a dropped call, method, slice, `not`, `await` or `if`, applied again.
 
-    It does not undo a change to tests, delete the check that fails, let through what the commit
-    says that it refuses, undo half of a change of unit, or bend product code to suit a test's fake.
+    The patch that loses the least comes first. If the gate rejects it, the next is tried, down to
+    whole lines and then the whole commit. Parts that belong together go together: both ends of a
+    moved statement, and the import or helper that restored code needs.
+
+    It does not judge whether the change was meant: the search decides whether its patch is the fix
+    or a choice. It does not undo a change to tests, delete the check that fails, or bend product
+    code to suit a test's fake.
     """
 
     name = "revert"
@@ -39,17 +42,17 @@ class Revert:
             return
         undo = CulpritParts(culprit, source, lab)
         search, reasons = PartSearch(undo, problem, lab), []
-        offered = 0
+        offered: set[PartSet] = set()
         for choices in search.rounds():
             is_fallback = bool(offered)
-            for choice in choices:
-                reason = hazard(problem, source, undo.edits(choice), undo.comments)
-                if reason := reason or undo.half_unit_change(choice):
+            for choice in (choice for choice in choices if choice not in offered):
+                if reason := hazard(problem, source, undo.edits(choice)):
                     reasons.append(reason)
-                else:
-                    offered += 1
-                    yield self._proposal(culprit, undo, choice, is_fallback)
-            if len(lab.rejections()) < offered:
+                    continue
+                offered.add(choice)
+                needed = next((one for one in search.needed if one <= choice), choice)
+                yield self._proposal(culprit.commit, undo, choice, needed, is_fallback)
+            if len(lab.rejections()) < len(offered):
                 return
         if not offered and (undo.code or undo.lost):
             lost = f"; later commits rewrote {undo.lost} of its parts" if undo.lost else ""
@@ -57,86 +60,24 @@ class Revert:
             lab.decline(f"Undoing part of commit {culprit.commit.id[:8]} {why}.")
 
     def _proposal(
-        self, culprit: Culprit, undo: CulpritParts, choice: PartSet, is_fallback: bool
+        self, commit: Commit, undo: CulpritParts, choice: PartSet, needed: PartSet, fallback: bool
     ) -> Proposal:
-        commit, edits = culprit.commit, undo.edits(choice)
-        places = ", ".join(dict.fromkeys(map(undo.place, sorted(choice))))
-        file = undo.source[edits[0].path]
-        function = file.function_at(file.line_of(edits[0].start))
-        where, short = function.name if function else file.path, commit.id[:8]
-        kept = len(undo.code) + undo.lost - len(choice)
-        doubts = [f"This undoes a change that the author of commit {short} may have meant."]
-        if same := undo.same_changes_kept(choice):
-            doubts.append(
-                f"The commit made the same change at {abridged(same, 5)}. No failing test needs "
-                "that undone, so it stays: it may be the same fault."
-            )
         return Proposal(
             fixer=self.name,
-            title=title(f"Undo the change that {short} made to `{where}`", f"Undo part of {short}"),
-            root_cause=f'Commit {short} ("{commit.subject}") broke {places}.',
-            fix="Undo that part of the commit, and keep the rest."
-            if kept
-            else "Undo the commit's change to product code.",
-            edits=(*undo.with_roles(choice), *undo.cleanups(choice)),
-            doubts=tuple(doubts),
-            notes=(f"Parts undone: {len(choice)} of the {len(choice) + kept} outside tests.",),
-            fallback=is_fallback,
+            title=texts.title_of(undo, choice, commit),
+            root_cause=texts.root_cause(undo, needed, commit),
+            fix=texts.fix(undo, choice),
+            edits=(*_with_roles(undo, choice, needed), *cleanups(undo, choice)),
+            doubts=texts.doubts(undo, choice),
+            fallback=fallback,
         )
 
 
-class PartSearch:
-    """Tries single parts, then pairs, then narrows the whole commit down."""
-
-    def __init__(self, undo: CulpritParts, failure: Failure, lab: Lab) -> None:
-        self._undo, self._failure, self._lab = undo, failure, lab
-        self._passes: dict[PartSet, bool] = {}
-
-    def rounds(self) -> Iterator[list[PartSet]]:
-        """Groups of choices that make the test pass. Those of one group are equally small."""
-        parts = sorted(self._undo.code, key=self._distance)
-        near = [part for part in parts if self._distance(part) < 2] or parts
-        found = self._passing([frozenset({part}) for part in near[:_MOST_TRIALS_A_ROUND]])
-        yield from _by_size(found)
-        rest = [part for part in near if frozenset({part}) not in found]
-        if len(rest) * (len(rest) - 1) <= 2 * _MOST_TRIALS_A_ROUND:
-            pairs = self._passing(list(map(frozenset, combinations(rest, 2))))
-            yield from _by_size([pair for pair in pairs if not any(one <= pair for one in found)])
-            found += pairs
-        wholes = [] if found else self._passing([frozenset(near), frozenset(parts)])
-        if wholes:
-            yield [self._narrowed(wholes[0])]
-
-    def _distance(self, part: int) -> int:
-        """0 for a part whose statement the failing test ran, 1 for its function, else 2."""
-        edit = self._undo.parts[part][1]
-        file = self._undo.source[edit.path]
-        ran = set(self._failure.executed.get(edit.path, ()))
-        first, last = file.line_of(edit.start), file.line_of(max(edit.start, edit.end - 1))
-        function = file.function_at(first) or file.function_at(max(first - 1, 1))
-        if function and ran.isdisjoint(body_lines(function)):
-            return 2
-        return int(ran.isdisjoint(range(first, last + 1)))
-
-    def _passing(self, choices: list[PartSet]) -> list[PartSet]:
-        whole = list(dict.fromkeys(filter(None, map(self._undo.completed, choices))))
-        untried = [choice for choice in whole if choice not in self._passes]
-        findings = self._lab.trials(list(map(self._undo.edits, untried))) if untried else []
-        self._passes |= {choice: one.passed for choice, one in zip(untried, findings, strict=True)}
-        return [choice for choice in whole if self._passes[choice]]
-
-    def _narrowed(self, choice: PartSet) -> PartSet:
-        """Leave out ever smaller runs of parts while the test still passes."""
-        size = len(choice) // 2
-        while size:
-            parts = sorted(choice)
-            runs = (parts[at : at + size] for at in range(0, len(parts), size))
-            smaller = [c for c in self._passing([choice - set(run) for run in runs]) if c < choice]
-            choice = min(smaller, key=len, default=choice)
-            size = min(size, len(choice) - 1) if smaller else size // 2
-        return choice
-
-
-def _by_size(choices: list[PartSet]) -> Iterator[list[PartSet]]:
-    for size in sorted(set(map(len, choices))):
-        yield [choice for choice in choices if len(choice) == size]
+def _with_roles(undo: CulpritParts, choice: PartSet, needed: PartSet) -> list[Edit]:
+    """Only one end of a move is required, or the gate might drop the other as needless."""
+    ends = needed & {*undo.other_ends}
+    required = needed - ends or {max(ends, key=lambda n: len(undo.parts[n][1].text))}
+    return [
+        edit.model_copy(update={"role": REQUIRED if n in required else OPTIONAL})
+        for n, edit in zip(sorted(choice), undo.edits(choice), strict=True)
+    ]

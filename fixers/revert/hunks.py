@@ -1,10 +1,10 @@
-"""Splits a commit's change to one file into the smallest parts that make sense alone."""
+"""Splits a commit's change to one file into lines and statements that make sense alone."""
 
 import ast
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import pairwise, product, zip_longest
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from fixers.source import SourceFile
@@ -12,8 +12,6 @@ from fixers.syntax.names import Function
 
 _ALIKE = 0.5
 _MOST_PAIRS = 2500
-# Keyword arguments and the entries of a dict do not depend on their neighbours.
-_ENTRY = re.compile(r"""(?=, *(?:\w+ ?=(?!=)|["'][^"']*["'] *:))|(?=[)}]:?\n)""")
 
 
 class Hunk(NamedTuple):
@@ -64,7 +62,7 @@ def _split(before: SourceFile, old: range, after: SourceFile, new: range) -> Ite
     elif pair := likeliest_pair(before.lines, old, after.lines, new):
         i, j = pair
         yield from _split(before, range(old.start, i), after, range(new.start, j))
-        yield from _entries(before.lines[i], after, j)
+        yield Hunk(after, after.offset(j + 1), after.offset(j + 2), before.lines[i])
         yield from _split(before, range(i + 1, old.stop), after, range(j + 1, new.stop))
     else:
         # New lines with less indentation, such as the next function, are a plain addition.
@@ -120,18 +118,3 @@ def _statements(file: SourceFile, lines: range) -> Iterator[range]:
         ends = []
     cuts = [lines.start, *ends[:-1], lines.stop]
     return (range(start, stop) for start, stop in pairwise(cuts) if start < stop)
-
-
-def _entries(old: str, after: SourceFile, line: int) -> Iterator[Hunk]:
-    """The change to one line; entry by entry, if it changes several."""
-    ours, theirs = _ENTRY.split(old), _ENTRY.split(after.lines[line])
-    start = after.offset(line + 1)
-    if ours[-1] != theirs[-1] and not (ours[-1][:1] == theirs[-1][:1] == ","):
-        ours, theirs = [old], [after.lines[line]]
-    for tag, i, i_end, j, j_end in SequenceMatcher(None, ours, theirs).get_opcodes():
-        if tag == "equal":
-            continue
-        at = start + len("".join(theirs[:j]))
-        for was, now in zip_longest(ours[i:i_end], theirs[j:j_end], fillvalue=""):
-            yield Hunk(after, at, at + len(now), was)
-            at += len(now)

@@ -3,50 +3,74 @@
 import ast
 import builtins
 import re
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from fixers.lab import Culprit, Lab
-from fixers.proposal import OPTIONAL, REQUIRED, Edit
+from fixers.proposal import Edit
+from fixers.revert.details.detail import TOKEN, Detail
 from fixers.revert.hunks import Hunk, hunks
 from fixers.revert.rebase import undo_edits
 from fixers.source import Source, SourceFile
-from fixers.syntax.history import version
-from fixers.syntax.imports import is_used, remove_import
-from fixers.syntax.names import Function, bindings, bindings_at
+from fixers.syntax.history import scope_at, scope_path, version
+from fixers.syntax.names import Function, bindings_at
 from fixers.syntax.words import names_in
 
 PartSet = frozenset[int]
 """Some of the parts, by position."""
-_DOCUMENTS = (".md", ".rst")
-_FACTOR = re.compile(r"[*/] *(60|3600|1024|10{2,}(?:_000)*|1(?:_000)+|1e-?\d+)\b")
+_DOCUMENT = re.compile(r"(?!.*templates?/).*\.(md|rst)")
+_DEFINITION = re.compile(r"\s*(?:(?:import|from|def|async def|class) |@|\w+(?::.*)? = )")
 
 
 class CulpritParts:
+    """At first the parts are lines and statements. The search adds details of some of them."""
+
     def __init__(self, culprit: Culprit, source: Source, lab: Lab) -> None:
         self.source = source
-        product = (path for path in culprit.paths if not source.is_test(path))
-        found = [hunk for path in product for hunk in _hunks_in(path, culprit, lab)]
+        self._before: dict[str, SourceFile] = {}
+        found = []
+        for path in (p for p in culprit.paths if not (source.is_test(p) or _DOCUMENT.fullmatch(p))):
+            before, after = (
+                version(lab, at, path) for at in (culprit.commit.parent, culprit.commit.id)
+            )
+            if before and after:
+                self._before[path] = before
+                found += hunks(before, after)
         rebased = list(zip(found, undo_edits(found, source), strict=True))
         self.parts = [(hunk, edit) for hunk, edit in rebased if edit]
         self.code = [n for n, (hunk, _) in enumerate(self.parts) if not hunk.is_comment]
-        """The parts that change more than comments."""
+        """The lines and statements that change more than comments."""
+        self.details: dict[int, Detail] = {}
         self.lost = sum(edit is None and not hunk.is_comment for hunk, edit in rebased)
         """How many parts later commits have rewritten."""
-        comments = (text for hunk in found for text in re.findall(r"# *(.*)", hunk.new))
-        self.comments = [culprit.commit.subject, *comments]
+        self._completed: dict[PartSet, PartSet | None] = {}
+
+    def add(self, path: str, detail: Detail) -> int:
+        """Make a detail of today's file a part, and give its position."""
+        file = self.source[path]
+        part = Hunk(file, *detail[:3]), file.edit(*detail[:3])
+        known = next((n for n in self.details if self.parts[n][1] == part[1]), None)
+        if known is not None:
+            return known
+        self.details[len(self.parts)] = detail
+        self.parts.append(part)
+        return len(self.parts) - 1
 
     def edits(self, choice: Iterable[int]) -> list[Edit]:
         return [self.parts[n][1] for n in sorted(choice)]
 
-    def with_roles(self, choice: PartSet) -> list[Edit]:
-        """Only one end of a move is required, or the gate might drop the other as needless."""
-        ends = {n for n in choice if any(self._is_move(n, m) for m in choice - {n})}
-        required = choice - ends or {max(ends, key=lambda n: len(self.parts[n][1].text))}
-        return [
-            edit.model_copy(update={"role": REQUIRED if n in required else OPTIONAL})
-            for n, edit in zip(sorted(choice), self.edits(choice), strict=True)
-        ]
+    def result(self, choice: PartSet) -> frozenset[tuple[str, bytes]]:
+        """The changed files, which two choices may have in common."""
+        return frozenset(self.source.patched(self.edits(choice)).items())
+
+    def are_apart(self, choice: PartSet) -> bool:
+        """Whether no two of the parts overlap, and no two details start at one place."""
+        spans = sorted((edit.path, edit.start, edit.end) for edit in self.edits(choice))
+        starts = {(self.parts[n][1].path, self.details[n].start) for n in choice & {*self.details}}
+        is_clear = all(one[0] != other[0] or one[2] <= other[1] for one, other in pairwise(spans))
+        return is_clear and len(starts) == len(choice & {*self.details})
 
     def files(self, choice: PartSet) -> list[SourceFile] | None:
         """The changed Python files; None if the parts do not fit together."""
@@ -59,131 +83,91 @@ class CulpritParts:
         return files if all(file.tree for file in files) else None
 
     def completed(self, choice: PartSet) -> PartSet | None:
-        """Add the other end of a move, and what defines missing names; None if that fails."""
-        choice |= {n for n in self.code for m in choice if self._is_move(n, m)}
+        """Add the other end of a move, the other lines of a statement, and what defines missing
+        names; None if that fails."""
+        if choice not in self._completed:
+            whole = choice.union(*(self.other_ends.get(n, ()) for n in choice))
+            whole = whole if self.files(whole) is not None else self._with_neighbours(whole)
+            self._completed[choice] = self._with_definitions(whole)
+        return self._completed[choice]
+
+    def _with_neighbours(self, choice: PartSet) -> PartSet:
+        runs: list[set[int]] = []
+        last = None
+        for n in (n for n in range(len(self.parts)) if n not in self.details):
+            edit = self.parts[n][1]
+            if last != (edit.path, edit.start):
+                runs.append(set())
+            runs[-1].add(n)
+            last = edit.path, edit.end
+        return choice.union(*(run for run in runs if run & choice))
+
+    def _with_definitions(self, choice: PartSet) -> PartSet | None:
         while (files := self.files(choice)) is not None:
             missing = {name for f in files for name in _unbound(f) - _unbound(self.source[f.path])}
             if not missing:
                 return choice
             paths = {file.path for file in files}
-            needed = {
+            # A detail is better served by a detail, which keeps the rest of its line.
+            pool = [*self.details] if choice & {*self.details} else []
+            pool.sort(key=lambda n: len(self.parts[n][0].new))
+            needed = [
                 n
-                for n in set(self.code) - choice
-                if self.parts[n][1].path in paths
-                and missing & (names_in(self.parts[n][0].old) ^ names_in(self.parts[n][0].new))
-            }
-            if not needed:
+                for n in (*pool, *self.code)
+                if n not in choice and self.parts[n][1].path in paths
+                if missing & (names_in(self.parts[n][0].old) ^ names_in(self.parts[n][0].new))
+            ]
+            first = next((n for n in needed if self._binds(choice | {n}, missing)), None)
+            more = {*needed} - {*pool} if first is None else {first}
+            if not more:
                 return None
-            first = next((n for n in sorted(needed) if self._binds(choice | {n}, missing)), None)
-            choice |= needed if first is None else {first}
+            choice |= more
         return None
 
     def _binds(self, choice: PartSet, names: set[str]) -> bool:
         files = self.files(choice)
         return files is not None and bool(names - {n for file in files for n in _unbound(file)})
 
-    def _is_move(self, one: int, other: int) -> bool:
-        """Whether two parts are the two ends of a moved statement."""
-        ours, theirs = self.parts[one][0], self.parts[other][0]
-        texts = ((ours.old, theirs.new), (ours.new, theirs.old))
-        is_same = any(names_in(a) and a.split() == b.split() for a, b in texts)
-        return is_same and ours.function is theirs.function
+    @cached_property
+    def other_ends(self) -> dict[int, set[int]]:
+        """For each end of a statement that moved within its function, the other end."""
+        by_old_text, found = defaultdict(list), defaultdict(set)
+        for n in self.code:
+            by_old_text[*self.parts[n][0].old.split()].append(n)
+        for n in (n for n in self.code if names_in(self.parts[n][0].new)):
+            for m in by_old_text[*self.parts[n][0].new.split()]:
+                if m != n and self.parts[n][0].function is self.parts[m][0].function:
+                    found[n].add(m)
+                    found[m].add(n)
+        return dict(found)
 
-    def same_changes_kept(self, choice: PartSet) -> list[str]:
-        """Other places where the culprit made the same change, which `choice` does not undo."""
-        undone = {_outline(self.parts[n][0]) for n in choice}
-        return [self.place(n) for n in self._kept(choice) if _outline(self.parts[n][0]) in undone]
+    def only_defines(self, part: int) -> bool:
+        """Whether the culprit added an import or a definition there, outside any function."""
+        hunk = self.parts[part][0]
+        is_outermost = not hunk.new.lstrip("\n")[:1].isspace()
+        return not hunk.old and is_outermost and bool(_DEFINITION.match(hunk.new))
 
-    def half_unit_change(self, choice: PartSet) -> str | None:
-        """What is wrong with undoing a change of unit in one place only, to follow "would"."""
-        undone = {factor for n in choice for factor in _new_factors(self.parts[n][0])}
-        for n in self._kept(choice):
-            if shared := undone & _new_factors(self.parts[n][0]):
-                return f"take the factor {min(shared)} away here, and leave it at {self.place(n)}"
-        return None
-
-    def _kept(self, choice: PartSet) -> list[int]:
-        return [n for n in self.code if n not in choice]
+    def old_tokens(self, part: int) -> set[str]:
+        """The tokens that the part's function had before the culprit."""
+        hunk = self.parts[part][0]
+        before, function = self._before.get(hunk.after.path), hunk.function
+        old = before and function and scope_at(before, scope_path(hunk.after, function))
+        return (
+            set(TOKEN.findall(before.code(old))) if before and isinstance(old, Function) else set()
+        )
 
     def place(self, part: int) -> str:
         edit = self.parts[part][1]
         return f"`{edit.path}:{self.source[edit.path].line_of(edit.start)}`"
 
-    def cleanups(self, choice: PartSet) -> list[Edit]:
-        """Undo the comment above an undone line, and drop what only the undone code used."""
-        starts = {(self.parts[n][0].after.path, self.parts[n][0].start) for n in choice}
-        extra = {
-            n
-            for n, (hunk, _) in enumerate(self.parts)
-            if hunk.is_comment and (hunk.after.path, hunk.end) in starts
-        }
-        for n in sorted(set(self.code) - choice, reverse=True):
-            if self._only_sets_unused(n, choice | extra):
-                extra.add(n)
-        edits = self.edits(extra)
-        for file in self.files(choice | extra) or ():
-            edits += _orphaned_imports(self.source[file.path], file)
-        tidied = [edit.model_copy(update={"role": OPTIONAL}) for edit in edits]
-        try:
-            self.source.patched([*self.edits(choice), *tidied])
-        except ValueError:
-            return []
-        return tidied
 
-    def _only_sets_unused(self, part: int, choice: PartSet) -> bool:
-        """Whether the culprit added a local variable there that nothing reads after `choice`."""
-        hunk, edit = self.parts[part]
-        today = self.source[edit.path]
-        line = today.line_of(max(edit.end - 1, 0))
-        function = today.function_at(line)
-        match today.statement_at(line):
-            case ast.Assign([ast.Name(name)]) if function and not hunk.old:
-                return _reads_in(today, function.name, name) and any(
-                    file.path == today.path and not _reads_in(file, function.name, name)
-                    for file in self.files(choice) or ()
-                )
-        return False
-
-
-def _outline(hunk: Hunk) -> tuple[str, ...]:
-    """The change without the variable that its line sets."""
-    return tuple(re.sub(r"^\w+ = ", "", text.strip()) for text in (hunk.old, hunk.new))
-
-
-def _new_factors(hunk: Hunk) -> set[str]:
-    return set(_FACTOR.findall(hunk.new)) - set(_FACTOR.findall(hunk.old))
-
-
-def _hunks_in(path: str, culprit: Culprit, lab: Lab) -> list[Hunk]:
-    if path.endswith(_DOCUMENTS):
-        return []
-    before, after = version(lab, culprit.commit.parent, path), version(lab, culprit.commit.id, path)
-    return hunks(before, after) if before and after else []
-
-
-def _orphaned_imports(today: SourceFile, undone: SourceFile) -> list[Edit]:
-    if not (today.tree and undone.tree):
-        return []
-    return [
-        remove_import(today, alias)
-        for name, (alias, *_) in bindings(today.tree).items()
-        if isinstance(alias, ast.alias) and name in bindings(undone.tree)
-        if is_used(today, name) and not is_used(undone, name)
-    ]
-
-
-def _reads_in(file: SourceFile, function: str, name: str) -> bool:
-    scopes = (node for node in file.parents if isinstance(node, Function) and node.name == function)
-    return any(node.id == name for scope in scopes for node in _reads(scope))
-
-
-def _reads(scope: ast.AST) -> list[ast.Name]:
+def reads(scope: ast.AST) -> list[ast.Name]:
     return [n for n in ast.walk(scope) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
 
 
 @lru_cache(maxsize=32)
 def _unbound(file: SourceFile) -> frozenset[str]:
-    reads = _reads(file.tree) if file.tree else []
+    found = reads(file.tree) if file.tree else []
     return frozenset(
-        n.id for n in reads if not bindings_at(file, n, n.id) and not hasattr(builtins, n.id)
+        n.id for n in found if not bindings_at(file, n, n.id) and not hasattr(builtins, n.id)
     )

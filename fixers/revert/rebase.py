@@ -1,11 +1,12 @@
 """Rebases the revert of a hunk onto today's files, whose lines may have moved or changed."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cache, cached_property
 
 from fixers.proposal import Edit
+from fixers.revert.details.detail import common_start
 from fixers.revert.hunks import Hunk, likeliest_pair
 from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_at, scope_path
@@ -71,14 +72,14 @@ class Alignment:
             return None
         whole = self._replace(hunk, first) if is_whole else None
         is_one_line = "\n" not in hunk.old.rstrip("\n") + hunk.new.rstrip("\n")
-        if not whole and is_one_line and (hunk.old or not is_whole):
+        if not whole and is_one_line and hunk.old:
             return self._within(hunk, first)
         return whole
 
     def _reindented(self, text: str, line: int) -> str:
         """`text`, with the change of indentation that `line` has had since."""
         was, now = self.then.indent(line + 1), self.now.indent(self.lines[line] + 1)
-        shared = _common_start(was, now)
+        shared = common_start(was, now)
         return re.sub(rf"(?m)^{was[shared:]}(?=.*\S)", now[shared:], self.renamed(text))
 
     def _restore(self, hunk: Hunk, below: int) -> Edit | None:
@@ -102,18 +103,17 @@ class Alignment:
 
     def _within(self, hunk: Hunk, line: int) -> Edit | None:
         """Undo a change inside a line, keeping later changes to the rest of that line."""
-        offset, text = self.then.offset(line + 1), self.then.lines[line]
-        undone = text[: hunk.start - offset] + hunk.old + text[hunk.end - offset :]
-        base, wanted = (_TOKEN.findall(self.renamed(one)) for one in (text, undone))
-        head = _common_start(base, wanted)
-        tail = _common_start(base[head:][::-1], wanted[head:][::-1])
+        base, wanted = (_TOKEN.findall(self.renamed(text)) for text in (hunk.new, hunk.old))
         today = _TOKEN.findall(self.now.lines[self.lines[line]])
-        for i, j, size in SequenceMatcher(None, base, today, False).get_matching_blocks():
-            if size and i <= head and len(base) - tail <= i + size:
-                start = self.now.offset(self.lines[line] + 1) + len("".join(today[: j + head - i]))
-                end = start + len("".join(base[head : len(base) - tail]))
-                return self.now.edit(start, end, "".join(wanted[head : len(wanted) - tail]))
-        return None
+        intact = SequenceMatcher(None, base, today, False).get_matching_blocks()
+        merged = list(today)
+        changes = SequenceMatcher(None, base, wanted, False).get_opcodes()
+        for _, start, end, first, last in (one for one in reversed(changes) if one[0] != "equal"):
+            shifts = (j - i for i, j, size in intact if size and i <= start and end <= i + size)
+            if (shift := next(shifts, None)) is not None:
+                merged[start + shift : end + shift] = wanted[first:last]
+        at = self.lines[line] + 1
+        return self.now.replace_lines(at, at, "".join(merged)) if merged != today else None
 
 
 def undo_edits(hunks: Iterable[Hunk], source: Source) -> Iterator[Edit | None]:
@@ -148,8 +148,3 @@ def _defining(files: Iterable[SourceFile], path: list[str]) -> list[tuple[Source
 
 def _lines_of(function: Function) -> range:
     return range(function.lineno - 1, function.end_lineno or 0)
-
-
-def _common_start(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((n for n, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))

@@ -1,0 +1,1 @@
+"""Finds changes smaller than a line, by comparing today's file with the same file undone."""
