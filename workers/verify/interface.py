@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from fixers.analysis.references.targets import Targets
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
-from fixers.syntax.classes import Class, classes_in, decorators
+from fixers.syntax.classes import Class, decorators
 from fixers.syntax.history import declared, scope_at, scope_path
 from fixers.syntax.names import Function, first_line
 from workers.verify.diff import Diff, FileDiff
@@ -43,9 +43,11 @@ class Interface:
         """The functions and classes that take other arguments than before."""
         names = set()
         for file in self.diff.parsed:
+            # Where lines are only deleted, the function may span none that is new.
+            edited = {*touched(file, file.old), *touched(file, file.new)}
             for name, new in file.new_functions.items():
                 old = file.old_functions.get(name)
-                if old is None or _outline(old) != _outline(new):
+                if {old, new} & edited and (old is None or _outline(old) != _outline(new)):
                     names |= {new.name} if old else set()
                     if new.name == "__init__" or "abstractmethod" in decorators(new):
                         names |= self._family(file, file.new.parents[new])
@@ -87,10 +89,17 @@ def interface_of(diff: Diff) -> Interface:
 
 @lru_cache(maxsize=64)
 def scopes(file: FileDiff) -> list[tuple[ast.AST, ast.AST | None]]:
-    """The old file's module and classes, each with what it is now."""
-    classes = {tuple(scope_path(file.old, cls.node)): cls.node for cls in classes_in(file.old)}
-    found = {(): file.old.tree, **classes}
-    return [(old, scope_at(file.new, list(path))) for path, old in found.items() if old]
+    """The old file's module and changed classes, each with what it is now."""
+    paths = {
+        tuple(scope_path(side, node))
+        for side in (file.old, file.new)
+        for node in touched(file, side)
+        if isinstance(node, ast.ClassDef)
+    }
+    pairs = (
+        [scope_at(s, list(path)) for s in (file.old, file.new)] for path in [(), *sorted(paths)]
+    )
+    return [(old, new) for old, new in pairs if old]
 
 
 @lru_cache(maxsize=64)

@@ -118,7 +118,7 @@ class Targets:
             if is_open or _MAKES_GLOBALS.search(owner.file.text) or self._has_file(owner, name):
                 return False
         elif cls := owner.as_class:
-            if not self.is_plain(cls) or any(map(self._gives(name), self._line(owner))):
+            if any(map(self._gives(name), self._line(owner))) or not self.is_plain(cls):
                 return False
             heirs = self.subclasses(cls) if owner.through in ("self", "super") else []
             mixed = {one for heir in heirs for one in self.ancestry(heir)} - {cls}

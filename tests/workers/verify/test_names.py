@@ -129,3 +129,9 @@ def test_a_copy_of_another_modules_function_is_a_doubt():
     findings = read({"lib.py": LIB, "app.py": ""}, {"app.py": LIB})
 
     assert kinds(findings) == {("copied-definition", "doubt")}
+
+
+def test_each_module_has_its_own_special_functions():
+    listing = "def __dir__():\n    return []\n"
+
+    assert not read({"lib.py": listing, "app.py": ""}, {"app.py": listing})

@@ -57,7 +57,8 @@ def _shadowing(file: SourceFile) -> Iterator[tuple[str, Defined]]:
 def _copies(context: StaticContext, file: FileDiff) -> Iterator[Finding]:
     had = bindings(file.old.tree)
     added = [n for n in _top_level(file.new) if not isinstance(had.get(n.name, [0])[0], Defined)]
-    for node in added:
+    # A module's `__dir__` or `__getattr__` cannot be shared.
+    for node in (node for node in added if not node.name.startswith("__")):
         for other in context.diff.after.mentioning(f"def {node.name}(", f"class {node.name}"):
             twin = next((one for one in _top_level(other) if one.name == node.name), None)
             if not twin or other.path in context.diff.paths or other.is_test:

@@ -3,21 +3,20 @@
 import ast
 from collections.abc import Iterator
 
-from fixers.syntax.classes import Class, classes_in, is_super, reached, self_uses
-from fixers.syntax.history import scope_at, scope_path
+from fixers.syntax.classes import Class, is_super, reached, self_uses
 from fixers.syntax.names import Function
 from workers.verify.context import StaticContext, finding_at
 from workers.verify.diff import FileDiff
 from workers.verify.evidence import Finding, Severity
-from workers.verify.interface import Interface, interface_of, is_illustration
+from workers.verify.interface import Interface, interface_of, is_illustration, scopes
 
 
 def check(context: StaticContext) -> Iterator[Finding]:
     interface = interface_of(context.diff)
     for file in context.diff.parsed:
-        for cls in classes_in(file.new):
-            old = scope_at(file.old, scope_path(file.new, cls.node))
-            if isinstance(old, ast.ClassDef):
+        for old, new in scopes(file):
+            if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
+                cls = Class(file.new, new)
                 yield from _recursing(interface, file, Class(file.old, old), cls)
                 yield from _orphaned(interface, Class(file.old, old), cls)
 
@@ -41,8 +40,8 @@ def _recursing(interface: Interface, file: FileDiff, old: Class, cls: Class) -> 
 
 
 def _orphaned(interface: Interface, old: Class, base: Class) -> Iterator[Finding]:
-    called = {use.attr for use in self_uses(old.node)}
-    for name in sorted(called & old.members.keys() - base.members.keys()):
+    gone = old.members.keys() - base.members.keys()
+    for name in sorted(gone and gone & {use.attr for use in self_uses(old.node)}):
         if name.startswith("__") or not old.method(name) or _is_used(interface, name):
             continue
         if any(name in older.members for older in interface.after.ancestry(base)):

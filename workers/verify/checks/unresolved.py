@@ -45,7 +45,7 @@ def check(context: StaticContext) -> Iterator[Finding]:
 
 def _broken(interface: Interface, file: SourceFile, diff: FileDiff | None) -> Iterator[Use]:
     altered = interface.removed | interface.resigned
-    aliases = (node for node in file.parents if isinstance(node, ast.alias))
+    aliases = (node for node in file.parents if isinstance(node, ast.alias)) if altered else ()
     names = altered | {alias.asname for alias in aliases if alias.name in altered and alias.asname}
     nodes = [node for node in file.parents if name_used(node) in names] if names else []
     nodes += _newly_spelt(diff) if diff else []
@@ -141,6 +141,7 @@ def _undefined(file: FileDiff) -> Iterator[Use]:
         names = _unbound_globals(new) - _unbound_globals(file.old)
         for node in sorted(unbound, key=lambda node: node.lineno):
             if node.id in names and not node.id.startswith("__"):
+                # gettext and Windows add these to the builtins.
                 was_bound = node.id in lost or node.id not in ("_", "WindowsError")
                 is_certain = was_bound and not _MAKES_GLOBALS.search(new.text)
                 yield node, f"`{node.id}` is not defined.", is_certain
