@@ -63,6 +63,8 @@ def test_the_tests_that_a_patch_cures_and_breaks_are_found(red_shop):
         (LABEL,),
     )
     assert evidence.culprit.commit.id == git(red_shop, "rev-parse", "HEAD")
+    assert ("not-run", "doubt") not in kinds(evidence.findings)
+    assert not any(LABEL in note for check in evidence.checks for note in check.notes)
 
 
 def test_a_new_test_is_run_on_the_base(shop):

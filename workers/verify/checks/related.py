@@ -51,14 +51,14 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
     ):
         if tests:
             yield Finding(check=name, level="doubt", text=f"{text} {listing(tests)}.")
-    if not _passed(after).keys() - set(context.goal.failing if context.goal else ()):
+    if not lost.broken and not _passed(after).keys() - set(context.goal.failing if context.goal else ()):
         text = "No other test passes, so none shows that the patch breaks nothing."
         yield Finding(check="not-run", level="doubt", text=text)
     yield Check(
         name="unbroken",
         summary=_summary(suite.name, before, after, lost),
         runs=(RunRecord.of(before, patched=False), RunRecord.of(after, patched=True)),
-        notes=_notes(uncovered(context.suite_runs), after),
+        notes=_notes(uncovered(context.suite_runs), before, after),
     )
 
 
@@ -189,7 +189,7 @@ def _summary(suite: str, before: Run, after: Run, lost: Losses) -> str:
     return f"{summary}."
 
 
-def _notes(new: list[Failure], after: Run) -> tuple[str, ...]:
+def _notes(new: list[Failure], before: Run, after: Run) -> tuple[str, ...]:
     tests = [failure.test for failure in new]
     notes = []
     if new:
@@ -197,6 +197,6 @@ def _notes(new: list[Failure], after: Run) -> tuple[str, ...]:
             f"These did not pass before, and now get as far as another failure, such as "
             f"{quoted(new[0].headline)}: {listing(tests, 10)}."
         )
-    if old := [failure.test for failure in after.failures if failure.test not in tests]:
-        notes.append(f"Failing with the patch, and not cured by it: {listing(old, 3)}.")
+    if old := [failure.test for failure in after.failures if recurrence(failure, before)]:
+        notes.append(f"Failing with and without the patch: {listing(old, 3)}.")
     return tuple(notes)
