@@ -51,7 +51,9 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
     ):
         if tests:
             yield Finding(check=name, level="doubt", text=f"{text} {listing(tests)}.")
-    if not lost.broken and not _passed(after).keys() - set(context.goal.failing if context.goal else ()):
+    if not lost.broken and not _passed(after).keys() - set(
+        context.goal.failing if context.goal else ()
+    ):
         text = "No other test passes, so none shows that the patch breaks nothing."
         yield Finding(check="not-run", level="doubt", text=text)
     yield Check(
