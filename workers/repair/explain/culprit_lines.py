@@ -10,7 +10,7 @@ from fixers.source import Source
 from fixers.syntax.names import body_lines
 from fixers.syntax.values import probe_code
 from workers.git import Change
-from workers.history.culprit import on_commit
+from workers.history.culprit import on_last_good
 from workers.runner.trial import Run
 from workers.snapshot import source_at
 from workers.trials.budget import OutOfTime
@@ -79,7 +79,7 @@ def _first_difference(
     )
     if not functions:
         return None
-    trials = [harness.attempt(goal, probes=now), on_commit(parent, goal, harness, probes=then)]
+    trials = [harness.attempt(goal, probes=now), on_last_good(parent, goal, harness, probes=then)]
     # A second run shows which results differ by themselves.
     trials.append(harness.attempt(goal, probes=now, take=1))
     new, old, again = (

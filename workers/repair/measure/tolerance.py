@@ -57,7 +57,7 @@ def spread(goal: Goal, culprit: Culprit | None, harness: Harness) -> Exhibit | N
         harness.attempt(goal, seeds=seeds, probes=probes_in(harness.base)), limit, goal, harness
     )
     samples = {"now": now}
-    if now and culprit and culprit.commit.parent:
+    if now and culprit and culprit.commit.parent and culprit.parent_passed:
         commits = {"before the culprit": culprit.commit.parent, "at the culprit": culprit.commit.id}
         samples = {
             when: _sample(
