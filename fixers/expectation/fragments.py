@@ -7,17 +7,21 @@ from fixers.expectation.strings import words
 
 _LITERAL = r"(?:\\[^\w]|[^\\^$*+?{}\[\]|()])(?![*+?{])"
 _TOKEN = re.compile(rf"((?:{_LITERAL})+)|\\.|\[(?:\\.|[^\]])*\]|\{{[\d,]*\}}|\(\?\w*[:)]|.", re.S)
-_LONGEST_TEXT = 20_000
+_MOST_PAIRS = 200_000
 
 
 def counterpart(
     part: str, text: str, *, at_start: bool = False, at_end: bool = False
 ) -> str | None:
     """The stretch of `text` that stands where `part` stood, with no fewer words at its edges."""
-    old, new = words(part), words(text[:_LONGEST_TEXT])
+    old, new = words(part), words(text)
+    if len(old) * len(new) > _MOST_PAIRS:
+        return None
     size = 2 * len(old) + 4
-    starts = [0] if at_start else [max(0, len(new) - size)] if at_end else range(len(new))
-    found = [_aligned(old, new, start, size) for start in starts if new[start:][:1] != [" "]]
+    starts = [at for at, word in enumerate(new) if not word.isspace()]
+    if at_start or at_end:
+        starts = [0 if at_start else max(0, len(new) - size)]
+    found = [_aligned(old, new, start, size) for start in starts]
     best = max(score for score, _, _ in found) if found else (0, 0)
     spans = {(first, last) for score, first, last in found if score == best}
     stretches = {"".join(new[0 if at_start else a : None if at_end else b]) for a, b in spans}

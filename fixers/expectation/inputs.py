@@ -42,7 +42,7 @@ def set_up(origins: Origins) -> Iterator[Written]:
             if isinstance(node, ast.stmt) and (node.end_lineno or 0) < frame.line:
                 yield from (Written(file, part) for part in _effects(node))
                 if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
-                    # A call may change a list, a dict or a set that it is given.
+                    # A call may change a container or an object that it is given.
                     given = feeding(origins, [Written(file, node.value)])
                     yield from (one for one in given if _is_shared(one, node))
             elif isinstance(node, ast.With) and node.lineno <= frame.line:
@@ -51,7 +51,7 @@ def set_up(origins: Origins) -> Iterator[Written]:
 
 
 def _is_shared(one: Written, statement: ast.stmt) -> bool:
-    is_mutable = isinstance(one.node, ast.List | ast.Dict | ast.Set)
+    is_mutable = isinstance(one.node, ast.List | ast.Dict | ast.Set | ast.Call)
     return is_mutable and statement not in one.file.ancestors(one.node)
 
 
