@@ -8,6 +8,7 @@ from workers.verify.evidence import Check, Example, Finding
 from workers.verify.replay.comparison import Compared
 from workers.verify.replay.doubts import doubtful
 from workers.verify.replay.runs import replay_of
+from workers.verify.replay.targets import product_changes
 
 _MOST_EXAMPLES, _MOST_NOTES = 3, 6
 _TEXTS = {
@@ -21,6 +22,9 @@ _TEXTS = {
 def check(context: RunContext) -> Iterator[Finding | Check | Example]:
     replay = replay_of(context)
     if not replay.targets:
+        if any(not change.is_empty for _, change in product_changes(context)):
+            why = "it changes no older function, nor a name that one reads"
+            yield Check(name="replayed", summary=f"No call was compared: {why}.")
         return
     calls = sorted(replay.calls, key=_plainest_first)
     doubts: dict[str, tuple[Compared, Example]] = {}

@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
 from types import CellType, FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ TRACED: list[str] = []
 CONTROL = False
 SECONDS = 0.0
 
-_MOST_READ, _MOST_REPLAYED, _MOST_VARIED, _MOST_VARIED_IN_ALL = 300, 24, 3, 12
+_MOST_READ, _MOST_REPLAYED, _MOST_VARIED, _MOST_VARIED_IN_ALL = 300, 24, 3, 9
 _MOST_SEEN, _CONTROL_LATER = 4, 61.0
 
 
@@ -158,22 +159,25 @@ class Replayer:
         if self._may("vary", test, _MOST_VARIED) and self._may("vary", "*", _MOST_VARIED_IN_ALL):
             varied = variations(values, LITERALS, self._seen)
         outcomes = run_apart([partial(call.replay, one, 0) for one in (None, *varied)])
-        controls: list[Any] = [None] * len(outcomes)
-        if CONTROL:
-            # Later and in another order: what differs then is noise, or left by another call.
-            jobs = [partial(call.replay, one, _CONTROL_LATER) for one in (None, *varied[::-1])]
-            first, *others = run_apart(jobs)
-            controls = [first, *others[::-1]]
+        controls = _controls(call, varied, outcomes[0]) if CONTROL else []
         for steps, value in values.items():
             if spelt(value) and len(self._seen.setdefault(steps, [])) < _MOST_SEEN:
                 with suppress(Exception):
                     self._seen[steps].append(copy.deepcopy(value))
         replays = [
             {"change": one and _change(one), "outcome": outcome, "control": control}
-            for one, outcome, control in zip((None, *varied), outcomes, controls)
+            for one, outcome, control in zip_longest((None, *varied), outcomes, controls)
         ]
         used = {".".join(steps): labels(value) for steps, value in values.items()}
         return {"inputs": call.inputs, "used": used, "replays": replays}
+
+
+def _controls(call: Call, varied: list[Variation], outcome: dict[str, Any]) -> list[Any]:
+    """The call once more, a while later. Its variations too, if it is not repeatable."""
+    (first,) = run_apart([partial(call.replay, None, _CONTROL_LATER)])
+    if first == outcome:
+        return [first]
+    return run_apart([partial(call.replay, one, _CONTROL_LATER) for one in (None, *varied)])
 
 
 def _change(variation: Variation) -> dict[str, str]:

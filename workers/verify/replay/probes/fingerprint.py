@@ -144,11 +144,11 @@ def _short(text: str) -> str:
 
 
 def _array(value: Any) -> Any:
-    of = f"{value.dtype}{tuple(value.shape)}"
+    of = f"{value.dtype} of shape {tuple(value.shape)}"
     tolerance = _TOLERANCES.get(str(value.dtype).rpartition(".")[2])
     flat = value.detach().reshape(-1) if hasattr(value, "detach") else value.reshape(-1)
     if tolerance is None:
-        return _short(f"{of}{flat.tolist()}")
+        return _short(f"{flat.tolist()} as {of}")
     numbers = flat[:: len(flat) // _MOST_NUMBERS + 1].tolist()
     if len(numbers) < len(flat):
         # The sample would miss a change of a few items, which these sums do not.
