@@ -3,7 +3,7 @@
 import ast
 
 from fixers.proposal import OPTIONAL, Edit
-from fixers.revert.parts import CulpritParts, PartSet, reads
+from fixers.revert.parts import CulpritParts, PartSet
 from fixers.source import SourceFile
 from fixers.syntax.imports import is_used, remove_import
 from fixers.syntax.names import Function, bindings
@@ -59,4 +59,5 @@ def _orphaned_imports(today: SourceFile, undone: SourceFile) -> list[Edit]:
 
 def _reads_in(file: SourceFile, function: str, name: str) -> bool:
     scopes = (node for node in file.parents if isinstance(node, Function) and node.name == function)
-    return any(node.id == name for scope in scopes for node in reads(scope))
+    names = (node for scope in scopes for node in ast.walk(scope) if isinstance(node, ast.Name))
+    return any(node.id == name and isinstance(node.ctx, ast.Load) for node in names)

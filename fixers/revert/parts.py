@@ -1,12 +1,13 @@
 """The parts of a culprit that can be undone today, and what each needs along with it."""
 
-import ast
 import builtins
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from symtable import symtable
 
 from fixers.lab import Culprit, Lab
 from fixers.proposal import Edit
@@ -15,7 +16,7 @@ from fixers.revert.hunks import Hunk, hunks
 from fixers.revert.rebase import undo_edits
 from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_at, scope_path, version
-from fixers.syntax.names import Function, bindings_at
+from fixers.syntax.names import Function
 from fixers.syntax.words import names_in
 
 PartSet = frozenset[int]
@@ -87,11 +88,12 @@ class CulpritParts:
         names; None if that fails."""
         if choice not in self._completed:
             whole = choice.union(*(self.other_ends.get(n, ()) for n in choice))
-            whole = whole if self.files(whole) is not None else self._with_neighbours(whole)
+            whole = whole if self.files(whole) is not None else self.with_neighbours(whole)
             self._completed[choice] = self._with_definitions(whole)
         return self._completed[choice]
 
-    def _with_neighbours(self, choice: PartSet) -> PartSet:
+    def with_neighbours(self, choice: PartSet) -> PartSet:
+        """Add the parts that follow on from these without a gap."""
         runs: list[set[int]] = []
         last = None
         for n in (n for n in range(len(self.parts)) if n not in self.details):
@@ -161,13 +163,16 @@ class CulpritParts:
         return f"`{edit.path}:{self.source[edit.path].line_of(edit.start)}`"
 
 
-def reads(scope: ast.AST) -> list[ast.Name]:
-    return [n for n in ast.walk(scope) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
-
-
 @lru_cache(maxsize=32)
 def _unbound(file: SourceFile) -> frozenset[str]:
-    found = reads(file.tree) if file.tree else []
-    return frozenset(
-        n.id for n in found if not bindings_at(file, n, n.id) and not hasattr(builtins, n.id)
-    )
+    """The global names that a file reads and never defines."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            scopes = [symtable(file.text, file.path, "exec")]
+    except SyntaxError:
+        return frozenset()
+    for scope in scopes:
+        scopes += scope.get_children()
+    names = [name for scope in scopes for name in scope.get_symbols() if name.is_global()]
+    bound = {name.get_name() for name in names if name.is_assigned() or name.is_imported()}
+    return frozenset({name.get_name() for name in names} - bound - vars(builtins).keys())

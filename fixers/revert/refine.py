@@ -37,7 +37,9 @@ class Refiner:
     def finer(self, choices: list[PartSet]) -> list[PartSet]:
         """The details of these choices that make the test pass: alone, in pairs, or together."""
         undo, trials = self._undo, self._trials
-        pool = dict.fromkeys(n for choice in choices for n in self._details_of(choice))
+        # What a line lost may belong in a line that the culprit added beside it.
+        views = dict.fromkeys([*choices, *map(undo.with_neighbours, choices)])
+        pool = dict.fromkeys(n for view in views for n in self._details_of(view))
         alone = [frozenset({n}) for n in pool if not undo.details[n].is_support]
         singles = sorted(alone, key=self._cost)[:_MOST_DETAILS]
         found = trials.passing(singles)

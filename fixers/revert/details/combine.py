@@ -38,14 +38,22 @@ def wrapped(old: Piece, new: Piece, old_core: Piece, new_core: Piece) -> Iterato
 
 
 def rewrapped_anywhere(old: list[Piece], new: list[Piece]) -> Iterator[Detail]:
-    """In code that was rewritten, do again to a variable what no longer is done to it."""
-    todays = [part for whole in new for part in (whole, *operands(whole))]
+    """In code that was rewritten, do again to an operand all that no longer is done to it."""
+    todays = [part for whole in new for part in operands(whole)]
     words = {word for whole in new for word in words_of(whole.nodes[0])}
+    texts, done = {part.text for part in todays}, set[Piece]()
     for wrapper in (part for whole in old for part in operands(whole)):
-        kept = words_of(wrapper.nodes[0]) & words
-        core = next((one for one in variables(wrapper) if words_of(one.nodes[0]) == kept), None)
-        if kept and core and not any(is_same_thing(*wrapper.nodes, *one.nodes) for one in todays):
-            uses = (one for whole in new for one in variables(whole) if one.text == core.text)
+        (node,) = wrapper.nodes
+        kept = words_of(node) & words
+        if not kept or isinstance(wrapper.file.parents[node], ast.Expr):
+            continue
+        shared = (one for one in operands(wrapper) if one.text in texts)
+        core = next((one for one in shared if words_of(one.nodes[0]) == kept), None)
+        if core is None or core in done:
+            continue
+        done.add(core)
+        if not any(is_same_thing(node, one.nodes[0]) for one in todays):
+            uses = (one for one in todays if one.text == core.text)
             yield from (_rewrapped(wrapper, core, use, use) for use in uses)
 
 

@@ -8,7 +8,7 @@ from fixers.revert.details.children import piece_of
 from fixers.revert.details.detail import Piece
 from fixers.revert.details.likeness import is_same_thing, values_of, words_of
 
-_MOST_VARIABLES = 3
+_MOST_OPERANDS = 4
 # Two of a kind correspond part by part: one inside the other makes no sense.
 _FLAT = (
     (ast.List, ast.Tuple, ast.Set, ast.Dict),
@@ -29,9 +29,10 @@ def cores(old: Piece, new: Piece) -> list[tuple[Piece, Piece]]:
         *_core_pair(old, new, lambda node: words_of(node) | _operators(node) | values_of(node)),
     ]
     if words_of(was).isdisjoint(words_of(now)):
-        # With no name in common, the new one may stand for any of the old one's variables.
-        named = [part for part in variables(old) if words_of(part.nodes[0]) and words_of(now)]
-        found = [(part, new) for part in named[:_MOST_VARIABLES]]
+        # With no name in common, the new one may stand for any of the old one's operands.
+        direct = [part for part in operands(old) if old.file.parents[part.nodes[0]] is was]
+        named = [part for part in (*variables(old), *direct) if words_of(part.nodes[0])]
+        found = [(part, new) for part in named[:_MOST_OPERANDS] if words_of(now)]
     if any(isinstance(was, kind) and isinstance(now, kind) for kind in _FLAT):
         found = [pair for pair in found if {type(one.nodes[0]) for one in pair} == {type(was)}]
     return [pair for pair in dict.fromkeys(found) if pair != (old, new)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fixers.source import SourceFile
 from fixers.wording import quoted
 
-TOKEN = re.compile(r"\d+\.\d+|\w+|[-+*/%<>=!&|^~]+|\S")
+TOKEN = re.compile(r"""\d+\.\d+|\w+|[-+*/%<>=!&|^~]+|['"]{2}|\S""")
 
 
 class Piece(NamedTuple):

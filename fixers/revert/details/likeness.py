@@ -73,9 +73,12 @@ def _head_and_body(statement: ast.AST) -> list[str]:
 
 
 def _outline(node: ast.AST) -> list[object]:
+    """A tree without its operators, and with only the kind of each literal."""
     operators = (ast.operator, ast.cmpop, ast.boolop)
     return [
-        (type(n), getattr(n, "id", None), getattr(n, "attr", None), getattr(n, "name", None))
+        isinstance(n.value, str | bytes)
+        if isinstance(n, ast.Constant)
+        else (type(n), *(getattr(n, field, None) for field in ("id", "attr", "name", "arg")))
         for n in ast.walk(node)
         if not isinstance(n, operators)
     ]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fixers.revert.details.children import children
 from fixers.revert.details.detail import Detail, Piece, described
 from fixers.revert.details.likeness import each_adds
+from fixers.revert.details.sequences import matches
 
 
 def in_old_block(old: Piece, new: Piece) -> Iterator[Detail]:
@@ -14,9 +15,11 @@ def in_old_block(old: Piece, new: Piece) -> Iterator[Detail]:
     body = children(old.file, was).get("body")
     if not body or type(was) is type(now) or hasattr(was, "name"):
         return
-    blocks = children(new.file, new.file.parents[now]).values()
-    following = next(block[block.index(new) :] for block in blocks if new in block)
-    run = new._replace(end=following[: len(body)][-1].end)
+    block = _block_of(new)
+    first = next((j for i, j in matches(body, block) if i == 0 and j is not None), None)
+    if first is None or not first <= block.index(new) < first + len(body):
+        first = block.index(new)
+    run = block[first]._replace(end=block[first : first + len(body)][-1].end)
     hole = body[0]._replace(end=body[-1].end)
     text = run.text.replace(f"\n{_indent(run)}", f"\n{_indent(hole)}")
     says = described(old.file.text[old.start : hole.start], "")
@@ -32,6 +35,11 @@ def both_branches(old: Piece, new: Piece) -> Iterator[Detail]:
         branch = old.file.text[old.start : old.file.span(was.body[-1])[1]]
         text = f"{branch}\n{_indent(new)}{'' if new.text.startswith('elif') else 'el'}"
         yield Detail(new.start, new.start, text, described(branch, ""))
+
+
+def _block_of(statement: Piece) -> list[Piece]:
+    blocks = children(statement.file, statement.file.parents[statement.nodes[0]]).values()
+    return next(block for block in blocks if statement in block)
 
 
 def _body(block: Piece) -> list[str]:

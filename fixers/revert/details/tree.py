@@ -104,7 +104,8 @@ class Comparison:
             is_parameter = detail.start == detail.end and detail.text.strip(", \n") in parameters
             yield detail._replace(is_support=True) if is_parameter else detail
         gone, written = _only_in(old, new), _only_in(new, old)
-        if separator == "\n" and len(gone) > len(written) and not isinstance(parent, _SCOPES):
+        was, now = ([type(item.nodes[0]) for item in items] for items in (gone, written))
+        if separator == "\n" and was != now and not isinstance(parent, _SCOPES):
             yield from rewrapped_anywhere(gone, written)
 
     def _of_pairs(self, old: list[Piece], new: list[Piece]) -> Iterator[Detail]:

@@ -25,7 +25,7 @@ class CountingLab(QuickLab):
 
 
 def many(body):
-    return "".join(f"def f{n}(x):\n    return {body.format(n=n)}\n" for n in range(100))
+    return "".join(f"def f{n}(x):\n    return {body.format(n=n)}\n" for n in range(40))
 
 
 def test_after_a_rejection_come_other_spellings_then_the_line_then_the_commit():
@@ -51,17 +51,17 @@ def test_terms_that_combine_in_two_ways_with_different_results_are_rivals():
 
 
 def test_a_large_commit_is_narrowed_in_few_trials():
-    old, new = many("abs(x) + {n}"), many("abs(x) + {n} + 0").replace("abs(x) + 71", "x + 71")
-    check = 'sum(getattr(lib, f"f{n}")(-1) for n in range(100)) == 5050'
+    old, new = many("abs(x) + {n}"), many("abs(x) + {n} + 0").replace("abs(x) + 27", "x + 27")
+    check = 'sum(getattr(lib, f"f{n}")(-1) for n in range(40)) == 820'
 
     lab = CountingLab(old, new, check)
 
     assert lab.texts[0] == many("abs(x) + {n} + 0")
-    assert lab.count < 25
+    assert lab.count < 20
 
 
 def test_the_search_stops_when_undoing_everything_does_not_help():
-    check = 'sum(getattr(lib, f"f{n}")(1) for n in range(100)) < 0'
+    check = 'sum(getattr(lib, f"f{n}")(1) for n in range(40)) < 0'
 
     lab = CountingLab(many("x + {n}"), many("x + {n} + 1"), check)
 
