@@ -82,7 +82,10 @@ def test_the_whole_repair_with_the_gate_agrees(name, shape, tmp_path):
         )
 
     request = RepairRequest(
-        project=project(repo), tests=(f"{TEST}::test_it",), options=RepairOptions(fixers=(name,))
+        project=project(repo),
+        tests=(f"{TEST}::test_it",),
+        intent="unintended" if name == "revert" else None,
+        options=RepairOptions(fixers=(name,)),
     )
     report = repair(request)
 
