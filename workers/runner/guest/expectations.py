@@ -10,6 +10,7 @@ import sys
 import time
 import unittest.case
 from multiprocessing.process import BaseProcess
+from traceback import walk_tb
 from types import FrameType
 
 import pytest
@@ -39,7 +40,7 @@ class Expectations:
 
     def check_frames(self, error: BaseException) -> None:
         """Look through the test's lines above `error` for a passed check that a child failed."""
-        for frame, failing in raised.places(error.__traceback__):
+        for frame, failing in walk_tb(error.__traceback__):
             if self._recorder.relative(frame.f_code.co_filename) and self._launches:
                 if line := _last_acceptance(frame, failing):
                     later = (at for at, lines in self._launches if lines.get(id(frame), 0) > line)

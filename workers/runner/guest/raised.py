@@ -5,9 +5,10 @@ from __future__ import annotations
 import gc
 import reprlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
-from types import CodeType, FrameType, FunctionType, TracebackType
+from traceback import walk_stack, walk_tb
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from .record import GUEST_FOLDER, Recorder
@@ -47,7 +48,7 @@ def chain(error: BaseException, recorder: Recorder) -> list[dict[str, Any]]:
     described, was_handled, outer = [], False, error
     for link in _links(error):
         was_handled |= link is outer.__context__ and link is not outer.__cause__
-        fields = describe(link, places(link.__traceback__), recorder)
+        fields = describe(link, walk_tb(link.__traceback__), recorder)
         described.append({**fields, "was_handled": was_handled})
         outer = link
     return described
@@ -78,19 +79,9 @@ def message_of(error: BaseException) -> str:
     return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]}\n...\n{text[-half:]}"
 
 
-def places(traceback: TracebackType | None) -> Iterator[FrameAndLine]:
-    while traceback:
-        yield traceback.tb_frame, traceback.tb_lineno
-        traceback = traceback.tb_next
-
-
-def callers(frame: FrameType | None) -> list[FrameAndLine]:
+def callers(frame: FrameType) -> list[FrameAndLine]:
     """`frame` and those that led to it, outermost first."""
-    stack = []
-    while frame:
-        stack.append((frame, frame.f_lineno))
-        frame = frame.f_back
-    return stack[::-1]
+    return list(walk_stack(frame))[::-1]
 
 
 def frame_at(

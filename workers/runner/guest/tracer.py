@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections import Counter
+from traceback import walk_tb
 from types import CodeType, FrameType
 from typing import Any, Callable
 
@@ -103,7 +104,7 @@ class Tracer:
             or len(self._exceptions) >= _MOST_EXCEPTIONS
         ):
             return
-        below = list(raised.places(traceback))[1:]
+        below = list(walk_tb(traceback))[1:]
         paths = (self._recorder.relative(inner.f_code.co_filename) for inner, _ in below)
         if not any(path and self._records(path) for path in paths):
             self._exceptions[place] += 1
