@@ -118,19 +118,18 @@ class Forge:
 
     def say(self, number: int, key: str, text: str) -> None:
         """Post the bot's comment under `key`, or edit it if it exists. Safe to repeat."""
+        mark = marker(key)
+        body = marked(text, mark)
         with self._comment_lock:
-            self._say(number, marker(key), marked(text, marker(key)))
-
-    def _say(self, number: int, mark: str, body: str) -> None:
-        if not (own := self._own_comments(number, mark)):
-            self.api.send("POST", f"{self.path}/issues/{number}/comments", {"body": body})
-            # Another worker may have found none at the same moment.
-            own = self._own_comments(number, mark)
-        if own and own[0].body != body:
-            self.api.send("PATCH", f"{self.path}/issues/comments/{own[0].id}", {"body": body})
-        # A request that timed out can still land after the one that repeated it.
-        for duplicate in own[1:]:
-            self._delete_comment(duplicate)
+            if not (own := self._own_comments(number, mark)):
+                self.api.send("POST", f"{self.path}/issues/{number}/comments", {"body": body})
+                # Another worker may have found none at the same moment.
+                own = self._own_comments(number, mark)
+            if own and own[0].body != body:
+                self.api.send("PATCH", f"{self.path}/issues/comments/{own[0].id}", {"body": body})
+            # A request that timed out can still land after the one that repeated it.
+            for duplicate in own[1:]:
+                self._delete_comment(duplicate)
 
     def _own_comments(self, number: int, mark: str) -> list[Comment]:
         return [

@@ -46,13 +46,9 @@ def read_junit(text: str, name: str) -> CiRun:
 
 
 def ticket_from_junit(text: str, name: str) -> Ticket:
-    run = read_junit(text, name)
-    if not run.failures:
+    failures, properties = read_junit(text, name)
+    if not failures:
         raise BadInput(f"{name} reports no failed test, so there is nothing to repair.")
-    return ticket_from_failures(run.failures, run.properties)
-
-
-def ticket_from_failures(failures: list[FailedCase], properties: str) -> Ticket:
     first, others = failures[0], len(failures) - 1
     bug = facts.bug_in("", properties)
     return Ticket(

@@ -14,7 +14,6 @@ from fixers.frozen import Frozen
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
 from workers.queue.reader import Reader
-from workers.queue.transaction import Transaction
 from workers.snapshot import source_at
 
 TRIAGE = "triage"
@@ -65,17 +64,12 @@ def _handle(service: Service, work: Work) -> Done:
     with work.store.reading() as reader:
         under_way = open_work(reader, served.name, base.branch)
     digest = triage(order.runs, waivers, under_way, order.gpu)
-
-    def queue(tx: Transaction) -> list[int]:
-        queued = []
-        for index, group in enumerate(digest.remaining[:MAX_QUEUED]):
+    jobs = []
+    with work.transaction() as tx:
+        for index, group in enumerate(digest.remaining[:MAX_QUEUED] if order.queue else ()):
             ticket = group.ticket.model_copy(update={"branch": order.branch, "url": order.link})
             new = TicketOrder(repository=served.name, ticket=ticket)
-            queued.append(tx.submit(ticket_job(new, key=f"triage:{work.job.id}:{index}")).id)
-        return queued
-
-    with work.transaction() as tx:
-        jobs = queue(tx) if order.queue else []
+            jobs.append(tx.submit(ticket_job(new, key=f"triage:{work.job.id}:{index}")).id)
     return Done(
         digest.fields() | {"digest": digest.markdown(base.settings.templates), "jobs": jobs}
     )

@@ -3,13 +3,9 @@
 import os
 import re
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 from fixers.errors import BadInput
-from workers.git.repository import GitError, Repository
+from workers.git.repository import GitError, Repository, temporary_index
 
 # A split index would write its shared half into the repository.
 _WHOLE_INDEX = ("-c", "core.splitIndex=false")
@@ -22,7 +18,7 @@ def patched_tree(repository: Repository, base: str, diff: bytes) -> str:
     strip = _strip_option(repository, base, diff)
     apply = ("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace", strip)
     whole, reasons = diff.removesuffix(b"\n") + b"\n", []
-    with _temporary_index() as index:
+    with temporary_index() as index:
         repository.run(*_WHOLE_INDEX, "read-tree", base, env=index)
         # Where git converts line ends, a diff of the work tree has CRLF and the commit has not.
         for text in dict.fromkeys([whole, whole.replace(b"\r\n", b"\n")]):
@@ -53,7 +49,7 @@ def uncommitted_tree(repository: Repository, *, staged_only: bool = False) -> st
     # For `git commit -a` or `git commit FILE`, git shows its hooks another index.
     own = os.environ.get("GIT_INDEX_FILE") if staged_only else None
     original = repository.path / (own or repository.text("rev-parse", "--git-path", "index"))
-    with _temporary_index() as index:
+    with temporary_index() as index:
         if original.exists():
             # By the index's own time, git knows which of its entries to distrust.
             shutil.copy2(original, index["GIT_INDEX_FILE"])
@@ -76,12 +72,6 @@ def _strip_option(repository: Repository, base: str, diff: bytes) -> str:
         path.startswith(f"{folder}/") for path in repository.entries(base)
     )
     return "-p0" if is_own else "-p1"
-
-
-@contextmanager
-def _temporary_index() -> Iterator[dict[str, str]]:
-    with tempfile.TemporaryDirectory(prefix="repair-bot-index-") as folder:
-        yield {"GIT_INDEX_FILE": str(Path(folder, "index"))}
 
 
 def _reason(error: GitError) -> str:

@@ -3,7 +3,8 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +45,13 @@ class TreeEntry(NamedTuple):
 
 def changes_of(contents: Mapping[str, bytes]) -> tuple[Change, ...]:
     return tuple(Change(path=path, content=data) for path, data in sorted(contents.items()))
+
+
+@contextmanager
+def temporary_index() -> Iterator[dict[str, str]]:
+    """The variables that give git an index of its own."""
+    with tempfile.TemporaryDirectory(prefix="repair-bot-index-") as folder:
+        yield {"GIT_INDEX_FILE": str(Path(folder, "index"))}
 
 
 @dataclass(frozen=True)
@@ -203,10 +211,6 @@ class Repository:
         modes = {path: after[path].mode for path in written}
         return tuple(Change(path=p, content=contents.get(p), mode=modes.get(p)) for p in paths)
 
-    def added_or_modified(self, old: str, new: str) -> list[str]:
-        """A file that was moved is neither."""
-        return self._paths("diff-tree", "-r", "--name-only", "-M", "--diff-filter=AM", old, new)
-
     def diff(self, old: str, new: str) -> str:
         patch = self.run("diff-tree", "-p", "--no-ext-diff", "--no-textconv", old, new)
         return patch.decode(errors="replace")
@@ -222,8 +226,7 @@ class Repository:
                 store = ("hash-object", "-w", "--no-filters", "--stdin")
                 row = f"{change.mode or mode} {self.text(*store, stdin=change.content)}"
             rows.append(os.fsencode(f"{row}\t{change.path}\0"))
-        with tempfile.TemporaryDirectory(prefix="repair-bot-index-") as folder:
-            index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        with temporary_index() as index:
             self.run("read-tree", base, env=index)
             self.run("update-index", "-z", "--index-info", stdin=b"".join(rows), env=index)
             return self.text("write-tree", env=index)

@@ -106,11 +106,8 @@ class _Retest:
                 self._advance(due[start : start + size])
 
     def _cost(self, wave: list[Series]) -> float:
-        longest = max((series.runs_left * series.seconds_per_run for series in wave), default=0)
-        return max(
-            longest,
-            sum(series.runs_left * series.seconds_per_run for series in wave) / self.runner.slots,
-        )
+        seconds = [series.runs_left * series.seconds_per_run for series in wave]
+        return max([*seconds, sum(seconds) / self.runner.slots])
 
     def _advance(self, batch: list[Series]) -> None:
         """One more run of each. All sweeps use the same seeds, so no flaky test gets lucky."""

@@ -18,8 +18,7 @@ from workers.runner.execution.supervise import NotStarted, Supervisor, open_chan
 from workers.runner.folders import remove, tail_of
 from workers.runner.gpus import Gpu
 from workers.runner.options import Limits
-from workers.runner.results.exits import Ending, Exit
-from workers.runner.results.records import Records
+from workers.runner.results.records import Ending, Exit, Records
 from workers.runner.sandbox.interpreter import GUEST, Interpreter
 from workers.runner.sandbox.sandbox import Sandbox, Workspace
 from workers.runner.sandbox.variables import base_variables

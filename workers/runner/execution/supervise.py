@@ -16,7 +16,7 @@ import psutil
 from workers.host import Cancelled
 from workers.runner.folders import size_of
 from workers.runner.options import Limits
-from workers.runner.results.exits import Ending
+from workers.runner.results.records import Ending
 
 _POLL_SECONDS = 0.1
 _STACK_SECONDS = 0.5

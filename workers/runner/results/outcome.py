@@ -11,8 +11,7 @@ from fixers.lab import Evaluation, Observation, Probe, Result
 from fixers.problem import Phase, Raised
 from workers.runner.guest.selection import enclosing, scope_of
 from workers.runner.results.causes import Causes
-from workers.runner.results.exits import Exit
-from workers.runner.results.records import Event
+from workers.runner.results.records import Event, Exit
 
 _LIMITS = {
     "memory": "resident memory",

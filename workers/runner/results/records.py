@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fixers.problem import Lines
 from workers.runner.folders import open_regular, tail_of
@@ -75,3 +75,20 @@ class Records:
             fields = row.decode(errors="replace").removesuffix("\n").split(" ", 2)
             if len(fields) == 3 and fields[0].isdecimal() and fields[1].isdecimal():
                 self._lines[int(fields[0])][fields[2]].append(int(fields[1]))
+
+
+class Ending(NamedTuple):
+    status: int | None
+    """Negative for a signal; None if the run was stopped."""
+    exceeded: str | None
+    """The limit that stopped it: `time`, or a field of `Limits`."""
+    peak_memory: int
+
+
+class Exit(NamedTuple):
+    """All that a process tree left behind."""
+
+    ending: Ending
+    records: Records
+    output: str
+    seconds: float

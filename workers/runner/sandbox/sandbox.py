@@ -19,15 +19,9 @@ _UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
 _TEST_COMMANDS: dict[Level, tuple[str, ...]] = {
     "bubblewrap": (
         *_BUBBLEWRAP,
-        "--ro-bind",
-        "/",
-        "/",
-        "--proc",
-        "/proc",
-        "--size",
-        "4096",
-        "--tmpfs",
-        "/dev",
+        *("--ro-bind", "/", "/"),
+        *("--proc", "/proc"),
+        *("--size", "4096", "--tmpfs", "/dev"),
         "true",
     ),
     "unshare": (*_UNSHARE, "--net", "--pid", "--fork", "--mount-proc", "true"),
