@@ -199,7 +199,7 @@ class HookRename:
             fixer=fixer,
             title=title(
                 f"Rename `{self.first.name}.{name}` to `{hook}`",
-                "HookRename a forbidden override to its hook",
+                "Move a forbidden override to its hook",
             ),
             root_cause=f"`{self.first.name}` overrides `{wrapper}`, which the base class forbids: "
             f"subclasses supply `{hook}`.",
