@@ -41,7 +41,7 @@ def prove_mask(before: Source, after: Source, failure: Failure, lab: RunsTests) 
         replayed = run.recheck(edits, misfit, target)
         if replayed and replayed.right and not replayed.wrong:
             sentence = (
-                f"The mask in `{misfit.place.name}` now equals the ancestor closure of the test's "
+                f"The mask in `{target.place.name}` now equals the ancestor closure of the test's "
                 f"tree and of generated trees: {', '.join(replayed.right)}."
             )
             return MaskProof(sentence, target.place, replayed.masks, bool(misfit.earlier))

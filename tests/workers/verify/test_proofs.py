@@ -35,8 +35,14 @@ def test_a_dead_check_may_go(tmp_path, patched, is_proved):
         (CAUSAL, BUILDS, f"{WALK}\ndef tree_mask(parents):\n    return walk(parents)\n", True),
         (STALE, CHANGES, f"{STALE}        self.mask = walk(parents)\n", True),
         (STALE, CHANGES, f"{STALE}        self.mask, self.size = walk(parents), 4\n", False),
+        (
+            STALE,
+            CHANGES,
+            f"{STALE}        if parents:\n            self.mask = walk(parents)\n",
+            False,
+        ),
     ],
-    ids=["a builder", "a refresh", "a refresh and more"],
+    ids=["a builder", "a refresh", "a refresh and more", "a refresh on a condition"],
 )
 def test_a_mask_is_proved_on_generated_trees(tmp_path, code, test, patched, is_proved):
     repo = make_repo(tmp_path, {"draft.py": code, "test_it.py": test})

@@ -7,7 +7,7 @@ from fixers.analysis.tree_masks import prove_mask
 from fixers.analysis.tree_masks.oracle import MaskProof
 from fixers.analysis.tree_masks.places import has_tree_or_mask_words, place_of
 from fixers.syntax.calls import parameters
-from fixers.syntax.names import Function, dotted
+from fixers.syntax.names import Function, bindings, dotted
 from workers.trials.lab import BaseLab
 from workers.verify.context import RunContext
 from workers.verify.diff import FileDiff
@@ -50,18 +50,26 @@ def _covers(proof: MaskProof, file: FileDiff, old: Function, new: Function) -> b
         if not lines.isdisjoint(_own_lines(statement))
     ]
     written = {_target(node) for statement in touched for node in _written(statement)}
-    # Only the tree was varied, so a fixed number may stand in for another argument.
-    takes_more = len(parameters(new).keys() - {"self"}) > 1
-    numbers = (n for s in touched for n in nodes_in(s, ast.Constant) if type(n.value) is int)
-    if proof.was_stale and takes_more and any(numbers):
+    if proof.was_stale and not _always_refreshes(touched, new):
         return False
-    local = {name for name in written if name.isidentifier() and name not in parameters(new)}
+    local = written & (bindings(new).keys() | bindings(old).keys()) - parameters(new).keys()
     # What else the function hands out must be written as before, from unchanged variables.
     was, now = (_other_outputs(function, proof.masks) for function in (old, new))
     return (
         written <= local | proof.masks
         and list(map(ast.dump, was)) == list(map(ast.dump, now))
         and variable_names(*now).isdisjoint(local - proof.masks)
+    )
+
+
+def _always_refreshes(touched: list[ast.stmt], function: Function) -> bool:
+    """A few trees cannot show that a cache's key or a condition tells every two trees apart."""
+    # Only the tree was varied, so a fixed number may stand in for another argument.
+    takes_more = len(parameters(function).keys() - {"self"}) > 1
+    numbers = [n for s in touched for n in nodes_in(s, ast.Constant) if type(n.value) is int]
+    return not (takes_more and numbers) and all(
+        statement in function.body and isinstance(statement, ast.Expr | ast.Assign | ast.Delete)
+        for statement in touched
     )
 
 
