@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fixers.analysis.fakes import is_fake_maker
 from fixers.analysis.overrides.renaming import rename_member
 from fixers.interface_drift.context import FailureContext, expects_error, is_asserted, proposal
+from fixers.interface_drift.mismatch import class_of
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.proposal import Edit, Proposal
@@ -16,16 +17,13 @@ from fixers.syntax.classes import (
     Class,
     ancestry,
     as_class,
-    class_around,
     classes_in,
     classes_named,
-    is_self,
-    is_super,
     subclasses,
 )
 from fixers.syntax.history import declared
 from fixers.syntax.joining import joined
-from fixers.syntax.names import Definition, last_name, qualified, resolve
+from fixers.syntax.names import Definition, last_name, qualified
 from fixers.syntax.values import values_at
 
 # An enum's `AttributeError` holds only the missing name.
@@ -66,7 +64,7 @@ def _from_error(context: FailureContext) -> Rename | None:
         return None
     old = missing[1]
     uses = [(f, n) for f, n in context.nodes if isinstance(n, ast.Attribute) and n.attr == old]
-    known = [cls for file, use in uses[:1] if (cls := _class_of(context, file, use.value))]
+    known = [cls for file, use in uses[:1] if (cls := class_of(context, file, use.value))]
     classes = (classes_named(context.source, owner[1]) if owner else []) or known
     ancestors = (older for cls in classes for older in ancestry(context.source, cls))
     mro = [Definition(*older) for older in ancestors if not older.file.is_test]
@@ -74,35 +72,22 @@ def _from_error(context: FailureContext) -> Rename | None:
         return None
     for older in mro:
         if revision := removal(context, older, old):
-            return renamed_in(older, revision, old)
+            return renamed_in(context, older, revision, old)
     owners = {name: cls for cls in mro for name in declared(cls.node)}
-    guess = guessed(mro[0], old, owners) if mro else None
+    guess = guessed(mro[0], old, owners) if mro and context.may_guess else None
     return guess and guess._replace(owner=owners[guess.new])
 
 
 def _from_culprit(context: FailureContext) -> list[Rename]:
     ran = [context.source[path].text for path in context.failure.executed if path in context.source]
     found = (
-        renamed_in(owner, revision, old)
+        renamed_in(context, owner, revision, old)
         for owner, revision in context.changes
         if isinstance(owner.node, ast.ClassDef)
         for old in revision.removed
         if old not in declared(owner.node) and any(re.search(rf"\b{old}\b", text) for text in ran)
     )
     return list(filter(None, found))
-
-
-def _class_of(context: FailureContext, file: SourceFile, holder: ast.expr) -> Class | None:
-    """The class of an expression, where the source alone shows it."""
-    if is_self(holder) or is_super(holder):
-        return class_around(file, holder)
-    found = resolve(context.source, file, holder)
-    if found and isinstance(found.node, ast.arg) and found.node.annotation:
-        return as_class(resolve(context.source, found.file, found.node.annotation))
-    file, made = (found.file, found.value) if found and found.value else (file, holder)
-    return as_class(
-        resolve(context.source, file, made.func if isinstance(made, ast.Call) else made)
-    )
 
 
 def _override(context: FailureContext, child: Class, change: Rename) -> list[Edit]:
@@ -118,7 +103,7 @@ def _uses(
     old, new = change.old, change.new
     for node in file.parents:
         if isinstance(node, ast.Attribute) and node.attr == old:
-            is_kept = expects_error(file, node) or is_asserted(file, node)
+            is_kept = expects_error(file, node) or (is_asserted(file, node) and not change.revision)
             if not is_kept and _means_renamed(context, file, node, family):
                 yield rename(file, node, new, context.role(file, node))
         elif isinstance(node, ast.Call) and is_fake_maker(node) and file in context.test_files:
@@ -135,7 +120,7 @@ def _means_renamed(
     context: FailureContext, file: SourceFile, use: ast.Attribute, family: list[Class]
 ) -> bool:
     """Whether a use of the old name means the renamed member."""
-    if cls := _class_of(context, file, use.value):
+    if cls := class_of(context, file, use.value):
         return cls in family
     failing = _failing_uses(context, use.attr)
     if use in failing:

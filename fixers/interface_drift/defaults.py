@@ -39,11 +39,13 @@ def default_for(source: Source, real: Class, name: str, fake: Fake) -> tuple[str
     return real.file.code(written) if is_verbatim else text, rewriter.imports
 
 
-def method_for(real: Class, name: str, fake: Fake) -> str:
+def method_for(real: Class, name: str, fake: Fake, is_result_unused: bool) -> str:
     """A copy of a real method that does nothing, or only returns what the fake can."""
     method = copy.deepcopy(real.method(name))
     assert method
     method.returns, method.body = None, statements(method) or [ast.Pass()]
+    if is_result_unused and fake.real is None:
+        method.body = [ast.Pass()]
     for parameter in (node for node in ast.walk(method.args) if isinstance(node, ast.arg)):
         parameter.annotation = None
     names = {node.id for node in ast.walk(method) if isinstance(node, ast.Name)}

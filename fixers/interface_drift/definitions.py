@@ -4,7 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
+from fixers.analysis.nodes import nodes_in
 from fixers.interface_drift.context import FailureContext, expects_error, is_asserted, proposal
+from fixers.interface_drift.methods import calls_to_method
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, defines, guessed, removal, renamed_in
 from fixers.proposal import OPTIONAL, Edit, Proposal
@@ -21,6 +23,7 @@ from fixers.syntax.names import (
     module_name,
     resolve,
 )
+from fixers.syntax.words import names_in
 
 _MISSING = [
     re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"),
@@ -52,16 +55,29 @@ def _follow(
     revision = removal(context, owner, old)
     change = None
     if revision:
+        imports = [
+            Definition(file, node)
+            for file in context.source.mentioning(old)
+            for node in nodes_in(file.tree, ast.alias)
+            if node.name == old and _imports_from(context, file, node) is owner.file
+        ]
+        if not _defining(context, old) and (
+            found := list(calls_to_method(context, owner, old, revision, imports))
+        ):
+            yield from found
+            return
         homes = _defining(context, old)
         # A definition of the same name that existed before the commit is the last resort.
         arrived = [home for home in homes if not _had(context, revision, home.file.path, old)]
         change = (
             _moved(arrived, old, revision)
-            or renamed_in(owner, revision, old)
+            or renamed_in(context, owner, revision, old)
             or _moved_and_renamed(context, revision, old)
             or _moved(homes, old, revision)
         )
-    elif may_guess:
+    elif may_guess and _was_reachable(context, owner, old):
+        change = _moved(_defining(context, old), old, None)
+    elif may_guess and context.may_guess:
         own = (name for name in declared(owner.node) if defines(owner.file, name))
         change = _moved(_defining(context, old), old, None) or guessed(owner, old, own)
     if change is None:
@@ -83,6 +99,15 @@ def _follow(
         edits,
         doubts,
     )
+
+
+def _was_reachable(context: FailureContext, owner: Definition, name: str) -> bool:
+    """Whether the culprit changed the module under a working use, as by ending `import *`."""
+    culprit = context.lab.culprit()
+    if not (culprit and culprit.parent_passed and owner.file.path in culprit.paths):
+        return False
+    user = context.version(culprit.commit.parent, context.nodes[0].file.path)
+    return bool(user and name in names_in(user.text))
 
 
 def _defining(context: FailureContext, name: str) -> list[Definition]:

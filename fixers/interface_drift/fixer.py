@@ -6,17 +6,31 @@ from fixers.analysis.overrides.renames import renames
 from fixers.interface_drift import (
     attributes,
     callers,
+    coroutines,
     definitions,
+    lookups,
+    methods,
     modules,
     outdated_fakes,
     overrides,
+    placeholders,
+    results,
+    slips,
+    strings,
 )
 from fixers.interface_drift.context import NAME, FailureContext
+from fixers.interface_drift.direction import check_direction
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.declining import Decline
+
+# First those that the error points at, then those that must search the culprit's changes.
+_KINDS = (
+    *(modules, definitions, overrides, callers, attributes, outdated_fakes, placeholders, slips),
+    *(coroutines, methods, results, strings, lookups),
+)
 
 
 class InterfaceDrift:
@@ -51,13 +65,15 @@ class InterfaceDrift:
 
 def _updates(context: FailureContext) -> Iterator[Proposal]:
     offered, reasons = False, []
-    for kind in (modules, definitions, overrides, callers, attributes, outdated_fakes):
+    for kind in _KINDS:
         try:
-            found = list(kind.proposals(context))
+            for one in kind.proposals(context):
+                # A slip in a test is mended by going back, and no interface is involved.
+                if kind is not slips:
+                    check_direction(context, one)
+                yield one.model_copy(update={"fallback": offered})
+                offered = True
         except Decline as reason:
             reasons.append(str(reason))
-            continue
-        yield from (one.model_copy(update={"fallback": offered}) for one in found)
-        offered = offered or bool(found)
     if reasons and not offered:
         context.lab.decline(reasons[0])

@@ -5,11 +5,21 @@ import builtins
 import re
 from collections.abc import Iterator
 
+from fixers.analysis.nodes import nodes_in
 from fixers.interface_drift.context import FailureContext
 from fixers.source import SourceFile
 from fixers.syntax.calls import keyword
-from fixers.syntax.classes import ancestry, as_class, class_around, is_self, is_super, member
-from fixers.syntax.history import scope_path
+from fixers.syntax.classes import (
+    Class,
+    ancestry,
+    as_class,
+    class_around,
+    classes_in,
+    is_self,
+    is_super,
+    member,
+)
+from fixers.syntax.history import declared, scope_path
 from fixers.syntax.names import Definition, Function, last_name, qualified, resolve
 
 CallInFile = tuple[SourceFile, ast.Call]
@@ -29,7 +39,7 @@ def failed_call(context: FailureContext) -> tuple[Definition, CallInFile] | None
     calls = [(file, call) for file, call in calls if not stray or keyword(call, stray)]
     callees = _lambdas(context, path) if path[-1] == "<lambda>" else _named(context, path)
     for call in calls:
-        if (meant := _callee(context, *call)) and meant in callees:
+        if (meant := callee_of(context, *call)) and meant in callees:
             return meant, call
     by_name = [(file, call) for file, call in calls if last_name(call) in path[-2:]]
     calls = by_name or [(file, call) for file, call in calls if not _is_builtin(call)]
@@ -64,7 +74,7 @@ def _named(context: FailureContext, path: list[str]) -> list[Definition]:
     return written or [one for one in classes if [*scope_path(*one), "__init__"] == path]
 
 
-def _callee(context: FailureContext, file: SourceFile, call: ast.Call) -> Definition | None:
+def callee_of(context: FailureContext, file: SourceFile, call: ast.Call) -> Definition | None:
     """What a call calls, where the source alone shows it."""
     owner = class_around(file, call)
     if owner and isinstance(call.func, ast.Attribute) and is_self(call.func.value):
@@ -79,23 +89,47 @@ def _callee(context: FailureContext, file: SourceFile, call: ast.Call) -> Defini
     return (member(context.source, cls, "__init__") or found) if cls else found
 
 
+def class_of(context: FailureContext, file: SourceFile, holder: ast.expr) -> Class | None:
+    """The class of an expression, where the source alone shows it."""
+    if is_self(holder) or is_super(holder):
+        return class_around(file, holder)
+    found = resolve(context.source, file, holder)
+    if found and isinstance(found.node, ast.arg) and found.node.annotation:
+        return as_class(resolve(context.source, found.file, found.node.annotation))
+    file, made = (found.file, found.value) if found and found.value else (file, holder)
+    return as_class(
+        resolve(context.source, file, made.func if isinstance(made, ast.Call) else made)
+    )
+
+
 def calls_of(context: FailureContext, callee: Definition) -> Iterator[CallInFile]:
     """The calls that surely mean `callee`: they resolve to it, or no other has its name."""
     name, owner = getattr(callee.node, "name", ""), class_around(*callee)
-    is_unique = owner is not None and _is_only_method(context, name)
+    named = set(uses_of(context, callee)) if owner else set()
     for file in context.source.mentioning(name, owner.name if owner else name):
         for call in file.parents:
             if isinstance(call, ast.Call) and not passes_self(call):
-                meant = _callee(context, file, call)
-                is_own = getattr(call.func, "attr", None) == name and not qualified(file, call.func)
-                if meant == callee or (not meant and is_unique and is_own):
+                meant = callee_of(context, file, call)
+                if meant == callee or (not meant and (file, call.func) in named):
                     yield file, call
 
 
-def _is_only_method(context: FailureContext, name: str) -> bool:
-    count = sum(
-        file.text.count(f"def {name}(") for file in context.source.mentioning(f"def {name}(")
-    )
+def uses_of(context: FailureContext, method: Definition) -> Iterator[tuple[SourceFile, ast.expr]]:
+    """The reads of an attribute that surely mean a method or property."""
+    name = getattr(method.node, "name", "")
+    is_unique = _is_only_member(context, name)
+    for file in context.source.mentioning(f".{name}"):
+        for use in nodes_in(file.tree, ast.Attribute):
+            if use.attr == name and isinstance(use.ctx, ast.Load):
+                cls = class_of(context, file, use.value)
+                meant = member(context.source, cls, name) if cls else None
+                if meant == method or (not meant and is_unique and not qualified(file, use)):
+                    yield file, use
+
+
+def _is_only_member(context: FailureContext, name: str) -> bool:
+    classes = (cls for file in context.product(name) for cls in classes_in(file))
+    count = sum(name in declared(cls.node) for cls in classes)
     return count == 1 and not any(hasattr(kind, name) for kind in (str, list, dict, set))
 
 

@@ -18,6 +18,7 @@ _MISSING = re.compile(
     r"|module '([\w.]+)' has no attribute '(\w+)'"
 )
 _ALIKE = 0.7
+_MOST_COMMITS = 25
 
 
 def proposals(context: FailureContext) -> Iterator[Proposal]:
@@ -70,7 +71,15 @@ def _by_contents(context: FailureContext, old: str) -> SourceFile | None:
     names = [alias.name for alias in statement.names] if statement else []
     files = (file for file in context.product(*names) if package in file.path.split("/"))
     homes = [file for file in files if file.tree and all(defines(file, name) for name in names)]
-    return homes[0] if len(homes) == 1 else None
+    if len(homes) != 1:
+        return None
+    # Unless the module once existed, the import may be ahead of a move that has yet to land.
+    home, stem = homes[0], old.replace(".", "/")
+    root = home.path[: home.path.find(package)]
+    commits = context.lab.history(home.path, 1, len(home.lines))[-_MOST_COMMITS:]
+    paths = (f"{root}{stem}.py", f"{root}{stem}/__init__.py")
+    existed = any(context.version(commit.parent, path) for commit in commits for path in paths)
+    return home if existed or context.may_guess else None
 
 
 def _uses(context: FailureContext, file: SourceFile, old: str, home: SourceFile) -> Iterator[Edit]:

@@ -4,10 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from fixers.analysis.expected import is_expected
 from fixers.analysis.fakes import Fake, fakes_in, skips_init, stub
-from fixers.interface_drift.context import FailureContext, is_asserted, proposal
+from fixers.analysis.nodes import nodes_in
+from fixers.interface_drift.context import FailureContext, proposal
 from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fake_edits import add_attribute, add_method
+from fixers.interface_drift.placeholders import is_only_called
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
 from fixers.node_ids import file_of
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
@@ -21,9 +24,10 @@ from fixers.syntax.classes import (
     is_property,
     self_uses,
 )
+from fixers.syntax.declining import Decline
 from fixers.syntax.history import declared
 from fixers.syntax.joining import joined
-from fixers.syntax.names import Definition, Function, last_name
+from fixers.syntax.names import Definition, Function, dotted, last_name
 from fixers.syntax.words import likeness
 
 _MISSING = re.compile(r"(\w+)'? object has no attribute '(\w+)'")
@@ -87,7 +91,9 @@ def _update(
             f"{cause}, but the {what} at {place} lacks `{name}`.",
             f"Rename it in the {what}."
             if change
-            else f"Give the {what} `{name}`, with the real class's own default.",
+            else f"Give the {what} `{name}`, with the real class's own default."
+            if _is_data(real, name)
+            else f"Give the {what} a `{name}` that has no effect.",
             edits,
             change.doubts if change else (),
         )
@@ -117,18 +123,29 @@ def _former_name(context: FailureContext, fake: Fake, real: Class, name: str) ->
     for old in strays:
         revision = removal(context, owner, old)
         if revision and revision.successor(old) == name:
-            return renamed_in(owner, revision, old)
+            return renamed_in(context, owner, revision, old)
     if any(name in revision.added for changed, revision in context.changes if changed == owner):
         return None
     guesses = [guess for old in strays if (guess := guessed(owner, old, [name]))]
+    if guesses and not context.may_guess:
+        raise Decline(
+            f"A fake has `{guesses[0].old}` where `{real.name}` has `{name}`, and no history shows "
+            "which is the newer name."
+        )
     return guesses[0] if len(guesses) == 1 else None
 
 
 def _edits(
     context: FailureContext, fake: Fake, real: Class, name: str, change: Rename | None, role: Role
 ) -> list[Edit]:
-    if change is None and not _is_data(real, name) and isinstance(fake.node, ast.ClassDef):
-        return [add_method(fake, method_for(real, name, fake), role)]
+    if change is None and not _is_data(real, name):
+        uses = [(f, n) for f, n in context.nodes if isinstance(n, ast.Attribute) and n.attr == name]
+        is_idle = bool(uses) and all(is_only_called(*use) and not use[0].is_test for use in uses)
+        if isinstance(fake.node, ast.ClassDef):
+            return [add_method(fake, method_for(real, name, fake, is_idle), role)]
+        if is_idle and fake.type == "SimpleNamespace":
+            edit = add_attribute(fake, name, "lambda *args, **kwargs: None", role)
+            return [edit] if edit else []
     if change is None:
         value, imports = default_for(context.source, real, name, fake)
         edit = add_attribute(fake, name, value, role)
@@ -139,9 +156,16 @@ def _edits(
     if node is None or node not in fake.file.parents:
         return []
     own = (use for use in self_uses(fake.node) if use.attr == change.old and use is not node)
+    scope = fake.file.function_at(fake.node.lineno) or fake.file.tree
+    held = (
+        use
+        for use in nodes_in(scope, ast.Attribute)
+        if isinstance(fake.node, ast.Call) and fake.holder and use is not node
+        if dotted(use) == f"{fake.holder}.{change.old}"
+    )
     return [
         rename(fake.file, node, name, role),
-        *(rename(fake.file, use, name, OPTIONAL) for use in own),
+        *(rename(fake.file, use, name, OPTIONAL) for use in (*own, *held)),
     ]
 
 
@@ -153,7 +177,7 @@ def _others(context: FailureContext, own: list[Fake], real: Class, name: str) ->
         fake
         for file in files
         for fake in fakes_in(context.source, file)
-        if not is_asserted(file, fake.node)
+        if not is_expected(file, fake.node)
         if fake not in own
         and name not in fake.attributes
         and _resemblance(context, fake, real, name)

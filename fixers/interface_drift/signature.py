@@ -1,12 +1,13 @@
 """Rewrites one call from a function's former parameters to those of today."""
 
 import ast
-import re
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
+from fixers.analysis.signatures import signature_of
+from fixers.interface_drift.arguments import NewParameter, is_implied
+from fixers.interface_drift.carrying import Code
 from fixers.interface_drift.context import FailureContext
-from fixers.interface_drift.mismatch import calls_of, passes_self
+from fixers.interface_drift.mismatch import passes_self
 from fixers.interface_drift.successors import Rename, guessed, is_converted, renamed_in
 from fixers.proposal import Edit
 from fixers.source import SourceFile
@@ -22,12 +23,9 @@ from fixers.syntax.calls import (
     unfilled,
     unpacks,
 )
-from fixers.syntax.classes import ancestry, class_around
 from fixers.syntax.declining import Decline
-from fixers.syntax.history import Revision, declared
-from fixers.syntax.names import Definition, Function, bindings
-
-_TOKEN = re.compile(r"'[^']*'|\d[\d.e]*|\w+|\S")
+from fixers.syntax.history import Revision
+from fixers.syntax.names import Definition, Function
 
 
 @dataclass
@@ -38,6 +36,9 @@ class SignatureChange:
     callee: Definition
     function: Function
     revision: Revision | None
+    choice: int = 0
+    """Which to pass, where a new parameter has several possible values."""
+    has_more_choices: bool = False
     steps: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
@@ -47,8 +48,7 @@ class SignatureChange:
 
     @property
     def before(self) -> Function | None:
-        earlier = self.revision and self.revision.before
-        return earlier if isinstance(earlier, Function) else None
+        return self.revision and signature_of(self.revision.before)
 
     @property
     def was(self) -> list[str]:
@@ -83,7 +83,9 @@ class SignatureChange:
                 self.steps.append(f"pass `{new}` by name")
                 edits.append(name_argument(file, call, item, new, role))
         if (missing := self._required_besides(passed)) and not unpacks(call):
-            text = ", ".join(f"{name}={self._value(file, call, name)}" for name in missing)
+            codes = {name: self._value(file, call, name) for name in missing}
+            text = ", ".join(f"{name}={code.text}" for name, code in codes.items())
+            edits += [edit for code in codes.values() for edit in code.imports]
             self.steps.append(f"pass `{text}`")
             edits.append(add_argument(file, call, text, role))
         return edits
@@ -97,22 +99,21 @@ class SignatureChange:
         """The parameter that takes this argument now; None if it can be dropped."""
         if old in parameters(self.function) or (self.function.args.kwarg and old not in self.was):
             return old
-        if not (self.revision and self.before and old in self.revision.removed):
+        if not (self.revision and self.before):
             return self._guess(file, call, old)
-        if change := renamed_in(self.callee, self.revision, old):
+        if change := renamed_in(self.context, self.callee, self.revision, old):
             return change.new
-        default = parameters(self.before)[old]
-        was_read = any(isinstance(n, ast.Name) and n.id == old for n in ast.walk(self.before))
-        if was_read and not (default and ast.dump(default) == ast.dump(value)):
+        if not is_implied(old, value, self.before, self.function):
             raise Decline(
                 f"`{self.function.name}` lost its parameter `{old}` in {self.revision.label}, and "
                 f"dropping it at {file.path}:{call.lineno} would change what that call does."
             )
-        self.steps.append(f"drop `{old}`, which had no effect")
+        self.steps.append(f"drop `{old}`, which makes no difference")
         return None
 
     def _guess(self, file: SourceFile, call: ast.Call, old: str) -> str:
         free = unfilled(self.callee.file, self.function, call)
+        free = free if self.context.may_guess else []
         change = guessed(self.callee, old, free)
         item = keyword(call, old)
         if not change and len(free) == 1 and item and not is_converted(old, free[0]):
@@ -126,42 +127,16 @@ class SignatureChange:
         self.doubts += change.doubts
         return change.new
 
-    def _value(self, file: SourceFile, call: ast.Call, name: str) -> str:
+    def _value(self, file: SourceFile, call: ast.Call, name: str) -> Code:
         """What to pass for a newly required parameter."""
-        function, owner = file.function_at(call.lineno), class_around(file, call)
-        line = ancestry(self.context.source, owner) if owner else []
-        bound = bindings(function).get(name, ()) if function else ()
-        in_scope = [name] * any(getattr(node, "lineno", 0) < call.lineno for node in bound)
-        in_scope += [
-            f"self.{n}" for n in (name, f"_{name}") if any(n in declared(c.node) for c in line)
-        ]
-        if in_scope:
-            self.doubts.append(
-                f"`{in_scope[0]}` is passed for `{name}` on the strength of its name."
-            )
-            return in_scope[0]
-        default = parameters(self.before).get(name) if self.before else None
-        # If no call passes it, the loss of the default may itself be the mistake.
-        calls = (other for _, other in calls_of(self.context, self.callee))
-        is_meant = any(name not in unfilled(self.callee.file, self.function, c) for c in calls)
-        was_default = isinstance(default, ast.Constant) and is_meant
-        former = ast.unparse(default) if default and was_default else self._replaced_by(name)
-        if former is None:
+        parameter = NewParameter(self.context, self.callee, self.revision, name)
+        values = list(parameter.values(Definition(file, call)).items())
+        if not values:
             raise Decline(
                 f"`{self.function.name}` now needs `{name}`, and nothing shows what the call at "
                 f"{file.path}:{call.lineno} should pass."
             )
-        return former
-
-    def _replaced_by(self, name: str) -> str | None:
-        """The constant that stood wherever the function now reads the parameter."""
-        if not (self.revision and self.before and isinstance(self.revision.after, Function)):
-            return None
-        was, now = (
-            _TOKEN.findall("\n".join(map(ast.unparse, f.body)))
-            for f in (self.before, self.revision.after)
-        )
-        swaps = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
-        found = {"".join(was[i:i_end]) for _, i, i_end, j, j_end in swaps if now[j:j_end] == [name]}
-        literal = re.compile(r"-?\d[\d.e]*|'[^']*'|True|False|None")
-        return found.pop() if len(found) == 1 and literal.fullmatch(min(found)) else None
+        self.has_more_choices |= self.choice + 1 < len(values)
+        code, doubt = values[min(self.choice, len(values) - 1)]
+        self.doubts += [doubt] if doubt else []
+        return code

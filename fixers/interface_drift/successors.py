@@ -1,9 +1,11 @@
 """Finds what became of a name: from history, or else from the definitions as they are."""
 
 import ast
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from fixers.analysis.typos import is_typo
 from fixers.interface_drift.context import FailureContext
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
@@ -81,10 +83,16 @@ def removal(context: FailureContext, owner: Definition, old: str) -> Revision | 
     return next((r for r in revisions(context.lab, *owner) if old in r.removed), None)
 
 
-def renamed_in(owner: Definition, revision: Revision, old: str) -> Rename | None:
+def renamed_in(
+    context: FailureContext, owner: Definition, revision: Revision, old: str
+) -> Rename | None:
     """The rename, unless the meaning changed along with the name."""
     new = revision.successor(old)
     if new is None or new not in declared(owner.node):
+        return None
+    # A definition that no use has followed to a name one letter away is itself misspelt.
+    mentions = sum(len(re.findall(rf"\b{new}\b", f.text)) for f in context.source.mentioning(new))
+    if mentions == 1 and is_typo(old, new):
         return None
     is_used_alike = _treatment(revision.before, old) == _treatment(revision.after, new)
     if is_converted(old, new) or not is_used_alike:

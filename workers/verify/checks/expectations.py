@@ -3,8 +3,10 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
+from fixers.analysis.expected import EXPECTING
+from fixers.analysis.following import EditedTest
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import last_name, module_file, qualified
 from workers.verify.compiling import doctests
@@ -13,7 +15,6 @@ from workers.verify.diff import FileDiff
 from workers.verify.evidence import Finding
 from workers.waivers.file import WaiverFile
 
-_EXPECTING = re.compile(r"assert.*|fail.*|raises|warns|approx|parametrize")
 _SCALAR_TYPES = ("bool", "complex", "float", "int", "object", "str")
 # unittest's removed aliases differ from their successors by these endings and prefixes.
 _ALIASES = {
@@ -52,9 +53,11 @@ def _changed(file: FileDiff, context: StaticContext) -> str | None:
         return "This changes data that tests read."
     if not file.is_parsed:
         return None
-    if _assertions(old, source) - _assertions(new, source):
+    edited = EditedTest(old, new, context.diff.after, context.last_good, context.old_failure)
+    followed = edited.followed()
+    if _assertions(old, source, followed) - _assertions(new, source):
         return "This changes an assertion."
-    if _values(old) - _values(new):
+    if _values(old, followed) - _values(new):
         return "This changes a value that a test is given or expects."
     now = _tests(new)
     if any(now[name] != exits for name, exits in _tests(old).items()):
@@ -62,14 +65,14 @@ def _changed(file: FileDiff, context: StaticContext) -> str | None:
     return None
 
 
-def _assertions(file: SourceFile, source: Source) -> Counter[str]:
+def _assertions(file: SourceFile, source: Source, without: Container[ast.AST] = ()) -> Counter[str]:
     found: Counter[str] = Counter()
     for node in file.parents:
+        if node in without or getattr(node, "test", None) in without:
+            continue
         if isinstance(node, ast.Assert):
             found[_shape(node.test, file, source)] += 1
-        elif isinstance(node, ast.Call) and _EXPECTING.fullmatch(
-            name := last_name(node.func) or ""
-        ):
+        elif isinstance(node, ast.Call) and EXPECTING.fullmatch(name := last_name(node.func) or ""):
             found[_current_name(name) + _shape(node, file, source)] += 1
     return found
 
@@ -113,9 +116,9 @@ def _is_library_name(node: ast.Attribute | ast.Name, file: SourceFile, source: S
     return not any(module_file(source, ".".join(parts[: n + 1])) for n in range(len(parts)))
 
 
-def _values(file: SourceFile) -> Counter[str]:
+def _values(file: SourceFile, without: Container[ast.AST] = ()) -> Counter[str]:
     """Literals, but for flags and for strings that name something, such as a patch target."""
-    values = (node.value for node in file.parents if isinstance(node, ast.Constant))
+    values = (n.value for n in file.parents if isinstance(n, ast.Constant) and n not in without)
     naming = {
         id(argument.value)
         for node in file.parents
