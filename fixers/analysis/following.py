@@ -1,6 +1,7 @@
 """Recognises the edits with which a test follows an interface, and expects what it did before."""
 
 import ast
+import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -31,7 +32,9 @@ class EditedTest:
     def followed(self) -> set[ast.AST]:
         """The old file's nodes in those expressions that changed only to follow the product."""
         was, now = (outermost_expressions(file) for file in (self.old, self.new))
-        kept = {*map(ast.dump, was)} & {*map(ast.dump, now)}
+        # One that a new import mends reads as it did, but its names resolve differently.
+        sound = (node for node in was if not self._has_undefined_name(node))
+        kept = {*map(ast.dump, sound)} & {*map(ast.dump, now)}
         was, now = ([node for node in side if ast.dump(node) not in kept] for side in (was, now))
         found: set[ast.AST] = set()
         for old in was:
@@ -40,6 +43,10 @@ class EditedTest:
                 now.remove(match)
                 found.update(ast.walk(old))
         return found
+
+    def _has_undefined_name(self, root: ast.expr) -> bool:
+        names = (node for node in nodes_in(root, ast.Name) if not hasattr(builtins, node.id))
+        return not all(bindings_at(self.old, name, name.id) for name in names)
 
     def _follows(self, old: object, new: object) -> bool:
         if isinstance(old, list) and isinstance(new, list):

@@ -36,15 +36,25 @@ _KINDS = (
 class InterfaceDrift:
     """Updates the callers, subclasses and fakes that a change of interface left behind.
 
-    It reads the change from history, or from the real definition where there is none: a renamed or
-    moved module, function, attribute or parameter; a new, removed, reordered or keyword-only
-    parameter; an attribute that `__init__` now sets. It updates calls, imports, overrides, `patch`
-    targets, stub classes, `SimpleNamespace`, mocks, and objects made with `__new__`. A fake gets
-    the real class's own default. A rename that no history shows makes the pull request a draft.
+    It compares a definition before and after a commit, and where that is not enough, rewrites a
+    call as the commit rewrote its own. It follows:
 
-    What a test asserts stays as it is, and product code gains no fallback for a fake's sake. It
-    declines when the meaning changed with the name (another unit, the opposite sense), when
-    dropping an argument would change what a call does, and when the real class has no default.
+    - a renamed or moved module, function, attribute, parameter, fixture or string key;
+    - a new, removed, reordered or keyword-only parameter, or field of a dataclass;
+    - a result that became a tuple, a dict, an object or a coroutine;
+    - a function that became a method, and a method that became a property;
+    - a new attribute that a fake lacks, an `object()` or None that is now used, and a `patch`
+      whose target is no longer looked up.
+
+    A new parameter gets the value that keeps the old behaviour, or else what other callers pass.
+    A fake gets the real class's own default. In test code it also adds a missing import or
+    fixture, and corrects a name that is one letter away from the only one that exists.
+
+    What a test expects stays as it is, and product code gains no fallback for a fake's sake. A
+    rename is guessed from the definitions only where there is no history, since a use may be ahead
+    of its definition; the pull request is then a draft. It declines when the meaning changed with
+    the name (another unit, the opposite sense), when dropping an argument would change what a call
+    does, and when nothing shows the value to pass.
     """
 
     name = NAME

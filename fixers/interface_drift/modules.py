@@ -7,11 +7,20 @@ from difflib import SequenceMatcher
 
 from fixers.interface_drift.context import FailureContext, expects_error, proposal
 from fixers.interface_drift.patches import targets
-from fixers.interface_drift.successors import defines
-from fixers.proposal import OPTIONAL, Edit, Proposal
+from fixers.interface_drift.successors import defines, renamed_in
+from fixers.proposal import Edit, Proposal
 from fixers.source import SourceFile
+from fixers.syntax.calls import rename
+from fixers.syntax.history import Revision, declared
 from fixers.syntax.imports import module_spelling, rewrite_import
-from fixers.syntax.names import dotted, imported_module, imported_name, module_name
+from fixers.syntax.names import (
+    Definition,
+    dotted,
+    imported_module,
+    imported_name,
+    module_name,
+    qualified,
+)
 
 _MISSING = re.compile(
     r"No module named '([\w.]+)'|cannot import name '(\w+)' from '([\w.]+)'"
@@ -26,16 +35,20 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
     if not found:
         return
     old = found[1] or (f"{found[3]}.{found[2]}" if found[2] else f"{found[4]}.{found[5]}")
-    home = _by_history(context, old) or (_by_contents(context, old) if found[1] else None)
+    home, revision = _by_history(context, old) or (None, None)
+    home = home or (_by_contents(context, old) if found[1] else None)
     if home is None:
         return
     new = module_name(context.source, home.path)
-    files = context.source.mentioning(old.rpartition(".")[2])
+    files = list(context.source.mentioning(old.rpartition(".")[2]))
+    edits = [edit for file in files for edit in _uses(context, file, old, home)]
+    if revision:
+        edits += [e for f in files for e in _renamed_on_the_way(context, f, old, home, revision)]
     yield from proposal(
         f"Follow the move of `{old}` to `{new}`",
         f"The module `{old}` is now `{new}`, and some code still uses the old name.",
         f"Use `{new}` there.",
-        [edit for file in files for edit in _uses(context, file, old, home)],
+        edits,
     )
 
 
@@ -44,22 +57,53 @@ def _is_module(name: str, old: str) -> bool:
     return name == old or name.endswith(f".{old}")
 
 
-def _by_history(context: FailureContext, old: str) -> SourceFile | None:
+def _by_history(context: FailureContext, old: str) -> tuple[SourceFile, Revision] | None:
     """The file that the culprit added when it deleted the module's file."""
-    culprit, lab = context.lab.culprit(), context.lab
-    if not culprit or not culprit.commit.parent:
+    culprit = context.lab.culprit()
+    if not culprit:
         return None
     parent, stem = culprit.commit.parent, old.replace(".", "/")
     roots = {path[: path.find(stem.partition("/")[0])] for path in culprit.paths} | {""}
     gone = (path for root in roots if (path := f"{root}{stem}.py") not in context.source)
-    text = next(filter(None, (lab.text_at(parent, path) for path in gone)), None)
-    if text is None:
+    before = next(filter(None, (context.version(parent, path) for path in gone)), None)
+    if not (before and before.tree):
         return None
-    present = (context.source[path] for path in culprit.paths if path in context.source)
-    added = (file for file in present if lab.text_at(parent, file.path) is None)
-    tokens = text.split()
-    alike = [f for f in added if SequenceMatcher(None, tokens, f.text.split()).ratio() >= _ALIKE]
-    return alike[0] if len(alike) == 1 else None
+    present = (context.source[p] for p in culprit.paths if p in context.source and p[-3:] == ".py")
+    added = [f for f in present if f.tree and not context.version(parent, f.path)]
+    alike = [file for file in added if _is_alike(before, file)]
+    if len(alike) != 1 or not alike[0].tree:
+        return None
+    return alike[0], Revision(culprit.commit, before.tree, alike[0].tree)
+
+
+def _is_alike(before: SourceFile, after: SourceFile) -> bool:
+    """Whether a file has most of another's text, or most of its names, private or not."""
+    was, now = (
+        {name.lstrip("_") for name in declared(f.tree) if defines(f, name)} if f.tree else set()
+        for f in (before, after)
+    )
+    if len(was & now) > max(1, len(was) / 2):
+        return True
+    return SequenceMatcher(None, before.text.split(), after.text.split()).ratio() >= _ALIKE
+
+
+def _renamed_on_the_way(
+    context: FailureContext, file: SourceFile, old: str, home: SourceFile, revision: Revision
+) -> Iterator[Edit]:
+    """The module's new file has no history of its own that would show these renames."""
+    for node in file.parents:
+        if isinstance(node, ast.Attribute) and _is_module(qualified(file, node.value) or "", old):
+            name = node.attr
+        elif isinstance(node, ast.alias) and imported_name(file, node).endswith(
+            f"{old}.{node.name}"
+        ):
+            name = node.name
+        else:
+            continue
+        if change := renamed_in(context, Definition(home, revision.after), revision, name):
+            is_bare = isinstance(node, ast.alias) and not node.asname
+            text = f"{change.new} as {name}" if is_bare else change.new
+            yield rename(file, node, text, context.role(file, node))
 
 
 def _by_contents(context: FailureContext, old: str) -> SourceFile | None:
@@ -99,7 +143,7 @@ def _uses(context: FailureContext, file: SourceFile, old: str, home: SourceFile)
                 file, node, package or name, name if package else None, context.role(file, node)
             )
         elif isinstance(node, ast.Attribute) and dotted(node) == old:
-            yield file.replace(node, new, OPTIONAL)
+            yield file.replace(node, new, context.role(file, node))
     for target in targets(context.source, file, old.rpartition(".")[2]):
         if target.prefix == old[: old.rfind(".") + 1] and target.prefix:
             yield target.edit(new, context.role(file, target.node), "")

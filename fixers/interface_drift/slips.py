@@ -31,7 +31,7 @@ from fixers.syntax.words import names_in
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _NO_ATTRIBUTE = re.compile(r"has no attribute '(\w+)'|cannot import name '(\w+)' from '([\w.]+)'")
-_NO_FIXTURE = re.compile(r"fixture '(\w+)' not found")
+_NO_FIXTURE = re.compile(r"^\('(\w+)', <")
 _PYTEST_FIXTURES = ("tmp_path", "tmpdir", "monkeypatch", "capsys", "capfd", "caplog", "recwarn")
 _WELL_KNOWN = {
     "collections": ("Counter", "OrderedDict", "defaultdict", "deque", "namedtuple"),
@@ -47,7 +47,7 @@ _WELL_KNOWN = {
 
 def proposals(context: FailureContext) -> Iterator[Proposal]:
     cause, frames = context.failure.cause, context.failure.frames
-    if found := _NO_FIXTURE.search(cause.message):
+    if cause.type == "FixtureLookupError" and (found := _NO_FIXTURE.search(cause.message)):
         yield from _fixture(context, found[1])
     if not (frames and frames[0].path in context.source and context.source.is_test(frames[0].path)):
         return

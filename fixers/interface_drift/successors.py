@@ -87,7 +87,9 @@ def renamed_in(
     context: FailureContext, owner: Definition, revision: Revision, old: str
 ) -> Rename | None:
     """The rename, unless the meaning changed along with the name."""
-    new = revision.successor(old)
+    # A name that only became private or public is the same name, however its uses changed.
+    same = [n for n in revision.added if n.strip("_") == old.strip("_") and old in revision.removed]
+    new = same[0] if same else revision.successor(old)
     if new is None or new not in declared(owner.node):
         return None
     # A definition that no use has followed to a name one letter away is itself misspelt.
