@@ -23,6 +23,7 @@ def verify_here(patch: Patch, checkout: Checkout, ticket: Ticket) -> Evidence:
         project=checkout.project(ticket.gpu),
         commit=patch.base,
         changes=patch.changes,
+        submodules=patch.submodules,
         tests=tests_of(ticket),
         error=ticket.error,
         bug=ticket.id,

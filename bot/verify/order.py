@@ -55,7 +55,8 @@ class VerifyOrder(BaseModel, extra="forbid", frozen=True):
         python: str | None = None,
     ) -> VerifyRequest:
         """`repo` is where a runner finds `repository`. The patch runs as unmerged code."""
-        if not (changes := repository.changes(base, patched_tree(repository, base, diff))):
+        tree = patched_tree(repository, base, diff)
+        if not (changes := repository.changes(base, tree)):
             raise BadInput("The patch changes no file: send another.")
         roots = {"pythonpath": self.pythonpath} if self.pythonpath else {}
         runner = settings.runner.model_copy(update=roots)
@@ -64,6 +65,7 @@ class VerifyOrder(BaseModel, extra="forbid", frozen=True):
             project=Project(repo=repo, python=python, gpu=self.gpu, untrusted=True, options=runner),
             commit=base,
             changes=changes,
+            submodules=repository.changed_submodules(base, tree),
             tests=tuple(map(checked_test, self.test)),
             error=self.error,
             bug=self.bug,

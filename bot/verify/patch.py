@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.files import read_file
-from bot.markdown import printable
 from fixers.errors import BadInput
-from fixers.wording import listing
 from workers.git import Change, Repository
 from workers.git.patches import patched_tree, uncommitted_tree
 
@@ -21,6 +19,7 @@ class Patch(NamedTuple):
     tree: str
     """A tree or a commit: the base with the patch."""
     changes: tuple[Change, ...]
+    submodules: tuple[str, ...]
 
 
 def read_patch(
@@ -46,11 +45,10 @@ def read_patch(
             "--patch or --head, or an earlier commit with --base."
         )
     changes = repository.changes(commit, tree)
-    if others := set(repository.changed_paths(commit, tree)) - {c.path for c in changes}:
-        print(f"Submodules are not judged: {printable(listing(sorted(others)))}.", file=sys.stderr)
-    if not changes:
+    submodules = repository.changed_submodules(commit, tree)
+    if not (changes or submodules):
         raise EmptyPatch(if_empty)
-    return Patch(commit, tree, changes)
+    return Patch(commit, tree, changes, submodules)
 
 
 def _merge_base(repository: Repository, base: str, head: str) -> str:

@@ -211,6 +211,13 @@ class Repository:
         modes = {path: after[path].mode for path in written}
         return tuple(Change(path=p, content=contents.get(p), mode=modes.get(p)) for p in paths)
 
+    def changed_submodules(self, old: str, new: str) -> tuple[str, ...]:
+        before, after = (
+            {item for item in self.entries(tree).items() if item[1].mode == _SUBMODULE}
+            for tree in (old, new)
+        )
+        return tuple(sorted({path for path, _ in before ^ after}))
+
     def diff(self, old: str, new: str) -> str:
         patch = self.run("diff-tree", "-p", "--no-ext-diff", "--no-textconv", old, new)
         return patch.decode(errors="replace")

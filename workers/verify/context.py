@@ -80,6 +80,8 @@ class RunContext(StaticContext):
     harness: Harness
     related: Related
     culprit: Culprit | None = None
+    submodules: tuple[str, ...] = ()
+    """Those that the patch changes. The runs keep the base's."""
 
     @property
     def changes(self) -> tuple[Change, ...]:

@@ -24,6 +24,8 @@ class VerifyRequest(BaseRequest):
     changes: tuple[Change, ...] = ()
     head: str | None = None
     """A commit whose differences from the base are the patch, in place of `changes`."""
+    submodules: tuple[str, ...] = ()
+    """Those that the patch changes too, which `changes` cannot hold."""
     max_test_files: PositiveInt | None = None
     """Run only this many of the test files that import the change, nearest first."""
 
@@ -59,6 +61,7 @@ class Verdict(StrEnum):
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
+    """To lack positive evidence is a finding too."""
     if any(finding.level == "blocks" for finding in findings):
         return Verdict.INSUFFICIENT
     return Verdict.NEEDS_FOLLOW_UP if findings else Verdict.SUFFICIENT

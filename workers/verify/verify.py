@@ -115,6 +115,11 @@ SUPPORTS: tuple[Support, ...] = (
     last_good.support,
     tree_mask.support,
 )
+_NO_SUPPORT = Finding(
+    check="no-support",
+    level="doubt",
+    text="Only the passing tests speak for this patch: nothing else shows that it is right.",
+)
 _SHOWN_IN_ORDER = ("cured", "unbroken", "replayed", "policy", "exercised", "tidy")
 
 
@@ -123,9 +128,11 @@ def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
     host = host or Host()
     with Runner(request.project, host) as runner:
         harness = Harness(request, runner, host, Budget(request.options.budget))
-        changes = request.changes
+        changes, submodules = request.changes, request.submodules
         if request.head:
-            changes = harness.repository.changes(harness.base, runner.resolve(request.head))
+            head = runner.resolve(request.head)
+            changes = harness.repository.changes(harness.base, head)
+            submodules = harness.repository.changed_submodules(harness.base, head)
         diff = Diff(harness.source, changes)
         tests = Related(harness, diff.after, request.max_test_files)
         goal = culprit = None
@@ -138,7 +145,14 @@ def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
                     culprit = find_culprit(goal, harness)
         good = last_good_source(culprit, harness.repository)
         context = RunContext(
-            diff, goal, good, request.waivers, harness=harness, related=tests, culprit=culprit
+            diff,
+            goal,
+            good,
+            request.waivers,
+            harness=harness,
+            related=tests,
+            culprit=culprit,
+            submodules=submodules,
         )
         with harness.stage("verify", "Judging the patch"):
             evidence = judge(context, to_the_end=True)
@@ -179,10 +193,9 @@ def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
         if not (holds or to_the_end):
             break
     has_run = any(check.name == "unbroken" for check in checks)
-    support = None
-    if verdict_of(findings) != Verdict.INSUFFICIENT:
-        with suppress(Obstacle, OutOfTime):
-            support = next(filter(None, (holds_for(context) for holds_for in SUPPORTS)), None)
+    support = None if verdict_of(findings) == Verdict.INSUFFICIENT else _support(context)
+    if not (findings or support):
+        findings.append(_NO_SUPPORT)
     return Evidence(
         support=support,
         examples=tuple(examples),
@@ -196,3 +209,9 @@ def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
         culprit=context.culprit,
         environment=harness.runner.environment,
     )
+
+
+def _support(context: RunContext) -> str | None:
+    with suppress(Obstacle, OutOfTime):
+        return next(filter(None, (holds_for(context) for holds_for in SUPPORTS)), None)
+    return None

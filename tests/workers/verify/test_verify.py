@@ -124,3 +124,19 @@ def test_a_removed_check_is_a_doubt_unless_it_could_never_fire():
     }
     assert not read({"a.py": code.format(8)}, gone)
     assert kinds(read({"a.py": code.format(2)}, gone)) == {("removed-check", "doubt")}
+
+
+def test_a_changed_submodule_is_a_doubt(shop):
+    base = git(shop, "rev-parse", "HEAD")
+    git(shop, "update-index", "--add", "--cacheinfo", f"160000,{base},vendor")
+    git(shop, "commit", "--message", "Add a submodule")
+    evidence = judged(shop, {}, commit=base, head="HEAD")
+
+    assert [(f.check, f.path) for f in evidence.findings] == [("not-judged", "vendor")]
+
+
+def test_passing_tests_alone_are_not_sufficient(tmp_path):
+    repo = make_repo(tmp_path, SHOP | {"shop.py": SHOP["shop.py"].replace("*", "+")})
+    evidence = judged(repo, {"shop.py": SHOP["shop.py"]}, TOTAL)
+
+    assert kinds(evidence.findings) == {("no-support", "doubt")}

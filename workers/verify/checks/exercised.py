@@ -14,6 +14,9 @@ _PROSE = (".md", ".rst", ".txt")
 
 
 def check(context: RunContext) -> Iterator[Finding | Check]:
+    for path in context.submodules:
+        text = "The change to this submodule was not tested."
+        yield Finding(check="not-judged", level="doubt", path=path, text=text)
     after, traced = context.suite_runs.after, context.traced
     runs = [run.executed for run in (after, traced) if run]
     files = [file for file in context.diff.files if file.is_read and file.state != "deleted"]
