@@ -26,6 +26,7 @@ from workers.repair.report import Choice, Intent, Outcome
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
+from workers.runner.trial import Run
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 
@@ -182,7 +183,7 @@ class Answers:
             trial = trial.model_copy(update={"changes": (*trial.changes, *changes)})
             # A doctest's file would carry the new code back with it.
             is_doctest = not all(harness.source.is_test(change.path) for change in changes)
-            if is_doctest or harness.run_all([trial], despite_obstacles=True)[0].failures:
+            if is_doctest or _all_fail(goal, harness.run_all([trial], despite_obstacles=True)[0]):
                 self.updates.append(update)
             else:
                 self.search.reject(update, "The updated test does not fail before the culprit.")
@@ -215,6 +216,12 @@ class Answers:
             doubts=(*doubts_of(steps), *(f.sentence for f in proved.evidence.findings)),
             is_stopgap=intent == "unintended" and self._extent(proved) in ("part", "all"),
         )
+
+
+def _all_fail(goal: Goal, run: Run) -> bool:
+    """Whether as many tests fail as were updated, whose ids may have changed, or none loads."""
+    updated = goal.failing.keys() - goal.excused
+    return len(run.failures) >= len(updated) or any(f.phase == "collect" for f in run.failures)
 
 
 def _has_no_expectation(failure: Failure, source: Source) -> bool:
