@@ -12,6 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def fix(
+    context: typer.Context,
     tests: options.Tests = None,
     ticket: options.TicketSource = None,
     repo: options.Repo = Path(),
@@ -34,6 +35,7 @@ def fix(
     from bot.local.session import local_host
     from bot.local.terminal import print_json
     from bot.repair.local.result import LocalRepair
+    from bot.texts.question import Question
     from bot.tickets.request import intent_of
     from workers.repair.repair import repair
 
@@ -44,7 +46,9 @@ def fix(
     publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         report = repair(request, host)
-    result = LocalRepair.save(report, asked, checkout)
+    how = "The command needs the same ticket on its input." if ticket == "-" else ""
+    question = Question(options.command_line(context), how)
+    result = LocalRepair.save(report, asked, checkout, question, intent)
     try:
         result = result.publish(publisher) if publisher else result
     finally:

@@ -16,6 +16,7 @@ JobId = Annotated[int, typer.Argument(metavar="JOB", help="The job's number.")]
 
 @app.command()
 def submit(
+    context: typer.Context,
     tests: options.Tests = None,
     ticket: options.TicketSource = None,
     repo: options.Repo = Path(),
@@ -24,6 +25,8 @@ def submit(
     suite: options.Suite = None,
     gpu: options.Gpu = None,
     budget: options.Budget = None,
+    intended: options.Intended = False,
+    unintended: options.Unintended = False,
     as_json: options.Json = False,
 ) -> None:
     """Queue what `fix` would do, for a `worker` to take."""
@@ -31,12 +34,14 @@ def submit(
     from bot.local.job_views import show_submitted
     from bot.repair.local.job import checkout_job
     from bot.settings.service import load_settings
+    from bot.tickets.request import intent_of
 
-    settings = load_settings()
+    intent, settings = intent_of(intended, unintended), load_settings()
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
     asked = checkout.ticket(tests, ticket)
     store = settings.open_store()
-    show_submitted(store, store.submit(checkout_job(settings, asked, checkout, gpu)), as_json)
+    job = checkout_job(settings, asked, checkout, gpu, intent, options.command_line(context))
+    show_submitted(store, store.submit(job), as_json)
 
 
 @jobs_app.callback(invoke_without_command=True)

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -54,3 +55,17 @@ Unintended = Annotated[
 ]
 OpenPr = Annotated[bool, typer.Option("--open-pr", help="Push the branch and open a pull request.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def command_line(context: typer.Context) -> str:
+    """The command as it was given, to be run again with `--intended` or `--unintended`."""
+    words = ["repair-bot", context.info_name or ""]
+    for option in context.command.params:
+        name, flag = option.name or "", option.opts[0]
+        source, given = context.get_parameter_source(name), context.params[name]
+        if source is None or source.name != "COMMANDLINE" or name in ("intended", "unintended"):
+            continue
+        for value in given if isinstance(given, list | tuple) else [given]:
+            words += [flag] if flag.startswith("--") else []
+            words += [] if value is True else [str(value)]
+    return shlex.join(words)

@@ -3,7 +3,16 @@
 from functools import partial
 
 from bot.commands import answers, repairs
-from bot.commands.grammar import BUG, COMMENT, FREE_TEXT, ON_GPU, RUN_FLAGS, Verb
+from bot.commands.grammar import (
+    BUG,
+    COMMENT,
+    FREE_TEXT,
+    INTENDED,
+    ON_GPU,
+    RUN_FLAGS,
+    UNINTENDED,
+    Verb,
+)
 from bot.commands.reading import READ_COMMAND, Commands, handle_reading, on_comment
 from bot.commands.replies import REPLY, handle_reply
 from bot.commands.review.job import REVIEW, handle_review, review
@@ -21,6 +30,7 @@ COMMANDS: Commands = {
     Verb(
         "fix",
         "Repair an issue, a pull request's failing tests, or the check that a remark is on.",
+        (INTENDED, UNINTENDED),
         words=FREE_TEXT,
         on_issues=True,
     ): repairs.fix,

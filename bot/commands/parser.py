@@ -23,6 +23,8 @@ _VERB = re.compile(r"[^\S\n]*(\S*)")
 _GAP = re.compile(r"[^\S\n]*+(?:\\?\n[^\S\n]*+(?=--[A-Za-z]))?")
 # Keyboards turn `--` into a long dash.
 _FLAG = re.compile(r"(?:--|[-\u2013\u2014]-?(?=[A-Za-z]))([^\s=]*)=?")
+_SWITCH = re.compile(r"(?<!\S)[-\u2013\u2014]-?([A-Za-z]++)[.,:!]?(?!\S)")
+_END = re.compile(r"\n(?![^\S\n]*+--[A-Za-z])")
 _QUOTES = ('"\u201c\u201d\u201e', "'\u2018\u2019", "`")
 _QUOTED = re.compile("|".join(rf"[{q}](.*?)[{q}](?=,?(?!\S))" for q in _QUOTES), re.DOTALL)
 # A test's parameters may hold spaces.
@@ -78,12 +80,27 @@ def parse(body: str, verbs: Iterable[Verb]) -> Command:
     if name not in known:
         raise UnknownVerb(f"There is no command {_shown(found[1])}. {suggestion(name, known)}")
     verb, text = known[name], re.sub(r"\r\n?", "\n", body[found.end() :])
+    switches, text = _without_switches(verb, text) if verb.words == FREE_TEXT else ({}, text)
     is_prose = verb.words == FREE_TEXT and not text.lstrip(" ").startswith("--")
     words = [] if is_prose or name == "help" else list(_words(text))
     if name == "help" or _Word("--help", True) in words:
         return Command(known["help"])
     flags, others = _sorted(verb, words)
-    return Command(verb, flags, _tests(verb, flags, others), text.strip())
+    return Command(verb, switches | flags, _tests(verb, flags, others), text.strip())
+
+
+def _without_switches(verb: Verb, text: str) -> tuple[dict[Flag, list[str]], str]:
+    """The verb's flags, wherever they stand among the command's prose, and the rest."""
+    known = {flag.name: flag for flag in verb.flags}
+    flags: dict[Flag, list[str]] = {}
+
+    def take(found: re.Match[str]) -> str:
+        if flag := known.get(f"--{found[1].lower()}"):
+            flags[flag] = []
+        return "" if flag else found[0]
+
+    line, *rest = _END.split(text, maxsplit=1)
+    return flags, "\n".join([_SWITCH.sub(take, line), *rest])
 
 
 def _words(text: str) -> Iterator[_Word]:

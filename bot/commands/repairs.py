@@ -1,7 +1,7 @@
 """The commands that hand work to the rest of the service: fix, rebase, waive and unwaive."""
 
 from bot.commands.call import CommandCall
-from bot.commands.grammar import BUG, ON_GPU
+from bot.commands.grammar import BUG, INTENDED, ON_GPU, UNINTENDED
 from bot.commands.parser import prefix_of
 from bot.commands.replies import reply_job
 from bot.commands.runs.pipeline import RunResult
@@ -11,6 +11,7 @@ from bot.service.orders import TICKET, TICKET_COMMENT, PinnedPull, TicketOrder, 
 from bot.tickets.fields import ticket_from_fields
 from bot.tickets.prose import ticket_from_text
 from bot.tickets.remarks import is_review
+from bot.tickets.request import intent_of
 from bot.tickets.ticket import Ticket
 from bot.trackers.fetch import ticket_of
 from bot.waivers.addition import under_bug
@@ -22,6 +23,7 @@ from workers.queue.job import LIVE, NewJob
 
 def fix(call: CommandCall) -> None:
     number, head = call.issue.number, call.head if call.pull else None
+    intent = intent_of(INTENDED in call.command, UNINTENDED in call.command)
     if head:
         pull = PinnedPull(number=number, commit=head.commit)
         order = TicketOrder(repository=call.served.name, ticket=_pull_ticket(call), pull=pull)
@@ -30,6 +32,9 @@ def fix(call: CommandCall) -> None:
         order = TicketOrder(
             repository=call.served.name, ticket=ticket, issue=number, comment_key=call.key
         )
+    said = ticket_from_text(call.command.text)
+    words = " ".join((*said.tests, *(("on", said.gpu) if said.gpu else ())))
+    order = order.model_copy(update={"intent": intent, "words": words})
     ending = NewJob(kind=TICKET_COMMENT, then=reply_job(call.key))
     job = ticket_job(order, **call.job_fields() | {"then": ending})
     with call.work.transaction() as tx:
@@ -44,8 +49,8 @@ def fix(call: CommandCall) -> None:
 
 def _is_same(request: dict[str, object], order: TicketOrder) -> bool:
     other = TicketOrder.model_validate(request)
-    wanted = (order.pull, order.ticket.tests, order.ticket.remark)
-    return (other.pull, other.ticket.tests, other.ticket.remark) == wanted
+    wanted = (order.pull, order.ticket.tests, order.ticket.remark, order.intent)
+    return (other.pull, other.ticket.tests, other.ticket.remark, other.intent) == wanted
 
 
 def _issue_ticket(call: CommandCall) -> Ticket:

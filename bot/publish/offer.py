@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from bot.forge.records import Pull
 from bot.publish.commits import commit_tree
+from bot.publish.expectations import changes_expectation
 from bot.settings.repository import RepositorySettings
 from bot.texts.write_up import WriteUp
 from fixers.frozen import Frozen
@@ -35,7 +36,7 @@ class Offer(Frozen):
 
 class Published(Frozen):
     state: Literal[
-        "opened", "updated", "merged", "rejected", "duplicate", "taken", "full", "dry_run"
+        "opened", "updated", "merged", "rejected", "duplicate", "taken", "full", "held", "dry_run"
     ]
     why: str
     """In a sentence of plain text."""
@@ -76,7 +77,8 @@ def repair_offer(
     """The report's patch, whose tree must be in the repository. Any doubt makes it a draft."""
     patch = report.patch
     assert patch
-    fields |= {"draft": bool(report.doubts), "required_tree": _required_tree(repository, patch)}
+    is_draft = bool(report.doubts) or changes_expectation(repository, report)
+    fields |= {"draft": is_draft, "required_tree": _required_tree(repository, patch)}
     return make_offer(repository, settings, patch.base, patch.tree, text, **fields)
 
 

@@ -3,10 +3,12 @@
 from typing import Any
 
 from bot.forge.options import ForgeOptions
+from bot.texts.question import ShownChoice
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from workers.queue.job import NewJob
+from workers.repair.report import Intent
 from workers.runner.options import RunnerOptions
 from workers.trials.options import RepairOptions
 
@@ -33,6 +35,10 @@ class TicketOrder(Frozen):
     """The list URL of the tracker that the ticket came from."""
     pull: PinnedPull | None = None
     """The fix is offered to this pull request's branch, in place of the ticket's."""
+    intent: Intent | None = None
+    """What the person who asked says of the culprit's change."""
+    words: str = ""
+    """The tests and the GPU type that `/bot fix` named, to ask for the same again."""
     python: str | None = None
     runner: RunnerOptions | None = None
     repair: RepairOptions | None = None
@@ -53,6 +59,7 @@ class TicketResult(Frozen):
     pull_request: str | None = None
     details: str = ""
     """Markdown: the diagnosis, or a patch that has no pull request."""
+    choices: tuple[ShownChoice, ...] = ()
 
 
 def ticket_job(order: TicketOrder, **fields: Any) -> NewJob:

@@ -52,6 +52,7 @@ class RepairTarget:
             repo=self._served.forge.clone_url,
             commit=self.base.commit,
             python=order.python,
+            intent=order.intent,
         )
         project = request.project.model_copy(update={"untrusted": order.pull is not None})
         return request.model_copy(

@@ -14,6 +14,8 @@ class PullRequestOptions(Frozen):
     """Who makes and signs off the commits."""
     bug_url: str | None = None
     """The link to a bug that is known only by its number, with `{id}` in the number's place."""
+    update_expectations: bool = False
+    """Open a draft that changes what a test expects without `--intended`, on clear evidence."""
 
     @field_validator("branch_prefix")
     @classmethod

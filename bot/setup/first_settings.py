@@ -17,6 +17,8 @@ _HEADER = """\
 # Settings for repair-bot, which reads them from the base branch: commit this file.
 # A line that is commented out shows the default, where there is one.
 """
+_RECOMMENDED: dict[str, object] = {"pull_request.update_expectations": True}
+"""Off by default only so that older settings files behave as they did."""
 
 
 def findings(source: Source) -> dict[str, object]:
@@ -24,7 +26,7 @@ def findings(source: Source) -> dict[str, object]:
     paths = [PurePosixPath(path) for path in source.paths if path.endswith(".py")]
     packages = {path.parent for path in paths if path.name == "__init__.py"}
     if preset := next((name for name in presets() if PurePosixPath(name) in packages), None):
-        return {"preset": preset}
+        return {"preset": preset} | _RECOMMENDED
     tests = (path for path in paths if path.name.startswith("test_") and len(path.parts) > 1)
     waivers = WaiverFile.find(source, WaiverOptions())
     found = {
@@ -32,7 +34,7 @@ def findings(source: Source) -> dict[str, object]:
         "repair.suite": sorted({path.parts[0] for path in tests}),
         "waivers.file": waivers and waivers.path,
     }
-    return {name: value for name, value in found.items() if value}
+    return {name: value for name, value in found.items() if value} | _RECOMMENDED
 
 
 def settings_text(found: dict[str, object]) -> str:

@@ -1,18 +1,21 @@
 """Arranges a report's facts for the templates, which hold no logic."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from unidiff.patch import Hunk, Line
+
 from bot.texts.evidence import unsaid_examples
 from bot.tickets.ticket import Ticket
 from fixers.problem import Failure
+from fixers.proposal import Kind
 from fixers.source import is_test_path
 from fixers.wording import count, shorten
 from workers.git.hunks import hunks_by_file
-from workers.repair.report import Check, Rejection, Report, RunRecord
+from workers.repair.report import Check, Patch, Rejection, Report, RunRecord
 from workers.runner.gpus import normalise, satisfies
 
 _CHECK_LABELS = {"unbroken": "Related tests"}
@@ -42,6 +45,18 @@ class RunRow(NamedTuple):
     skipped: int
 
 
+class ChangedExpectation(NamedTuple):
+    """The lines that one hunk takes out and puts in."""
+
+    place: str
+    old: list[str]
+    new: list[str]
+
+    @property
+    def diff(self) -> str:
+        return "\n".join([*(f"-{line}" for line in self.old), *(f"+{line}" for line in self.new)])
+
+
 class ReportFacts:
     def __init__(self, report: Report) -> None:
         self._report = report
@@ -57,21 +72,34 @@ class ReportFacts:
 
     @property
     def changes(self) -> list[ChangedFile]:
-        if not (patch := self._report.patch):
-            return []
-        # Git lists files in the order of their bytes.
-        paths = sorted(patch.files, key=lambda path: path.encode(errors="surrogateescape"))
-        diffs = chain(hunks_by_file(patch.diff).values(), repeat([]))
         return [
             ChangedFile(path, sum(h.added for h in hunks), sum(h.removed for h in hunks))
-            for path, hunks in zip(paths, diffs, strict=False)
+            for path, hunks in _hunks(self._report.patch)
         ]
 
     @property
+    def expectations(self) -> list[ChangedExpectation]:
+        patch = self._report.patch
+        steps = patch.steps if patch else ()
+        paths = {e.path for step in steps if step.kind == Kind.EXPECTATION for e in step.edits}
+        return [
+            ChangedExpectation(
+                f"{path}:{next(filter(None, (_changed_line(line) for line in hunk)))}",
+                [line.value.rstrip("\r\n") for line in hunk if line.is_removed],
+                [line.value.rstrip("\r\n") for line in hunk if line.is_added],
+            )
+            for path, hunks in _hunks(patch)
+            if path in paths
+            for hunk in hunks
+        ]
+
+    @property
+    def is_stopgap(self) -> bool:
+        return bool(stopgap_doubts(self._report))
+
+    @property
     def diff(self) -> str:
-        """The patch without git's bookkeeping lines."""
-        diff = self._report.patch.diff if self._report.patch else ""
-        return re.sub(r"(?m)^(?:diff --git |index [0-9a-f]+\.\.).*\n", "", diff)
+        return bare_diff(self._report.patch.diff) if self._report.patch else ""
 
     @property
     def test_files(self) -> list[str]:
@@ -120,7 +148,9 @@ class ReportFacts:
     @property
     def rejected(self) -> list[Rejection]:
         """Patches that were tried, before the reasons of fixers that offered none."""
-        return sorted(self._report.rejected, key=lambda rejection: not rejection.diff)
+        shown = {bare_diff(choice.patch.diff) for choice in self._report.choices}
+        others = (one for one in self._report.rejected if bare_diff(one.diff) not in shown)
+        return sorted(others, key=lambda rejection: not rejection.diff)
 
     @property
     def versions(self) -> str:
@@ -143,6 +173,28 @@ class ReportFacts:
         if report.remark and report.remark.path:
             return f"the remark on {PurePosixPath(report.remark.path).name}"
         return "the remark" if report.remark else "the ticket"
+
+
+def bare_diff(diff: str) -> str:
+    """Without git's bookkeeping lines."""
+    return re.sub(r"(?m)^(?:diff --git |index [0-9a-f]+\.\.).*\n", "", diff)
+
+
+def stopgap_doubts(report: Report) -> list[str]:
+    """How the search says that its patch takes back what the culprit set out to do."""
+    return [doubt for doubt in report.doubts if doubt.startswith("This is a stopgap")]
+
+
+def _hunks(patch: Patch | None) -> Iterable[tuple[str, Sequence[Hunk]]]:
+    if patch is None:
+        return ()
+    # Git lists files in the order of their bytes.
+    paths = sorted(patch.files, key=lambda path: path.encode(errors="surrogateescape"))
+    return zip(paths, chain(hunks_by_file(patch.diff).values(), repeat([])), strict=False)
+
+
+def _changed_line(line: Line) -> int | None:
+    return None if line.is_context else line.source_line_no or line.target_line_no
 
 
 def _row(check: str, runs: list[RunRecord]) -> RunRow:

@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from bot import markdown
 from bot.texts.evidence import own_example
+from bot.texts.facts import bare_diff
 from fixers.errors import BadInput
 from fixers.wording import count, shorten
 
@@ -72,6 +73,7 @@ class Renderer:
         for function in (*escapers, markdown.cell, markdown.code_cell, markdown.address, paragraph):
             environment.filters[function.__name__] = _trusted(function)
         environment.filters |= {"count": count, "shorten": shorten, "own_example": own_example}
+        environment.filters["bare_diff"] = bare_diff
         return environment
 
 

@@ -1,4 +1,4 @@
-"""Renders a report: as a pull request if it has a patch, and else as a diagnosis."""
+"""Renders a report: as a pull request if it has a patch, and else as choices or a diagnosis."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from bot.settings.pull_request import PullRequestOptions
 from bot.settings.repository import RepositorySettings
 from bot.texts.facts import ReportFacts
 from bot.texts.naming import TITLE_LIMIT, label_of, title_of, url_of
+from bot.texts.question import Question
 from bot.texts.renderer import Renderer
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
@@ -38,34 +39,43 @@ class Link(NamedTuple):
     title: str
 
 
-def write_up(report: Report, tickets: Sequence[Ticket], settings: RepositorySettings) -> WriteUp:
+def write_up(
+    report: Report,
+    tickets: Sequence[Ticket],
+    settings: RepositorySettings,
+    question: Question | None = None,
+) -> WriteUp:
     """The first of `tickets` names the pull request."""
+    question = question or Question()
     try:
-        return _rendered(report, tickets, settings)
+        return _rendered(report, tickets, settings, question)
     except BadInput as error:
         # A proved patch is still offered when a repository's template is broken.
         notes = (*report.notes, f"The built-in templates were used, as {error}")
         built_in = settings.model_copy(update={"templates": {}})
-        return _rendered(report.model_copy(update={"notes": notes}), tickets, built_in)
+        return _rendered(report.model_copy(update={"notes": notes}), tickets, built_in, question)
 
 
-def _rendered(report: Report, tickets: Sequence[Ticket], settings: RepositorySettings) -> WriteUp:
+def _rendered(
+    report: Report, tickets: Sequence[Ticket], settings: RepositorySettings, question: Question
+) -> WriteUp:
     renderer, evidence = Renderer(settings.templates), ReportFacts(report)
     options = settings.pull_request
     links = [_link(ticket, options) for ticket in tickets if ticket.id or ticket.url]
     context = {"report": report, "evidence": evidence, "tickets": tickets, "links": links}
+    if report.choices:
+        title = "Was this change meant?"
+        asking = {"title": title, "question": question, "choices": question.choices(report)}
+        return WriteUp(title=title, body=renderer.render("choices.md.j2", **asking, **context))
     if report.patch is None:
         title = shorten(plain(_HEADLINES[report.outcome].format(evidence.subject)), TITLE_LIMIT)
         return WriteUp(title=title, body=renderer.render("diagnosis.md.j2", title=title, **context))
     steps, fallback = report.patch.steps, f"Repair {evidence.subject}"
-    title = title_of(
-        _summary([step.title for step in steps]) if steps else fallback,
-        tickets[0] if tickets else None,
-        options,
-        "test" if all(map(report.patch.is_test, report.patch.files)) else "fix",
-        renderer,
-        fallback,
-    )
+    summary = _summary([step.title for step in steps]) if steps else fallback
+    kind = "test" if all(map(report.patch.is_test, report.patch.files)) else "fix"
+    if evidence.is_stopgap:
+        kind, summary = "chore", f"Stopgap: {summary}"
+    title = title_of(summary, tickets[0] if tickets else None, options, kind, renderer, fallback)
     body = renderer.render("pull_request.md.j2", command=settings.commands.prefix, **context)
     message = renderer.render("commit.txt.j2", **context)
     return WriteUp(title=title, body=body, commit_message=f"{title}\n\n{message}")

@@ -17,7 +17,7 @@ from bot.tickets.limits import MAX_BYTES
 from bot.verify.job import posted_job
 from bot.verify.order import VerifyOrder
 from bot.web.bodies import limited
-from bot.web.uploads import Destination, TriageRequest, Upload, job_for_reports, job_for_upload
+from bot.web.uploads import JobRequest, TriageRequest, Upload, job_for_reports, job_for_upload
 from fixers.errors import BadInput
 from workers.queue.job import Json, NewJob, State
 from workers.queue.listing import newest
@@ -53,7 +53,7 @@ def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
 
     @router.post("/jobs", status_code=202)
     async def submit(
-        request: Request, response: Response, to: Annotated[Destination, Query()], key: Key = None
+        request: Request, response: Response, to: Annotated[JobRequest, Query()], key: Key = None
     ) -> Json:
         return await accept(request, response, key, lambda up: job_for_upload(settings, to, up))
 

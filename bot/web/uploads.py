@@ -15,6 +15,7 @@ from bot.triage.job import TriageOrder, triage_job
 from bot.triage.reports import read_run
 from fixers.errors import BadInput
 from workers.queue.job import NewJob
+from workers.repair.report import Intent
 
 
 class Upload(NamedTuple):
@@ -31,15 +32,26 @@ class Destination(BaseModel, extra="forbid"):
     link: str | None = Field(None, max_length=2000, pattern=r"^https?://\S+$")
 
 
+class JobRequest(Destination):
+    intent: list[Intent] = []
+    """A list, so that two that differ are refused."""
+
+
 class TriageRequest(Destination):
     bug: str | None = Field(None, max_length=200, pattern=r"^\S+$")
     queue: bool = False
 
 
-def job_for_upload(settings: ServiceSettings, to: Destination, uploads: list[Upload]) -> NewJob:
+def job_for_upload(settings: ServiceSettings, to: JobRequest, uploads: list[Upload]) -> NewJob:
     """A ticket is one repair. A CI run's report is a triage, and a repair for each new cause."""
+    if len(set(to.intent)) > 1:
+        raise BadInput("A change is either `intended` or `unintended`: give one `intent`.")
+    intent = next(iter(to.intent), None)
     if settings.forge.repositories and all(is_xml(text_of(*upload)) for upload in uploads):
-        return job_for_reports(settings, TriageRequest(**dict(to), queue=True), uploads)
+        if intent:
+            raise BadInput("`intent` is about one failure: send a ticket, not a CI run's report.")
+        place = to.model_dump(exclude={"intent"})
+        return job_for_reports(settings, TriageRequest(**place, queue=True), uploads)
     if len(uploads) != 1:
         raise BadInput("Send one ticket at a time, or several logs to /api/triage.")
     ticket = read_ticket(*uploads[0])
@@ -48,9 +60,9 @@ def job_for_upload(settings: ServiceSettings, to: Destination, uploads: list[Upl
     given = {"branch": to.branch, "gpu": to.gpu, "url": to.link}
     ticket = ticket.model_copy(update={name: value for name, value in given.items() if value})
     if not settings.forge.repositories:
-        return _local_job(settings, ticket, to)
+        return _local_job(settings, ticket, to, intent)
     repository = served_repository(settings.forge, to.repository)
-    return ticket_job(TicketOrder(repository=repository, ticket=ticket))
+    return ticket_job(TicketOrder(repository=repository, ticket=ticket, intent=intent))
 
 
 def job_for_reports(settings: ServiceSettings, to: TriageRequest, uploads: list[Upload]) -> NewJob:
@@ -60,8 +72,10 @@ def job_for_reports(settings: ServiceSettings, to: TriageRequest, uploads: list[
     return triage_job(TriageOrder(runs=tuple(read_run(*upload) for upload in uploads), **place))
 
 
-def _local_job(settings: ServiceSettings, ticket: Ticket, to: Destination) -> NewJob:
+def _local_job(
+    settings: ServiceSettings, ticket: Ticket, to: Destination, intent: Intent | None
+) -> NewJob:
     """With no forge, as `submit` does: a checkout on this machine gets a local branch."""
     if to.repository is None:
         raise BadInput("No forge is set: give the path of a checkout as `?repository=`.")
-    return checkout_job(settings, ticket, Checkout.open(Path(to.repository)), to.gpu)
+    return checkout_job(settings, ticket, Checkout.open(Path(to.repository)), to.gpu, intent)

@@ -8,29 +8,37 @@ from bot.repair.local.result import LocalRepair
 from bot.service.orders import TicketOrder, ticket_job
 from bot.settings.repository import RepositorySettings, read_settings
 from bot.settings.service import ServiceSettings
+from bot.texts.question import Question, fix_command
 from bot.tickets.ticket import Ticket
 from workers.git import Repository
 from workers.host import Cancelled
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
 from workers.queue.kinds import repair_job, report_done
-from workers.repair.report import RepairRequest
+from workers.repair.report import Intent, RepairRequest
 
 FIX = "fix"
 
 
 def checkout_job(
-    settings: ServiceSettings, ticket: Ticket, checkout: Checkout, gpu: str | None = None
+    settings: ServiceSettings,
+    ticket: Ticket,
+    checkout: Checkout,
+    gpu: str | None = None,
+    intent: Intent | None = None,
+    command: str | None = None,
 ) -> NewJob:
-    if served := service_job(settings, ticket, checkout, gpu):
+    """`command` is the person's own, which the result repeats if it has choices."""
+    if served := service_job(settings, ticket, checkout, gpu, intent):
         return served
     # Like `fix`, one machine runs a ticket whatever GPU it names.
     is_alone = gpu is None and settings.broker_url is None
     job = repair_job(
-        checkout.request(ticket, gpu),
+        checkout.request(ticket, gpu, intent),
         context={
             "ticket": ticket.model_dump(mode="json"),
             "settings": checkout.settings.model_dump(mode="json", by_alias=True),
+            "command": command,
         },
         title=ticket.title or f"Ticket {ticket.id or 'with no title'}",
         link=ticket.url,
@@ -52,7 +60,9 @@ def handle_fix(work: Work) -> Done:
     checkout = Checkout(repository, request.commit, settings, request.project.python)
     if work.host.cancelled.is_set():
         raise Cancelled
-    saved = LocalRepair.save(report, Ticket.model_validate(context["ticket"]), checkout)
+    command = context.get("command") or fix_command((*report.tests, "--repo", request.project.repo))
+    ticket = Ticket.model_validate(context["ticket"])
+    saved = LocalRepair.save(report, ticket, checkout, Question(command), request.intent)
     return report_done(report, saved.fields() | {"report": report.model_dump(mode="json")})
 
 
@@ -65,7 +75,11 @@ def served_name(settings: ServiceSettings, checkout: Checkout) -> str | None:
 
 
 def service_job(
-    settings: ServiceSettings, ticket: Ticket, checkout: Checkout, gpu: str | None = None
+    settings: ServiceSettings,
+    ticket: Ticket,
+    checkout: Checkout,
+    gpu: str | None = None,
+    intent: Intent | None = None,
 ) -> NewJob | None:
     """None if the repository is not served. The repair starts from the forge's branch."""
     if not (repository := served_name(settings, checkout)):
@@ -75,6 +89,7 @@ def service_job(
     order = TicketOrder(
         repository=repository,
         ticket=ticket.model_copy(update={"gpu": gpu or ticket.gpu}),
+        intent=intent,
         python=checkout.python,
         runner=given.runner if given.runner != stored.runner else None,
         repair=given.repair if given.repair != stored.repair else None,

@@ -7,29 +7,23 @@ from typing import TYPE_CHECKING
 from bot.local.checkout import Checkout
 from bot.local.terminal import print_diff, print_fields, print_markdown
 from bot.publish.commits import save_branch
+from bot.publish.expectations import NEEDS_CONSENT, lacks_consent
 from bot.publish.offer import Offer, Published, repair_offer
 from bot.texts.facts import ReportFacts
 from bot.texts.naming import branch_name
+from bot.texts.question import Question
 from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import GitError
-from workers.repair.report import Choice, Outcome, Report
+from workers.repair.report import Intent, Outcome, Report
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
 
 
-def choice_fields(choice: Choice) -> dict[str, object]:
-    return {
-        "intent": choice.intent,
-        "title": choice.title,
-        "summary": choice.summary,
-        "diff": choice.patch.diff,
-        "files": choice.patch.files,
-        "doubts": choice.doubts,
-        "stopgap": choice.is_stopgap,
-    }
+_NO_QUESTION = Question()
+_ANSWERS = {"intended": "If it was meant", "unintended": "If it was an accident"}
 
 
 @dataclass(frozen=True)
@@ -39,13 +33,26 @@ class LocalRepair:
     branch: str | None = None
     offer: Offer | None = None
     published: Published | None = None
+    question: Question = _NO_QUESTION
+    without_commands: str = ""
+    """The text of the choices, for a terminal, where their commands follow it."""
+    is_held: bool = False
+    """It changes an expectation, and nobody has allowed a pull request with that."""
 
     @classmethod
-    def save(cls, report: Report, ticket: Ticket, checkout: Checkout) -> "LocalRepair":
+    def save(
+        cls,
+        report: Report,
+        ticket: Ticket,
+        checkout: Checkout,
+        question: Question = _NO_QUESTION,
+        intent: Intent | None = None,
+    ) -> "LocalRepair":
         """Write the report up, and put its patch, if it has one, on a local branch."""
-        text, patch = write_up(report, [ticket], checkout.settings), report.patch
+        text, patch = write_up(report, [ticket], checkout.settings, question), report.patch
         if patch is None:
-            return cls(report, text)
+            bare = write_up(report, [ticket], checkout.settings, Question(how=question.how))
+            return cls(report, text, question=question, without_commands=bare.body)
         repository, settings = checkout.repository, checkout.settings
         try:
             tree = repository.write_tree(patch.base, patch.changes)
@@ -55,11 +62,16 @@ class LocalRepair:
             raise RuntimeError(f"the patch gives tree {tree}, but {patch.tree} was tested")
         name = branch_name(ticket, settings.pull_request)
         offer = repair_offer(repository, settings, report, text, branch=name, base=ticket.branch)
-        return cls(report, text, save_branch(repository, name, offer.commit), offer)
+        is_held = lacks_consent(repository, report, settings, intent)
+        return cls(
+            report, text, save_branch(repository, name, offer.commit), offer, is_held=is_held
+        )
 
     def publish(self, publisher: "LocalPublisher") -> "LocalRepair":
         if self.offer is None or self.branch is None:
             return self
+        if self.is_held:
+            return replace(self, published=Published(state="held", why=NEEDS_CONSENT))
         return replace(self, published=publisher.publish(self.offer, self.branch, self._culprit))
 
     @property
@@ -83,7 +95,7 @@ class LocalRepair:
             "doubts": report.doubts,
             "findings": [finding.model_dump(mode="json") for finding in report.findings],
             "reason": report.reason,
-            "choices": [choice_fields(choice) for choice in report.choices],
+            "choices": [one.model_dump(mode="json") for one in self.question.choices(report)],
             "title": self.text.title,
             "body": self.text.body,
             "diff": patch.diff if patch else None,
@@ -94,7 +106,10 @@ class LocalRepair:
 
     def show(self) -> None:
         if self.offer is None:
-            print_markdown(self.text.body)
+            # Styled text breaks long lines, and a command must stay whole to be pasted.
+            print_markdown(self.without_commands or self.text.body)
+            choices = self.question.choices(self.report)
+            print_fields({_ANSWERS[choice.intent]: choice.command for choice in choices})
             return
         print_markdown(self.text.body, self.text.title)
         print_diff(ReportFacts(self.report).diff)
@@ -110,7 +125,8 @@ class LocalRepair:
         if self.published:
             return [self._url, self.published.why]
         push = f"git push origin {shlex.quote(self.branch or '')}"
-        return [f"to open it, run this again with --open-pr; or by hand: {push}"]
+        flags = "--open-pr --intended" if self.is_held else "--open-pr"
+        return [f"to open it, run this again with {flags}; or by hand: {push}"]
 
     @property
     def _culprit(self) -> str | None:

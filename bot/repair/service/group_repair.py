@@ -4,11 +4,13 @@ from sqlalchemy import select
 
 from bot.forge.records import Pull
 from bot.markdown import fence
+from bot.publish.expectations import as_choice, lacks_consent
 from bot.publish.offer import Offer, Published
 from bot.publish.publisher import REJECTED, limit_reached, publish, pull_with_patch
 from bot.publish.reviewers import suggest_reviewers
 from bot.repair.service import groups, pulls
 from bot.repair.service.groups import TicketGroup
+from bot.repair.service.intent import with_answer_of
 from bot.repair.service.ticket_job import TicketJob
 from bot.service.steps import Park, result_of
 from bot.service.tables import groups as table
@@ -30,12 +32,19 @@ class GroupRepair:
         if done := self._resume():
             return done
         report = job.steps.report("repair", "Searching for a fix", job.target.request)
+        report = self._allowed(report)
         if report.patch and job.target.is_foreign:
             why = "The branch is in a fork, so here is the proved patch, for `git apply`."
             return job.end(Outcome.FIXED, why, details=fence(report.patch.diff, "diff", 1000))
         if report.patch:
-            report = self._on_newest_base(report)
+            report = self._allowed(self._on_newest_base(report))
         return self._publish(report) if report.patch else job.diagnose(report)
+
+    def _allowed(self, report: Report) -> Report:
+        """A patch that the ticket may not open a pull request with becomes a choice."""
+        settings, intent = self._job.target.base.settings, self._job.order.intent
+        is_held = lacks_consent(self._served.repository, report, settings, intent)
+        return as_choice(report) if is_held else report
 
     def _resume(self) -> Done | None:
         """An earlier attempt may have opened the pull request, and died before it could say so."""
@@ -48,7 +57,9 @@ class GroupRepair:
     def _on_newest_base(self, report: Report) -> Report:
         steps, target = self._job.steps, self._job.target
         if last := steps.latest("base:"):
-            report = result_of(last, Report)
+            search = steps.latest("base:search")
+            found = result_of(search, Report) if search else report
+            report = with_answer_of(found, result_of(last, Report))
         if report.outcome is Outcome.NO_FIX:
             title = "Searching again, as the patch does not hold on the newest commit"
             report = steps.report("base:search", title, target.request)

@@ -10,7 +10,7 @@ from fixers.frozen import Frozen
 from workers.queue.job import LIVE
 from workers.queue.reader import Reader
 from workers.queue.transaction import Transaction
-from workers.repair.report import Report
+from workers.repair.report import Intent, Report
 
 GroupState = Literal["repairing", "open", "dry_run", "merged", "closed", "withdrawn", "failed"]
 """`closed` is a person's doing and `withdrawn` the bot's. A `failed` group has no pull request."""
@@ -76,12 +76,21 @@ def is_live(dry_run: bool) -> ColumnElement[bool]:
 
 def members(reader: Reader, group: TicketGroup) -> list[TicketOrder]:
     """The owner, and then each other ticket that the patch was shown to fix."""
-    joined = select(tickets.c.job_id).where(tickets.c.group_id == group.id, tickets.c.joined)
     distinct: dict[object, TicketOrder] = {}
-    for job_id in (group.job_id, *reader.db.scalars(joined.order_by(tickets.c.job_id)).all()):
-        order = TicketOrder.model_validate(reader.job(job_id).request)
+    for order in _orders(reader, group):
         distinct.setdefault(order.subject or order.ticket, order)
     return list(distinct.values())
+
+
+def intent_of(reader: Reader, group: TicketGroup) -> Intent | None:
+    """What the first of its tickets to say so said of the culprit's change."""
+    return next((order.intent for order in _orders(reader, group) if order.intent), None)
+
+
+def _orders(reader: Reader, group: TicketGroup) -> list[TicketOrder]:
+    joined = select(tickets.c.job_id).where(tickets.c.group_id == group.id, tickets.c.joined)
+    job_ids = (group.job_id, *reader.db.scalars(joined.order_by(tickets.c.job_id)).all())
+    return [TicketOrder.model_validate(reader.job(job_id).request) for job_id in job_ids]
 
 
 def create(

@@ -6,6 +6,7 @@ Tickets often quote only a wrapper error, so the group is chosen by the signatur
 from bot.repair.service import groups, pulls
 from bot.repair.service.group_repair import GroupRepair
 from bot.repair.service.groups import TicketGroup
+from bot.repair.service.intent import contradicts
 from bot.repair.service.ticket_job import TicketJob
 from bot.service.served import Service
 from bot.service.tables import groups as table
@@ -47,6 +48,9 @@ def _try_group_patch(job: TicketJob, group: TicketGroup, seen: Report) -> Done |
     if group.state == "repairing":
         job.wait(f"Job {group.job_id} is repairing a failure with the same cause.")
     if group.state not in ("open", "dry_run") or not (proved := group.report):
+        return None
+    # After a search of its own, a ticket is here only because that gave this very patch.
+    if contradicts(proved, job.order.intent) and not job.steps.has("repair"):
         return None
     tried = job.steps.report(
         f"join:{group.id}",

@@ -2,6 +2,7 @@
 
 from bot.forge.records import Pull
 from bot.publish.change import ChangeSet
+from bot.publish.expectations import NEEDS_CONSENT, lacks_consent
 from bot.publish.offer import Offer, repair_offer
 from bot.publish.publisher import rewrite, was_withdrawn
 from bot.repair.service import groups
@@ -46,6 +47,10 @@ def offer_of(
     settings: RepositorySettings,
 ) -> Offer:
     check_patch(served, report)
+    with work.store.reading() as reader:
+        intent = groups.intent_of(reader, group)
+    if lacks_consent(served.repository, report, settings, intent):
+        raise BadInput(NEEDS_CONSENT)
     text = text_of(work, group, report, settings)
     return repair_offer(served.repository, settings, report, text, branch=branch, base=group.base)
 

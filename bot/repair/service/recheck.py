@@ -9,6 +9,7 @@ from bot.publish.commits import is_own_work
 from bot.publish.publisher import publish, was_withdrawn, withdraw
 from bot.repair.service import groups, pulls
 from bot.repair.service.groups import TicketGroup
+from bot.repair.service.intent import with_answer_of
 from bot.service.feature import Feature
 from bot.service.inbox import Arrival
 from bot.service.orders import TicketOrder
@@ -83,9 +84,10 @@ class PullRecheck:
         self._served, self._steps = service.served(group.repository), Steps(work)
         with work.store.reading() as reader:
             self._members = groups.members(reader, group)
+            owner = self._members[0].model_copy(update={"intent": groups.intent_of(reader, group)})
             age = reader.now - (group.checked_at or 0)
         self._is_due = age > service.settings.intake.recheck_seconds
-        self._target = RepairTarget(self._served, self._members[0], group.base)
+        self._target = RepairTarget(self._served, owner, group.base)
 
     def run(self, requested: bool) -> Done:
         if self._members[0].pull:
@@ -145,6 +147,7 @@ class PullRecheck:
         target, patch = self._target, self._report.patch
         title = "Proving the patch on the newest commit"
         report = self._steps.report("rebase", title, lambda: target.request(patch=patch))
+        report = with_answer_of(self._report, report)
         if report.outcome is Outcome.NO_FIX:
             report = self._steps.report("rebase:search", "Searching again", target.request)
         if _passes(report) and all(

@@ -7,11 +7,13 @@ from sqlalchemy import ColumnElement
 
 from bot.repair.service import groups, pulls
 from bot.repair.service.groups import TicketGroup
+from bot.repair.service.intent import question_for
 from bot.service.orders import TicketOrder, TicketResult, comment_job
 from bot.service.served import Service
 from bot.service.steps import Park, Steps
 from bot.service.tables import groups as table
 from bot.service.target import RepairTarget
+from bot.texts.question import Question, ShownChoice
 from bot.texts.write_up import write_up
 from bot.waivers.service.orders import after_no_fix
 from workers.queue.handler import Done, Wait, Work
@@ -64,9 +66,15 @@ class TicketJob:
         return self.end(Outcome.DUPLICATE, why, group.pull_url)
 
     def diagnose(self, report: Report) -> Done:
-        diagnosis = write_up(report, [self.order.ticket], self.target.base.settings)
-        done = self.end(report.outcome, report.summary, details=diagnosis.body)
-        return replace(done, then=after_no_fix(self.order, report, self.target.base.settings))
+        order, settings, question = self.order, self.target.base.settings, Question()
+        if report.choices:
+            question = question_for(self.served.forge, order, report, settings.commands.prefix)
+        body, choices = (
+            write_up(report, [order.ticket], settings, question).body,
+            question.choices(report),
+        )
+        done = self.end(report.outcome, report.summary, details=body, choices=choices)
+        return replace(done, then=after_no_fix(order, report, settings))
 
     def end(
         self,
@@ -75,8 +83,11 @@ class TicketJob:
         pull_url: str | None = None,
         details: str = "",
         fixers: str | None = None,
+        choices: tuple[ShownChoice, ...] = (),
     ) -> Done:
-        result = TicketResult(summary=summary, pull_request=pull_url, details=details)
+        result = TicketResult(
+            summary=summary, pull_request=pull_url, details=details, choices=choices
+        )
         return Done(
             result.model_dump(mode="json"),
             outcome,

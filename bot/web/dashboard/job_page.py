@@ -4,8 +4,12 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
+from bot.publish.expectations import as_choice
 from bot.repair.local.job import FIX
+from bot.service.orders import TICKET
 from bot.texts.evidence import EvidenceFacts
+from bot.texts.facts import ReportFacts
+from bot.texts.question import Question
 from bot.web.dashboard.access import require_own_form
 from bot.web.dashboard.pages import Reading, pages_of, render
 from workers.queue.job import LIVE, Job, State
@@ -30,14 +34,19 @@ def job_page(request: Request, reader: Reading, job_id: int) -> Response:
     timeline = select(events).where(events.c.job_id.in_(select(jobs.c.id).where(family)))
     lines = reader.db.execute(timeline.order_by(events.c.id.desc()).limit(_MOST_EVENTS)).all()
     related = newest(reader, (jobs.c.parent_id == job_id) | (jobs.c.after_id == job_id))
-    evidence = _evidence(reader, job)
+    evidence, report = _evidence(reader, job), _report(reader, job)
+    choices = (job.result or {}).get("choices") if job.kind in (FIX, TICKET) else None
+    if report and report.patch and choices:
+        report = as_choice(report)
     return render(
         request,
         "job.html",
         job=job,
         is_live=job.state in LIVE,
         summary=(job.result or {}).get("summary"),
-        report=_report(reader, job),
+        report=report,
+        choices=choices or (report and Question().choices(report)),
+        repair=report and ReportFacts(report),
         evidence=evidence,
         facts=evidence and EvidenceFacts(evidence),
         runs=Runs.model_validate(job.result) if job.kind == RUN_TESTS and job.result else None,

@@ -25,7 +25,8 @@ def test_the_commented_lines_are_the_real_defaults(tmp_path, repair_bot):
     repair_bot("init", "--repo", make_repo(tmp_path, {}))
     text, lines = re.subn(r"(?m)^# (\w+ = .+)", r"\1", (tmp_path / FILE).read_text())
     assert lines > 20
-    assert parse_settings(text.replace('pythonpath = ["."]', "").encode()) == RepositorySettings()
+    text = text.replace('pythonpath = ["."]', "").replace("update_expectations = true", "")
+    assert parse_settings(text.encode()) == RepositorySettings()
 
 
 def test_init_keeps_a_source_folder_of_plain_modules(tmp_path, repair_bot):

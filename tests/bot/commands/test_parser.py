@@ -135,3 +135,18 @@ def test_any_text_gives_a_command_or_a_reply_that_is_no_command(verb, text):
     else:
         assert not any(test.startswith(("-", "@")) or "\0" in test for test in command.tests)
         assert set(command.flags) <= set(command.verb.flags)
+
+
+@pytest.mark.parametrize(
+    ("body", "flags", "text"),
+    [
+        ("--intended", ["--intended"], ""),
+        ("\u2014Unintended, it's a slip", ["--unintended"], "it's a slip"),
+        ("a.py::test_b --intended\nThanks", ["--intended"], "a.py::test_b \nThanks"),
+        ("a.py::test_b\n--intended", ["--intended"], "a.py::test_b"),
+        ("a.py::test_b\nNot --intended", [], "a.py::test_b\nNot --intended"),
+    ],
+)
+def test_fix_takes_its_flags_among_prose(body, flags, text):
+    command = parse(f"/bot fix {body}", COMMANDS)
+    assert ([flag.name for flag in command.flags], command.text) == (flags, text)

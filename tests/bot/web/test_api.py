@@ -114,3 +114,11 @@ def test_with_no_forge_a_ticket_is_for_a_checkout(store, repo):
     assert "?repository=" in web.post("/api/jobs", json=TICKET).json()["detail"]
     job = web.post("/api/jobs", json=TICKET, params={"repository": str(repo.path)}).json()
     assert (job["kind"], job["state"]) == ("fix", "queued")
+
+
+def test_the_intent_reaches_the_job(service):
+    job = post(service, "/api/jobs?intent=intended", json=TICKET).json()["id"]
+    assert service.store.job(job).request["intent"] == "intended"
+    for query in ("intent=perhaps", "intent=intended&intent=unintended"):
+        assert post(service, f"/api/jobs?{query}", json=TICKET).status_code == 400
+    assert "one failure" in post(service, "/api/jobs?intent=intended", content=NIGHTLY).text

@@ -1,0 +1,51 @@
+"""Where a change may have been meant or not: who is asked, and how they pick a choice."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fixers.frozen import Frozen
+from workers.repair.report import Intent, Report
+
+
+class ShownChoice(Frozen):
+    """A `Choice` as people and the JSON get it."""
+
+    intent: Intent
+    title: str
+    summary: str
+    diff: str
+    files: tuple[str, ...]
+    doubts: tuple[str, ...]
+    stopgap: bool
+    command: str | None
+    """The command that picks it, where one is known."""
+
+
+@dataclass(frozen=True)
+class Question:
+    command: str | None = None
+    """Asks for the same repair again. The flag of an answer goes after it."""
+    how: str = ""
+    """Who can give that command and where, in a sentence."""
+    login: str | None = None
+    """The account of the culprit's author, to mention."""
+
+    def choices(self, report: Report) -> tuple[ShownChoice, ...]:
+        return tuple(
+            ShownChoice(
+                intent=choice.intent,
+                title=choice.title,
+                summary=choice.summary,
+                diff=choice.patch.diff,
+                files=tuple(choice.patch.files),
+                doubts=tuple(dict.fromkeys(choice.doubts)),
+                stopgap=choice.is_stopgap,
+                command=self.command and f"{self.command} --{choice.intent}",
+            )
+            for choice in report.choices
+        )
+
+
+def fix_command(words: Sequence[str]) -> str:
+    return shlex.join(("repair-bot", "fix", *words))

@@ -1,0 +1,55 @@
+from types import SimpleNamespace
+
+import pytest
+
+from bot.repair.service.intent import question_for
+from bot.service.orders import TicketOrder
+from bot.settings.repository import RepositorySettings
+from bot.texts.write_up import write_up
+from bot.tickets.ticket import Ticket
+from tests import reports
+from workers.repair.report import Choice, Outcome, Rejection
+
+
+def asking(author="A", login=None, can_write=True, **order):
+    culprit = reports.culprit("Fixes #9, says @all <b>")
+    commit = culprit.commit.model_copy(update={"author": author})
+    report = reports.report(
+        outcome=Outcome.NO_FIX,
+        patch=None,
+        culprit=culprit.model_copy(update={"commit": commit}),
+        choices=(Choice(intent="unintended", title="Undo", summary="", patch=reports.patch()),),
+        rejected=(
+            Rejection(fixer="revert", why="The same patch.", diff=reports.DIFF),
+            Rejection(fixer="small-bug", why="Another patch.", diff="+x"),
+        ),
+    )
+    forge = SimpleNamespace(author_of=lambda _: login, can_write=lambda _: can_write)
+    order = TicketOrder(repository="o/r", ticket=Ticket(), **order)
+    return write_up(
+        report, [], RepositorySettings(), question_for(forge, order, report, "/bot")
+    ).body
+
+
+@pytest.mark.parametrize("login", [None, "dependabot[bot]"])
+def test_an_author_with_no_account_to_mention_stays_text(login):
+    text = asking("@everyone <img> [a](b)", login, issue=1)
+    assert "@\u200beveryone &lt;img&gt; \\[a\\](b), did you mean" in text
+    assert "Fixes #9" not in text
+
+
+def test_an_author_without_write_access_is_told_who_can_answer():
+    text = asking(login="guest", can_write=False, issue=1, words="a.py::test_b")
+    assert "@guest, did you mean" in text and "Someone with write access must" in text
+    assert "`/bot fix a.py::test_b --unintended`" in text
+
+
+def test_a_ticket_with_no_issue_gets_a_command_for_a_checkout():
+    text = asking(login="someone")
+    assert f"`repair-bot fix '{reports.TEST}' --unintended`" in text
+    assert "/bot" not in text and "@someone" not in text
+
+
+def test_a_choice_is_not_also_among_what_was_tried():
+    text = asking()
+    assert "Another patch." in text and "The same patch." not in text
