@@ -82,7 +82,7 @@ def test_with_the_setting_a_clear_update_is_a_draft(red):
     talk = red(fees.TESTED, fees.ALLOWED)
     talk.service.poll()
     _, pull = talk.repo.pulls()
-    assert pull["draft"] and "**Taken as meant:**" in pull["body"]
+    assert pull["draft"] and "**Why this patch:** The commit" in pull["body"]
 
 
 def test_the_answer_and_the_tests_reach_a_pull_requests_repair(on_github, in_process):

@@ -53,3 +53,10 @@ def test_a_ticket_with_no_issue_gets_a_command_for_a_checkout():
 def test_a_choice_is_not_also_among_what_was_tried():
     text = asking()
     assert "Another patch." in text and "The same patch." not in text
+
+
+def test_a_broken_template_gives_way_and_the_text_says_so():
+    choice = Choice(intent="intended", title="Expect 2", summary="", patch=reports.patch())
+    report = reports.report(outcome=Outcome.NO_FIX, patch=None, choices=(choice,))
+    text = write_up(report, [], RepositorySettings(templates={"choices.md.j2": "{{ x }}"})).body
+    assert "Expect 2" in text and "The built-in templates were used" in text
