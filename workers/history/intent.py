@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from fixers.lab import Culprit
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import Function
+from fixers.syntax.words import likeness
 from workers.git import Repository
 from workers.snapshot import source_at
 
@@ -26,6 +27,7 @@ Place = tuple[str, str]
 PROSE = (".md", ".rst", ".txt", ".adoc")
 # Brackets and quotes come and go with the layout.
 _TOKEN = re.compile(r"\w+|[^\w\s()\[\]{},.:'\"]")
+_ALIKE = 0.6
 _MOST_BYTES = 2**20
 
 
@@ -99,13 +101,22 @@ class CulpritDiff:
         return bool(changes) and all(changes)
 
     def is_contradicted(self, patched: Source, paths: Iterable[str]) -> bool:
-        """Whether a patch removes from the code a word that the culprit also put in its docs."""
+        """Whether a patch removes from the code a word that the culprit also put in its docs, or
+        keeps beside the new code a name that it took out of its tests or docs."""
         edits = [Tokens.between(*sides) for sides in self.undone(patched, paths).values()]
         gone = sum((edit.removed for edit in edits), Counter[str]())
         written = self._in_code.added
-        return any(
+        back = {word for edit in edits if not edit.removed for word in edit.added}
+        return any(map(str.isidentifier, back & self._stated[0])) or any(
             gone[word] >= written[word] > 0 for word in self._in_docs.added if word.isalnum()
         )
+
+    def looks_renamed(self, place: Place, today: str, new: str) -> bool:
+        """Whether a patch brings back a name, beside a like one that the culprit put for it."""
+        mine, theirs = Tokens.between(today, new), Tokens.between(*self.code[place])
+        back = (word for word in mine.added & theirs.removed if word.isidentifier())
+        kept = [word for word in theirs.added - mine.removed if word.isidentifier()]
+        return any(likeness(old, other) >= _ALIKE for old in back for other in kept)
 
     def _kept(self, place: Place, today: str, new: str) -> bool:
         gained = Tokens.between(*self.code[place]).added
@@ -153,10 +164,13 @@ def restores_a_detail(
     diff: CulpritDiff, patched: Source, paths: list[str], *, has_tests: bool
 ) -> bool:
     """`has_tests`: the culprit's own tests show what it set out to do, and the patch keeps that."""
-    undone = diff.undone(patched, paths).values()
+    places = diff.undone(patched, paths)
+    undone = places.values()
     if diff.extent_undone(patched, paths) != "detail" or diff.is_contradicted(patched, paths):
         return False
-    if any(replaces_a_message(*sides) for sides in undone):
+    if any(
+        replaces_a_message(*sides) or diff.looks_renamed(at, *sides) for at, sides in places.items()
+    ):
         return False
     # With no such tests, only a patch that takes nothing away is known to keep the purpose.
     only_adds = not any(Tokens.between(*sides).removed for sides in undone)

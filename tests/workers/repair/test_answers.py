@@ -75,3 +75,16 @@ def test_a_weakened_test_is_no_update(tmp_path, monkeypatch):
 
     assert report.patch is None
     assert "does not fail before the culprit" in reasons(report)
+
+
+def test_keeping_a_renamed_key_beside_its_successor_is_no_accident(tmp_path, monkeypatch):
+    old = "import fees\ndef test_old():\n    assert fees.usage().get('total') == 3\n"
+    code = "def usage():\n    return {'total': 3}\n"
+    repo = make_repo(tmp_path, {"fees.py": code, "test_old.py": old})
+    renamed = {"fees.py": code.replace("total", "total_tokens")}
+    commit(repo, renamed | own_test("usage()['total_tokens'] == 3"))
+    both = Scripted([[swap("fees.py", "{", "{'total': 3, ")]], Kind.REVERT, "revert")
+    report = repair_with(monkeypatch, repo, both, tests=TEST)
+
+    assert report.patch is None
+    assert [choice.intent for choice in report.choices] == ["unintended"]
