@@ -95,7 +95,7 @@ class ReportFacts:
 
     @property
     def is_stopgap(self) -> bool:
-        return bool(stopgap_doubts(self._report))
+        return self._report.is_stopgap
 
     @property
     def diff(self) -> str:
@@ -178,11 +178,6 @@ class ReportFacts:
 def bare_diff(diff: str) -> str:
     """Without git's bookkeeping lines."""
     return re.sub(r"(?m)^(?:diff --git |index [0-9a-f]+\.\.).*\n", "", diff)
-
-
-def stopgap_doubts(report: Report) -> list[str]:
-    """How the search says that its patch takes back what the culprit set out to do."""
-    return [doubt for doubt in report.doubts if doubt.startswith("This is a stopgap")]
 
 
 def _hunks(patch: Patch | None) -> Iterable[tuple[str, Sequence[Hunk]]]:

@@ -104,7 +104,7 @@ def violations(repository: Repository, patch: Patch, culprit: Culprit | None = N
 
 def _forbidden_files(steps: Sequence[Proposal], context: StaticContext) -> Iterator[str]:
     for file in context.diff.files:
-        editors = {step.kind for step in steps if any(e.path == file.path for e in step.edits)}
+        editors = _editors(file.path, steps)
         # An expectation may stand in a golden file or a snapshot, or in a doctest.
         if editors <= {Kind.EXPECTATION}:
             continue
@@ -116,11 +116,17 @@ def _forbidden_files(steps: Sequence[Proposal], context: StaticContext) -> Itera
 
 
 def _forbidden_doubts(steps: Sequence[Proposal], findings: Sequence[Finding]) -> Iterator[str]:
-    kinds = {step.kind for step in steps}
     for finding in findings:
+        kinds = {step.kind for step in steps}
+        if finding.check == "expectation" and Kind.EXPECTATION in _editors(finding.path, steps):
+            kinds -= {Kind.DRIFT}
         is_argued = finding.check == "removed-check" and any(step.proof for step in steps)
         if not (is_argued or kinds <= _TOLERATED_FROM.get(finding.check, kinds)):
             yield finding.sentence
+
+
+def _editors(path: str | None, steps: Sequence[Proposal]) -> set[Kind]:
+    return {step.kind for step in steps if any(edit.path == path for edit in step.edits)}
 
 
 def _only_loses_waivers(path: str, old: bytes, new: bytes | None) -> bool:

@@ -146,6 +146,8 @@ class Report(Frozen):
     """With `no_fix`, where it is not clear whether the culprit's change was meant."""
     reason: str | None = None
     """Why the patch takes the culprit's change as meant, or as an accident."""
+    is_stopgap: bool = False
+    """The patch takes back a whole change of the culprit, as a person asked."""
     rejected: tuple[Rejection, ...] = ()
     culprit: Culprit | None = None
     suspects: tuple[Suspect, ...] = ()

@@ -61,6 +61,7 @@ class RepairState:
             examples=passed.evidence.examples if passed else (),
             choices=self.ending.choices if self.ending else (),
             reason=passed.reason if passed else None,
+            is_stopgap=bool(passed and passed.is_stopgap),
             rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],
             culprit=self.search.culprit,
             suspects=suspects(failure, self.search, may_run=bool(is_open)) if failure else (),

@@ -6,7 +6,6 @@ from contextlib import suppress
 from bot.forge.client import Forge
 from bot.forge.errors import Refused
 from bot.service.orders import TicketOrder
-from bot.texts.facts import stopgap_doubts
 from bot.texts.question import Question, fix_command
 from workers.repair.report import Intent, Report
 
@@ -41,5 +40,4 @@ def with_answer_of(earlier: Report, report: Report) -> Report:
     is_same = earlier.patch and report.patch and earlier.patch.steps == report.patch.steps
     if report.reason or not is_same:
         return report
-    doubts = tuple(dict.fromkeys((*report.doubts, *stopgap_doubts(earlier))))
-    return report.model_copy(update={"reason": earlier.reason, "doubts": doubts})
+    return report.model_copy(update={"reason": earlier.reason, "is_stopgap": earlier.is_stopgap})

@@ -67,7 +67,7 @@ def test_a_person_decides(tmp_path, monkeypatch, intent, file):
     report = answered(tmp_path, monkeypatch, *RAISED, intent=intent)
 
     assert report.patch.files == [file]
-    assert any("stopgap" in doubt for doubt in report.doubts) == (intent == "unintended")
+    assert report.is_stopgap == (intent == "unintended")
 
 
 def test_a_weakened_test_is_no_update(tmp_path, monkeypatch):
@@ -88,3 +88,15 @@ def test_keeping_a_renamed_key_beside_its_successor_is_no_accident(tmp_path, mon
 
     assert report.patch is None
     assert [choice.intent for choice in report.choices] == ["unintended"]
+
+
+def test_a_call_and_an_expectation_are_brought_up_to_date_together(tmp_path, monkeypatch):
+    first = {"fees.py": "def due(price):\n    return price + 5\n", "test_old.py": OLD}
+    repo = make_repo(tmp_path, first)
+    commit(repo, {"fees.py": "def owed(price):\n    return price + 7\n"})
+    rename = Scripted([[swap("test_old.py", "fees.due", "fees.owed")]], Kind.DRIFT, "drift")
+    update = [swap("test_old.py", "owed(10) == 15", "owed(10) == 17")]
+    expectation = Scripted([update], Kind.EXPECTATION, "expectation")
+    report = repair_with(monkeypatch, repo, rename, expectation, tests=TEST, intent="intended")
+
+    assert report.patch.fixers == ["drift", "expectation"]

@@ -70,19 +70,19 @@ class Answers:
         with suppress(OutOfTime), self.search.harness.budget.stage("undo", share=0.5):
             self.mends, is_complete = self.find({Kind.REVERT}, self.goal), True
         if len(self.mends) == 1 and (why := self._why_an_accident(self.mends[0])):
-            return self._because(self.mends, why)
+            return replace(self.mends[0], reason=why)
+        has_expectation = not _has_no_expectation(self.goal.failure, self.search.harness.source)
         if said == "unintended":
-            keeping = [mend for mend in self._guesses() if self._extent(mend) != "all"]
-            why = "A person says that the change of behaviour was not meant."
-            return self._because(keeping or self.mends, why)
+            if not (self.mends and has_expectation):
+                self.mends = self._guesses() or self.mends
+            return self._because(self.mends, "A person says that the change was not meant.")
         self._find_update()
         if is_complete and len(self.updates) == 1 and (why := self._why_meant(self.updates[0])):
             return self._because(self.updates, why)
-        has_expectation = not _has_no_expectation(self.goal.failure, self.search.harness.source)
         if not (self.updates or (self.mends and has_expectation)):
             guesses = self._guesses()
             if len(guesses) == 1 and (why := self._why_a_bug(guesses[0], has_expectation)):
-                return self._because(guesses, why)
+                return replace(guesses[0], reason=why)
             self.mends = guesses or self.mends
         return None
 
@@ -172,7 +172,8 @@ class Answers:
         return self._why_an_accident(guess)
 
     def _guesses(self) -> list[ProvedPatch]:
-        return self.find({Kind.GUESS}, self.goal) or self.find({Kind.MODEL}, self.goal)
+        found = (self.find({kind}, self.goal) for kind in (Kind.GUESS, Kind.MODEL, Kind.SEED))
+        return next(filter(None, found), [])
 
     def _find_update(self) -> None:
         """An update counts only if the new test fails before the culprit, as a weaker would not."""
@@ -189,16 +190,26 @@ class Answers:
                 self.search.reject(update, "The updated test does not fail before the culprit.")
 
     def _because(self, found: list[ProvedPatch], why: str) -> ProvedPatch | None:
-        if (only := self.search.only(found)) is None:
-            return None
-        if only in self.mends and self._extent(only) == "all":
-            stopgap = "This is a stopgap: it takes back all that the commit did."
-            only = replace(only, doubts=(*only.doubts, stopgap))
-        return replace(only, reason=why)
+        return replace(self._first(found), reason=why) if found else None
+
+    def _first(self, found: list[ProvedPatch]) -> ProvedPatch:
+        """The best of one answer's patches, with a doubt if it has rivals."""
+        first, *rivals = found
+        doubts = first.doubts
+        for rival in rivals:
+            self.search.reject(rival, "It passes the gate too, and behaves differently.")
+            doubts = (*first.doubts, "Another patch passes every check, and behaves differently.")
+        is_stopgap = found is self.mends and self._extent(first) in ("part", "all")
+        return replace(first, doubts=doubts, is_stopgap=is_stopgap)
 
     def _ask(self) -> None:
-        choices = [self._choice(update, "intended") for update in self.updates[:1]]
-        choices += [self._choice(mend, "unintended") for mend in self.mends[:1]]
+        answers: dict[Intent, list[ProvedPatch]] = {
+            "intended": self.updates,
+            "unintended": self.mends,
+        }
+        choices = [
+            _choice(self._first(found), intent) for intent, found in answers.items() if found
+        ]
         if choices:
             summary = (
                 f"Commit `{self.culprit.commit.id[:10]}` changed what the test sees, and nothing "
@@ -206,16 +217,18 @@ class Answers:
             )
             raise Stop(Outcome.NO_FIX, summary, choices=tuple(choices))
 
-    def _choice(self, proved: ProvedPatch, intent: Intent) -> Choice:
-        steps = proved.candidate.steps
-        return Choice(
-            intent=intent,
-            title=steps[0].title,
-            summary=" ".join(dict.fromkeys(step.fix for step in steps)),
-            patch=proved.patch,
-            doubts=(*doubts_of(steps), *(f.sentence for f in proved.evidence.findings)),
-            is_stopgap=intent == "unintended" and self._extent(proved) in ("part", "all"),
-        )
+
+def _choice(proved: ProvedPatch, intent: Intent) -> Choice:
+    steps = proved.candidate.steps
+    findings = (finding.sentence for finding in proved.evidence.findings)
+    return Choice(
+        intent=intent,
+        title=steps[0].title,
+        summary=" ".join(dict.fromkeys(step.fix for step in steps)),
+        patch=proved.patch,
+        doubts=(*doubts_of(steps), *findings, *proved.doubts),
+        is_stopgap=proved.is_stopgap,
+    )
 
 
 def _all_fail(goal: Goal, run: Run) -> bool:

@@ -31,6 +31,7 @@ class ProvedPatch:
     """Those of the search, beside the gate's."""
     reason: str | None = None
     """Why the culprit's change is taken as meant, or as an accident."""
+    is_stopgap: bool = False
 
     @property
     def checks(self) -> tuple[Check, ...]:
