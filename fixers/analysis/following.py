@@ -59,6 +59,7 @@ class EditedTest:
             or self._is_renamed(old, new)
             or self._is_called_anew(old, new)
             or self._is_read_anew(old, new)
+            or self._is_repacked(old, new)
         )
 
     def _is_renamed(self, old: ast.AST, new: ast.AST) -> bool:
@@ -129,6 +130,19 @@ class EditedTest:
         holders = (one for one in (_selected_from(old), old) if one and whole)
         return any(self._follows(one, whole) and self._has_new_result(one) for one in holders)
 
+    def _is_repacked(self, old: ast.AST, new: ast.AST) -> bool:
+        """What a fake returns, with the same values in another container."""
+        outer = self.old.parents.get(old)
+        targets = map(last_name, getattr(outer, "targets", ()))
+        is_returned = isinstance(outer, ast.Return | ast.Lambda) or "return_value" in (
+            getattr(outer, "arg", None),
+            *targets,
+        )
+        was, now = _contents(old), _contents(new)
+        if not (is_returned and isinstance(new, ast.Tuple | ast.Dict | ast.Call)):
+            return False
+        return (was <= now or ast.dump(old) in now) and self._error != "AssertionError"
+
     def _has_new_result(self, value: ast.AST) -> bool:
         bound = bindings_at(self.old, value, value.id) if isinstance(value, ast.Name) else []
         value = getattr(bound[0], "value", value) if len(bound) == 1 else value
@@ -163,6 +177,13 @@ def _place(file: SourceFile, node: ast.AST) -> tuple[list[str], bool]:
 def _values(call: ast.Call) -> set[str]:
     items = arguments(call)
     return {ast.dump(item.value if isinstance(item, ast.keyword) else item) for item in items}
+
+
+def _contents(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.Call):
+        return _values(node) if (last_name(node) or "")[:1].isupper() else {ast.dump(node)}
+    items = node.elts if isinstance(node, ast.Tuple) else getattr(node, "values", [node])
+    return {*map(ast.dump, items)}
 
 
 def _awaited(node: ast.AST) -> ast.expr | None:

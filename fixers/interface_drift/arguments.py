@@ -14,10 +14,10 @@ from fixers.interface_drift.context import FailureContext
 from fixers.interface_drift.mismatch import calls_of
 from fixers.syntax.calls import argument, parameters, positional
 from fixers.syntax.classes import ancestry, class_around, statements
-from fixers.syntax.history import Revision, declared
+from fixers.syntax.history import Revision, declared, revisions
 from fixers.syntax.names import Definition, Function, bindings_at
 
-_TOKEN = re.compile(r"'[^']*'|\d[\d.e]*|\w+|\S")
+_TOKEN = r"'[^']*'|\d[\d.e]*|\w+|\S"
 _LITERAL = re.compile(r"-?\d[\d.e]*|'[^']*'|True|False|None")
 _GLOBAL = re.compile(r"[A-Za-z_][\w.]*")
 
@@ -106,13 +106,28 @@ def _needed(callee: Definition) -> int:
 
 
 def constant_for(name: str, without: Function, having: Function) -> str | None:
-    """The literal or global that one version has wherever the other reads the parameter."""
-    was, now = (_TOKEN.findall("\n".join(map(ast.unparse, f.body))) for f in (without, having))
+    """The literal or global that one version has wherever the other reads `name`."""
+    bodies = ("\n".join(map(ast.unparse, f.body)) for f in (without, having))
+    was, now = (re.findall(rf"{re.escape(name)}\b|{_TOKEN}", body) for body in bodies)
     swaps = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
     found = {"".join(was[i:i_end]) for _, i, i_end, j, j_end in swaps if now[j:j_end] == [name]}
     code = found.pop() if len(found) == 1 else ""
     is_global = _GLOBAL.fullmatch(code) and code.partition(".")[0] not in parameters(without)
     return code if _LITERAL.fullmatch(code) or is_global else None
+
+
+def former_value(context: FailureContext, name: str, fake: Definition) -> Code | None:
+    """The constant that the failing line had in place of an attribute that it now reads."""
+    for file, use in context.nodes:
+        if not (isinstance(use, ast.Attribute) and use.attr == name):
+            continue
+        function = file.function_at(use.lineno)
+        for _, before, after in revisions(context.lab, file, function) if function else ():
+            if not (isinstance(before, Function) and isinstance(after, Function)):
+                continue
+            if code := constant_for(ast.unparse(use), before, after):
+                return carried(context.source, code, Definition(file, file.tree or use), fake)
+    return None
 
 
 def is_implied(name: str, value: ast.expr, before: Function, after: Function) -> bool:

@@ -39,7 +39,7 @@ class InterfaceDrift:
     It compares a definition before and after a commit, and where that is not enough, rewrites a
     call as the commit rewrote its own. It follows:
 
-    - a renamed or moved module, function, attribute, parameter, fixture or string key;
+    - a renamed or moved module, function, attribute, parameter or string key;
     - a new, removed, reordered or keyword-only parameter, or field of a dataclass;
     - a result that became a tuple, a dict, an object or a coroutine;
     - a function that became a method, and a method that became a property;
@@ -47,8 +47,9 @@ class InterfaceDrift:
       whose target is no longer looked up.
 
     A new parameter gets the value that keeps the old behaviour, or else what other callers pass.
-    A fake gets the real class's own default. In test code it also adds a missing import or
-    fixture, and corrects a name that is one letter away from the only one that exists.
+    A fake gets the real class's own default, or the constant that the code had before. In test
+    code it also adds a missing import, and corrects a name that is one letter away from the only
+    one that exists.
 
     What a test expects stays as it is, and product code gains no fallback for a fake's sake. A
     rename is guessed from the definitions only where there is no history, since a use may be ahead

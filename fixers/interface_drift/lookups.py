@@ -31,15 +31,7 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
         active = [t for t in every if not t.suffix and context.role(t.file, t.node) == REQUIRED]
         for old in dict.fromkeys(filter(None, (_patched(source, t, name) for t in active))):
             for new in _successors(context, old):
-                tests = (file for file in source.mentioning(name) if file.is_test)
-                own = [
-                    target
-                    for file in tests
-                    for target in targets(source, file, name)
-                    if _patched(source, target, name) == old and not target.suffix
-                    # Another test may patch it for code that still looks it up there.
-                    if target in active or not _is_looked_up(context, old)
-                ]
+                own = _outdated(context, old, active)
                 yield from proposal(
                     f"Patch `{new}` in place of `{old}`",
                     f"The code that used `{old}` now uses `{new}`, so the test's patch misses it.",
@@ -47,6 +39,24 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
                     [edit for target in own for edit in _retarget(context, target, new)],
                     [f"`{new}` is another function than `{old}`."] * (not new.endswith(f".{name}")),
                 )
+
+
+def _outdated(context: FailureContext, old: str, active: list[PatchTarget]) -> list[PatchTarget]:
+    """The patches of `old`. Where some code still looks it up, only those of tests that fail."""
+    source, name = context.source, old.rpartition(".")[2]
+    tests = (file for file in source.mentioning(name) if file.is_test)
+    every = (target for file in tests for target in targets(source, file, name))
+    own = [t for t in every if _patched(source, t, name) == old and not t.suffix]
+    others = sorted({target.file.path for target in own if target not in active})
+    if not (others and _is_looked_up(context, old)):
+        return own
+    red = {function_of_test(source, f.test) for f in context.lab.trial(tests=others).failures}
+    return [
+        target
+        for target in own
+        if target in active
+        or any((target.file, outer) in red for outer in target.file.ancestors(target.node))
+    ]
 
 
 def _patched(source: Source, target: PatchTarget, name: str) -> str | None:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from fixers.analysis.expected import is_expected
 from fixers.analysis.fakes import Fake, fakes_in, skips_init, stub
 from fixers.analysis.nodes import nodes_in
+from fixers.interface_drift.arguments import former_value
+from fixers.interface_drift.carrying import Code
 from fixers.interface_drift.context import FailureContext, proposal
 from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fake_edits import add_attribute, add_method
@@ -91,7 +93,7 @@ def _update(
             f"{cause}, but the {what} at {place} lacks `{name}`.",
             f"Rename it in the {what}."
             if change
-            else f"Give the {what} `{name}`, with the real class's own default."
+            else f"Give the {what} `{name}`, with the real default or the former constant."
             if _is_data(real, name)
             else f"Give the {what} a `{name}` that has no effect.",
             edits,
@@ -147,7 +149,7 @@ def _edits(
             edit = add_attribute(fake, name, "lambda *args, **kwargs: None", role)
             return [edit] if edit else []
     if change is None:
-        value, imports = default_for(context.source, real, name, fake)
+        value, imports = _value(context, fake, real, name)
         edit = add_attribute(fake, name, value, role)
         return [edit, *imports] if edit else []
     node = fake.attributes.get(change.old)
@@ -167,6 +169,16 @@ def _edits(
         rename(fake.file, node, name, role),
         *(rename(fake.file, use, name, OPTIONAL) for use in (*own, *held)),
     ]
+
+
+def _value(context: FailureContext, fake: Fake, real: Class, name: str) -> Code:
+    try:
+        text, imports = default_for(context.source, real, name, fake)
+    except Decline:
+        if former := former_value(context, name, Definition(fake.file, fake.node)):
+            return former
+        raise
+    return Code(text, tuple(imports))
 
 
 def _others(context: FailureContext, own: list[Fake], real: Class, name: str) -> list[Fake]:

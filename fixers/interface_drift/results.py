@@ -3,9 +3,11 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from fixers.analysis.expected import is_expected
 from fixers.interface_drift.context import FailureContext, expects_error, proposal
+from fixers.interface_drift.fake_results import fake_results
 from fixers.interface_drift.mismatch import calls_of
 from fixers.interface_drift.returns import WHOLE, ResultChange, result_change
 from fixers.proposal import Edit, Proposal
@@ -26,15 +28,13 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
             continue
         new = change.new.kind if change.new.kind.islower() else f"`{change.new.kind}`"
         new = "result of another length" if change.old.kind == change.new.kind else new
+        callers = (_Caller(context, revision, change, file).edits(call) for file, call in calls)
+        fakes = fake_results(context, callee, revision, change) if is_followed else ()
         yield from proposal(
             f"Update callers to the result of `{function.name}`",
-            f"Since {revision.label}, `{function.name}` returns a {new}, and a caller lags behind.",
-            "Take the same values from the new result.",
-            [
-                e
-                for file, call in calls
-                for e in _Caller(context, revision, change, file).edits(call)
-            ],
+            f"Since {revision.label}, `{function.name}` returns a {new}, and some code lags.",
+            "Use the same values in the new form.",
+            [*chain.from_iterable(callers), *fakes],
         )
 
 

@@ -52,10 +52,10 @@ def returned(source: Source, file: SourceFile, function: Function) -> list[Retur
     """What each `return` gives, but for None."""
     values = (node.value for node in own_nodes(function) if isinstance(node, ast.Return))
     given = (value for value in values if value and ast.unparse(value) != "None")
-    return [_parts(source, file, value) for value in given]
+    return [parts_of(source, file, value) for value in given]
 
 
-def _parts(source: Source, file: SourceFile, value: ast.expr) -> Returned:
+def parts_of(source: Source, file: SourceFile, value: ast.expr) -> Returned:
     match value:
         case ast.Tuple(items) if not any(isinstance(item, ast.Starred) for item in items):
             return Returned("tuple", {f"[{n}]": item for n, item in enumerate(items)})
