@@ -4,12 +4,12 @@ import re
 
 
 def is_typo(wrong: str, right: str) -> bool:
-    """Whether one letter is missing, extra, wrong or out of turn. A plural is another name."""
+    """Whether one letter is missing, extra, wrong or out of turn. `parsed` is no `parse`."""
     start = _shared_start(wrong, right)
     end = _shared_start(wrong[start:][::-1], right[start:][::-1])
     ours, theirs = (name[start : len(name) - end] for name in (wrong, right))
     is_swap = len(ours) == 2 and ours == theirs[::-1]
-    is_plural = ours + theirs == "s" and not wrong[len(wrong) - end :][:1].isalpha()
+    is_inflected = ours + theirs in "srd" and not wrong[len(wrong) - end :][:1].isalpha()
     # In a short word, such as the `x` of `max_x`, one letter is the meaning.
     word = re.split("_", right[:start])[-1] + re.split("_", right[start:])[0]
     return (
@@ -17,7 +17,7 @@ def is_typo(wrong: str, right: str) -> bool:
         and (ours + theirs).isalpha()
         and ours.lower() != theirs.lower()
         and len(word) >= (3 if is_swap else 4)
-        and not is_plural
+        and not is_inflected
     )
 
 

@@ -16,13 +16,33 @@ _NEARBY_LINES = 3
 
 
 def check_direction(context: FailureContext, proposal: Proposal) -> None:
-    """Raises `Decline` if a required edit puts back a word that the culprit took from its place."""
+    """Raises `Decline` if a required edit goes against what the culprit wrote in its place."""
     for edit in proposal.edits:
+        if edit.is_required and (word := _known_to_author(context, edit)):
+            raise Decline(
+                f"The commit that wrote this test also wrote `{word}` in {edit.path}, so it may "
+                "use the old name on purpose."
+            )
         if edit.is_required and (word := _restored(context, edit)):
             raise Decline(
                 f"The culprit took `{word}` out of {edit.path}. That code may be ahead of a "
                 "definition that has yet to land, so it is not rewritten to the old interface."
             )
+
+
+def _known_to_author(context: FailureContext, edit: Edit) -> str | None:
+    """The new name, if the commit that brought a test with the old one used both."""
+    culprit, file = context.lab.culprit(), context.source[edit.path]
+    if not culprit or culprit.parent_passed or edit.path not in culprit.paths:
+        return None
+    old, new = (set(_words(text)) for text in (file.text[edit.start : edit.end], edit.text))
+    if len(old - new) != 1 or len(new - old) != 1:
+        return None
+    sides = (
+        context.version(side, edit.path) for side in (culprit.commit.parent, culprit.commit.id)
+    )
+    before, after = (_words(side.text if side else "") for side in sides)
+    return next((word for word in new - old if after[word] > before[word]), None)
 
 
 def _restored(context: FailureContext, edit: Edit) -> str | None:

@@ -56,7 +56,7 @@ def _replaces(file: SourceFile, node: ast.AST, name: str) -> bool:
             outer.arg if isinstance(outer, ast.keyword) else last_name(outer.targets[0])
         )
     given = (a for call in (node, outer) if isinstance(call, ast.Call) for a in call.args[:2])
-    return any(isinstance(a, ast.Constant) and f".{a.value}".endswith(f".{name}") for a in given)
+    return any(str(a.value).split(".")[-1] == name for a in given if isinstance(a, ast.Constant))
 
 
 def _rebuilt(

@@ -111,7 +111,11 @@ class _Caller:
             return []
         items = zip(old.parts, targets.elts, strict=True)
         needed = {key: file.code(item) for key, item in items if not self._is_idle(item)}
-        if not needed or needed.keys() - moved.keys() or "*" in file.code(targets):
+        if (
+            not (needed or new.kind == "tuple")
+            or needed.keys() - moved.keys()
+            or "*" in file.code(targets)
+        ):
             return []
         taken = {moved[key]: code for key, code in needed.items()}
         statement, role = file.statement_of(use), self.context.role(file, use)

@@ -14,12 +14,14 @@ from fixers.lab import Commit
 from fixers.proposal import OPTIONAL, REQUIRED, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.calls import string_like
+from fixers.syntax.declining import Decline
 from fixers.syntax.history import scope_path
 from fixers.syntax.names import Definition, last_name
 
 _NAME = re.compile(r"-{0,2}[A-Za-z_][\w.:/-]+")
 _LOOKUPS = ("get", "pop", "setdefault", "getenv", "setenv", "setitem", "delenv")
 _MOST_COMMITS = 10
+_MOST_TEST_FILES = 5
 
 
 @dataclass
@@ -40,6 +42,7 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
         renames += _earlier_renames(context, quoted)
     for change in sorted(renames, key=lambda one: not {one.old, one.new} & quoted):
         if _is_meant(context, change):
+            _check_reader(context, change, quoted)
             yield from _follow(context, change, quoted)
 
 
@@ -99,6 +102,34 @@ def _is_meant(context: FailureContext, change: StringRename) -> bool:
     is_kept = any(change.new in source[path].text for path in in_product)
     is_same = not is_converted(change.old, change.new)
     return is_kept and is_same and (len(scopes) > 1 or is_documented)
+
+
+def _check_reader(context: FailureContext, change: StringRename, quoted: set[str]) -> None:
+    """A search and replace may also have hit a reader of outside data, which keeps the old key."""
+    readers = [
+        (file, node)
+        for file, node in context.nodes
+        if isinstance(node, ast.Constant) and node.value == change.new and not file.is_test
+    ]
+    if change.new not in quoted or not readers:
+        return
+    file, node = readers[0]
+    if [_place(*place) for place in change.places].count(_place(file, node)) > 1:
+        return
+    words = (change.new, *(frame.function.rpartition(".")[2] for frame in context.failure.frames))
+    tests = [
+        f.path for f in context.source.mentioning(*words) if f.is_test and "def test" in f.text
+    ]
+    undo = file.replace(node, string_like(file, node, change.old))
+    now, undone = (
+        {failure.test for failure in context.lab.trial(edits, tests[:_MOST_TEST_FILES]).failures}
+        for edits in ([], [undo])
+    )
+    if undone <= now:
+        raise Decline(
+            f"No passing test needs `{change.new}` at {file.path}:{node.lineno}, so the rename of "
+            f"`{change.old}` may have reached that line by mistake."
+        )
 
 
 def _place(file: SourceFile, node: ast.AST) -> tuple[str, str]:

@@ -50,3 +50,10 @@ def test_what_is_expected_stays_protected(old, new, is_doubted):
     commits = [{"lib.py": code, TEST: was} for code in (BEFORE, AFTER)]
 
     assert bool(doubts(commits, {TEST: now})) == is_doubted
+
+
+def test_an_expected_string_is_protected_though_a_call_is_given_it_too():
+    text = "import lib\ndef test_it():\n    want = '{}'\n    assert lib.echo('ab', 'cd') == want\n"
+    commits = [{"lib.py": "def echo(a, b): return b", TEST: text.format("ab")}]
+
+    assert doubts(commits, {TEST: text.format("cd")})

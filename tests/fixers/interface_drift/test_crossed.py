@@ -64,3 +64,12 @@ def test_a_misspelt_fixture(asked, is_mended):
     found = patched(QuickLab(trees, Source.of(trees[0])), failure)
 
     assert found == [text.format("basket")] * is_mended
+
+
+def test_a_new_test_that_uses_both_names_wants_the_old_one_back():
+    test = "import lib\ndef test_it():\n    assert lib.old() == lib.new()\n"
+    old, new = ({"lib.py": f"def {name}(): return 1"} for name in ("old", "new"))
+    lab = LateLab([old, new, new | {TEST: test}])
+
+    assert patched(lab, *lab.trial().failures) == []
+    assert "on purpose" in lab.declined[0]

@@ -118,9 +118,9 @@ def _is_library_name(node: ast.Attribute | ast.Name, file: SourceFile, source: S
 
 def _values(file: SourceFile, without: Container[ast.AST] = ()) -> Counter[str]:
     """Literals, but for flags and for strings that name something, such as a patch target."""
-    values = (n.value for n in file.parents if isinstance(n, ast.Constant) and n not in without)
+    constants = (n for n in file.parents if isinstance(n, ast.Constant) and n not in without)
     naming = {
-        id(argument.value)
+        argument
         for node in file.parents
         if isinstance(node, ast.Call)
         for argument in (*node.args, *(keyword.value for keyword in node.keywords))
@@ -128,9 +128,9 @@ def _values(file: SourceFile, without: Container[ast.AST] = ()) -> Counter[str]:
         if isinstance(argument.value, str)
     }
     return Counter(
-        repr(value)
-        for value in values
-        if not (value is None or isinstance(value, bool) or id(value) in naming)
+        repr(node.value)
+        for node in constants
+        if not (node.value is None or isinstance(node.value, bool) or node in naming)
     )
 
 
