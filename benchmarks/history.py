@@ -107,7 +107,10 @@ def states_in(work: Path, clone: Clone, options: argparse.Namespace) -> list[Red
 def score(work: Path, options: argparse.Namespace) -> int:
     work.mkdir(parents=True, exist_ok=True)
     clone = Clone(
-        work / "clone", str(options.python.absolute()), options.pythonpath or (".", "src")
+        work / "clone",
+        str(options.python.absolute()),
+        options.pythonpath or (".", "src"),
+        options.timeout,
     )
     states = states_in(work, clone, options)
     if options.list:
@@ -153,6 +156,7 @@ def main() -> int:
         "--whole-suite", action="store_true", help="not only a commit's own test files"
     )
     parser.add_argument("--budget", type=float, default=120, help="seconds for one repair")
+    parser.add_argument("--timeout", type=float, default=120, help="seconds for one plain pytest")
     parser.add_argument("--also", action="append", default=[], help="a further flag for `fix`")
     parser.add_argument("--only", action="append", help="part of a state's name")
     parser.add_argument("--list", action="store_true", help="only make the states")

@@ -51,6 +51,7 @@ class Clone:
     path: Path
     python: str
     pythonpath: Sequence[str]
+    timeout: float
     _results: dict[tuple[str, ...], dict[str, bool]] = field(default_factory=dict)
 
     def changed(self, old: str, new: str, only: str = "ACDMT") -> list[str]:
@@ -95,7 +96,7 @@ class Clone:
                     cwd=self.path,
                     env=os.environ | env,
                     capture_output=True,
-                    timeout=120,
+                    timeout=self.timeout,
                 )
             except subprocess.TimeoutExpired:
                 return {}
