@@ -19,7 +19,12 @@ _CONDITIONS = {
 _TEMPORARY = re.compile(r"pytest-of-|/tmp|/var/folders/")
 
 
-def missing_module(failure: Failure) -> str | None:
+def may_be_drift(failure: Failure) -> bool:
+    """A module or a fixture may be missing because it was dropped, renamed or misspelt."""
+    return bool(_missing_module(failure)) or failure.cause.type == "FixtureLookupError"
+
+
+def _missing_module(failure: Failure) -> str | None:
     """The top-level module that cannot be found. A missing submodule is drift instead."""
     found = re.match(r"No module named '(\w+)'", failure.cause.message)
     return found[1] if found and failure.cause.type == "ModuleNotFoundError" else None
@@ -27,7 +32,7 @@ def missing_module(failure: Failure) -> str | None:
 
 def environment_fault(failure: Failure, source: Source) -> str | None:
     """What this machine lacks and the way out, or None if the code is at fault."""
-    if module := missing_module(failure):
+    if module := _missing_module(failure):
         return f"The module `{module}` cannot be imported. {_way_to_import(module, source)}"
     way_out = _from_message(failure) or _from_file(failure, source) or _from_check(failure, source)
     if way_out is None:

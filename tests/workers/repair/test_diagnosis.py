@@ -1,3 +1,6 @@
+import pytest
+
+from fixers.interface_drift.fixer import InterfaceDrift
 from tests.repos import commit, make_repo
 from tests.workers.repair.scripted import Scripted, repair_with
 
@@ -69,3 +72,19 @@ def test_the_headline_is_not_an_error_that_was_expected_or_being_handled(tmp_pat
     assert handled.failure.headline.startswith("NameError")
     assert handled.suspects[0].code == "raise Misspelt(text)"
     assert expected.failure.headline.startswith("Failed: DID NOT WARN")
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("bascket", "fixed"), ("mocker", "environment")])
+def test_a_missing_fixture_is_the_machines_fault_unless_it_is_misspelt(
+    tmp_path, monkeypatch, name, outcome
+):
+    tests = f"""
+        import pytest
+        @pytest.fixture
+        def basket():
+            return [1]
+        def test_it({name}):
+            assert {name}
+    """
+    repo = make_repo(tmp_path, {"test_shop.py": tests})
+    assert repair_with(monkeypatch, repo, InterfaceDrift(), tests=("test_it",)).outcome == outcome

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fixers.wording import count, listing, quoted
 from workers.failures.comparison import place, recurrence, shows_error
-from workers.failures.machine import environment_fault, missing_module
+from workers.failures.machine import environment_fault, may_be_drift
 from workers.repair.report import Check, Outcome, RunRecord
 from workers.repair.reproduce.order import failing_order
 from workers.repair.stop import Stop
@@ -137,9 +137,8 @@ def _goal_of(
 
 
 def _stop_for_environment(goal: Goal, run: Run, harness: Harness) -> None:
-    # A module may be missing because Python or the repository dropped it: fixers get to look.
     lack = environment_fault(goal.failure, harness.source)
-    if lack and not missing_module(goal.failure):
+    if lack and not may_be_drift(goal.failure):
         raise Stop(Outcome.ENVIRONMENT, lack, goal.tests, goal.failure, run.command)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fixers.fixer import Fixer
 from fixers.problem import Problem
 from fixers.proposal import Kind
-from workers.failures.machine import missing_module
+from workers.failures.machine import may_be_drift
 from workers.repair.explain.culprit_lines import explained
 from workers.repair.report import Intent
 from workers.repair.search.answers import Answers
@@ -32,7 +32,7 @@ def best_patch(
             chosen += [fixer for fixer in fixers if fixer.kind == Kind.DRIFT]
         return _rivals(chosen, problem, goal, search)
 
-    if goal and missing_module(goal.failure):
+    if goal and may_be_drift(goal.failure):
         return search.only(find({Kind.DRIFT}, goal))
     culprit = search.culprit
     winner = unless_a_symptom(search.only(find({Kind.PATTERN, Kind.DRIFT}, goal)), fixers, search)
