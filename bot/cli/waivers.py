@@ -45,11 +45,11 @@ def list_waivers(
 ) -> None:
     """Show each waiver with its age, bug and platform. With no FILE, also the marks in code."""
     from bot.waivers import listing
-    from bot.waivers.choice import Choice
+    from bot.waivers.choice import WaiverFilter
     from bot.waivers.work_tree import WorkTree
 
     tree = WorkTree.open(file, repo)
-    choice = Choice(bugs=tuple(bug or ()), tests=tuple(test or ()), platform=platform)
+    choice = WaiverFilter(bugs=tuple(bug or ()), tests=tuple(test or ()), platform=platform)
     rows = listing.rows(tree.root, list(filter(choice.takes, tree.inventory.waivers)))
     if older_than:
         rows = [row for row in rows if (row["age_days"] or 0) >= older_than]
@@ -115,7 +115,7 @@ def clean(
     from bot.local.checkout import Checkout
     from bot.local.session import local_host
     from bot.waivers import listing, local
-    from bot.waivers.choice import Choice
+    from bot.waivers.choice import WaiverFilter
     from bot.waivers.delivery import deliver
 
     checkout = Checkout.open(repo or (file or Path()).parent, python, pythonpath, suite, budget)
@@ -124,7 +124,7 @@ def clean(
             raise BadInput(f"{ticket} names no bug: give its id with --bug.")
         bug = [*(bug or ()), named]
     sweep = local.sweep_of(checkout, file, marks)
-    choice = Choice(bugs=tuple(bug or ()), tests=tuple(test or ()), platform=platform)
+    choice = WaiverFilter(bugs=tuple(bug or ()), tests=tuple(test or ()), platform=platform)
     publisher = checkout.publisher() if open_pr else None
     with local_host() as host:
         removal = local.clean(sweep, checkout, choice, gpu, budget, host)

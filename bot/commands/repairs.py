@@ -15,7 +15,7 @@ from bot.tickets.request import intent_of
 from bot.tickets.ticket import Ticket
 from bot.trackers.fetch import ticket_of
 from bot.waivers.addition import under_bug
-from bot.waivers.choice import Choice
+from bot.waivers.choice import WaiverFilter
 from bot.waivers.service.orders import sweep_job, waive_job
 from fixers.errors import BadInput
 from workers.queue.job import LIVE, NewJob
@@ -143,7 +143,7 @@ def unwaive(call: CommandCall) -> None:
         if call.pull:
             raise BadInput("Name the waived tests, or their bug with `--bug`.")
         bug = str(call.issue.number)
-    choice = Choice(bugs=(bug,) if bug else (), tests=tests)
+    choice = WaiverFilter(bugs=(bug,) if bug else (), tests=tests)
     branch = call.served.unless_default(
         call.pull.base if call.pull else ticket_of(call.issue).branch
     )

@@ -10,13 +10,13 @@ from bot.settings.service import load_settings
 from bot.tickets.request import tests_of
 from bot.tickets.ticket import Ticket
 from bot.verify.order import VerifyOrder
-from bot.verify.patch import Patch
+from bot.verify.patch import GivenPatch
 from fixers.errors import BadInput
 from workers.git.patches import binary_diff
 from workers.verify.evidence import Evidence, VerifyRequest
 
 
-def verify_here(patch: Patch, checkout: Checkout, ticket: Ticket) -> Evidence:
+def verify_here(patch: GivenPatch, checkout: Checkout, ticket: Ticket) -> Evidence:
     from workers.verify.verify import verify
 
     request = VerifyRequest(
@@ -35,7 +35,7 @@ def verify_here(patch: Patch, checkout: Checkout, ticket: Ticket) -> Evidence:
 
 
 def verify_on_server(
-    patch: Patch, checkout: Checkout, ticket: Ticket, url: str, name: str | None
+    patch: GivenPatch, checkout: Checkout, ticket: Ticket, url: str, name: str | None
 ) -> Evidence:
     from bot.verify.client import Server
 
@@ -46,7 +46,7 @@ def verify_on_server(
         return server.verify(order, binary_diff(checkout.repository, patch.base, patch.tree), host)
 
 
-def _order(patch: Patch, checkout: Checkout, ticket: Ticket, name: str | None) -> VerifyOrder:
+def _order(patch: GivenPatch, checkout: Checkout, ticket: Ticket, name: str | None) -> VerifyOrder:
     """The server has its own copy of the settings, so only what the options changed is sent."""
     repository, given = checkout.repository, checkout.settings
     stored = read_settings(repository, checkout.head)

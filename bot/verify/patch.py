@@ -14,7 +14,7 @@ class EmptyPatch(BadInput):
     """There is nothing to judge."""
 
 
-class Patch(NamedTuple):
+class GivenPatch(NamedTuple):
     base: str
     tree: str
     """A tree or a commit: the base with the patch."""
@@ -24,7 +24,7 @@ class Patch(NamedTuple):
 
 def read_patch(
     repository: Repository, base: str, *, file: str | None, head: str | None, staged: bool
-) -> Patch:
+) -> GivenPatch:
     """The diff in `file`, the branch `head`, the staged changes, or else all uncommitted ones."""
     if (file is not None) + (head is not None) + staged > 1:
         raise BadInput("--patch, --head and --staged each name a patch: give only one of them.")
@@ -48,7 +48,7 @@ def read_patch(
     submodules = repository.changed_submodules(commit, tree)
     if not (changes or submodules):
         raise EmptyPatch(if_empty)
-    return Patch(commit, tree, changes, submodules)
+    return GivenPatch(commit, tree, changes, submodules)
 
 
 def _merge_base(repository: Repository, base: str, head: str) -> str:

@@ -5,7 +5,7 @@ from workers.waivers.bugs import bug_id
 from workers.waivers.waiver import Waiver
 
 
-class Choice(Frozen):
+class WaiverFilter(Frozen):
     """With nothing set, every waiver."""
 
     bugs: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from pathlib import Path
 from bot.local.checkout import Checkout
 from bot.tickets.ticket import Ticket
 from bot.waivers.addition import Addition, waiver_file
-from bot.waivers.choice import Choice
+from bot.waivers.choice import WaiverFilter
 from bot.waivers.plan import Machines
 from bot.waivers.removal import Removal
 from bot.waivers.sweep import Sweep
@@ -37,7 +37,7 @@ def sweep_of(checkout: Checkout, file: Path | None, marks: bool = True) -> Sweep
 def clean(
     sweep: Sweep,
     checkout: Checkout,
-    choice: Choice,
+    choice: WaiverFilter,
     gpu: str | None,
     budget: float | None,
     host: Host,

@@ -19,7 +19,7 @@ _REFUSED = re.compile(
 _QUOTED = r"[`'\"]+"
 
 
-class Signature(Frozen):
+class InstalledSignature(Frozen):
     names: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
     doc: str = ""
@@ -39,7 +39,9 @@ def learnt_rule(error: LocatedError, source: Source, lab: Lab) -> list[ChangeRul
         if not olds or not error.is_at(error.file, call):
             continue
         code = probe_code("fixers.api_drift", "signature", NAME=use.name)
-        signature = Signature.model_validate(lab.evaluate(f"{code}\nresult = answer()").value or {})
+        signature = InstalledSignature.model_validate(
+            lab.evaluate(f"{code}\nresult = answer()").value or {}
+        )
         if found := _successor(olds[0], call, signature, error):
             return [_rule(use.name, olds[0], *found)]
         if not error.swallowed:
@@ -51,7 +53,7 @@ def learnt_rule(error: LocatedError, source: Source, lab: Lab) -> list[ChangeRul
 
 
 def _successor(
-    old: str, call: ast.Call, signature: Signature, error: LocatedError
+    old: str, call: ast.Call, signature: InstalledSignature, error: LocatedError
 ) -> tuple[str, str] | None:
     """The new keyword, and the evidence for it."""
     free = [n for n in signature.names[len(call.args) :] if n != old and not keyword(call, n)]

@@ -37,7 +37,7 @@ _STRICT = re.compile(rf"(?<= )(?:strictly )?({'|'.join(_WITH_EDGE)})(?![\w=-]| o
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
 
-class Update(NamedTuple):
+class MessageUpdate(NamedTuple):
     edit: Edit | None
     is_stale: bool
     """Whether the message, left as it is, describes the narrower check."""
@@ -54,7 +54,7 @@ class Text(NamedTuple):
         return self.file.edit(self.start + start, self.start + end, text, OPTIONAL)
 
 
-def update(check: FailedCheck, option: Option) -> Update:
+def update(check: FailedCheck, option: Option) -> MessageUpdate:
     texts = [
         Text(
             file, file.span(node)[0], _PLACEHOLDER.sub(lambda m: "\0" * len(m[0]), file.code(node))
@@ -67,10 +67,10 @@ def update(check: FailedCheck, option: Option) -> Update:
     names = [spoken(node) for node in option.accepted]
     listings = [(text, found) for text in texts if (found := _listing(text, names))]
     if len(listings) == 1 and not option.clause.denies:
-        return Update(_extend(*listings[0], spoken(option.new)), True)
+        return MessageUpdate(_extend(*listings[0], spoken(option.new)), True)
     named = [spoken(option.new)] if option.clause.denies else names
     is_stale = any(mentions(text.code, name) for text in texts for name in named)
-    return Update(
+    return MessageUpdate(
         None,
         is_stale
         or any(re.search(r"\bonly\b", t.code.lower()) and "\0" not in t.code for t in texts),
@@ -85,7 +85,7 @@ def _strings(node: ast.AST) -> list[ast.expr]:
     return [found for child in ast.iter_child_nodes(node) for found in _strings(child)]
 
 
-def _with_edge(texts: list[Text], option: Option) -> Update:
+def _with_edge(texts: list[Text], option: Option) -> MessageUpdate:
     found = [(text, match) for text in texts for match in _STRICT.finditer(text.code)]
     is_single = isinstance(option.clause.node, ast.Compare) and len(option.clause.node.ops) == 1
     if len(found) == 1 and is_single:
@@ -94,9 +94,9 @@ def _with_edge(texts: list[Text], option: Option) -> Update:
         is_plain = demand and not re.search(r"\b(?:not|no|never)\b", text.code[: match.start()])
         is_about_zero = "0" in {ast.unparse(side).removesuffix(".0") for side in option.accepted}
         if is_plain and (is_about_zero or not match[1].endswith("tive")):
-            return Update(text.edit(*match.span(), _WITH_EDGE[match[1]]), True)
+            return MessageUpdate(text.edit(*match.span(), _WITH_EDGE[match[1]]), True)
     is_interval = any(re.search(r"\(\S+, ?\S+[)\]]|\[\S+, ?\S+\)", text.code) for text in texts)
-    return Update(None, bool(found) or is_interval)
+    return MessageUpdate(None, bool(found) or is_interval)
 
 
 def _listing(text: Text, names: list[str]) -> list[re.Match[str]]:

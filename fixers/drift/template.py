@@ -16,7 +16,7 @@ class CannotRewrite(Exception):
     """A use has a form that its rule cannot rewrite."""
 
 
-class _Folder(ast.NodeTransformer):
+class _TemplateFolder(ast.NodeTransformer):
     """Folds the conditions that literal arguments decide, and drops what is not passed."""
 
     def __init__(self, bound: BoundArgs) -> None:
@@ -69,7 +69,7 @@ def render(
     quote: str,
 ) -> str:
     """`template` with its parameters written by `code_of`, and its full names by `spell`."""
-    text = ast.unparse(_Folder(bound).visit(parse(template)))
+    text = ast.unparse(_TemplateFolder(bound).visit(parse(template)))
     expression = SourceFile("", text.replace("'", quote).encode())
     own = {
         n.id for n in expression.parents if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)

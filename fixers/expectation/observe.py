@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from fixers.expectation.sites import KEEP, Site, sites_in, watching
-from fixers.expectation.values import Value
+from fixers.expectation.values import Operand
 from fixers.frozen import Frozen
 from fixers.lab import Findings, Lab, Probe
 from fixers.problem import Failure, Frame
@@ -18,7 +18,7 @@ from fixers.syntax.values import probe_code
 class _Report(Frozen):
     site: int
     visit: int
-    operands: dict[str, Value]
+    operands: dict[str, Operand]
     locals: dict[str, dict[str, list[str]]]
     folder: str
 
@@ -31,7 +31,7 @@ class Mismatch:
     key: tuple[int, str, int, int]
     """The same for this assertion, in this test and turn of a loop, whatever is edited."""
     stack: tuple[Frame, ...]
-    operands: dict[str, Value]
+    operands: dict[str, Operand]
     locals: dict[str, dict[str, list[str]]]
     """The `repr` of the scalars in each variable, by the name of the function."""
     folder: str

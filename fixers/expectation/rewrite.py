@@ -13,7 +13,7 @@ from fixers.expectation.spelling import is_json, spell
 from fixers.expectation.stability import refuse_noise, refuse_unstable
 from fixers.expectation.strings import edit_string, refitted, text_of
 from fixers.expectation.tables import Display
-from fixers.expectation.values import Value, rounded, same
+from fixers.expectation.values import Operand, rounded, same
 from fixers.proposal import Edit
 from fixers.syntax.calls import arguments, unpacks
 from fixers.syntax.names import dotted, last_name
@@ -40,13 +40,13 @@ class Rewrite:
 class Rewriter:
     origins: Origins
 
-    def rewrites(self, start: Written, old: Value, new: Value) -> list[Rewrite]:
+    def rewrites(self, start: Written, old: Operand, new: Operand) -> list[Rewrite]:
         """One for each place where `old` may be written. None if the test computes it."""
         ends = self.origins.of(start)
         own = [end for end in ends if self.origins.is_test_side(end.file) or is_json(end.file)]
         return [found for end in own for found in self._at(end, old, new)][:MOST_RIVALS]
 
-    def _at(self, at: Written, old: Value, new: Value) -> list[Rewrite]:
+    def _at(self, at: Written, old: Operand, new: Operand) -> list[Rewrite]:
         node = at.node
         if not isinstance(node, ast.expr) or node not in at.file.parents:
             return []
@@ -61,7 +61,7 @@ class Rewriter:
         found = self._call(at, node, old, new) if isinstance(node, ast.Call) else []
         return found or list(self._golden(at, old, new))
 
-    def _replaced(self, at: Written, old: Value, new: Value) -> Rewrite:
+    def _replaced(self, at: Written, old: Operand, new: Operand) -> Rewrite:
         assert isinstance(at.node, ast.expr)
         refuse_noise(old, new)
         edits: list[Edit] = []
@@ -73,11 +73,11 @@ class Rewriter:
         text = self._spelt(rounded(new, old), at, edits, old.code)
         return Rewrite((*edits, at.file.replace(at.node, text)), frozenset([at]))
 
-    def _spelt(self, value: Value, at: Written, imports: list[Edit], old: str = "") -> str:
+    def _spelt(self, value: Operand, at: Written, imports: list[Edit], old: str = "") -> str:
         refuse_unstable(old, value.code, self.origins.mismatch.folder)
         return spell(value, at, self.origins.source, imports)
 
-    def _string(self, at: Written, node: ast.expr, old: Value, new: Value) -> list[Rewrite]:
+    def _string(self, at: Written, node: ast.expr, old: Operand, new: Operand) -> list[Rewrite]:
         before, after = _text(old), _text(new)
         written = text_of(at.file, node)
         if before is None or refitted(written, before, before) is None:
@@ -90,7 +90,7 @@ class Rewriter:
             return []
         return [Rewrite(tuple(edit_string(at.file, node, text)), frozenset([at]))]
 
-    def _sum(self, at: Written, node: ast.BinOp, old: Value, new: Value) -> list[Rewrite]:
+    def _sum(self, at: Written, node: ast.BinOp, old: Operand, new: Operand) -> list[Rewrite]:
         """A string that is put together: the change must lie within one of its literals."""
         before, after, found = old.scalar, new.scalar, []
         terms = [at.at(term) for term in _terms(node)]
@@ -100,16 +100,18 @@ class Rewriter:
                 head, has, tail = before.partition(part) if part else ("", "", "")
                 if has and after.startswith(head) and after[len(head) :].endswith(tail):
                     middle = after[len(head) : len(after) - len(tail)]
-                    found += self.rewrites(end, Value.of(part), Value.of(middle))
+                    found += self.rewrites(end, Operand.of(part), Operand.of(middle))
         return found[:1]
 
-    def _call(self, at: Written, call: ast.Call, old: Value, new: Value) -> list[Rewrite]:
+    def _call(self, at: Written, call: ast.Call, old: Operand, new: Operand) -> list[Rewrite]:
         name, before, after = last_name(call), old.scalar, new.scalar
         match call:
             case ast.Call(ast.Attribute(ast.Constant(str(glue)), "join"), [parts]) if glue:
                 if not (isinstance(before, str) and isinstance(after, str)):
                     return []
-                lists = (Value.list_of([*map(Value.of, t.split(glue))]) for t in (before, after))
+                lists = (
+                    Operand.list_of([*map(Operand.of, t.split(glue))]) for t in (before, after)
+                )
                 return self.rewrites(at.at(parts), *lists)
             case ast.Call(ast.Attribute(owner, method), _) if method in _METHODS:
                 return self.rewrites(at.at(owner), old, new)
@@ -118,7 +120,7 @@ class Rewriter:
             case ast.Call(_, [first]) if old.shape == "other" and old.type == new.type:
                 if not (name and old.type.endswith(name)):
                     return []
-                return self.rewrites(at.at(first), Value.of(old.printed), Value.of(new.printed))
+                return self.rewrites(at.at(first), Operand.of(old.printed), Operand.of(new.printed))
         builds = name == old.type or (old.type == "_Call" and name == "call")
         if old.shape == "object" and builds and old.type != new.type:
             return [self._replaced(at, old, new)] if _is_literal(call) else []
@@ -126,7 +128,7 @@ class Rewriter:
             return self.arguments(at, old, new)
         return []
 
-    def arguments(self, at: Written, old: Value, new: Value) -> list[Rewrite]:
+    def arguments(self, at: Written, old: Operand, new: Operand) -> list[Rewrite]:
         """Rewrite a call whose arguments are the items of `old`."""
         call = at.node
         if not isinstance(call, ast.Call) or unpacks(call) or len(call.args) > len(old.keys):
@@ -140,7 +142,7 @@ class Rewriter:
         return self._keyed(at, dict(zip(keys, entries, strict=True)), opening, old, new)
 
     def _display(
-        self, at: Written, node: Display | ast.Dict, old: Value, new: Value
+        self, at: Written, node: Display | ast.Dict, old: Operand, new: Operand
     ) -> list[Rewrite]:
         values = node.values if isinstance(node, ast.Dict) else node.elts
         is_dict = isinstance(node, ast.Dict)
@@ -168,7 +170,7 @@ class Rewriter:
         return self._sequence(at, [Entry.of(v, v) for v in values], opening, olds, news)
 
     def _keyed(
-        self, at: Written, entries: dict[str, Entry], opening: int, old: Value, new: Value
+        self, at: Written, entries: dict[str, Entry], opening: int, old: Operand, new: Operand
     ) -> list[Rewrite]:
         before, after = old.entries, new.entries
         if not entries.keys() <= before.keys():
@@ -193,7 +195,12 @@ class Rewriter:
         return _combined(options, at, [*imports, *edits])
 
     def _sequence(
-        self, at: Written, items: list[Entry], opening: int, olds: list[Value], news: list[Value]
+        self,
+        at: Written,
+        items: list[Entry],
+        opening: int,
+        olds: list[Operand],
+        news: list[Operand],
     ) -> list[Rewrite]:
         # Equal items get equal labels, also where they are equal only within a tolerance.
         labels = [next((o.code for o in olds if same(o, n)), n.code) for n in news]
@@ -210,7 +217,7 @@ class Rewriter:
                 added[b] = [self._spelt(item, at, imports) for item in extra]
         return _combined(options, at, [*imports, *resized(at.file, items, opening, gone, added)])
 
-    def _golden(self, at: Written, old: Value, new: Value) -> Iterator[Rewrite]:
+    def _golden(self, at: Written, old: Operand, new: Operand) -> Iterator[Rewrite]:
         before, after = _text(old), _text(new)
         for file in golden_files(at, self.origins) if not is_json(at.file) else ():
             if before is not None and after is not None:
@@ -232,7 +239,7 @@ def _combined(options: list[list[Rewrite]], at: Written, edits: list[Edit]) -> l
     return [rewrite for rewrite in found if rewrite.edits]
 
 
-def _in_order_of(olds: list[Value], news: list[Value]) -> list[Value]:
+def _in_order_of(olds: list[Operand], news: list[Operand]) -> list[Operand]:
     """`news`, with each item that `olds` has too in its old place."""
     rest, kept = list(news), []
     for old in olds:
@@ -243,7 +250,7 @@ def _in_order_of(olds: list[Value], news: list[Value]) -> list[Value]:
     return [item for item in filled if item] + rest
 
 
-def _spells(at: Written, value: Value) -> bool:
+def _spells(at: Written, value: Operand) -> bool:
     """Whether an expression is the plain spelling of a scalar, a class or an enum member."""
     if value.shape == "name":
         return f".{dotted(at.node)}".endswith(f".{value.text}")
@@ -255,10 +262,10 @@ def _spells(at: Written, value: Value) -> bool:
     if not (is_scalar and isinstance(at.node, ast.expr) and value.shape == "scalar"):
         return False
     written = ast.literal_eval(at.node)
-    return bool(written == value.scalar) or same(Value.of(written), value)
+    return bool(written == value.scalar) or same(Operand.of(written), value)
 
 
-def _holds(at: Written, value: Value) -> bool:
+def _holds(at: Written, value: Operand) -> bool:
     """Whether a part of a JSON file is exactly `value`."""
     node = at.node
     if isinstance(node, ast.Dict | ast.List):
@@ -279,7 +286,7 @@ def _is_literal(node: ast.AST) -> bool:
     return all(n in callees for n in ast.walk(node) if isinstance(n, ast.Name))
 
 
-def _text(value: Value, encoding: str = "latin-1") -> str | None:
+def _text(value: Operand, encoding: str = "latin-1") -> str | None:
     scalar = value.scalar
     if isinstance(scalar, bytes):
         return scalar.decode(encoding, "surrogateescape")

@@ -4,7 +4,7 @@ import ast
 import json
 
 from fixers.expectation.origins import Written
-from fixers.expectation.values import Value, bracketed
+from fixers.expectation.values import Operand, bracketed
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import string_like
@@ -17,10 +17,10 @@ def is_json(file: SourceFile) -> bool:
     return file.path.endswith(".json")
 
 
-def spell(value: Value, at: Written, source: Source, imports: list[Edit]) -> str:
+def spell(value: Operand, at: Written, source: Source, imports: list[Edit]) -> str:
     """The code for `value` at a place. Adds to `imports` the edits that it needs."""
 
-    def inner(item: Value) -> str:
+    def inner(item: Operand) -> str:
         return spell(item, at, source, imports)
 
     if value.shape == "scalar":
@@ -45,7 +45,7 @@ def spell(value: Value, at: Written, source: Source, imports: list[Edit]) -> str
     return f"{found[0]}({', '.join(arguments)})"
 
 
-def _scalar(value: Value, at: Written) -> str:
+def _scalar(value: Operand, at: Written) -> str:
     if value.text == "nan":
         raise Decline("The product now gives `nan`, which is a fault rather than a new value.")
     if is_json(at.file):

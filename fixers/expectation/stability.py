@@ -4,7 +4,7 @@ import math
 import re
 import time
 
-from fixers.expectation.values import Value
+from fixers.expectation.values import Operand
 from fixers.syntax.declining import Decline
 
 _NOISE, _NEAR_ZERO = 1e-5, 1e-9
@@ -34,7 +34,7 @@ def refuse_unstable(old: str, new: str, folder: str = "") -> None:
         raise Decline(f"The new value holds {found[0]}, so it would not stay the same.")
 
 
-def refuse_noise(old: Value, new: Value) -> None:
+def refuse_noise(old: Operand, new: Operand) -> None:
     a, b = old.scalar, new.scalar
     if isinstance(b, float) and (math.isnan(b) or math.isinf(b)):
         raise Decline(f"The product now gives `{b}`, which is a fault rather than a new value.")
@@ -49,4 +49,4 @@ def refuse_noise_in_text(old: str, new: str) -> None:
     if _DECIMAL.sub("", old) == _DECIMAL.sub("", new):
         for a, b in zip(_DECIMAL.findall(old), _DECIMAL.findall(new), strict=False):
             if float(a) != float(b) and a != b:
-                refuse_noise(Value.of(float(a)), Value.of(float(b)))
+                refuse_noise(Operand.of(float(a)), Operand.of(float(b)))

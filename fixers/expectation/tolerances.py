@@ -1,6 +1,6 @@
 """How far apart two numbers may be for the functions that compare them loosely."""
 
-from fixers.expectation.values import Value
+from fixers.expectation.values import Operand
 
 # The relative and absolute tolerances that these functions have by default, or tighter ones.
 _TOLERANCES = {
@@ -14,7 +14,7 @@ _TOLERANCES = {
 }
 
 
-def with_tolerance(value: Value, function: str, arguments: dict[str, Value]) -> Value:
+def with_tolerance(value: Operand, function: str, arguments: dict[str, Operand]) -> Operand:
     if function not in _TOLERANCES:
         return value
     relative, absolute = _TOLERANCES[function]

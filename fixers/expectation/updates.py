@@ -11,7 +11,7 @@ from fixers.expectation.observe import Mismatch
 from fixers.expectation.origins import Origins, Written
 from fixers.expectation.rewrite import Rewrite, Rewriter
 from fixers.expectation.tolerances import with_tolerance
-from fixers.expectation.values import Value, same
+from fixers.expectation.values import Operand, same
 from fixers.expectation.verdicts import refuse_failed_check
 from fixers.proposal import Edit
 from fixers.source import Source
@@ -91,7 +91,7 @@ class _Assertion:
     def part(self) -> list[Update]:
         old, whole, kind = self.values["left"], self.values["right"], self.site.kind
         part, text, new = old.scalar, whole.scalar, None
-        if not self.rewriter.rewrites(self._operand("left"), old, Value.of(f"{part}.")):
+        if not self.rewriter.rewrites(self._operand("left"), old, Operand.of(f"{part}.")):
             raise Decline(f"{self.subject} allows several values, and one more would loosen it.")
         if isinstance(part, str) and isinstance(text, str):
             if kind == "regex":
@@ -105,8 +105,8 @@ class _Assertion:
             raise Decline(
                 f"Nothing in the new value clearly takes the place of {quoted(old.code)}."
             )
-        rewrites = self.rewriter.rewrites(self._operand("left"), old, Value.of(new))
-        return self._updates(rewrites, old, Value.of(new), [self._operand("right")])
+        rewrites = self.rewriter.rewrites(self._operand("left"), old, Operand.of(new))
+        return self._updates(rewrites, old, Operand.of(new), [self._operand("right")])
 
     def raises(self) -> list[Update]:
         old, new, message = self.values["type"], self.values["new_type"], self.values["message"]
@@ -140,8 +140,8 @@ class _Assertion:
             if isinstance(end.node, ast.Call) and name in ("escape", "compile") and end.node.args:
                 old, new = (unescaped(old), unescaped(new)) if name == "escape" else (old, new)
                 end = end.at(end.node.args[0])  # noqa: PLW2901
-            rewrites += self.rewriter.rewrites(end, Value.of(old), Value.of(new))
-        return self._updates(rewrites, Value.of(pattern), Value.of(changed), self._body())
+            rewrites += self.rewriter.rewrites(end, Operand.of(old), Operand.of(new))
+        return self._updates(rewrites, Operand.of(pattern), Operand.of(changed), self._body())
 
     def _is_deliberate(self) -> bool | None:
         """Whether the exception comes from a `raise` in the product. None if that is unknown."""
@@ -159,7 +159,7 @@ class _Assertion:
         return None
 
     def _updates(
-        self, rewrites: list[Rewrite], old: Value, new: Value, actual: list[Written]
+        self, rewrites: list[Rewrite], old: Operand, new: Operand, actual: list[Written]
     ) -> list[Update]:
         rewrites = [rewrite for rewrite in rewrites if rewrite.edits]
         if not rewrites:
@@ -193,7 +193,7 @@ class _Assertion:
                 return True
         return not rewrite.literals.isdisjoint(inputs)
 
-    def _is_round_trip(self, old: Value, inputs: set[Written]) -> bool:
+    def _is_round_trip(self, old: Operand, inputs: set[Written]) -> bool:
         """Whether the test spells the expected value out as the input of two or more calls."""
         function = self.site.file.function_at(self.site.node.lineno)
         body = {node for line in (function.body if function else ()) for node in ast.walk(line)}
@@ -221,10 +221,10 @@ class _Assertion:
         )
 
 
-def _as_shape_of(old: Value, new: Value) -> Value:
+def _as_shape_of(old: Operand, new: Operand) -> Operand:
     """For a comparison that looks only at the items."""
     items = list(new.keys if new.shape == "dict" else new.items)
     if isinstance(new.scalar, str):
-        items = [Value.of(character) for character in new.scalar]
+        items = [Operand.of(character) for character in new.scalar]
     is_plain = old.shape in ("list", "tuple", "set") and new.shape != "other"
-    return Value.list_of(items).model_copy(update={"shape": old.shape}) if is_plain else new
+    return Operand.list_of(items).model_copy(update={"shape": old.shape}) if is_plain else new

@@ -10,7 +10,7 @@ from fixers.frozen import Frozen
 _BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
 
 
-class Value(Frozen):
+class Operand(Frozen):
     shape: Literal["scalar", "list", "tuple", "set", "dict", "object", "name", "any", "other"]
     """An `object` has its constructor's arguments as items; a `name` is a class or enum member."""
     text: str = ""
@@ -19,17 +19,17 @@ class Value(Frozen):
     type: str = ""
     printed: str = ""
     """The `str` of an `other`."""
-    keys: tuple["Value", ...] = ()
-    items: tuple["Value", ...] = ()
+    keys: tuple["Operand", ...] = ()
+    items: tuple["Operand", ...] = ()
     tolerance: float = 0
     """How far a number may be from this one, and still count as equal."""
 
     @classmethod
-    def of(cls, scalar: object) -> "Value":
+    def of(cls, scalar: object) -> "Operand":
         return cls(shape="scalar", text=repr(scalar), type=type(scalar).__name__)
 
     @classmethod
-    def list_of(cls, items: list["Value"]) -> "Value":
+    def list_of(cls, items: list["Operand"]) -> "Operand":
         return cls(shape="list", items=tuple(items), keys=tuple(map(cls.of, range(len(items)))))
 
     @cached_property
@@ -39,7 +39,7 @@ class Value(Frozen):
         return float(self.text) if self.type == "float" else ast.literal_eval(self.text)
 
     @property
-    def entries(self) -> dict[str, "Value"]:
+    def entries(self) -> dict[str, "Operand"]:
         """The items by their keys' code."""
         return {key.code: item for key, item in zip(self.keys, self.items, strict=True)}
 
@@ -52,7 +52,7 @@ class Value(Frozen):
             parts = [f"{key}: {item.code}" for key, item in self.entries.items()]
         return bracketed(self.shape, parts)
 
-    def within(self, relative: float, absolute: float) -> "Value":
+    def within(self, relative: float, absolute: float) -> "Operand":
         """The value with a tolerance on each of its numbers."""
         if isinstance(number := self.scalar, int | float):
             return self.model_copy(update={"tolerance": absolute + relative * abs(number)})
@@ -67,7 +67,7 @@ def bracketed(shape: str, parts: list[str]) -> str:
     return opening + ", ".join(parts) + "," * (shape == "tuple" and len(parts) == 1) + closing
 
 
-def same(one: Value, other: Value) -> bool:
+def same(one: Operand, other: Operand) -> bool:
     """Whether the test would take the two for equal."""
     if "any" in (one.shape, other.shape):
         return True
@@ -82,10 +82,10 @@ def same(one: Value, other: Value) -> bool:
     return mine.keys() == theirs.keys() and all(same(mine[key], theirs[key]) for key in mine)
 
 
-def rounded(new: Value, old: Value) -> Value:
+def rounded(new: Operand, old: Operand) -> Operand:
     """`new` without the digits that lie far below the tolerance of `old`."""
     number = new.scalar
     if not (isinstance(number, float) and math.isfinite(number) and old.tolerance):
         return new
     shorter = (round(number, digits) for digits in range(17))
-    return Value.of(next((n for n in shorter if abs(n - number) <= old.tolerance / 10), number))
+    return Operand.of(next((n for n in shorter if abs(n - number) <= old.tolerance / 10), number))

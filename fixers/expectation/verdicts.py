@@ -4,7 +4,7 @@ import ast
 import re
 
 from fixers.expectation.sites import Site
-from fixers.expectation.values import Value
+from fixers.expectation.values import Operand
 from fixers.syntax.declining import Decline
 from fixers.syntax.names import last_name
 from fixers.wording import quoted
@@ -14,7 +14,7 @@ _EXIT_STATUS = re.compile(r"return_?code|exit_?(code|status)|rc|ret")
 _SERVER_ERRORS = range(500, 600)
 
 
-def refuse_failed_check(site: Site, actual: ast.expr, old: Value, new: Value) -> None:
+def refuse_failed_check(site: Site, actual: ast.expr, old: Operand, new: Operand) -> None:
     """Decline where the new value would make the test expect that something is broken."""
     subject, name = f"The assertion at `{site.place}`", last_name(actual) or ""
     is_condition = isinstance(actual, ast.Compare | ast.UnaryOp | ast.BoolOp) or name in _PREDICATES

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 
 from fixers.analysis.nodes import nodes_in, variable_names
 from fixers.analysis.signatures import signature_of
-from fixers.interface_drift.carrying import Code, carried, is_local
+from fixers.interface_drift.carrying import MovedCode, carried, is_local
 from fixers.interface_drift.context import FailureContext
 from fixers.interface_drift.mismatch import calls_of
 from fixers.syntax.calls import argument, parameters, positional
@@ -29,10 +29,12 @@ class NewParameter:
     revision: Revision | None
     name: str
 
-    def values(self, call: Definition) -> dict[Code, str | None]:
+    def values(self, call: Definition) -> dict[MovedCode, str | None]:
         """What `call` could pass, best first, each with the doubt that it leaves."""
         if own := self._in_scope(call):
-            return {Code(own): f"`{own}` is passed for `{self.name}` on the strength of its name."}
+            return {
+                MovedCode(own): f"`{own}` is passed for `{self.name}` on the strength of its name."
+            }
         if self.revision is None:
             return {}
         if former := self._former(call):
@@ -56,7 +58,7 @@ class NewParameter:
         names = (self.name, f"_{self.name}")
         return next((f"self.{n}" for n in names if any(n in declared(c.node) for c in line)), None)
 
-    def _former(self, call: Definition) -> Code | None:
+    def _former(self, call: Definition) -> MovedCode | None:
         """The value with which the function does what it did."""
         assert self.revision
         before, after = signature_of(self.revision.before), signature_of(self.revision.after)
@@ -70,7 +72,7 @@ class NewParameter:
         home = Definition(self.callee.file, self.callee.file.tree or self.callee.node)
         return carried(self.context.source, code, home, call) if code else None
 
-    def _passed(self, callee: Definition, call: Definition) -> Iterator[Code | None]:
+    def _passed(self, callee: Definition, call: Definition) -> Iterator[MovedCode | None]:
         """What each call that is up to date passes; None if that means nothing at `call`."""
         function = signature_of(callee.node)
         order = positional(callee.file, function) if function else []
@@ -90,7 +92,7 @@ class NewParameter:
                 code = carried(self.context.source, text, origin, call) if text else None
             yield code
 
-    def _passed_to_others(self, call: Definition) -> Iterator[Code | None]:
+    def _passed_to_others(self, call: Definition) -> Iterator[MovedCode | None]:
         """The same for the functions of the file that gained the parameter in the same commit."""
         for other, revision in self.context.changes:
             is_sibling = other.file is self.callee.file and isinstance(other.node, Function)
@@ -116,7 +118,7 @@ def constant_for(name: str, without: Function, having: Function) -> str | None:
     return code if _LITERAL.fullmatch(code) or is_global else None
 
 
-def former_value(context: FailureContext, name: str, fake: Definition) -> Code | None:
+def former_value(context: FailureContext, name: str, fake: Definition) -> MovedCode | None:
     """The constant that the failing line had in place of an attribute that it now reads."""
     for file, use in context.nodes:
         if not (isinstance(use, ast.Attribute) and use.attr == name):

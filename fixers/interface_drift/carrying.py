@@ -12,7 +12,7 @@ from fixers.syntax.names import Definition, bindings_at, find, imported_name, mo
 from fixers.syntax.parentheses import fitted
 
 
-class Code(NamedTuple):
+class MovedCode(NamedTuple):
     text: str
     imports: tuple[Edit, ...] = ()
 
@@ -23,7 +23,7 @@ def carried(
     origin: Definition,
     target: Definition,
     holes: Mapping[str, str] | None = None,
-) -> Code | None:
+) -> MovedCode | None:
     """None if `code` needs a name that `target` cannot have.
 
     `holes` gives the target's own code for parts of the expression, by their `ast.dump`.
@@ -38,7 +38,7 @@ def carried(
             imports += spelt.imports
         else:
             return None
-    return Code(own.patched(edits).decode()[1:-1], tuple(imports)) if own.tree else None
+    return MovedCode(own.patched(edits).decode()[1:-1], tuple(imports)) if own.tree else None
 
 
 def _parts(node: ast.AST, holes: Mapping[str, str]) -> Iterator[ast.expr]:
@@ -56,14 +56,14 @@ def is_local(file: SourceFile, at: ast.AST, name: str) -> bool:
     return any(place < line and file.function_at(place) for place in places)
 
 
-def _name(source: Source, name: str, origin: Definition, target: Definition) -> Code | None:
+def _name(source: Source, name: str, origin: Definition, target: Definition) -> MovedCode | None:
     bound = bindings_at(*origin, name)
     if not bound:
-        return Code(name) if hasattr(builtins, name) else None
+        return MovedCode(name) if hasattr(builtins, name) else None
     if isinstance(bound[-1], ast.alias):
         whole = imported_name(origin.file, bound[-1])
     elif is_local(*origin, name):
-        return Code(name) if is_local(*target, name) else None
+        return MovedCode(name) if is_local(*target, name) else None
     else:
         whole = f"{module_name(source, origin.file.path)}.{name}"
         if not find(source, whole, origin.file.path):
@@ -71,6 +71,8 @@ def _name(source: Source, name: str, origin: Definition, target: Definition) -> 
     module, _, last = whole.rpartition(".")
     if not module:
         spelt = spelling(*target, whole)
-        return Code(spelt) if spelt else Code(whole, tuple(add_import(target.file, whole)))
+        return (
+            MovedCode(spelt) if spelt else MovedCode(whole, tuple(add_import(target.file, whole)))
+        )
     written = reference(source, *target, module, last)
-    return written and Code(written[0], tuple(written[1]))
+    return written and MovedCode(written[0], tuple(written[1]))

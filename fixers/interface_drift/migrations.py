@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
 
 from fixers.analysis.expected import outermost_expressions
-from fixers.interface_drift.carrying import Code, carried
+from fixers.interface_drift.carrying import MovedCode, carried
 from fixers.interface_drift.context import FailureContext
 from fixers.lab import Commit
 from fixers.proposal import Edit
@@ -30,7 +30,7 @@ class Migration:
 
     def applied(
         self, context: FailureContext, file: SourceFile, call: ast.Call, names: Sequence[str]
-    ) -> Code | None:
+    ) -> MovedCode | None:
         """`call` rewritten in the same way. `names` are the former positional parameters."""
         theirs, ours = _slots(self.before, self.old, names), _slots(file, call, names)
         if unpacks(call) or unpacks(self.old) or ours.keys() - theirs.keys():

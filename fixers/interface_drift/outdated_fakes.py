@@ -8,7 +8,7 @@ from fixers.analysis.expected import is_expected
 from fixers.analysis.fakes import Fake, fakes_in, skips_init, stub
 from fixers.analysis.nodes import nodes_in
 from fixers.interface_drift.arguments import former_value
-from fixers.interface_drift.carrying import Code
+from fixers.interface_drift.carrying import MovedCode
 from fixers.interface_drift.context import FailureContext, proposal
 from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fake_edits import add_attribute, add_method
@@ -171,14 +171,14 @@ def _edits(
     ]
 
 
-def _value(context: FailureContext, fake: Fake, real: Class, name: str) -> Code:
+def _value(context: FailureContext, fake: Fake, real: Class, name: str) -> MovedCode:
     try:
         text, imports = default_for(context.source, real, name, fake)
     except Decline:
         if former := former_value(context, name, Definition(fake.file, fake.node)):
             return former
         raise
-    return Code(text, tuple(imports))
+    return MovedCode(text, tuple(imports))
 
 
 def _others(context: FailureContext, own: list[Fake], real: Class, name: str) -> list[Fake]:

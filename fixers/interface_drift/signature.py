@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from fixers.analysis.signatures import signature_of
 from fixers.interface_drift.arguments import NewParameter, is_implied
-from fixers.interface_drift.carrying import Code
+from fixers.interface_drift.carrying import MovedCode
 from fixers.interface_drift.context import FailureContext
 from fixers.interface_drift.mismatch import passes_self
 from fixers.interface_drift.successors import Rename, guessed, is_converted, renamed_in
@@ -127,7 +127,7 @@ class SignatureChange:
         self.doubts += change.doubts
         return change.new
 
-    def _value(self, file: SourceFile, call: ast.Call, name: str) -> Code:
+    def _value(self, file: SourceFile, call: ast.Call, name: str) -> MovedCode:
         """What to pass for a newly required parameter."""
         parameter = NewParameter(self.context, self.callee, self.revision, name)
         values = list(parameter.values(Definition(file, call)).items())

@@ -8,7 +8,7 @@ from bot.service.feature import Feature
 from bot.service.inbox import Arrival
 from bot.service.served import Base, ServedRepository, Service
 from bot.settings.service import ServiceSettings
-from bot.waivers.choice import Choice
+from bot.waivers.choice import WaiverFilter
 from bot.waivers.service.closed_bugs import closed_in_trackers
 from bot.waivers.service.offering import offer_removals, open_under, own_pulls
 from bot.waivers.service.orders import SWEEP, WAIVE, sweep_job
@@ -55,7 +55,7 @@ def _on_close(_settings: ServiceSettings, tx: Transaction, event: Arrival) -> No
 
 def _sweep_bugs(tx: Transaction, repository: str, bugs: Collection[str], **fields: Any) -> None:
     for branch in dict.fromkeys([None, *branches_with_waivers(tx, repository, bugs)]):
-        tx.submit(sweep_job(repository, Choice(bugs=tuple(bugs)), branch, **fields))
+        tx.submit(sweep_job(repository, WaiverFilter(bugs=tuple(bugs)), branch, **fields))
 
 
 def _refresh(service: Service, work: Work) -> Done:

@@ -4,7 +4,7 @@ from typing import Any
 
 from bot.service.orders import TicketOrder
 from bot.settings.repository import RepositorySettings
-from bot.waivers.choice import Choice
+from bot.waivers.choice import WaiverFilter
 from fixers.frozen import Frozen
 from workers.queue.job import NewJob
 from workers.repair.report import Outcome, Report
@@ -14,7 +14,7 @@ SWEEP, WAIVE = "sweep", "waive"
 
 class SweepOrder(Frozen):
     repository: str
-    choice: Choice = Choice()
+    choice: WaiverFilter = WaiverFilter()
     branch: str | None = None
     """By default, the repository's default one."""
 
@@ -27,10 +27,10 @@ class WaiveOrder(Frozen):
 
 
 def sweep_job(
-    repository: str, choice: Choice | None = None, branch: str | None = None, **fields: Any
+    repository: str, choice: WaiverFilter | None = None, branch: str | None = None, **fields: Any
 ) -> NewJob:
     """Retests a branch's waivers. Its outcome is `removed` or `kept`."""
-    order = SweepOrder(repository=repository, choice=choice or Choice(), branch=branch)
+    order = SweepOrder(repository=repository, choice=choice or WaiverFilter(), branch=branch)
     chosen = ", ".join((*order.choice.bugs, *order.choice.tests)) or repository
     chosen += f" on {branch}" if branch else ""
     usual = {"title": f"Retest the waivers of {chosen}", "asked": True}

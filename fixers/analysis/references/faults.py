@@ -18,7 +18,7 @@ _LOOKUP_ERRORS = re.compile(r"\b(Base)?Exception|(Attribute|Import|ModuleNotFoun
 _PATCHERS = re.compile(r"(.*\.)?(patch|patch\.object)|.*\.(setattr|delattr|spy)")
 
 
-class Fault(NamedTuple):
+class BrokenUse(NamedTuple):
     name: str
     text: str
     is_certain: bool = True
@@ -51,7 +51,7 @@ def patched_owner(targets: Targets, file: SourceFile, call: ast.Call) -> Target 
     return targets.of(file, call.args[0])
 
 
-def faults_at(targets: Targets, file: SourceFile, node: ast.AST) -> Iterator[Fault]:
+def faults_at(targets: Targets, file: SourceFile, node: ast.AST) -> Iterator[BrokenUse]:
     name, parent = name_used(node), file.parents[node]
     if name is None or name == "*":
         return
@@ -70,24 +70,24 @@ def faults_at(targets: Targets, file: SourceFile, node: ast.AST) -> Iterator[Fau
     if owner and targets.lacks(owner, name):
         is_module = isinstance(owner.node, ast.Module) and not owner.name.endswith("__init__.py")
         whose = "The base of " if owner.through == "super" else ""
-        yield Fault(name, f"{whose}`{owner.name}` has no `{name}`.", is_module)
+        yield BrokenUse(name, f"{whose}`{owner.name}` has no `{name}`.", is_module)
 
 
-def _misfits(targets: Targets, file: SourceFile, call: ast.Call, name: str) -> Iterator[Fault]:
+def _misfits(targets: Targets, file: SourceFile, call: ast.Call, name: str) -> Iterator[BrokenUse]:
     callee = targets.of(file, call.func)
     signature = signature_of(targets, callee)
     if callee and callee.through == "name" and (cls := callee.as_class):
         for method in unimplemented(targets, cls)[:1]:
-            yield Fault(name, f"`{cls.name}` lacks the abstract method `{method}`.")
+            yield BrokenUse(name, f"`{cls.name}` lacks the abstract method `{method}`.")
     if callee and signature and (text := signature.misfit(call)):
-        yield Fault(name, text, callee.through not in ("self", "super"))
+        yield BrokenUse(name, text, callee.through not in ("self", "super"))
     elif callee and callee.through == "self" and isinstance(call.func, ast.Attribute):
         owner, caller = targets.of(file, call.func.value), file.function_at(call.lineno)
         for heir in targets.subclasses(owner.as_class) if owner and owner.as_class else ():
             if name in heir.members and caller and caller.name not in heir.members:
                 override = signature_of(targets, targets.member(Target(*heir, "self"), name))
                 if override and (text := override.misfit(call)):
-                    yield Fault(name, f"In `{heir.name}`, the override {text}", False)
+                    yield BrokenUse(name, f"In `{heir.name}`, the override {text}", False)
 
 
 def unimplemented(targets: Targets, cls: Class) -> list[str]:

@@ -21,7 +21,7 @@ Table = dict[str, dict[str, bool]]
 """By part of the state and by peer, whether the check admits it."""
 
 
-class Visit(Frozen):
+class CheckVisit(Frozen):
     """One state that reached a check."""
 
     state: dict[str, str]
@@ -34,7 +34,7 @@ class Visit(Frozen):
     """For each of those, the peers of the state that has this value."""
 
 
-class Value(NamedTuple):
+class PartValue(NamedTuple):
     part: str
     label: str
 
@@ -54,28 +54,28 @@ class Widened(NamedTuple):
     """A check, and the states that it rejected and now admits."""
 
     check: ChangedCheck
-    visits: list[tuple[Visit, Visit]]
+    visits: list[tuple[CheckVisit, CheckVisit]]
     """Each state without and with the patch."""
 
     @property
-    def failing(self) -> list[Value]:
+    def failing(self) -> list[PartValue]:
         """The values that made the old check fire."""
-        found = (Value(part, old.state[part]) for old, _ in self.visits for part in old.anchors)
+        found = (PartValue(part, old.state[part]) for old, _ in self.visits for part in old.anchors)
         return _plainest_first(found)
 
     def accepted(self, part: str) -> set[str]:
         return {n for old, _ in self.visits for n, ok in old.peers.get(part, {}).items() if ok}
 
     @property
-    def others(self) -> list[Value]:
+    def others(self) -> list[PartValue]:
         """The peers that it rejected and now admits too."""
-        found: list[Value] = []
+        found: list[PartValue] = []
         for old, new in self.visits:
             for part in old.anchors:
                 found += _gained({part: old.peers[part]}, new.peers)
                 found += _gained(old.anchored[part], new.anchored.get(part, {}))
                 # The failing value must face the other clauses as an accepted one does.
-                if not (value := Value(part, old.state[part])).is_number and not value.is_flag:
+                if not (value := PartValue(part, old.state[part])).is_number and not value.is_flag:
                     found += _gained(old.anchored[part], new.peers)
         return _plainest_first(value for value in found if value not in self.failing)
 
@@ -93,7 +93,7 @@ class Widened(NamedTuple):
         lost = any(_gained(new, old) for old, new in tables)
         # A class that only the patch imports has no instance to try on the old check.
         untried = any(
-            ok and name not in old.get(part, new[part]) and not Value(part, name).is_number
+            ok and name not in old.get(part, new[part]) and not PartValue(part, name).is_number
             for old, new in tables
             for part in new
             for name, ok in new[part].items()
@@ -101,9 +101,9 @@ class Widened(NamedTuple):
         return all(old.anchors for old, _ in self.visits) and not (lost or untried or self.others)
 
     @property
-    def still_rejects(self) -> list[Value]:
+    def still_rejects(self) -> list[PartValue]:
         return [
-            Value(part, name)
+            PartValue(part, name)
             for _, new in self.visits
             for part, table in new.peers.items()
             for name, ok in table.items()
@@ -119,13 +119,13 @@ class Widened(NamedTuple):
         return is_ordered and bool(values) and all(value.is_number for value in values)
 
 
-def _plainest_first(values: Iterable[Value]) -> list[Value]:
+def _plainest_first(values: Iterable[PartValue]) -> list[PartValue]:
     return sorted(dict.fromkeys(values), key=lambda value: value.part.count("."))
 
 
-def _gained(old: Table, new: Table) -> list[Value]:
+def _gained(old: Table, new: Table) -> list[PartValue]:
     return [
-        Value(part, name)
+        PartValue(part, name)
         for part, table in old.items()
         for name, ok in table.items()
         if not ok and new.get(part, {}).get(name)
@@ -153,8 +153,10 @@ def compare(checks: Sequence[ChangedCheck], edits: Sequence[Edit], lab: RunsTest
     return found
 
 
-def visits(observations: Sequence[Observation], probe: int) -> list[Visit]:
-    return [Visit.model_validate(o.value) for o in observations if o.probe == probe and not o.error]
+def visits(observations: Sequence[Observation], probe: int) -> list[CheckVisit]:
+    return [
+        CheckVisit.model_validate(o.value) for o in observations if o.probe == probe and not o.error
+    ]
 
 
 def _switched_off(check: FailedCheck) -> Edit:

@@ -39,7 +39,7 @@ FAMILIES: list[tuple[str, Any]] = [
 ]
 
 
-class Substitute(ast.NodeTransformer):
+class ReplaceSubject(ast.NodeTransformer):
     def __init__(self, subject: str) -> None:
         self.subject = ast.dump(ast.parse(subject, mode="eval").body)
 
@@ -91,7 +91,7 @@ def describe(subject: str, names: dict[str, Any]) -> dict[str, Any]:
     others = peers(value)
     tables = {}
     for condition in CONDITIONS:
-        tree = Substitute(subject).visit(ast.parse(condition, mode="eval"))
+        tree = ReplaceSubject(subject).visit(ast.parse(condition, mode="eval"))
         code = compile(tree, "<check>", "eval")
         tables[condition] = [
             label for label, peer in others.items() if truth(code, {**names, "_peer_": peer})

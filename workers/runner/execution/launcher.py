@@ -28,7 +28,7 @@ _LEAST_FREE_BYTES = 4 * 2**20
 _FREED_BYTES = 2**30
 
 
-class Server(Protocol):
+class Forker(Protocol):
     workspace: Workspace
     preload: dict[str, list[str]]
     """What to import before the fork, and the repository's own names, which never are."""
@@ -98,7 +98,7 @@ class Launcher:
                 start_new_session=True,
             ).result()
 
-    def run(self, workspace: Workspace, launch: Launch, server: Server | None = None) -> Exit:
+    def run(self, workspace: Workspace, launch: Launch, server: Forker | None = None) -> Exit:
         trial, view = workspace.folder / "trial", self.sandbox.view(workspace)
         for name, content in launch.files.items():
             (trial / name).write_text(json.dumps(content))
@@ -133,7 +133,7 @@ class Launcher:
             raise OSError(errno.ENOSPC, message, str(self.scratch.parent))
 
     def _follow(
-        self, workspace: Workspace, spec: Mapping[str, Any], timeout: float, server: Server | None
+        self, workspace: Workspace, spec: Mapping[str, Any], timeout: float, server: Forker | None
     ) -> Ending:
         ours, theirs = open_channel()
         reaper = None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from workers.runner.checkout.trees import ScratchTrees
 from workers.runner.checkout.versions import SETUP_PACKAGES, CodeVersion
 from workers.runner.errors import Declined
-from workers.runner.execution.launcher import Launch, Launcher, Server
+from workers.runner.execution.launcher import Forker, Launch, Launcher
 from workers.runner.execution.plans import SessionPlan
 from workers.runner.execution.seeds import hash_seed
 from workers.runner.gpus import Gpu
@@ -31,7 +31,7 @@ def run_session(
     launcher: Launcher,
     trees: ScratchTrees,
     gpus: Sequence[Gpu],
-    server: Server | None,
+    server: Forker | None,
 ) -> SessionOutcome:
     version, trial, plan, seed, _ = session
     sandbox = launcher.sandbox

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fixers.analysis.dead_checks import why_never_fires
 from fixers.analysis.nodes import nodes_in
 from fixers.analysis.widenings.changed_checks import ChangedCheck, passes
-from fixers.analysis.widenings.compare import Value, Widened, probe_at, reads, visits
+from fixers.analysis.widenings.compare import PartValue, Widened, probe_at, reads, visits
 from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.source import Source
 from fixers.syntax.history import scope_at, scope_path
@@ -68,7 +68,7 @@ def check(context: RunContext) -> Iterator[Finding]:
 
 
 def _finding(
-    widened: Widened, kind: str, level: Severity, text: str, values: list[Value]
+    widened: Widened, kind: str, level: Severity, text: str, values: list[PartValue]
 ) -> Finding:
     old, new, _ = widened.check
     example = None
@@ -139,7 +139,7 @@ def _stuck(context: RunContext, check: ChangedCheck, switches: set[str]) -> str 
     probe = probe_at(check.new, check, ONLY_NAMES=True, CONDITION=passes(check.old))
     lab = BaseLab(context.harness, context.goal)
     seen = visits(lab.run(context.changes, tests, [probe]).observations, 0) if tests else []
-    values = {Value(part, visit.state.get(part, "")) for visit in seen for part in switches}
+    values = {PartValue(part, visit.state.get(part, "")) for visit in seen for part in switches}
     # The failing tests alone show only the case that the patch is for.
     if len(values) > len(switches) or not any(visit.passes for visit in seen):
         return None

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from fixers.wording import shorten
 from workers.verify.evidence import Example
 from workers.verify.replay.outcomes import (
+    CallOutcome,
     Numbers,
-    Outcome,
     Recorded,
     Variation,
     is_private,
 )
-from workers.verify.replay.targets import Target
+from workers.verify.replay.targets import Callee
 
-Recording = dict[tuple[Target, str], list[Recorded]]
+Recording = dict[tuple[Callee, str], list[Recorded]]
 """One tree's calls, by function and test."""
 
 
@@ -22,14 +22,14 @@ Recording = dict[tuple[Target, str], list[Recorded]]
 class Compared:
     """One call with the patch, and on the base, the last good commit or both."""
 
-    target: Target
+    target: Callee
     test: str
     origin: int
     """The same for a recorded call and its variations."""
     change: Variation | None
-    patch: Outcome
-    base: Outcome | None
-    good: Outcome | None
+    patch: CallOutcome
+    base: CallOutcome | None
+    good: CallOutcome | None
     noise: frozenset[str]
     """What differs between two calls on one tree."""
 
@@ -40,18 +40,18 @@ class Compared:
         is_other_type = bool(self.change and self.change.aspect == "type")
         return is_other_type and any(one.is_crash for one in older)
 
-    def differs(self, one: Outcome | None, other: Outcome | None) -> bool:
+    def differs(self, one: CallOutcome | None, other: CallOutcome | None) -> bool:
         """In anything at all, but the error that a misuse ends in."""
         if not (one and other) or (self.is_misuse and one.raised and other.raised):
             return False
         return bool(one.differences(other, self.noise))
 
-    def visible(self, one: Outcome | None, other: Outcome | None) -> list[str]:
+    def visible(self, one: CallOutcome | None, other: CallOutcome | None) -> list[str]:
         """The differences that a caller would see."""
         found = one.differences(other, self.noise) if one and other and not self.is_misuse else []
         return [path for path in found if not is_private(path)]
 
-    def example(self, before: Outcome) -> Example:
+    def example(self, before: CallOutcome) -> Example:
         paths = self.visible(before, self.patch)
         old, new = (
             _told(one, paths, before.text == self.patch.text) for one in (before, self.patch)
@@ -64,7 +64,7 @@ class Compared:
         return Example(call=call, before=old, after=new)
 
 
-def _told(outcome: Outcome, paths: list[str], needs_detail: bool) -> str:
+def _told(outcome: CallOutcome, paths: list[str], needs_detail: bool) -> str:
     if not (needs_detail and paths):
         return outcome.text
     if paths == ["message"]:
@@ -77,7 +77,7 @@ def _told(outcome: Outcome, paths: list[str], needs_detail: bool) -> str:
 
 @dataclass
 class Replay:
-    targets: list[Target] = field(default_factory=list)
+    targets: list[Callee] = field(default_factory=list)
     calls: list[Compared] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """What could not be replayed and why, each in a sentence."""
@@ -109,7 +109,7 @@ class Replay:
                     self.miss(text)
 
     def _variations(
-        self, target: Target, test: str, call: Recorded, twins: list[Recorded | None]
+        self, target: Callee, test: str, call: Recorded, twins: list[Recorded | None]
     ) -> Iterator[Compared]:
         tables = [{one.change: one for one in twin.replays} if twin else {} for twin in twins]
         for mine in call.replays:
@@ -147,7 +147,7 @@ def _take_twin(call: Recorded, candidates: list[Recorded]) -> Recorded | None:
     return None
 
 
-def _noise(outcome: Outcome, repeat: Outcome | None) -> list[str]:
+def _noise(outcome: CallOutcome, repeat: CallOutcome | None) -> list[str]:
     if repeat is None or outcome.skipped:
         return []
     return ["raised"] if repeat.skipped else outcome.differences(repeat)

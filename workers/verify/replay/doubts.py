@@ -6,12 +6,12 @@ from fixers.node_ids import holds
 from workers.verify.context import RunContext
 from workers.verify.replay.additions import kept_additions
 from workers.verify.replay.comparison import Compared, Replay
-from workers.verify.replay.outcomes import Outcome
+from workers.verify.replay.outcomes import CallOutcome
 
 
 def doubtful(
     calls: list[Compared], replay: Replay, context: RunContext
-) -> Iterator[tuple[str, Compared, Outcome]]:
+) -> Iterator[tuple[str, Compared, CallOutcome]]:
     """Each with its kind of finding, and the older outcome to show beside the patch's."""
     additions = kept_additions(context)
     for call in calls:

@@ -34,7 +34,7 @@ def is_close(one: Part | None, other: Part | None) -> bool:
     )
 
 
-class Outcome(Frozen):
+class CallOutcome(Frozen):
     """What came of one call on one tree."""
 
     skipped: str | None = None
@@ -59,7 +59,7 @@ class Outcome(Frozen):
     def is_crash(self) -> bool:
         return bool(self.raised) and not self.is_refusal
 
-    def differences(self, other: "Outcome", noise: Collection[str] = ()) -> list[str]:
+    def differences(self, other: "CallOutcome", noise: Collection[str] = ()) -> list[str]:
         """`raised`, `message`, or the paths of the parts that differ."""
         if self.raised != other.raised:
             return ["raised"]
@@ -88,8 +88,8 @@ class Variation(Frozen):
 
 class Replayed(Frozen):
     change: Variation | None
-    outcome: Outcome
-    control: Outcome | None
+    outcome: CallOutcome
+    control: CallOutcome | None
     """The same call once more on the same tree."""
 
 

@@ -9,7 +9,7 @@ from workers.verify.context import RunContext, StaticContext
 from workers.verify.diff import FileDiff
 from workers.verify.replay.changes import Code, CodeChange, bound_by, names_read
 from workers.verify.replay.comparison import Replay
-from workers.verify.replay.outcomes import Outcome
+from workers.verify.replay.outcomes import CallOutcome
 from workers.verify.replay.targets import product_changes
 
 _DOCS = (".md", ".rst")
@@ -58,7 +58,7 @@ def backwards(file: FileDiff) -> FileDiff:
     return replace(file, old=file.new, new=file.old)
 
 
-def _all_ran(file: FileDiff, code: Code, names: set[str], outcomes: list[Outcome]) -> bool:
+def _all_ran(file: FileDiff, code: Code, names: set[str], outcomes: list[CallOutcome]) -> bool:
     bodies = {n for name in names for node in code.functions[name] for n in body_lines(node)}
     ran = frozenset[str]().union(*(outcome.lines for outcome in outcomes))
     spans = (span for line, span in file.code_lines.items() if line in bodies)

@@ -16,7 +16,7 @@ from workers.verify.replay.changes import receiver_of
 from workers.verify.replay.comparison import Recording, Replay
 from workers.verify.replay.doubts import doubtful
 from workers.verify.replay.outcomes import Recorded
-from workers.verify.replay.targets import Target, choose_tests, find_targets, literals, traced_paths
+from workers.verify.replay.targets import Callee, choose_tests, find_targets, literals, traced_paths
 
 _MOST_TARGETS = 12
 _SECONDS_A_FUNCTION, _SHARE_OF_BUDGET = 5.0, 0.1
@@ -57,7 +57,7 @@ def _replay(context: RunContext) -> Replay:
     return replay
 
 
-def _compare(trees: list[tuple[list[Target], Trial]], replay: Replay, context: RunContext) -> None:
+def _compare(trees: list[tuple[list[Callee], Trial]], replay: Replay, context: RunContext) -> None:
     runs = context.harness.run_all([trial for _, trial in trees], despite_obstacles=True)
     patch, base, *older = (
         _recording(run, probed, replay) for run, (probed, _) in zip(runs, trees, strict=True)
@@ -79,8 +79,8 @@ def _why_not(context: RunContext) -> str | None:
 
 
 def _trials(
-    targets: list[Target], tests: tuple[str, ...], context: RunContext
-) -> list[tuple[list[Target], Trial]]:
+    targets: list[Callee], tests: tuple[str, ...], context: RunContext
+) -> list[tuple[list[Callee], Trial]]:
     """With the patch, on the base, and on the last good commit if there is one."""
     harness, goal, diff = context.harness, context.goal, context.diff
     seconds = min(_SECONDS_A_FUNCTION, _SHARE_OF_BUDGET * harness.budget.left / len(targets))
@@ -109,7 +109,7 @@ def probe_text(**constants: object) -> str:
     return _FUTURE + "\n".join(texts).replace(_FUTURE, "")
 
 
-def _probe(target: Target, source: Source, **constants: object) -> Probe:
+def _probe(target: Callee, source: Source, **constants: object) -> Probe:
     function = target.function_in(source)
     assert function
     receiver = receiver_of(source[target.path], function)
@@ -117,7 +117,7 @@ def _probe(target: Target, source: Source, **constants: object) -> Probe:
     return Probe(path=target.path, line=function.lineno, code=code, when="call")
 
 
-def _recording(run: Run, targets: Sequence[Target], replay: Replay) -> Recording:
+def _recording(run: Run, targets: Sequence[Callee], replay: Replay) -> Recording:
     if run.obstacle or run.timed_out:
         replay.miss(f"A replay did not run to its end: {run.obstacle or 'it ran out of time.'}")
     recording: Recording = {}

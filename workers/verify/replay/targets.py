@@ -15,7 +15,7 @@ _MOST_FAILING, _MOST_RELATED, _SECONDS_FOR_RELATED = 4, 6, 2.0
 _MOST_LITERALS, _LONGEST_LITERAL = 24, 24
 
 
-class Target(NamedTuple):
+class Callee(NamedTuple):
     path: str
     name: str
 
@@ -29,10 +29,10 @@ def product_changes(context: StaticContext) -> Iterator[tuple[FileDiff, CodeChan
             yield file, CodeChange.of(file.old, file.new)
 
 
-def find_targets(context: StaticContext) -> list[Target]:
+def find_targets(context: StaticContext) -> list[Callee]:
     """The changed functions, then those that read a name that changed outside a function."""
     changes, diff = list(product_changes(context)), context.diff
-    found = [Target(file.path, name) for file, change in changes for name in change.functions]
+    found = [Callee(file.path, name) for file, change in changes for name in change.functions]
     for file, change in changes:
         # Another module's reader of a wholly new name, or of an import, is changed itself.
         offered = {
@@ -42,10 +42,10 @@ def find_targets(context: StaticContext) -> list[Target]:
             for name in bound_by(node)
         }
         if change.names and file.path in diff.after:
-            found += [Target(file.path, name) for name in readers(file.new, change.names)]
+            found += [Callee(file.path, name) for name in readers(file.new, change.names)]
         for other in diff.after.mentioning(*offered) if offered else ():
             if not diff.after.is_test(other.path):
-                found += [Target(other.path, name) for name in readers(other, offered)]
+                found += [Callee(other.path, name) for name in readers(other, offered)]
     return [target for target in dict.fromkeys(found) if target.function_in(diff.before)]
 
 
@@ -54,7 +54,7 @@ def traced_paths(context: RunContext) -> list[str]:
     return [path for path in dict.fromkeys(paths) if path.endswith(".py")]
 
 
-def literals(target: Target, context: StaticContext) -> list[object]:
+def literals(target: Callee, context: StaticContext) -> list[object]:
     """The numbers and words that any version of the function names, or a changed constant."""
     sources = filter(None, (context.diff.after, context.diff.before, context.last_good))
     nodes: list[ast.AST] = [f for source in sources if (f := target.function_in(source))]
@@ -70,7 +70,7 @@ def literals(target: Target, context: StaticContext) -> list[object]:
     return list(dict.fromkeys(wanted))[:_MOST_LITERALS]
 
 
-def choose_tests(targets: list[Target], context: RunContext) -> tuple[str, ...]:
+def choose_tests(targets: list[Callee], context: RunContext) -> tuple[str, ...]:
     """Some failing tests, then quick related ones that between them run the most lines."""
     goal, after = context.goal, context.suite_runs.after
     failing = goal.selection[: len(goal.predecessors) + _MOST_FAILING] if goal else ()

@@ -8,7 +8,7 @@ from fixers.wording import count, listing
 from workers.verify.context import RunContext
 from workers.verify.diff import FileDiff
 from workers.verify.replay.changes import CodeChange, bound_by, names_read
-from workers.verify.replay.outcomes import Outcome
+from workers.verify.replay.outcomes import CallOutcome
 from workers.verify.replay.reach import backwards, other_files, reaches_all
 from workers.verify.replay.runs import replay_of
 from workers.verify.replay.targets import product_changes
@@ -90,7 +90,7 @@ def _own_name(node: ast.AST) -> set[str]:
     return names_read(node) if isinstance(node, ast.Name) else set()
 
 
-def _goes_both_ways(file: FileDiff, outcomes: list[Outcome]) -> bool:
+def _goes_both_ways(file: FileDiff, outcomes: list[CallOutcome]) -> bool:
     """Whether each changed `if` was seen taken and not, and each changed `assert` to fail."""
     for node in file.new.parents:
         if not isinstance(node, ast.If | ast.Assert):
@@ -110,5 +110,5 @@ def _goes_both_ways(file: FileDiff, outcomes: list[Outcome]) -> bool:
     return True
 
 
-def _ran(outcome: Outcome, file: FileDiff, lines: range) -> bool:
+def _ran(outcome: CallOutcome, file: FileDiff, lines: range) -> bool:
     return any(f"{file.path}:{line}" in outcome.lines for line in lines)

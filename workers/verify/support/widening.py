@@ -6,7 +6,7 @@ from contextlib import suppress
 from fixers.analysis.checks import checks_in
 from fixers.analysis.nodes import nodes_in
 from fixers.analysis.widenings.changed_checks import ChangedCheck, name_of
-from fixers.analysis.widenings.compare import Value, Widened, probe_at, visits
+from fixers.analysis.widenings.compare import PartValue, Widened, probe_at, visits
 from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.analysis.widenings.handlers import StateUses, key
 from fixers.source import Source
@@ -43,7 +43,7 @@ def _why_right(context: RunContext, widened: Widened) -> str | None:
     return None
 
 
-def _uses(source: Source, value: Value, check: FailedCheck) -> StateUses:
+def _uses(source: Source, value: PartValue, check: FailedCheck) -> StateUses:
     is_type = value.part.startswith("type(")
     subject = (value.part[len("type(") : -1] if is_type else value.part).rpartition(".")[2]
     return StateUses(source, check, _keys({value.label}), subject, is_type)
@@ -56,13 +56,15 @@ def _keys(labels: set[str]) -> set[str]:
 
 
 def handlers_of(
-    source: Source, widened: Widened, value: Value, at: FailedCheck
+    source: Source, widened: Widened, value: PartValue, at: FailedCheck
 ) -> list[Definition]:
     """The code for `value` behind the check, whose version in `source` is `at`."""
     return _uses(source, value, at._replace(caller=widened.check.old.caller)).handlers
 
 
-def _handlers_that_count(context: RunContext, widened: Widened, value: Value) -> list[Definition]:
+def _handlers_that_count(
+    context: RunContext, widened: Widened, value: PartValue
+) -> list[Definition]:
     assert context.goal
     source, old, ran = context.diff.before, widened.check.old, context.goal.failure.executed
     uses = _uses(source, value, old)

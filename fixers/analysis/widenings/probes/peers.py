@@ -134,7 +134,7 @@ def admits(names: dict[str, Any], *changes: tuple[str, Any]) -> bool:
         return False
 
 
-class State:
+class FrameState:
     def __init__(self, frame: FrameType) -> None:
         self.names = {**frame.f_globals, **frame.f_locals}
         self.named = list(LITERALS)
@@ -205,7 +205,7 @@ def probe(frame: FrameType, arg: object) -> object:
     passes = admits({**frame.f_globals, **frame.f_locals})
     if passes and WANTED is None and not ONLY_NAMES:
         return None
-    state = State(frame)
+    state = FrameState(frame)
     if ONLY_NAMES:
         return {"state": state.labels, "passes": passes}
     anchors = None

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import numpy
 import pytest
 
-from workers.verify.replay.outcomes import Outcome, Recorded
+from workers.verify.replay.outcomes import CallOutcome, Recorded
 from workers.verify.replay.probes.fingerprint import Fingerprint
 from workers.verify.replay.runs import probe_text
 
 
 def differences(one, other):
-    first, second = (Outcome(parts=Fingerprint({"result": v}).parts) for v in (one, other))
+    first, second = (CallOutcome(parts=Fingerprint({"result": v}).parts) for v in (one, other))
     return first.differences(second)
 
 

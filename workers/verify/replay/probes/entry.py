@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from workers.verify.replay.probes.isolation import run_apart
     from workers.verify.replay.probes.outcome import outcome_of
     from workers.verify.replay.probes.spelling import sketched, spelt
-    from workers.verify.replay.probes.variations import Steps, Variation, labels, places, variations
+    from workers.verify.replay.probes.variations import Steps, Variant, labels, places, variations
 
 # Set by the caller.
 NAME = ""
@@ -50,7 +50,7 @@ class Call:
         self.inputs = {**given.parts, **dict.fromkeys(sorted(self.omitted), "default")}
         self._shared = given.shared
 
-    def replay(self, variation: Variation | None, later: float) -> dict[str, Any]:
+    def replay(self, variation: Variant | None, later: float) -> dict[str, Any]:
         for mock in filter(is_mock, self._shared):
             mock.reset_mock()
         arguments = self._varied(variation)
@@ -62,7 +62,7 @@ class Call:
         outcome = outcome_of(call, lambda: {**self._outer_state(), **arguments}, TRACED, later)
         return {**outcome, "call": line, "has_names": has_names}
 
-    def _varied(self, variation: Variation | None) -> dict[str, Any]:
+    def _varied(self, variation: Variant | None) -> dict[str, Any]:
         memo = {id(value): value for value in self._shared}
         for value in places(self.arguments, None).values():
             if is_array(value) and getattr(value, "grad_fn", None):
@@ -91,7 +91,7 @@ class Call:
                 found[name] = cell.cell_contents
         return {n: v for n, v in found.items() if not (callable(v) or inspect.ismodule(v))}
 
-    def _line(self, arguments: dict[str, Any], variation: Variation | None) -> str:
+    def _line(self, arguments: dict[str, Any], variation: Variant | None) -> str:
         """What has no short spelling goes by its parameter's name."""
         varied = variation.steps[0] if variation else None
         texts = {name: spelt(value) or name for name, value in arguments.items()}
@@ -155,7 +155,7 @@ class Replayer:
         for name, parameter in call.parameters.items():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 values.pop((name,), None)
-        varied: list[Variation] = []
+        varied: list[Variant] = []
         if self._may("vary", test, _MOST_VARIED) and self._may("vary", "*", _MOST_VARIED_IN_ALL):
             varied = variations(values, LITERALS, self._seen)
         outcomes = run_apart([partial(call.replay, one, 0) for one in (None, *varied)])
@@ -172,7 +172,7 @@ class Replayer:
         return {"inputs": call.inputs, "used": used, "replays": replays}
 
 
-def _controls(call: Call, varied: list[Variation], outcome: dict[str, Any]) -> list[Any]:
+def _controls(call: Call, varied: list[Variant], outcome: dict[str, Any]) -> list[Any]:
     """The call once more, a while later. Its variations too, if it is not repeatable."""
     (first,) = run_apart([partial(call.replay, None, _CONTROL_LATER)])
     if first == outcome:
@@ -180,7 +180,7 @@ def _controls(call: Call, varied: list[Variation], outcome: dict[str, Any]) -> l
     return run_apart([partial(call.replay, one, _CONTROL_LATER) for one in (None, *varied)])
 
 
-def _change(variation: Variation) -> dict[str, str]:
+def _change(variation: Variant) -> dict[str, str]:
     steps, value, aspect, label = variation
     exact = str(Fingerprint({"": value}).parts)[:2000]
     return {"place": ".".join(steps), "aspect": aspect, "label": label, "value": exact}

@@ -20,7 +20,7 @@ Steps = tuple[str, ...]
 """A parameter's name, then those of attributes."""
 
 
-class Variation(NamedTuple):
+class Variant(NamedTuple):
     steps: Steps
     value: Any
     aspect: str
@@ -54,7 +54,7 @@ def labels(value: Any) -> dict[str, str]:
 
 def variations(
     values: dict[Steps, Any], named: list[Any], seen: dict[Steps, list[Any]]
-) -> list[Variation]:
+) -> list[Variant]:
     """`named` holds the literals of the code, and `seen` the values of earlier calls."""
     beside = [value for value in values.values() if type(value) in (int, float)]
     rows = []
@@ -62,10 +62,10 @@ def variations(
         others: list[Any] = []
         with suppress(Exception):
             others.extend(_others(old, [*beside, *named]))
-        row: dict[str, Variation] = {}
+        row: dict[str, Variant] = {}
         for new in [*others[:_MOST_FOR_A_PLACE], *seen.get(steps, ())]:
             aspect = _aspect(old, new)
-            variation = Variation(steps, new, aspect, labels(new)[aspect])
+            variation = Variant(steps, new, aspect, labels(new)[aspect])
             if spelt(new) is None or spelt(new) != spelt(old):
                 row.setdefault(sketched(new), variation)
         rows.append(list(row.values()))
