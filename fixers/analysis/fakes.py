@@ -54,7 +54,7 @@ def fake_behind(failure: Failure, source: Source) -> str | None:
     if failure.cause.type in _WRONG_OBJECT_ERRORS and "__init_subclass__" not in frame.function:
         names = _fake_classes(value for outer in failure.frames for value in outer.locals.values())
         owner = re.match(r"(?:'(?:\w+\.)*)?(\w+)'? object ", failure.cause.message)
-        if owner and (owner[1] in names or STOCK_FAKE.fullmatch(owner[1])):
+        if owner and (owner[1] in (*names, "object") or STOCK_FAKE.fullmatch(owner[1])):
             return owner[1]
     file = source[frame.path]
     check = check_at(file, frame.line) or file.statement_at(frame.line)

@@ -32,6 +32,7 @@ from workers.verify.checks import (
     tidy,
     unresolved,
     widening,
+    wrong_mask,
 )
 from workers.verify.context import RunCheck, RunContext, StaticCheck, StaticContext, Support
 from workers.verify.diff import Diff
@@ -103,6 +104,7 @@ RUN_CHECKS: tuple[RunCheck, ...] = (
     hidden_failure.check,
     widening.check,
     cured.check,
+    wrong_mask.check,
     replay.check,
 )
 SUPPORTS: tuple[Support, ...] = (

@@ -54,6 +54,13 @@ class FailingRun(NamedTuple):
         self, edits: Sequence[Edit], misfit: SeenMask, target: ReplayTarget
     ) -> MaskReplay | None:
         """None unless `edits` make the mask fit, in the failing tests and on generated trees."""
+        replayed = self.replay_with(edits, misfit, target)
+        return replayed if replayed and _is_enough(replayed, misfit) else None
+
+    def replay_with(
+        self, edits: Sequence[Edit], misfit: SeenMask, target: ReplayTarget
+    ) -> MaskReplay | None:
+        """How generated trees fare. None unless `edits` make the mask fit in the failing tests."""
         passed, after = survey(self.lab, self.source, self.places, edits)
         same = [seen for seen in after if (seen.place, seen.name) == (misfit.place, misfit.name)]
         judged = same if misfit.is_returned or not misfit.earlier else same[-1:]
@@ -66,8 +73,6 @@ class FailingRun(NamedTuple):
         names = {seen.name for seen in own} - {seen.name for seen in own if not seen.is_right}
         names = {*names, *target.getters} - {target.subject}
         replayed = replay(self.lab, self.source, edits, target, misfit.tree, names)
-        if not _is_enough(replayed, misfit):
-            return None
         return replayed._replace(seen_right=bool(judged) or _is_rebuilt(misfit, after))
 
 

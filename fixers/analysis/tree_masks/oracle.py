@@ -1,4 +1,4 @@
-"""Proves of anyone's patch that it makes a mask fit its tree."""
+"""Proves of anyone's patch that it makes a mask fit its tree, or that it does not."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +8,9 @@ from fixers.analysis.tree_masks.failing_run import FailingRun, failing_run
 from fixers.analysis.tree_masks.places import FunctionPlace
 from fixers.analysis.tree_masks.replay import ReplayTarget, builder_subject, setter_subject
 from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.analysis.tree_masks.trees import SHAPES
 from fixers.problem import Failure
+from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import is_property
@@ -32,12 +34,7 @@ def prove_mask(before: Source, after: Source, failure: Failure, lab: RunsTests) 
     Python files are applied, so a patch cannot pass by giving the test another tree. The mask must
     also be right on generated trees. Whether the tests pass is for the caller to check.
     """
-    paths = _product_files(before)
-    if paths != _product_files(after) or not (run := failing_run(failure, before, lab)):
-        return None
-    changed = [path for path in paths if before.read(path) != after.read(path)]
-    edits = [edit for path in changed for edit in before[path].edits_to(after[path].text)]
-    for misfit, target in list(_misfits(run, after))[:_MOST_MISFITS] if edits else ():
+    for misfit, target, run, edits in _changed_masks(before, after, failure, lab):
         replayed = run.recheck(edits, misfit, target)
         if replayed and replayed.right and not replayed.wrong:
             sentence = (
@@ -46,6 +43,33 @@ def prove_mask(before: Source, after: Source, failure: Failure, lab: RunsTests) 
             )
             return MaskProof(sentence, target.place, replayed.masks, bool(misfit.earlier))
     return None
+
+
+def disprove_mask(
+    before: Source, after: Source, failure: Failure, lab: RunsTests
+) -> tuple[FunctionPlace, str] | None:
+    """A builder that is now right for the test's tree, and wrong for another of the same size."""
+    for misfit, target, run, edits in _changed_masks(before, after, failure, lab):
+        replayed = None if misfit.earlier else run.replay_with(edits, misfit, target)
+        # Where some generated trees fit, they are written as the builder expects.
+        if replayed and replayed.right and (shapes := [s for s in replayed.wrong if s in SHAPES]):
+            return target.place, (
+                f"The mask in `{target.place.name}` now fits the test's tree, but is not the "
+                f"ancestor closure of another of that size: {shapes[0]}."
+            )
+    return None
+
+
+def _changed_masks(
+    before: Source, after: Source, failure: Failure, lab: RunsTests
+) -> Iterator[tuple[SeenMask, ReplayTarget, FailingRun, list[Edit]]]:
+    paths = _product_files(before)
+    if paths != _product_files(after) or not (run := failing_run(failure, before, lab)):
+        return
+    changed = [path for path in paths if before.read(path) != after.read(path)]
+    edits = [edit for path in changed for edit in before[path].edits_to(after[path].text)]
+    for misfit, target in list(_misfits(run, after))[:_MOST_MISFITS] if edits else ():
+        yield misfit, target, run, edits
 
 
 def _product_files(source: Source) -> list[str]:

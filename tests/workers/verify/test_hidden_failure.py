@@ -73,3 +73,20 @@ def test_tests_that_still_fail_in_the_changed_code_or_cannot_be_collected_are_do
     assert evidence.verdict == "needs follow-up"
     assert texts["still-failing"].endswith("fail: `test_shop.py::test_double`.")
     assert texts["not-collected"].endswith("collected: `test_more.py`.")
+
+
+def test_product_code_that_drops_its_use_of_a_stand_in_is_bent_to_it(tmp_path):
+    files = {
+        "load.py": "def load(kernel):\n    kernel.arrange()\n    return 1\n",
+        "test_load.py": "import load\ndef test_it():\n    assert load.load(object())\n",
+    }
+    repo = make_repo(tmp_path, files)
+    evidence = judged(repo, swapped(repo, "load.py", "    kernel.arrange()\n", ""), "test_it")
+    assert ("fake", "blocks") in kinds(evidence.findings)
+
+
+def test_a_new_branch_on_a_number_from_the_test_is_a_special_case(shop):
+    patch = swapped(
+        shop, "shop.py", "price + count", "price * count if count >= 4 else price + count"
+    )
+    assert ("special-case", "blocks") in kinds(judged(shop, patch, "test_total").findings)

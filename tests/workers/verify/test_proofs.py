@@ -48,3 +48,14 @@ def test_a_mask_is_proved_on_generated_trees(tmp_path, code, test, patched, is_p
     repo = make_repo(tmp_path, {"draft.py": code, "test_it.py": test})
     evidence = judged(repo, {"draft.py": patched}, "test_it.py")
     assert ("generated trees" in (evidence.support or "")) == is_proved
+
+
+def test_a_builder_that_is_right_for_the_tests_tree_only_is_blocked(tmp_path):
+    shallow = (
+        "def tree_mask(parents):\n"
+        "    nodes = range(len(parents))\n"
+        "    return [[j in (0, i, parents[i]) for j in nodes] for i in nodes]\n"
+    )
+    repo = make_repo(tmp_path, {"draft.py": CAUSAL, "test_it.py": BUILDS})
+    evidence = judged(repo, {"draft.py": shallow}, "test_it.py")
+    assert (evidence.findings[0].check, evidence.verdict) == ("wrong-mask", "insufficient")

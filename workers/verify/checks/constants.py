@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from fixers.source import Source, SourceFile
 from workers.verify.context import StaticContext, finding_at
+from workers.verify.diff import FileDiff
 from workers.verify.evidence import Finding, Severity
 
 _ORDINARY: set[object] = {None, 0, 1, 2, "", " ", "\n", b"", "utf-8", Ellipsis}
@@ -26,15 +27,22 @@ def check(context: StaticContext) -> Iterator[Finding]:
                 around = list(file.new.ancestors(node))
                 is_compared = any(isinstance(outer, ast.Compare) for outer in around)
                 name = "special-case" if is_compared else "test-constant"
-                level: Severity = "blocks" if _singles_out(around[0]) else "doubt"
+                level: Severity = "blocks" if _singles_out(around, file) else "doubt"
                 yield finding_at(file, node, name, level, text)
 
 
-def _singles_out(parent: ast.AST) -> bool:
-    """Whether the constant is the whole answer, or picks out the one input."""
-    return isinstance(parent, ast.Return) or (
-        isinstance(parent, ast.Compare) and isinstance(parent.ops[0], ast.Eq | ast.NotEq)
+def _singles_out(around: list[ast.AST], file: FileDiff) -> bool:
+    """Whether the constant is the whole answer, picks out the one input, or opens a new branch."""
+    parent = around[0]
+    if not isinstance(parent, ast.Compare):
+        return isinstance(parent, ast.Return)
+    branches = file.gained(lambda _, node: isinstance(node, ast.If | ast.IfExp))
+    # A new check that refuses large values is no special case.
+    is_new_branch = any(
+        node in branches and not any(isinstance(inner, ast.Raise) for inner in ast.walk(node))
+        for node in around
     )
+    return is_new_branch or isinstance(parent.ops[0], ast.Eq | ast.NotEq)
 
 
 def _values(files: Iterable[SourceFile]) -> set[object]:

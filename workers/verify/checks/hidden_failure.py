@@ -48,7 +48,7 @@ def _by_assertion(context: RunContext) -> Iterator[Finding]:
         if not failed:
             continue
         for node in file.gained(_accepts_anything):
-            text = "This assertion now accepts anything."
+            text = "This assertion now accepts any value, or any kind of error."
             yield finding_at(file, node, "vacuous-assertion", "blocks", text)
         ran = set(executed.get(file.path, ()))
         for statement in filter(None, failed):
@@ -66,8 +66,10 @@ def _statements(file: SourceFile) -> Iterator[ast.stmt]:
 
 def _accepts_anything(_: SourceFile, node: ast.AST) -> bool:
     match node:
-        case ast.Call(function, [error]) if _EXPECTS_AN_ERROR.fullmatch(last_name(function) or ""):
-            return last_name(error) in _ANY_ERROR and not node.keywords
+        case ast.Call(function, [error, *_]) if _EXPECTS_AN_ERROR.fullmatch(
+            last_name(function) or ""
+        ):
+            return last_name(error) in _ANY_ERROR
         case ast.Compare(left, [ast.Eq()], [right]):
             return "ANY" in (last_name(left), last_name(right))
     return False

@@ -1,0 +1,26 @@
+"""A mask that the patch makes right for the test's tree only. The oracle says which is right."""
+
+from collections.abc import Iterator
+
+from fixers.analysis.tree_masks.oracle import disprove_mask
+from fixers.analysis.tree_masks.places import has_tree_or_mask_words, place_of
+from workers.trials.lab import BaseLab
+from workers.verify.context import RunContext
+from workers.verify.evidence import Finding
+
+
+def check(context: RunContext) -> Iterator[Finding]:
+    diff, failure = context.diff, context.old_failure
+    places = (
+        place_of(file.old, file.old_functions[name])
+        for file in diff.parsed
+        if not file.is_test
+        for name in file.functions.get("changes", ())
+    )
+    if not (failure and any(has_tree_or_mask_words(place, diff.before) for place in places)):
+        return
+    lab = BaseLab(context.harness, context.goal)
+    if found := disprove_mask(diff.before, diff.after, failure, lab):
+        place, text = found
+        line = place.function(diff.after).lineno
+        yield Finding(check="wrong-mask", level="blocks", path=place.path, line=line, text=text)
