@@ -33,6 +33,7 @@ from typing import Any
 from harness import BOT, bot_variables, git, timed
 from red_states import KINDS, Clone, RedState, passes, red_states
 
+from fixers.node_ids import file_of
 from fixers.source import is_test_path
 
 
@@ -67,6 +68,19 @@ def has_their_effect(diff: str, state: RedState, clone: Clone) -> bool:
     results = clone.results(clone.mixed(mine, state.fix, tests), state.suite)
     theirs = clone.results(state.fix, state.suite)
     return all(results.get(test) for test, passed in theirs.items() if passed)
+
+
+def is_the_culprit(commit: str | None, state: RedState, clone: Clone) -> bool:
+    """A new test may reveal an older regression: then it fails there, and passes just before."""
+    if commit is None or commit == state.culprit:
+        return commit is not None
+
+    def passes_on(older: str) -> bool:
+        tests = [path for path in clone.changed(older, state.commit) if is_test_path(path)]
+        results = clone.results(clone.mixed(older, state.commit, tests), [file_of(state.test)])
+        return passes(state.test, results)
+
+    return passes_on(git(clone.path, "rev-parse", f"{commit}^")) and not passes_on(commit)
 
 
 def run_bot(state: RedState, clone: Clone, options: argparse.Namespace) -> dict[str, Any]:
@@ -124,7 +138,7 @@ def score(work: Path, options: argparse.Namespace) -> int:
         seconds, report = timed(run_bot, state, clone, options)
         (work / f"{name}.json").write_text(json.dumps(report, indent=1))
         result, in_tests = grade(report, state, clone), fixed_in_tests(state, clone)
-        is_named = bool(state.culprit) and report.get("culprit") == state.culprit
+        is_named = bool(state.culprit) and is_the_culprit(report.get("culprit"), state, clone)
         tally.update(
             {"states": 1, result: 1, "with a culprit": int(bool(state.culprit))}
             | {"culprit named": int(is_named), "fixed in tests": int(in_tests)}

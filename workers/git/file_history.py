@@ -43,3 +43,10 @@ def file_versions(repository: Repository, commit: str, path: str, most: int) -> 
     blobs = [row.split()[3] for row in rows if row.startswith(":") and row.split()[4] != "D"]
     for start in range(0, len(blobs), _BLOBS_AT_ONCE):
         yield from repository.blobs(blobs[start : start + _BLOBS_AT_ONCE])
+
+
+def former_names(repository: Repository, base: str, path: str) -> list[str]:
+    """What a file was called before it was moved, the latest name first."""
+    options = ("--first-parent", "--follow", "--diff-filter=R", "--name-status", "--format=", "-z")
+    fields = repository.text("log", "--no-show-signature", *options, base, "--", path).split("\0")
+    return fields[1::3]

@@ -161,9 +161,9 @@ class Repository:
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 
-    def first_parent_history(self, commit: str) -> list[str]:
+    def first_parent_history(self, commit: str, paths: Sequence[str] = ()) -> list[str]:
         """The ids of `commit` and its first parents, newest first."""
-        return self.text("rev-list", "--first-parent", commit).split()
+        return self.text("rev-list", "--first-parent", commit, "--", *paths).split()
 
     def log(self, *args: str) -> list[Commit]:
         rows = self.text("log", "--no-patch", "--no-show-signature", _COMMIT_FORMAT, *args)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
+from keyword import iskeyword
 from typing import Literal, NamedTuple
 
 from fixers.lab import Culprit
@@ -93,11 +94,18 @@ class CulpritDiff:
         own tests or docs."""
         was, now = (re.findall(r"\w+", text) for text in (old, new))
         removed, added = self._stated
-        changes = [
-            not added.isdisjoint(now[c:d]) if d > c else not removed.isdisjoint(was[a:b])
-            for tag, a, b, c, d in SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
-            if tag != "equal"
-        ]
+        # A digit, or a word that the code had anyway, turns up in any diff.
+        had = set(_TOKEN.findall(" ".join(old for old, _ in self.code.values())))
+        telling = {word for word in added - had if len(word) > 1 and not iskeyword(word)}
+
+        def is_stated(gone: list[str], come: list[str]) -> bool:
+            if not come:
+                return not removed.isdisjoint(gone)
+            is_replaced = not gone or not self._in_code.removed.keys().isdisjoint(gone)
+            return is_replaced and not telling.isdisjoint(come)
+
+        opcodes = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
+        changes = [is_stated(was[a:b], now[c:d]) for tag, a, b, c, d in opcodes if tag != "equal"]
         return bool(changes) and all(changes)
 
     def is_contradicted(self, patched: Source, paths: Iterable[str]) -> bool:

@@ -23,14 +23,7 @@ def line_history(
 def file_history(repository: Repository, base: str, paths: Sequence[str]) -> list[str]:
     """The ids of the main line's commits that changed these files, newest first."""
     limited = paths if len(paths) <= _MOST_PATHS else ()
-    return repository.text("rev-list", "--first-parent", base, "--", *limited).split()
-
-
-def former_names(repository: Repository, base: str, path: str) -> list[str]:
-    """What a file was called before it was moved, the latest name first."""
-    options = ("--first-parent", "--follow", "--diff-filter=R", "--name-status", "--format=", "-z")
-    fields = repository.text("log", "--no-show-signature", *options, base, "--", path).split("\0")
-    return fields[1::3]
+    return repository.first_parent_history(base, limited)
 
 
 def describe(repository: Repository, id: str, evidence: str) -> Culprit:

@@ -11,7 +11,7 @@ from fixers.problem import Failure
 from fixers.wording import quoted
 from workers.failures.comparison import same_failure
 from workers.git import Change
-from workers.history import log
+from workers.git.file_history import former_names
 from workers.runner.trial import Run, Trial
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
@@ -116,7 +116,7 @@ class Past:
     def _former_names(self) -> list[str]:
         harness, file = self._harness, file_of(self._goal.failure.test)
         is_file = file in harness.source
-        return log.former_names(harness.repository, harness.base, file) if is_file else []
+        return former_names(harness.repository, harness.base, file) if is_file else []
 
 
 def _waivers(harness: Harness) -> str | None:

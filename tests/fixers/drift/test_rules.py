@@ -82,6 +82,8 @@ def test_every_listed_name_is_gone_and_has_its_successor(interpreters, library, 
     interpreter, faults = interpreters(library, rule.python), {}
     for name in rule.successors:
         assert moves()[name] is rule, f"{name} has two rules"
+        # A deprecated module warns on its first import, which another test may have made.
+        interpreter.run(f"import {name.partition('.')[0]}")
         source = snippet(f"import warnings\nwarnings.simplefilter('error')\n{a_use_of(name)}\n")
         if "warnings.simplefilter" in rule.before:
             # These warn only when they are called, and before they look at their arguments.

@@ -28,6 +28,7 @@ def repair_with(tmp_path, **options):
     request = RepairRequest(
         project=project(repo),
         tests=("tests/test_stats.py::test_unsorted",),
+        intent="unintended",
         options=RepairOptions(fixers=("model",)),
     )
     return repair(request, Host(model=ModelOptions(**options)))

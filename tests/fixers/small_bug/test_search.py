@@ -14,6 +14,9 @@ class Judge:
     def __init__(self, *right):
         self.right = right
 
+    def culprit(self):
+        return None
+
     def coverage(self, paths):
         executed = {"lib.py": tuple(LINES)}
         return Findings(results=(Result(test="t", status="failed", executed=executed),))

@@ -100,3 +100,13 @@ def test_a_call_and_an_expectation_are_brought_up_to_date_together(tmp_path, mon
     report = repair_with(monkeypatch, repo, rename, expectation, tests=TEST, intent="intended")
 
     assert report.patch.fixers == ["drift", "expectation"]
+
+
+def test_a_digit_that_the_commits_code_and_tests_share_shows_nothing(tmp_path, monkeypatch):
+    rewritten = "def due(price):\n    return min(price, 1) if price > 9 else 3 * price\n"
+    report = answered(
+        tmp_path, monkeypatch, rewritten, ("min", "max"), "== 1", own_test("due(1) == 3")
+    )
+
+    assert report.patch is None
+    assert [choice.intent for choice in report.choices] == ["intended"]

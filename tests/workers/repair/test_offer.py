@@ -19,13 +19,14 @@ FILES = {
     CODE: (
         "import socket\n"
         "from collections import Mapping\n"
-        "def run(mode, engine, atol=1e-5):\n"
+        "def run(mode, engine=None, atol=1e-5, most=1):\n"
         "    assert mode == 'fast'\n"
         "    try:\n"
         "        start(engine.size)\n"
         "    except socket.error:\n"
         "        pass\n"
         "    return 'safe'\n"
+        "def launch(): ...\n"
     ),
     TESTS: (
         "import numpy as np, pytest\n"

@@ -96,5 +96,5 @@ def test_required_tests_stand_for_the_suite(tmp_path, monkeypatch):
     options = {"required": ("test_a.py",)}
     report = repair_with(monkeypatch, repo, FIXER, tests=("test_it",), options=options)
 
-    assert report.verdict == "sufficient"
+    assert [finding.check for finding in report.findings] == ["no-support"]
     assert "the required tests" in check(report, "unbroken").summary

@@ -50,9 +50,10 @@ def test_a_proved_patch_carries_its_evidence(shop, monkeypatch):
     optional = swap("shop.py", "return 1", "return 2", OPTIONAL)
     report = repair_with(monkeypatch, shop, Scripted([[FIX, optional]]), tests=TEST)
 
-    assert (report.outcome, report.verdict) == ("fixed", "sufficient"), report
+    assert (report.outcome, report.verdict) == ("fixed", "needs follow-up"), report
+    assert [finding.check for finding in report.findings] == ["no-support"]
     names = [check.name for check in report.checks]
-    assert names == ["reproduced", "cured", "unbroken", "policy", "exercised", "tidy"]
+    assert names == ["reproduced", "cured", "unbroken", "replayed", "policy", "exercised", "tidy"]
     assert [run.failed for run in check(report, "reproduced").runs] == [1, 1, 1]
     runs = check(report, "cured").runs
     assert [(run.patched, run.passed) for run in runs] == [(True, 1), (False, 0)] * 3
@@ -71,7 +72,7 @@ def test_each_bad_patch_is_rejected_with_its_reason(shop, monkeypatch):
             FIX,
             swap("shop.py", "title", "upper", OPTIONAL),
         ],
-        "lint finding": [FIX, swap("shop.py", "return 1", "return nothing", OPTIONAL)],
+        "lint finding": [FIX, swap("shop.py", "return 1", "return f'one'", OPTIONAL)],
         "belongs to the tests": [swap("tests/test_shop.py", "== 12", "== 7")],
         "only the test knows": [
             swap("shop.py", "price + count", "price * count if price == 3 else 0")
@@ -117,7 +118,7 @@ def test_a_guess_loses_its_needless_edit_and_is_a_draft(shop, monkeypatch):
 
 
 def test_rivals_that_behave_differently_give_no_fix(shop, monkeypatch):
-    rival = swap("shop.py", "price + count", "count * (count - 1)")
+    rival = swap("shop.py", "price + count", "count * (price + 1) - 4")
     report = repair_with(monkeypatch, shop, Scripted([[FIX], [rival]]), tests=TEST)
 
     assert report.outcome == "no_fix"
@@ -133,7 +134,7 @@ def widening(*admits):
 
 def test_the_narrower_widening_wins_and_a_guess_has_no_veto(shop, monkeypatch):
     wide = [swap("shop.py", "price + count", "count * price"), widening("a", "b")]
-    guess = Scripted([[swap("shop.py", "price + count", "count * (count - 1)")]], Kind.GUESS)
+    guess = Scripted([[swap("shop.py", "price + count", "count * (price + 1) - 4")]], Kind.GUESS)
     fixer = Scripted([wide, [FIX, widening("a")]])
     report = repair_with(monkeypatch, shop, fixer, guess, tests=TEST)
 
@@ -252,7 +253,7 @@ def test_a_patch_is_carried_to_a_newer_base_and_proved_again(shop, monkeypatch):
 
     assert moved.patch.base == head
     assert patched(moved, "shop.py").startswith(b'"""A shop."""')
-    assert "not verified on H100" in moved.doubts[0]
+    assert "not verified on H100" in moved.doubts[-1]
     assert "conflicts" in reasons(conflicting)
 
 
@@ -364,7 +365,7 @@ class Dawdler(Scripted):
 
 def test_a_patch_whose_rivals_were_not_all_tried_is_a_draft(shop, monkeypatch):
     report = repair_with(monkeypatch, shop, Scripted([[FIX]]), Dawdler([]), tests=TEST)
-    assert report.doubts == ("The budget ran out before every rival of this patch was tried.",)
+    assert report.doubts[-1] == "The budget ran out before every rival of this patch was tried."
 
 
 class OnAFullDisk(Scripted):

@@ -104,7 +104,9 @@ def test_a_seed_gives_one_state_warm_cold_and_pasted(open_runner):
         def test_it():
             raise OSError(f"{random.random()} {numpy.random.rand()} {torch.rand(1).item()}")
     """
-    runner = open_runner({"test_it.py": source}, python=sys.executable, machine={"slots": 1})
+    # It draws from `random` when it is imported, which only a cold run would see.
+    files = {"test_it.py": source, "pytest.ini": "[pytest]\naddopts = -p no:inline_snapshot\n"}
+    runner = open_runner(files, python=sys.executable, machine={"slots": 1})
     warm = runner.run(trial(seeds=(0, 2, 4)))
     assert not warm.runs[0].cold
     assert len({number for text in drawn(warm) for number in text.split()}) == 9
