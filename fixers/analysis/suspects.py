@@ -11,6 +11,8 @@ from fixers.problem import Failure, Frame
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import first_line
 
+# Every test runs these, on import.
+_DECLARATIONS = (ast.Import, ast.ImportFrom, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 _IN_TRACEBACK = 0.6
 _WRITTEN_BY_CULPRIT = 1
 _IN_FIRST_DIFFERENCE = 0.5
@@ -56,6 +58,8 @@ def rank(
         statement = file.statement_at(line) if file else None
         if file is None or statement is None or statement in found:
             continue
+        if isinstance(statement, _DECLARATIONS) and (path, line) not in frames:
+            continue
         by = tests[path, line]
         groups = [by, *_same_branch(statement, by, tests, path, failure.test)]
         score = max(_ochiai(group, failed) for group in groups)
@@ -92,8 +96,7 @@ def _signs(
     body = getattr(statement, "body", None)
     last = max(body[0].lineno - 1, statement.lineno) if body else statement.end_lineno or 0
     if any(statement.lineno <= line <= last for line in culprit.lines.get(file.path, ())):
-        is_definition = hasattr(statement, "decorator_list")
-        yield "changed by the culprit", _WRITTEN_BY_CULPRIT / (1 + 3 * is_definition)
+        yield "changed by the culprit", _WRITTEN_BY_CULPRIT
     difference = culprit.first_difference
     function = file.function_at(statement.lineno)
     if (

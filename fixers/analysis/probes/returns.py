@@ -15,15 +15,20 @@ def _describe(value: Any, depth: int) -> str:
         return name
     # Only exact containers and arrays are read: another object's methods may have effects.
     if type(value) is dict:
-        value = list(value.items())
-    elif type(value) in (set, frozenset):
+        pairs = list(value.items())[:_MOST_ITEMS]
+        return (
+            "{" + ", ".join(f"{_describe(k, 1)}: {_describe(v, depth - 1)}" for k, v in pairs) + "}"
+        )
+    if type(value) in (set, frozenset):
         return name + str(sorted(_describe(item, depth - 1) for item in value)[:_MOST_ITEMS])
-    elif name in ("Tensor", "ndarray"):
+    if name in ("Tensor", "ndarray"):
         return f"{value.dtype}{tuple(value.shape)}{value.flatten()[:_MOST_ITEMS].tolist()}"
-    elif not isinstance(value, (list, tuple)):
-        return name + _describe(dict(getattr(value, "__dict__", {})), depth)
+    if not isinstance(value, (list, tuple)):
+        fields = list(dict(getattr(value, "__dict__", {})).items())[:_MOST_ITEMS]
+        shown = (f"{k}={_describe(v, depth - 1)}" for k, v in fields if str(k)[:2] != "__")
+        return f"{name}({', '.join(shown)})"
     items = ", ".join(_describe(item, depth - 1) for item in value[:_MOST_ITEMS])
-    return f"({items})" if type(value) is tuple else f"{name}[{items}]"
+    return f"[{items}]" if type(value) is list else f"{name}({items})"
 
 
 def probe(frame: FrameType, arg: Any) -> str:

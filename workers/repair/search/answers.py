@@ -62,12 +62,17 @@ class Answers:
         return None
 
     def _decide(self, said: Intent | None) -> ProvedPatch | None:
-        if said == "intended":
+        # It is the cheaper answer, so it comes first.
+        if said != "unintended":
             self._find_update()
+        if said == "intended":
             return self._because(self.updates, "A person says that the change was meant.")
         is_complete = False
-        # Half of the time is kept for the other answer.
-        with suppress(OutOfTime), self.search.harness.budget.stage("undo", share=0.5):
+        # Time is kept for the verdict, and with no update, for guesses.
+        with (
+            suppress(OutOfTime),
+            self.search.harness.budget.stage("undo", share=0.8 if self.updates else 0.5),
+        ):
             self.mends, is_complete = self.find({Kind.REVERT}, self.goal), True
         if len(self.mends) == 1 and (why := self._why_an_accident(self.mends[0])):
             return replace(self.mends[0], reason=why)
@@ -76,7 +81,6 @@ class Answers:
             if not (self.mends and has_expectation):
                 self.mends = self._guesses() or self.mends
             return self._because(self.mends, "A person says that the change was not meant.")
-        self._find_update()
         if is_complete and len(self.updates) == 1 and (why := self._why_meant(self.updates[0])):
             return self._because(self.updates, why)
         if not (self.updates or (self.mends and has_expectation)):
