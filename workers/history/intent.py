@@ -61,11 +61,6 @@ class CulpritDiff:
         return _changed(self._before, self._after, self._product)
 
     @property
-    def edited(self) -> list[Place]:
-        """The places that it changed and did not just add."""
-        return [place for place, (old, _) in self.code.items() if old]
-
-    @property
     def replaces_one_token(self) -> bool:
         edits = [Tokens.between(*sides) for sides in self.code.values()]
         return len(edits) == 1 and edits[0].removed.total() == edits[0].added.total() == 1
@@ -165,24 +160,18 @@ def is_accident(culprit: Culprit, repository: Repository, before: Source, after:
     """Whether a patch restores a detail that the culprit lost beside what it set out to do."""
     diff = CulpritDiff(culprit, repository, before)
     paths = [path for path in culprit.paths if path in before and path in after]
-    return restores_a_detail(diff, after, paths, has_tests=bool(diff.test_files))
+    return bool(diff.test_files) and restores_a_detail(diff, after, paths)
 
 
-def restores_a_detail(
-    diff: CulpritDiff, patched: Source, paths: list[str], *, has_tests: bool
-) -> bool:
-    """`has_tests`: the culprit's own tests show what it set out to do, and the patch keeps that."""
-    places = diff.undone(patched, paths)
-    undone = places.values()
+def restores_a_detail(diff: CulpritDiff, patched: Source, paths: list[str]) -> bool:
+    """It is an accident only if the culprit's own tests show what it set out to do: people drop a
+    condition or a term on purpose too."""
     if diff.extent_undone(patched, paths) != "detail" or diff.is_contradicted(patched, paths):
         return False
-    if any(
-        replaces_a_message(*sides) or diff.looks_renamed(at, *sides) for at, sides in places.items()
-    ):
-        return False
-    # With no such tests, only a patch that takes nothing away is known to keep the purpose.
-    only_adds = not any(Tokens.between(*sides).removed for sides in undone)
-    return has_tests or (only_adds and len(diff.edited) == 1 and _beside_a_gain(diff, undone))
+    undone = diff.undone(patched, paths).items()
+    return not any(
+        replaces_a_message(*sides) or diff.looks_renamed(at, *sides) for at, sides in undone
+    )
 
 
 def replaces_a_message(old: str, new: str) -> bool:
@@ -197,18 +186,6 @@ def replaces_a_message(old: str, new: str) -> bool:
 
     words = Tokens.between(texts(old), texts(new)).removed
     return raises(old) != raises(new) or any(word.isalpha() for word in words)
-
-
-def _beside_a_gain(diff: CulpritDiff, undone: Iterable[tuple[str, str]]) -> bool:
-    """Whether each line that the patch edits is one to which the culprit added something."""
-    ((parent, _),) = (diff.code[place] for place in diff.edited)
-    for today, new in undone:
-        edited = set(today.splitlines()) - set(new.splitlines())
-        if not edited or not all(
-            set(_TOKEN.findall(x)) - set(_TOKEN.findall(parent)) for x in edited
-        ):
-            return False
-    return True
 
 
 def _changed(old: Source, new: Source, paths: Iterable[str]) -> dict[Place, tuple[str, str]]:

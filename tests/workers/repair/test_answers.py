@@ -43,6 +43,13 @@ def test_a_detail_lost_beside_a_feature_is_restored(tmp_path, monkeypatch):
     assert "lost a detail" in report.reason
 
 
+def test_without_tests_of_its_own_a_commit_may_have_dropped_the_detail_on_purpose(
+    tmp_path, monkeypatch
+):
+    report = answered(tmp_path, monkeypatch, CREDIT, ("- credit", "+ 5 - credit"), "== 10")
+    assert (report.patch, len(report.choices)) == (None, 2)
+
+
 def test_that_only_a_coarse_undo_was_found_does_not_make_a_slip_meant(tmp_path, monkeypatch):
     report = answered(tmp_path, monkeypatch, CREDIT, ("- credit", "+ 5"), "== 10", CREDIT_TEST)
 

@@ -116,3 +116,15 @@ def test_a_seed_gives_one_state_warm_cold_and_pasted(open_runner):
         warm.runs[2].replay, shell=True, cwd=runner.repository.path, env=path, capture_output=True
     )
     assert drawn(warm)[2] in pasted.stdout.decode()
+
+
+def test_a_repeat_of_a_trial_is_forked_from_the_same_server(open_runner):
+    source = """
+        import os, sys
+        def test_it():
+            raise OSError(f"{id(sys.modules)} {os.environ['REPAIR_BOT_TAKE']}")
+    """
+    runner = open_runner({"test_it.py": source}, machine={"slots": 1})
+    takes = (runner.run(trial(env={"REPAIR_BOT_TAKE": take})) for take in "12")
+    (first,), (second,) = ([text.split() for text in drawn(runs)] for runs in takes)
+    assert (first[0], first[1], second[1]) == (second[0], "1", "2")

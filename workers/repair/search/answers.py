@@ -120,16 +120,14 @@ class Answers:
 
     def _why_an_accident(self, mend: ProvedPatch) -> str | None:
         diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
-        has_tests = self._keeps_own_tests(mend)
-        if self._own_tests and not has_tests:
+        if not self._keeps_own_tests(mend):
             return None
-        kept = f", and its own tests still pass ({listing(self._own_tests, 2)})" * has_tests
-        if restores_a_detail(diff, patched, paths, has_tests=has_tests):
+        kept = f", and its own tests still pass ({listing(self._own_tests, 2)})"
+        if restores_a_detail(diff, patched, paths):
             return f"The commit lost a detail beside what it added. That addition stays{kept}."
         undone = diff.undone(patched, paths).values()
         if (
-            has_tests
-            and self._extent(mend) == "part"
+            self._extent(mend) == "part"
             and len(diff.code) <= _FEW_CHANGES
             and not diff.is_contradicted(patched, paths)
             and not any(replaces_a_message(*sides) for sides in undone)

@@ -122,7 +122,9 @@ class ForkServers:
         self._modules |= dict.fromkeys(installed)
 
     def _server(self, session: Session, seed: int) -> ForkServer:
-        env = {**session.plan.env, "PYTHONHASHSEED": str(seed)}
+        # The bot's own variables only tell trials apart, and each fork is given its own.
+        env = {k: v for k, v in session.plan.env.items() if not k.startswith("REPAIR_BOT_")}
+        env["PYTHONHASHSEED"] = str(seed)
         key = tuple(sorted(env.items()))
         server = self._servers.pop(key, None) or ForkServer(self._launcher, self._gpus, env)
         self._servers[key] = server  # Last in the order of use.
