@@ -33,7 +33,6 @@ from typing import Any
 from harness import BOT, bot_variables, git, timed
 from red_states import KINDS, Clone, RedState, passes, red_states
 
-from fixers.node_ids import file_of
 from fixers.source import is_test_path
 
 
@@ -77,7 +76,7 @@ def is_the_culprit(commit: str | None, state: RedState, clone: Clone) -> bool:
 
     def passes_on(older: str) -> bool:
         tests = [path for path in clone.changed(older, state.commit) if is_test_path(path)]
-        results = clone.results(clone.mixed(older, state.commit, tests), [file_of(state.test)])
+        results = clone.results(clone.mixed(older, state.commit, tests), [state.test])
         return passes(state.test, results)
 
     return passes_on(git(clone.path, "rev-parse", f"{commit}^")) and not passes_on(commit)

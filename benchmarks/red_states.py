@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness import git
 
+from fixers.node_ids import file_of
 from fixers.source import is_test_path
 
 KINDS = ("parent", "without-tests", "without-a-source-file", "without-source")
@@ -76,7 +77,7 @@ class Clone:
         key = (git(self.path, "rev-parse", f"{commit}^{{tree}}"), *suite)
         if key not in self._results:
             self.check_out(commit)
-            present = [path for path in suite if (self.path / path).exists()]
+            present = [path for path in suite if (self.path / file_of(path)).exists()]
             self._results[key] = self._pytest(present) if present else {}
         return self._results[key]
 
@@ -170,7 +171,7 @@ def _culprit(clone: Clone, red: str, test: str) -> str | None:
     ids = git(clone.path, "rev-list", "--first-parent", f"--max-count={_MOST_COMMITS_BACK}", red)
     commits = ids.split()
     for commit, parent in itertools.pairwise(commits):
-        results = clone.results(parent, [test.partition("::")[0]])
-        if results.get(test, True) and results.get(test.partition("::")[0], True):
+        results = clone.results(parent, [file_of(test)])
+        if results.get(test, True) and results.get(file_of(test), True):
             return commit
     return None
