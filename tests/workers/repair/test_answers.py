@@ -5,6 +5,8 @@ import pytest
 from fixers.proposal import Kind
 from tests.repos import commit, make_repo
 from tests.workers.repair.scripted import Scripted, reasons, repair_with, swap
+from workers.repair.search.answers import Answers
+from workers.trials.budget import OutOfTime
 
 OLD = "import fees\ndef test_old():\n    assert fees.due(10) == 15\n"
 TEST = ("test_old.py::test_old",)
@@ -117,3 +119,23 @@ def test_a_digit_that_the_commits_code_and_tests_share_shows_nothing(tmp_path, m
 
     assert report.patch is None
     assert [choice.intent for choice in report.choices] == ["intended"]
+
+
+def test_with_no_culprit_a_change_that_was_meant_is_not_guessed_away(tmp_path, monkeypatch):
+    repo = make_repo(tmp_path, {"fees.py": RAISED[0], "test_old.py": OLD})
+    guess = Scripted([[swap("fees.py", "7", "5")]], Kind.GUESS, "guess")
+    report = repair_with(monkeypatch, repo, guess, tests=TEST, intent="intended")
+
+    assert (report.culprit, report.patch) == (None, None)
+    assert any("--intended" in note for note in report.notes)
+
+
+def test_choices_say_so_if_the_budget_cut_the_decision_short(tmp_path, monkeypatch):
+    def too_late(*_):
+        raise OutOfTime
+
+    monkeypatch.setattr(Answers, "_why_an_accident", too_late)
+    report = answered(tmp_path, monkeypatch, *RAISED)
+
+    assert len(report.choices) == 2
+    assert "the budget ran out" in report.summary

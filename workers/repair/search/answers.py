@@ -58,7 +58,8 @@ class Answers:
         except OutOfTime:
             if not (self.mends or self.updates):
                 raise
-        self._ask()
+            self._ask("the budget ran out before it was clear whether that was meant")
+        self._ask("nothing shows whether that was meant")
         return None
 
     def _decide(self, said: Intent | None) -> ProvedPatch | None:
@@ -150,9 +151,8 @@ class Answers:
             diff.confirms(candidate.base[p].text, candidate.source[p].text) for p in paths
         )
         if is_stated and self._own_tests:
-            return (
-                f"The commit made the same change to its own tests ({listing(self._own_tests, 2)})."
-            )
+            tests = listing(self._own_tests, 2)
+            return f"The commit wrote the same change into its docs or its own tests ({tests})."
         if is_stated and self.mends:
             return "The commit wrote the same change into its docs, which an undo would make false."
         if diff.replaces_one_token and self._own_tests:
@@ -204,7 +204,7 @@ class Answers:
         is_stopgap = found is self.mends and self._extent(first) in ("part", "all")
         return replace(first, doubts=doubts, is_stopgap=is_stopgap)
 
-    def _ask(self) -> None:
+    def _ask(self, why: str) -> None:
         answers: dict[Intent, list[ProvedPatch]] = {
             "intended": self.updates,
             "unintended": self.mends,
@@ -213,10 +213,10 @@ class Answers:
             _choice(self._first(found), intent) for intent, found in answers.items() if found
         ]
         if choices:
-            summary = (
-                f"Commit `{self.culprit.commit.id[:10]}` changed what the test sees, and nothing "
-                "shows whether that was meant."
-            )
+            did = "changed what the test sees"
+            if not self.culprit.parent_passed:
+                did = "brought the failure in"
+            summary = f"Commit `{self.culprit.commit.id[:10]}` {did}, and {why}."
             raise Stop(Outcome.NO_FIX, summary, choices=tuple(choices))
 
 

@@ -42,6 +42,12 @@ def best_patch(
         if not winner or (intent == "unintended" and all(map(is_test, winner.candidate.paths))):
             search.culprit = explained(culprit, goal, search.harness)
             return Answers(search, goal, search.culprit, find).decide(intent)
+    if goal and intent == "intended" and not winner:
+        # An undo or a guess could take back the very change that was meant.
+        search.harness.notes.append(
+            "No test was updated for `--intended`: no commit was found that changed its result."
+        )
+        return None
     for kind in (Kind.REVERT, Kind.GUESS, Kind.MODEL, Kind.SEED):
         winner = winner or search.only(find({kind}, goal))
     return winner
