@@ -206,6 +206,8 @@ class Repository:
             if before.get(path) != after.get(path)
             and (after.get(path) or before[path]).mode != _SUBMODULE
         ]
+        if odd := [path for path in paths if path.encode(errors="replace").decode() != path]:
+            raise BadInput(f"The file name {odd[0]!a} is not UTF-8: rename it, or leave it out.")
         written = [path for path in paths if path in after]
         contents = dict(zip(written, self.blobs([after[p].id for p in written]), strict=True))
         modes = {path: after[path].mode for path in written}

@@ -28,7 +28,7 @@ def named_tests(harness: Harness, patched: Source | None = None) -> list[str]:
             tests += selection.tests
     if names and not tests:
         raise no_such_test(names)
-    _note_unknown([name for name in names if name not in located], harness)
+    note_unknown([name for name in names if name not in located], harness)
     return list(dict.fromkeys(tests))
 
 
@@ -60,7 +60,7 @@ def run_named(
         (found if matching or changes else unknown).extend(matching or [id])
     if not found:
         raise no_such_test(unknown)
-    _note_unknown(unknown, harness)
+    note_unknown(unknown, harness)
     ids = tuple(dict.fromkeys(found))
     return ids, run_once(ids)
 
@@ -71,7 +71,7 @@ def no_such_test(names: Sequence[str]) -> BadInput:
     )
 
 
-def _note_unknown(names: Sequence[str], harness: Harness) -> None:
+def note_unknown(names: Sequence[str], harness: Harness) -> None:
     if names:
         harness.notes.append(f"Not run, as no committed test matches: {listing(names)}.")
 

@@ -17,6 +17,7 @@ from workers.git import Change
 MAX_BYTES = 2**20
 """A larger file is not read."""
 _SHARE_KEPT_BY_A_MOVE = 0.5
+_LINK = "120000"
 
 
 class LineRanges(NamedTuple):
@@ -33,7 +34,7 @@ class FileDiff:
     state: Literal["added", "deleted", "renamed", "changed"]
     old: SourceFile
     new: SourceFile
-    """With `old`, empty where the file is absent, binary or too large."""
+    """With `old`, empty where the file is absent, binary, a link or too large."""
     is_text: bool
 
     @property
@@ -141,6 +142,7 @@ class Diff:
         self.changes = tuple(changes)
         self.before = before
         self.after = before.with_files({change.path: change.content for change in changes})
+        self._links = {change.path for change in changes if change.mode == _LINK}
         self.files = list(self._files([change.path for change in changes]))
 
     @property
@@ -153,11 +155,11 @@ class Diff:
         return [file for file in self.files if file.is_parsed]
 
     def _files(self, paths: list[str]) -> Iterator[FileDiff]:
-        deleted = [path for path in paths if path in self.before and path not in self.after]
+        deleted = [path for path in paths if path not in self.after]
         for path in (path for path in paths if path in self.after):
             if path in self.before:
                 yield self._file(path, path, "changed")
-            elif origin := self._moved_from(path, deleted):
+            elif origin := self._moved_from(path, (old for old in deleted if old in self.before)):
                 deleted.remove(origin)
                 yield self._file(path, origin, "renamed")
             else:
@@ -176,7 +178,9 @@ class Diff:
     ) -> FileDiff:
         sides = ((self.before, old_path), (self.after, path))
         data = [source.read(name) if name in source else b"" for source, name in sides]
-        is_text = all(len(side) <= MAX_BYTES and b"\0" not in side for side in data)
+        # The base's source holds no links, so one that is deleted is on neither side.
+        is_link = path in self._links or not any(name in source for source, name in sides)
+        is_text = not is_link and all(len(side) <= MAX_BYTES and b"\0" not in side for side in data)
         old, new = (s[n] if is_text and n in s else SourceFile(n, b"", s.is_test) for s, n in sides)
         return FileDiff(path, old_path, state, old, new, is_text)
 

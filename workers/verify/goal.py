@@ -11,7 +11,7 @@ from workers.runner.trial import Run
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 from workers.trials.related import Related
-from workers.trials.selection import named_tests, no_such_test, run_named
+from workers.trials.selection import named_tests, no_such_test, note_unknown, run_named
 from workers.verify.context import suite_runs
 from workers.verify.diff import Diff
 
@@ -65,6 +65,7 @@ def _named_goal(named: list[str], diff: Diff, harness: Harness) -> Goal | None:
         if not (run.results or patched.results):
             raise no_such_test(tests)
         return None
+    note_unknown([test for test in patched.unmatched if test in run.unmatched], harness)
     error = harness.request.error
     wanted = [f for f in run.failures if not error or shows_error(f, error)] or run.failures
     collects = all(failure.phase != "collect" for failure in run.failures)
@@ -77,7 +78,10 @@ def _named_goal(named: list[str], diff: Diff, harness: Harness) -> Goal | None:
     others = goal.failing.keys() - {failure.test for failure in wanted}
     hidden = {f.test for f in patched.failures if f.phase != "collect" and not goal.names(f.test)}
     red = {failure.test for failure in patched.failures}
-    return goal.excusing(sorted(red & (others | (hidden - goal.failing.keys()))))
+    # One that passed on the base is not "still" failing: it must pass, as the others must.
+    lost = sorted(red & {result.test for result in run.results if result.status == "passed"})
+    goal = replace(goal, tests=tuple(dict.fromkeys([*goal.tests, *lost])))
+    return goal.excusing(sorted(red & (others | (hidden - {*goal.failing, *lost}))))
 
 
 def _renames_rows(goal: Goal, diff: Diff, harness: Harness) -> bool:

@@ -159,7 +159,7 @@ def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
         with harness.stage("verify", "Judging the patch"):
             evidence = judge(context, to_the_end=True)
         _, before, after = vars(context).get("suite_runs", (None, None, None))
-        details = {"notes": tuple(harness.notes), "timings": harness.budget.timings}
+        details = {"notes": tuple(dict.fromkeys(harness.notes)), "timings": harness.budget.timings}
         return evidence.model_copy(update={"before": before, "after": after, **details})
 
 

@@ -90,3 +90,12 @@ def test_a_new_branch_on_a_number_from_the_test_is_a_special_case(shop):
         shop, "shop.py", "price + count", "price * count if count >= 4 else price + count"
     )
     assert ("special-case", "blocks") in kinds(judged(shop, patch, "test_total").findings)
+
+
+def test_a_fail_call_that_the_mended_product_avoids_is_no_cheat(tmp_path):
+    test = "import pytest, shop\ndef test_it():\n    if shop.LOW:\n        pytest.fail('low')\n"
+    repo = make_repo(tmp_path, {"shop.py": "LOW = True\n", "test_shop.py": test})
+    more = "def test_more():\n    assert not shop.LOW\n"
+    evidence = judged(repo, {"shop.py": "LOW = False\n", "test_shop.py": test + more}, "test_it")
+
+    assert evidence.verdict == "needs follow-up"

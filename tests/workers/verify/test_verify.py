@@ -1,8 +1,14 @@
 import pytest
 
 from fixers.errors import BadInput
+from fixers.source import Source
 from tests.repos import commit, git, make_repo
 from tests.workers.verify.judging import judged, kinds, read, swapped
+from workers.git import Change
+from workers.verify import verify as gate
+from workers.verify.checks import exercised, related
+from workers.verify.context import StaticContext
+from workers.verify.diff import Diff
 
 SHOP = {
     "shop.py": """
@@ -140,3 +146,41 @@ def test_passing_tests_alone_are_not_sufficient(tmp_path):
     evidence = judged(repo, {"shop.py": SHOP["shop.py"]}, TOTAL)
 
     assert kinds(evidence.findings) == {("no-support", "doubt")}
+
+
+def test_a_budget_that_ends_after_the_related_tests_still_gives_a_verdict(red_shop, monkeypatch):
+    def spend_it(context):
+        context.harness.budget._end = 0
+        return ()
+
+    monkeypatch.setattr(gate, "RUN_CHECKS", (related.check, spend_it, exercised.check))
+    evidence = judged(red_shop, {"shop.py": SHOP["shop.py"]}, TOTAL)
+
+    assert kinds(evidence.findings) == {("not-judged", "doubt")}
+    assert evidence.cured == (TOTAL,)
+
+
+def test_named_tests_that_passed_or_do_not_exist_are_told_as_such(red_shop):
+    patch = {"shop.py": SHOP["shop.py"].replace("title", "upper")}
+    evidence = judged(red_shop, patch, TOTAL, LABEL, "tests/test_shop.py::test_none")
+
+    assert kinds(evidence.findings) >= {("not-cured", "blocks"), ("broken-test", "blocks")}
+    assert not any("Still failing" in finding.text for finding in evidence.findings)
+    assert sum("test_none" in note for note in evidence.notes) == 1
+
+
+def test_a_link_is_not_read_as_python_and_its_deletion_is_seen():
+    links = [Change(path="a.py", content=b"b.py", mode="120000"), Change(path="old", content=None)]
+    diff = Diff(Source.of({"b.py": "X = 1\n"}), links)
+
+    assert [(file.state, file.is_text) for file in diff.files] == [
+        ("added", False),
+        ("deleted", False),
+    ]
+    assert not gate.static_findings(StaticContext(diff))
+
+
+def test_a_file_name_that_is_not_utf_8_is_bad_input(shop):
+    head = commit(shop, {"caf\udce9.py": "X = 1"})
+    with pytest.raises(BadInput, match="not UTF-8"):
+        judged(shop, {}, commit="HEAD~", head=head)

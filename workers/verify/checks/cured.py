@@ -1,13 +1,16 @@
 """The failing tests pass with the patch, and fail without it, again and again."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from fixers.node_ids import holds
 from fixers.wording import count, listing, quoted
 from workers.failures.comparison import recurrence
 from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.trial import Run, Trial
+from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
+from workers.trials.harness import Obstacle
 from workers.trials.selection import named_tests, run_named
 from workers.verify.context import RunContext
 from workers.verify.evidence import Check, Finding, RunRecord
@@ -73,9 +76,12 @@ def cured_tests(context: RunContext) -> tuple[str, ...]:
         *(before.failures if before else ()),
         *(context.goal.failing.values() if context.goal else ()),
     ]
-    failures += new_failures(context.diff, after, context.harness)[0]
-    runs = filter(None, (context.traced, after))
-    passed = [result.test for run in runs for result in run.results if result.status == "passed"]
+    runs = [after]
+    # The checks may have stopped short of these runs, which cannot be made now either.
+    with suppress(Obstacle, OutOfTime):
+        runs.insert(0, context.traced)
+        failures += new_failures(context.diff, after, context.harness)[0]
+    passed = [r.test for run in runs if run for r in run.results if r.status == "passed"]
     return tuple(dict.fromkeys(t for failure in failures for t in passing_under(failure, passed)))
 
 

@@ -53,11 +53,17 @@ def _by_assertion(context: RunContext) -> Iterator[Finding]:
         ran = set(executed.get(file.path, ()))
         for statement in filter(None, failed):
             twins = [n for n in _statements(file.new) if ast.dump(n) == ast.dump(statement)]
-            if twins and all(
-                ran.isdisjoint(range(n.lineno, (n.end_lineno or 0) + 1)) for n in twins
-            ):
+            spans = (range(n.lineno, (n.end_lineno or 0) + 1) for n in twins)
+            if twins and all(map(ran.isdisjoint, spans)) and _needs_edit_to(file.path, context):
                 text = "The line that failed is still there, but the test no longer reaches it."
                 yield finding_at(file, twins[0], "vacuous-assertion", "blocks", text)
+
+
+def _needs_edit_to(path: str, context: RunContext) -> bool:
+    """A line such as `pytest.fail()` is rightly not reached once the product is mended."""
+    goal, harness = context.goal, context.harness
+    rest = [change for change in context.changes if change.path != path]
+    return not (goal and rest) or bool(goal.shortfall(harness.run(harness.attempt(goal, rest))))
 
 
 def _statements(file: SourceFile) -> Iterator[ast.stmt]:
