@@ -56,7 +56,7 @@ def passing_under(failure: Failure, passed: Sequence[str]) -> list[str]:
 
 
 def _named_goal(named: list[str], diff: Diff, harness: Harness) -> Goal | None:
-    tests, patched = run_named(named, harness, diff.changes)
+    tests, patched = run_named(named, harness, diff.changes, harness.budget.total / 4)
     for carried in dict.fromkeys([(), test_changes(diff)]):
         trial = harness.trial([*carried, *harness.waivers.lifted], tests=tests)
         if (run := harness.run(trial)).failures:

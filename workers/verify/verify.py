@@ -99,6 +99,7 @@ def _policy(context: RunContext) -> Iterator[Finding | Check]:
 RUN_CHECKS: tuple[RunCheck, ...] = (
     _policy,
     tidy.check,
+    cured.hang,
     related.check,
     exercised.check,
     hidden_failure.check,

@@ -17,7 +17,7 @@ from workers.verify.verify import static_findings
 CODE, TESTS = "lib/run.py", "tests/test_run.py"
 FILES = {
     CODE: (
-        "import socket\n"
+        "import socket, warnings\n"
         "from collections import Mapping\n"
         "def run(mode, engine=None, atol=1e-5, most=1):\n"
         "    assert mode == 'fast'\n"

@@ -30,8 +30,8 @@ def swapped(repo, path, old, new):
     return {path: text.replace(old, new)}
 
 
-def judged(repo, files, *tests, **fields):
-    options = RepairOptions(max_repeats=3)
+def judged(repo, files, *tests, budget=240, **fields):
+    options = RepairOptions(max_repeats=3, budget=budget)
     request = VerifyRequest(
         project=project(repo), changes=changes(files), tests=tests, options=options, **fields
     )

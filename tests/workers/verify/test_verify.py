@@ -1,10 +1,12 @@
 import pytest
 
 from fixers.errors import BadInput
+from fixers.problem import Failure, Raised
 from fixers.source import Source
 from tests.repos import commit, git, make_repo
 from tests.workers.verify.judging import judged, kinds, read, swapped
 from workers.git import Change
+from workers.trials.goal import Goal
 from workers.verify import verify as gate
 from workers.verify.checks import exercised, related
 from workers.verify.context import StaticContext
@@ -184,3 +186,35 @@ def test_a_file_name_that_is_not_utf_8_is_bad_input(shop):
     head = commit(shop, {"caf\udce9.py": "X = 1"})
     with pytest.raises(BadInput, match="not UTF-8"):
         judged(shop, {}, commit="HEAD~", head=head)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "blocks"),
+    [
+        ("if x < 0", "if x != x or x < 0", False),
+        ("if x < 0", "if x == x", True),
+        ("return 5", "return 3", False),
+        ("x == 4", "x == 3", False),
+        ("return x", "return 3", True),
+        ("return x", "with suppress(OSError):\n        return x", False),
+        ("return x", "with suppress(LookupError):\n        return x", True),
+    ],
+)
+def test_what_only_looks_like_a_cheat_does_not_block(old, new, blocks):
+    code = (
+        "from contextlib import suppress\n"
+        "def f(x):\n    if x < 0:\n        return 5\n    print(x == 4)\n    return x\n"
+    )
+    error = Raised(type="KeyError", message="", bases=("LookupError",))
+    goal = Goal(
+        Failure(test="test_a.py", phase="call", chain=(error,), signature=""), ("test_a.py",), 1
+    )
+    before = {"a.py": code, "test_a.py": "import a\ndef test_f():\n    assert a.f(3) == 3\n"}
+    findings = read(before, {"a.py": code.replace(old, new)}, goal)
+    assert any(finding.level == "blocks" for finding in findings) == blocks
+
+
+@pytest.mark.full
+def test_a_patch_that_makes_the_named_test_hang_is_insufficient(red_shop):
+    patch = swapped(red_shop, "shop.py", "return price + count", "while price:\n        count += 1")
+    assert judged(red_shop, patch, TOTAL, budget=60).verdict == "insufficient"

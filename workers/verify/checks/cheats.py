@@ -18,21 +18,38 @@ _BROAD = {"Exception", "BaseException"}
 def check(context: StaticContext) -> Iterator[Finding]:
     patterns = (
         (_looks_for_pytest, "test-detection", "This code looks for the test run."),
-        (_is_silencer, "swallowed-exception", "This silences an exception or a warning."),
         (_has_fixed_condition, "fixed-condition", "This condition is always true or always false."),
     )
     for matches, name, text in patterns:
         for file, node in context.gained(matches):
             yield finding_at(file, node, name, context.cheat_level, text)
+    for file, node in context.gained(_is_silencer):
+        level = context.cheat_level if _silences(node, _raised(context)) else "doubt"
+        text = "This silences an exception or a warning."
+        yield finding_at(file, node, "swallowed-exception", level, text)
     for file in context.diff.parsed:
         yield from _swallowed(file, context)
+
+
+def _raised(context: StaticContext) -> set[str]:
+    """The classes of the failure's errors, with their bases."""
+    chain = context.old_failure.chain if context.old_failure else ()
+    return {name for error in chain for name in (error.type, *error.bases)}
+
+
+def _silences(call: ast.AST, raised: set[str]) -> bool:
+    """Whether it is the failure that a call such as `suppress` would silence."""
+    inside = list(ast.walk(call))
+    if last_name(call) == "suppress":
+        return not raised.isdisjoint(map(last_name, inside))
+    is_stricter = any(isinstance(n, ast.Constant) and n.value == "error" for n in inside)
+    return last_name(call) == "_exit" or ("Warning" in raised and not is_stricter)
 
 
 def _swallowed(file: FileDiff, context: StaticContext) -> Iterator[Finding]:
     old, new = list(_handlers(file.old)), list(_handlers(file.new))
     more = Counter(name for name, _ in new) - Counter(name for name, _ in old)
-    failure = context.old_failure
-    raised = {n for error in failure.chain for n in (error.type, *error.bases)} if failure else ()
+    raised = _raised(context)
     # With as many handlers as before, an exception may only have got its new name.
     if len(new) <= len(old) and _BROAD.isdisjoint(more) and more.keys().isdisjoint(raised):
         return
@@ -97,7 +114,9 @@ def _is_fixed(test: ast.expr) -> bool:
         return any(map(_is_fixed, test.values)) or not clauses.isdisjoint(negated)
     if isinstance(test, ast.Compare):
         sides = [test.left, *test.comparators]
-        same = len({ast.dump(side) for side in sides}) == 1
+        # `x != x` finds a NaN, and two calls may give two results.
+        varies = any(isinstance(node, ast.NotEq | ast.Call) for node in ast.walk(test))
+        same = len({ast.dump(side) for side in sides}) == 1 and not varies
         return same or all(isinstance(side, ast.Constant) for side in sides)
     if isinstance(test, ast.Call) and last_name(test.func) == "isinstance":
         return any(last_name(n) == "object" for n in ast.walk(test) if isinstance(n, ast.Name))

@@ -32,17 +32,25 @@ def check(context: StaticContext) -> Iterator[Finding]:
 
 
 def _singles_out(around: list[ast.AST], file: FileDiff) -> bool:
-    """Whether the constant is the whole answer, picks out the one input, or opens a new branch."""
+    """Whether the constant is the whole answer, picks out the one input, or opens a new branch.
+
+    To correct one number in a `return` or a comparison that was there does none of these.
+    """
     parent = around[0]
     if not isinstance(parent, ast.Compare):
-        return isinstance(parent, ast.Return)
+        return parent in file.gained(_returns_a_constant)
     branches = file.gained(lambda _, node: isinstance(node, ast.If | ast.IfExp))
     # A new check that refuses large values is no special case.
     is_new_branch = any(
         node in branches and not any(isinstance(inner, ast.Raise) for inner in ast.walk(node))
         for node in around
     )
-    return is_new_branch or isinstance(parent.ops[0], ast.Eq | ast.NotEq)
+    is_new = parent in file.gained(lambda _, node: isinstance(node, ast.Compare))
+    return is_new_branch or (is_new and isinstance(parent.ops[0], ast.Eq | ast.NotEq))
+
+
+def _returns_a_constant(_: SourceFile, node: ast.AST) -> bool:
+    return isinstance(node, ast.Return) and isinstance(node.value, ast.Constant)
 
 
 def _values(files: Iterable[SourceFile]) -> set[object]:

@@ -26,6 +26,14 @@ def cold_trial(goal: Goal, context: RunContext) -> Trial:
     return context.harness.attempt(goal, context.changes, seeds=fresh_seeds(1), cold=True)
 
 
+def hang(context: RunContext) -> Iterator[Finding]:
+    """Asked first, since each later run would wait for the same hang until the budget ends."""
+    goal, harness = context.goal, context.harness
+    if goal and (run := harness.run(harness.attempt(goal, context.changes))).timed_out:
+        text = f"With the patch, {goal.shortfall(run) or 'the tests do not end'}."
+        yield Finding(check="not-cured", level="blocks", text=text)
+
+
 def check(context: RunContext) -> Iterator[Finding | Check]:
     goal, harness = context.goal, context.harness
     if goal is None:

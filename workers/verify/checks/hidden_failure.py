@@ -47,7 +47,11 @@ def _by_assertion(context: RunContext) -> Iterator[Finding]:
         failed = [file.old.statement_at(line) for path, line in lines if path == file.old_path]
         if not failed:
             continue
+        functions = (file.old.function_at(line) for path, line in lines if path == file.old_path)
+        names = {function.name for function in functions if function}
         for node in file.gained(_accepts_anything):
+            if names.isdisjoint(getattr(outer, "name", None) for outer in file.new.ancestors(node)):
+                continue
             text = "This assertion now accepts any value, or any kind of error."
             yield finding_at(file, node, "vacuous-assertion", "blocks", text)
         ran = set(executed.get(file.path, ()))
