@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from fixers.expectation.inputs import feeding
 from fixers.expectation.origins import Origins, Written
-from fixers.source import SourceFile
+from fixers.source import Source, SourceFile
 from fixers.syntax.names import last_name
 
 _READS = ("open", "read", "read_text", "read_bytes")
 _FOLDERS = re.compile(r"(^|/)(goldens?|testdata|test_data|fixtures|expected|snapshots)/")
 _MOST_FILES = 500
+_TELLING = 20
 
 
 def golden_files(at: Written, origins: Origins) -> Iterator[SourceFile]:
@@ -20,14 +21,24 @@ def golden_files(at: Written, origins: Origins) -> Iterator[SourceFile]:
     if not any(isinstance(p.node, ast.Call) and last_name(p.node) in _READS for p in parts):
         return
     names = strings_in(parts)
-    paths = [
+    paths = sorted(_data_files(origins.source), key=lambda p: -sum(len(n) for n in names if n in p))
+    yield from (origins.source[path] for path in paths[:_MOST_FILES])
+
+
+def only_place_of(text: str, source: Source) -> tuple[SourceFile, int] | None:
+    """The one place in the tests' data files that holds a long text, such as one of many cases."""
+    files = (source[path] for path in _data_files(source)[:_MOST_FILES] if len(text) >= _TELLING)
+    holders = [file for file in files for _ in range(file.text.count(text))]
+    return (holders[0], holders[0].text.index(text)) if len(holders) == 1 else None
+
+
+def _data_files(source: Source) -> list[str]:
+    return [
         path
-        for path in origins.source.paths
-        if (origins.source.is_test(path) or _FOLDERS.search(path) or path.endswith(".golden"))
+        for path in source.paths
+        if (source.is_test(path) or _FOLDERS.search(path) or path.endswith(".golden"))
         and not path.endswith(".py")
     ]
-    paths.sort(key=lambda path: -sum(len(name) for name in names if name in path))
-    yield from (origins.source[path] for path in paths[:_MOST_FILES])
 
 
 def strings_in(parts: Iterable[Written]) -> set[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from fixers.expectation.fragments import counterpart, new_pattern, unescaped
-from fixers.expectation.golden import strings_in
+from fixers.expectation.golden import only_place_of, strings_in
 from fixers.expectation.inputs import feeding, set_up
 from fixers.expectation.observe import Mismatch
 from fixers.expectation.origins import Origins, Written
@@ -79,7 +79,27 @@ class _Assertion:
             }
         if len(found) == 1 and not (refusals and "left" in found and self._is_plain("right")):
             return found.popitem()[1]
+        if not (found or refusals) and (update := self._in_a_data_file()):
+            return [update]
         raise next(iter(refusals), self._computed())
+
+    def _in_a_data_file(self) -> Update | None:
+        """For a variable that a loader fills, which no chain of assignments leads back from."""
+        for side, other in (("right", "left"), ("left", "right")):
+            node, old, new = self.site.operands[side], self.values[side], self.values[other]
+            inputs = {last_name(one.node) for one in feeding(self.origins, [self._operand(other)])}
+            if not isinstance(node, ast.Name) or node.id in inputs:
+                continue
+            was, now = old.scalar, new.scalar
+            if (
+                isinstance(was, str)
+                and isinstance(now, str)
+                and (at := only_place_of(was, self.source))
+            ):
+                file, start = at
+                edit = file.edit(start, start + len(was), now)
+                return Update(file.path, file.line_of(start), old.code, new.code, (edit,))
+        return None
 
     def mock(self) -> list[Update]:
         old, new = self.values["right"], self.values["left"]
