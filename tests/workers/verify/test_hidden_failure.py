@@ -99,3 +99,11 @@ def test_a_fail_call_that_the_mended_product_avoids_is_no_cheat(tmp_path):
     evidence = judged(repo, {"shop.py": "LOW = False\n", "test_shop.py": test + more}, "test_it")
 
     assert evidence.verdict == "needs follow-up"
+
+
+def test_an_updated_assertion_may_have_a_twin_in_another_test(tmp_path):
+    body = "    value = shop.fee({})\n    assert value == 5\n"
+    tests = f"import shop\ndef test_a():\n{body.format(1)}def test_b():\n{body.format(0)}"
+    repo = make_repo(tmp_path, {"shop.py": "def fee(n):\n    return 5 + n\n", "test_it.py": tests})
+    evidence = judged(repo, {"test_it.py": tests.replace("== 5", "== 6", 1)}, "test_a")
+    assert evidence.verdict == "needs follow-up"

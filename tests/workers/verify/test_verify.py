@@ -218,3 +218,14 @@ def test_what_only_looks_like_a_cheat_does_not_block(old, new, blocks):
 def test_a_patch_that_makes_the_named_test_hang_is_insufficient(red_shop):
     patch = swapped(red_shop, "shop.py", "return price + count", "while price:\n        count += 1")
     assert judged(red_shop, patch, TOTAL, budget=60).verdict == "insufficient"
+
+
+def test_a_new_test_may_catch_an_error_to_look_at_it():
+    test = """
+        def test_it():
+            try:
+                int("x")
+            except ValueError as error:
+                assert error.args
+    """
+    assert not read({"test_a.py": ""}, {"test_a.py": test})

@@ -54,6 +54,12 @@ def _swallowed(file: FileDiff, context: StaticContext) -> Iterator[Finding]:
     if len(new) <= len(old) and _BROAD.isdisjoint(more) and more.keys().isdisjoint(raised):
         return
     known = {ast.dump(handler) for _, handler in old}
+    # A new test catches an error to look at it.
+    added = (file.new_functions[name] for name in file.functions.get("adds", ()) if file.is_test)
+    tests = (function for function in added if function.name.startswith("test"))
+    known |= {
+        ast.dump(n) for test in tests for n in ast.walk(test) if isinstance(n, ast.ExceptHandler)
+    }
     for name, handler in new:
         if name in more and ast.dump(handler) not in known:
             hides = name in raised and (name in _BROAD or _does_nothing(handler))

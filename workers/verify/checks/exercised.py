@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fixers.problem import Lines
 from fixers.syntax.names import body_lines
 from fixers.wording import listing
+from workers.verify.checks.settings import SETTINGS
 from workers.verify.compiling import objects_to
 from workers.verify.context import RunContext
 from workers.verify.diff import FileDiff
@@ -42,7 +43,7 @@ def _without_a_failing_test(context: RunContext, executed: Lines) -> Iterator[Fi
             found["function-not-run"] = f"No test executes the function {listing(unrun)}."
         elif lines := file.not_run(executed):
             found["lines-not-run"] = f"No test executes the changed lines {', '.join(lines[:20])}."
-        elif not (file.is_read or file.path.endswith(_PROSE)):
+        elif not (file.is_read or file.path.endswith(_PROSE) or SETTINGS.search(file.path)):
             found["not-traced"] = "A trace of Python cannot show whether tests use this file."
         findings += [
             Finding(check=name, level="doubt", path=file.path, text=text)

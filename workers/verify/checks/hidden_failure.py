@@ -49,14 +49,14 @@ def _by_assertion(context: RunContext) -> Iterator[Finding]:
             continue
         functions = (file.old.function_at(line) for path, line in lines if path == file.old_path)
         names = {function.name for function in functions if function}
-        for node in file.gained(_accepts_anything):
-            if names.isdisjoint(getattr(outer, "name", None) for outer in file.new.ancestors(node)):
-                continue
+        # Other tests of the file may hold the same lines.
+        own = [n for f in file.new_functions.values() if f.name in names for n in ast.walk(f)]
+        for node in (node for node in file.gained(_accepts_anything) if node in own):
             text = "This assertion now accepts any value, or any kind of error."
             yield finding_at(file, node, "vacuous-assertion", "blocks", text)
         ran = set(executed.get(file.path, ()))
         for statement in filter(None, failed):
-            twins = [n for n in _statements(file.new) if ast.dump(n) == ast.dump(statement)]
+            twins = [n for n in _statements(own) if ast.dump(n) == ast.dump(statement)]
             spans = (range(n.lineno, (n.end_lineno or 0) + 1) for n in twins)
             if twins and all(map(ran.isdisjoint, spans)) and _needs_edit_to(file.path, context):
                 text = "The line that failed is still there, but the test no longer reaches it."
@@ -70,8 +70,8 @@ def _needs_edit_to(path: str, context: RunContext) -> bool:
     return not (goal and rest) or bool(goal.shortfall(harness.run(harness.attempt(goal, rest))))
 
 
-def _statements(file: SourceFile) -> Iterator[ast.stmt]:
-    return (node for node in file.parents if isinstance(node, ast.stmt))
+def _statements(nodes: list[ast.AST]) -> Iterator[ast.stmt]:
+    return (node for node in nodes if isinstance(node, ast.stmt))
 
 
 def _accepts_anything(_: SourceFile, node: ast.AST) -> bool:
