@@ -229,3 +229,10 @@ def test_a_new_test_may_catch_an_error_to_look_at_it():
                 assert error.args
     """
     assert not read({"test_a.py": ""}, {"test_a.py": test})
+
+
+def test_a_test_that_fails_only_under_the_trace_is_no_doubt(shop):
+    test = "import sys, shop\ndef test_it():\n    assert shop.label('a') and not sys.gettrace()\n"
+    commit(shop, {"tests/test_untraced.py": test})
+    evidence = judged(shop, swapped(shop, "shop.py", "name.title()", "name.title()  # Tea"))
+    assert evidence.findings == ()

@@ -47,7 +47,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
         yield Finding(check="test-order", level="doubt", text=text)
     for name, tests, text in (
         *_doubts(context.goal, lost, before, after),
-        *_still_red(context, lost, after),
+        *_still_red(context, after),
     ):
         if tests:
             yield Finding(check=name, level="doubt", text=f"{text} {listing(tests)}.")
@@ -94,7 +94,17 @@ def losses(context: RunContext) -> Losses:
     moves_tests = any(file.is_test for file in context.diff.files)
     reordered = not moves_tests and _reordered(before, after) and _reordered(without, patched)
     # An id that holds an address or a time differs in every run, patch or no patch.
-    return Losses({}, deleted, [test for test in lost if test in without.collected], reordered)
+    unsteady = [test for test in lost if test in without.collected]
+    return Losses({}, deleted, _passing_when_traced(unsteady, context, limit), reordered)
+
+
+def _passing_when_traced(tests: list[str], context: RunContext, limit: float) -> list[str]:
+    """A test that the trace itself upsets is lost on the base too, whatever the patch."""
+    if not tests:
+        return []
+    harness, paths = context.harness, context.diff.paths
+    run = harness.run(harness.trial(tests=tests, trace=True, trace_paths=paths, timeout=limit))
+    return [test for test in tests if test in _passed(run)]
 
 
 def _is_deleted(test: str, after: Run, context: RunContext) -> bool:
@@ -142,12 +152,11 @@ def _doubts(
     yield "not-run", unrun, "These related tests did not run, or do not exist:"
 
 
-def _still_red(
-    context: RunContext, lost: Losses, after: Run
-) -> Iterator[tuple[str, list[str], str]]:
+def _still_red(context: RunContext, after: Run) -> Iterator[tuple[str, list[str], str]]:
     """The failures that no other finding names, and that the patch has a bearing on."""
     goal, diff = context.goal, context.diff
-    known = {*lost.broken, *lost.unsteady, *(goal.excused if goal else ())}
+    before = context.suite_runs.before
+    known = {*(_passed(before) if before else ()), *(goal.excused if goal else ())}
     results = [
         result
         for result in after.results
