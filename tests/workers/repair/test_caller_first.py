@@ -58,3 +58,21 @@ def test_a_guess_that_skips_the_work_is_no_mend(tmp_path, monkeypatch):
     report = repair_with(monkeypatch, slots(tmp_path, 3), widener, guesser, tests=("test_3",))
 
     assert b"slot > size" in patched(report, "slots.py")
+
+
+def test_a_helper_that_raises_for_the_check_is_no_caller(tmp_path, monkeypatch):
+    code = """
+        def expect(condition, problem):
+            if not condition:
+                raise ValueError(problem)
+        def pick(tail):
+            expect(tail in ("drop", "keep"), "bad tail")
+            return 2 if tail == "pad" else 1
+        def load():
+            return pick("pad")
+    """
+    test = "import lib\ndef test_it():\n    assert lib.load() == 2\n"
+    repo = make_repo(tmp_path, {"lib.py": code, "test_it.py": test})
+    report = repair_with(monkeypatch, repo, AssertionRelaxation(), SmallBug(), tests=("test_it",))
+
+    assert b'"keep", "pad")' in patched(report, "lib.py")

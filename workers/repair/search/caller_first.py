@@ -72,11 +72,14 @@ def _callers(goal: Goal, check: FailedCheck, source: Source) -> set[Place]:
     """The lines of the product's functions that led to the check. None made the test's input."""
     if rejects_tests_own_input(check, goal.failure, source):
         return set()
-    paths = {frame.path for frame in goal.failure.frames if frame.path in source}
+    frames = [frame for frame in goal.failure.frames if frame.path in source]
+    # The frames below the check are a helper that raises for it, and no callers.
+    statements = [source[frame.path].statement_at(frame.line) for frame in frames]
+    below = statements.index(check.statement) if check.statement in statements else 0
     return {
         (frame.path, line)
-        for frame in goal.failure.frames
-        if frame.path in paths and not source.is_test(frame.path)
+        for frame in frames[below:]
+        if not source.is_test(frame.path)
         if (function := source[frame.path].function_at(frame.line))
         for line in body_lines(function)
     }
