@@ -112,7 +112,8 @@ def test_a_widened_check_may_admit_only_what_the_tests_use(pool, condition, admi
 def test_a_regression_is_compared_with_the_last_good_commit(pool, cure, is_right):
     slip = "spare=0):\n    return tokens // size + spare"
     old = "size):\n    return (tokens + size - 1) // size"
-    commit(pool, swapped(pool, "pool.py", old, f"size, {slip}"), "Keep spare blocks")
+    own_test = with_test("assert blocks(4, 2, spare=1) > blocks(4, 2)")
+    commit(pool, swapped(pool, "pool.py", old, f"size, {slip}") | own_test, "Keep spare blocks")
     evidence = judged(pool, swapped(pool, "pool.py", "tokens // size", cure))
     assert set(doubts(evidence)) == (set() if is_right else {"beyond-the-culprit"})
     assert ("as the last good commit did" in (evidence.support or "")) == is_right
