@@ -91,6 +91,7 @@ def test_a_review_cannot_set_the_status_of_a_run():
         ("n > 0", "n >= 0", "n must be positive", "comparison has changed"),
         ("isinstance(x, int)", "isinstance(x, (int, float))", "needs an integer", "not `float`"),
         ("mode == 'a1'", "mode in ('a1', 'b2')", "bad mode", None),
+        ("m.is_tree()", "m.is_tree() or m.is_self_tree()", "needs a tree", None),
         ("n <= 64", "n <= 128", "too many blocks", None),
         ("n <= 64", "size <= 64", "at most 64 blocks", None),
     ],

@@ -9,6 +9,7 @@ from fixers.analysis.checks import Guard, checks_in
 from fixers.analysis.mentions import mentions, spoken
 from fixers.source import SourceFile
 from fixers.syntax.history import scope_path
+from fixers.syntax.words import words
 from fixers.wording import listed, quoted
 from workers.verify.context import StaticContext
 from workers.verify.evidence import Finding
@@ -53,7 +54,9 @@ def _why_stale(message: str, old: ast.expr, new: ast.expr) -> str | None:
     named = {value for value in was | now if mentions(message, value)}
     if gone := sorted(named - now):
         return f"it names {listed(gone)}, which the condition no longer does"
-    if named & was and (unnamed := sorted(now - was - named)):
+    # A message that speaks of a `tree` speaks of a `self_tree` too.
+    covered = {new for new in now if any(set(words(name)) < set(words(new)) for name in named)}
+    if named & was and (unnamed := sorted(now - was - named - covered)):
         return f"it names {listed(sorted(named))}, but not {listed(unnamed)}"
     if was == now and _bounds(old) != _bounds(new) and _TELLS_OF_A_BOUND.search(message):
         return "the comparison has changed"
