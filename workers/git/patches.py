@@ -5,6 +5,7 @@ import re
 import shutil
 
 from fixers.errors import BadInput
+from workers.git.commits import create_commit
 from workers.git.repository import GitError, Repository, temporary_index
 
 # A split index would write its shared half into the repository.
@@ -61,6 +62,14 @@ def uncommitted_tree(repository: Repository, *, staged_only: bool = False) -> st
             raise BadInput(
                 f"git could not commit these changes ({_reason(error)}): mend that, or use --patch."
             ) from None
+
+
+def uncommitted_commit(repository: Repository) -> str:
+    """A commit of the files as they are, on top of HEAD and on no branch; HEAD if they are its."""
+    head, tree = repository.resolve("HEAD"), uncommitted_tree(repository)
+    if not repository.changed_paths(head, tree):
+        return head
+    return create_commit(repository, tree, head, "Uncommitted changes", "you <you@localhost>")
 
 
 def _strip_option(repository: Repository, base: str, diff: bytes) -> str:
