@@ -23,6 +23,8 @@ def fix(
     budget: options.Budget = None,
     intended: options.Intended = False,
     unintended: options.Unintended = False,
+    pin: options.Pin = False,
+    loosen: options.Loosen = False,
     open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
@@ -39,7 +41,7 @@ def fix(
     from bot.tickets.request import intent_of
     from workers.repair.repair import repair
 
-    intent = intent_of(intended, unintended)
+    intent = intent_of(context.params)
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
     asked = checkout.ticket(tests, ticket)
     request = checkout.request(asked, gpu, intent)

@@ -27,6 +27,8 @@ def submit(
     budget: options.Budget = None,
     intended: options.Intended = False,
     unintended: options.Unintended = False,
+    pin: options.Pin = False,
+    loosen: options.Loosen = False,
     as_json: options.Json = False,
 ) -> None:
     """Queue what `fix` would do, for a `worker` to take."""
@@ -36,7 +38,7 @@ def submit(
     from bot.settings.service import load_settings
     from bot.tickets.request import intent_of
 
-    intent, settings = intent_of(intended, unintended), load_settings()
+    intent, settings = intent_of(context.params), load_settings()
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
     asked = checkout.ticket(tests, ticket)
     store = settings.open_store()

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -53,17 +53,23 @@ Intended = Annotated[
 Unintended = Annotated[
     bool, typer.Option("--unintended", help="The culprit's change was an accident: mend the code.")
 ]
+Pin = Annotated[
+    bool, typer.Option("--pin", help="Cap the dependency whose upgrade broke the test.")
+]
+Loosen = Annotated[bool, typer.Option("--loosen", help="Loosen a limit that noise crosses.")]
 OpenPr = Annotated[bool, typer.Option("--open-pr", help="Push the branch and open a pull request.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def command_line(context: typer.Context) -> str:
-    """The command as it was given, to be run again with `--intended` or `--unintended`."""
+    """The command as it was given, to be run again with the flag of a choice."""
+    from workers.repair.report import Intent
+
     words = ["repair-bot", context.info_name or ""]
     for option in context.command.params:
         name, flag = option.name or "", option.opts[0]
         source, given = context.get_parameter_source(name), context.params[name]
-        if source is None or source.name != "COMMANDLINE" or name in ("intended", "unintended"):
+        if source is None or source.name != "COMMANDLINE" or name in get_args(Intent):
             continue
         for value in given if isinstance(given, list | tuple) else [given]:
             words += [flag] if flag.startswith("--") else []

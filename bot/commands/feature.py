@@ -5,12 +5,11 @@ from functools import partial
 from bot.commands import answers, repairs
 from bot.commands.grammar import (
     BUG,
+    CHOICES,
     COMMENT,
     FREE_TEXT,
-    INTENDED,
     ON_GPU,
     RUN_FLAGS,
-    UNINTENDED,
     Verb,
 )
 from bot.commands.reading import READ_COMMAND, Commands, handle_reading, on_comment
@@ -30,7 +29,7 @@ COMMANDS: Commands = {
     Verb(
         "fix",
         "Repair an issue, a pull request's failing tests, or the check that a remark is on.",
-        (INTENDED, UNINTENDED),
+        CHOICES,
         words=FREE_TEXT,
         on_issues=True,
     ): repairs.fix,

@@ -40,8 +40,12 @@ HIGH_PRIORITY = Flag("--high-priority", "Go ahead of the jobs that wait.")
 COMMENT = Flag("--comment", "The reason, which is required.", '"why"')
 BUG = Flag("--bug", "The bug's id or link; by default, the issue.", "ID")
 ON_GPU = Flag("--gpu-type", "The GPU type to run on.", "TYPE")
-INTENDED = Flag("--intended", "The culprit's change was meant: update the tests.")
-UNINTENDED = Flag("--unintended", "The culprit's change was an accident: mend the code.")
+CHOICES = (
+    Flag("--intended", "The culprit's change was meant: update the tests."),
+    Flag("--unintended", "The culprit's change was an accident: mend the code."),
+    Flag("--pin", "Cap the dependency whose upgrade broke the test."),
+    Flag("--loosen", "Loosen a limit that noise crosses."),
+)
 
 ONE_WORD = (BUG, ON_GPU)
 """The other flags that have a value take all the words up to the next flag."""

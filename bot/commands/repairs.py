@@ -1,7 +1,7 @@
 """The commands that hand work to the rest of the service: fix, rebase, waive and unwaive."""
 
 from bot.commands.call import CommandCall
-from bot.commands.grammar import BUG, INTENDED, ON_GPU, UNINTENDED
+from bot.commands.grammar import BUG, CHOICES, ON_GPU
 from bot.commands.parser import prefix_of
 from bot.commands.replies import reply_job
 from bot.commands.runs.pipeline import RunResult
@@ -23,7 +23,7 @@ from workers.queue.job import LIVE, NewJob
 
 def fix(call: CommandCall) -> None:
     number, head = call.issue.number, call.head if call.pull else None
-    intent = intent_of(INTENDED in call.command, UNINTENDED in call.command)
+    intent = intent_of({flag.name.removeprefix("--"): flag in call.command for flag in CHOICES})
     if head:
         pull = PinnedPull(number=number, commit=head.commit)
         order = TicketOrder(repository=call.served.name, ticket=_pull_ticket(call), pull=pull)

@@ -1,4 +1,4 @@
-"""Where a change may have been meant or not: who is asked, and how they pick a choice."""
+"""Where a patch needs a person's word: who is asked, and how they pick a choice."""
 
 import shlex
 from collections.abc import Sequence
@@ -6,6 +6,13 @@ from dataclasses import dataclass
 
 from fixers.frozen import Frozen
 from workers.repair.report import Intent, Report
+
+HEADINGS: dict[Intent, str] = {
+    "intended": "If it was meant",
+    "unintended": "If it was an accident",
+    "pin": "To stay on the older release",
+    "loosen": "If that much noise is acceptable",
+}
 
 
 class ShownChoice(Frozen):
@@ -20,6 +27,14 @@ class ShownChoice(Frozen):
     stopgap: bool
     command: str | None
     """The command that picks it, where one is known."""
+
+    @property
+    def heading(self) -> str:
+        return HEADINGS[self.intent]
+
+    @property
+    def is_about_culprit(self) -> bool:
+        return self.intent in ("intended", "unintended")
 
 
 @dataclass(frozen=True)

@@ -63,13 +63,14 @@ def _rendered(
     options = settings.pull_request
     links = [_link(ticket, options) for ticket in tickets if ticket.id or ticket.url]
     context = {"report": report, "evidence": evidence, "tickets": tickets, "links": links}
-    if report.choices:
+    choices = question.choices(report)
+    asking = {"question": question, "choices": choices, **context}
+    if any(choice.is_about_culprit for choice in choices):
         title = "Was this change meant?"
-        asking = {"title": title, "question": question, "choices": question.choices(report)}
-        return WriteUp(title=title, body=renderer.render("choices.md.j2", **asking, **context))
+        return WriteUp(title=title, body=renderer.render("choices.md.j2", title=title, **asking))
     if report.patch is None:
         title = shorten(plain(_HEADLINES[report.outcome].format(evidence.subject)), TITLE_LIMIT)
-        return WriteUp(title=title, body=renderer.render("diagnosis.md.j2", title=title, **context))
+        return WriteUp(title=title, body=renderer.render("diagnosis.md.j2", title=title, **asking))
     steps, fallback = report.patch.steps, f"Repair {evidence.subject}"
     summary = _summary([step.title for step in steps]) if steps else fallback
     kind = "test" if all(map(report.patch.is_test, report.patch.files)) else "fix"

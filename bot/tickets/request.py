@@ -1,6 +1,8 @@
 """Turns a ticket into what the workers understand."""
 
 import posixpath
+from collections.abc import Mapping
+from typing import get_args
 
 from bot.settings.repository import RepositorySettings
 from bot.tickets.ticket import Ticket
@@ -35,11 +37,12 @@ def repair_request(
     )
 
 
-def intent_of(intended: bool, unintended: bool) -> Intent | None:
-    """What the flags `--intended` and `--unintended` say."""
-    if intended and unintended:
-        raise BadInput("A change is either `--intended` or `--unintended`: give one of them.")
-    return "intended" if intended else "unintended" if unintended else None
+def intent_of(flags: Mapping[str, object]) -> Intent | None:
+    """The choice that a command's flags pick. They are given by name, without dashes."""
+    said: list[Intent] = [intent for intent in get_args(Intent) if flags.get(intent)]
+    if len(said) > 1:
+        raise BadInput(f"`--{said[0]}` and `--{said[1]}` pick different choices: give one of them.")
+    return next(iter(said), None)
 
 
 def tests_of(ticket: Ticket) -> tuple[str, ...]:

@@ -45,7 +45,7 @@ class TriageRequest(Destination):
 def job_for_upload(settings: ServiceSettings, to: JobRequest, uploads: list[Upload]) -> NewJob:
     """A ticket is one repair. A CI run's report is a triage, and a repair for each new cause."""
     if len(set(to.intent)) > 1:
-        raise BadInput("A change is either `intended` or `unintended`: give one `intent`.")
+        raise BadInput("Only one choice can be picked: give one `intent`.")
     intent = next(iter(to.intent), None)
     if settings.forge.repositories and all(is_xml(text_of(*upload)) for upload in uploads):
         if intent:

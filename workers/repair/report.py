@@ -30,8 +30,9 @@ __all__ = [
 ]
 
 
-Intent = Literal["intended", "unintended"]
-"""Whether the culprit's change of behaviour was meant."""
+Intent = Literal["intended", "unintended", "pin", "loosen"]
+"""What a person says to pick a choice: that the culprit's change was meant or was not, that a
+dependency may be capped, or that a limit may be loosened. Each is a flag of the same name."""
 
 
 class Outcome(StrEnum):
@@ -86,7 +87,7 @@ class Patch(Frozen):
 
 
 class Choice(Frozen):
-    """A proved patch that is right only if the culprit's author gives this answer."""
+    """A proved patch that is right only if a person gives this answer."""
 
     intent: Intent
     title: str
@@ -94,7 +95,7 @@ class Choice(Frozen):
     patch: Patch
     doubts: tuple[str, ...] = ()
     is_stopgap: bool = False
-    """It undoes what the culprit set out to do."""
+    """It leaves the cause in place, or undoes what the culprit set out to do."""
 
 
 class Rejection(Frozen):
@@ -121,7 +122,7 @@ class RepairRequest(BaseRequest):
     reproduce_only: bool = False
     """Stop once the failure is reproduced, with the outcome `no_fix`."""
     intent: Intent | None = None
-    """What a person says of the culprit's change. It picks one of a report's `choices`."""
+    """It picks one of a report's `choices`."""
 
 
 class Report(Frozen):
@@ -143,11 +144,11 @@ class Report(Frozen):
     """The gate's positive evidence for the patch."""
     examples: tuple[Example, ...] = ()
     choices: tuple[Choice, ...] = ()
-    """With `no_fix`, where it is not clear whether the culprit's change was meant."""
+    """With `no_fix`, the proved patches that need a person's word."""
     reason: str | None = None
     """Why the patch takes the culprit's change as meant, or as an accident."""
     is_stopgap: bool = False
-    """The patch takes back a whole change of the culprit, as a person asked."""
+    """The patch is a choice that is a stopgap, and a person asked for it."""
     rejected: tuple[Rejection, ...] = ()
     culprit: Culprit | None = None
     suspects: tuple[Suspect, ...] = ()

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 
 _NO_QUESTION = Question()
-_ANSWERS = {"intended": "If it was meant", "unintended": "If it was an accident"}
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ class LocalRepair:
             # Styled text breaks long lines, and a command must stay whole to be pasted.
             print_markdown(self.without_commands or self.text.body)
             choices = self.question.choices(self.report)
-            print_fields({_ANSWERS[choice.intent]: choice.command for choice in choices})
+            print_fields({choice.heading: choice.command for choice in choices})
             return
         print_markdown(self.text.body, self.text.title)
         print_diff(ReportFacts(self.report).diff)

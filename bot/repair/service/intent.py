@@ -28,7 +28,7 @@ def question_for(forge: Forge, order: TicketOrder, report: Report, prefix: str) 
 
 def contradicts(report: Report, intent: Intent | None) -> bool:
     """Whether the report's patch gives the other answer."""
-    if not (intent and (patch := report.patch)):
+    if intent not in ("intended", "unintended") or not (patch := report.patch):
         return False
     if patch.changes_expectation or all(patch.is_test(edit.path) for edit in patch.edits):
         return intent == "unintended"

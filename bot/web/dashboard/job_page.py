@@ -9,7 +9,7 @@ from bot.repair.local.job import FIX
 from bot.service.orders import TICKET
 from bot.texts.evidence import EvidenceFacts
 from bot.texts.facts import ReportFacts
-from bot.texts.question import Question
+from bot.texts.question import Question, ShownChoice
 from bot.web.dashboard.access import require_own_form
 from bot.web.dashboard.pages import Reading, pages_of, render
 from workers.queue.job import LIVE, Job, State
@@ -35,7 +35,8 @@ def job_page(request: Request, reader: Reading, job_id: int) -> Response:
     lines = reader.db.execute(timeline.order_by(events.c.id.desc()).limit(_MOST_EVENTS)).all()
     related = newest(reader, (jobs.c.parent_id == job_id) | (jobs.c.after_id == job_id))
     evidence, report = _evidence(reader, job), _report(reader, job)
-    choices = (job.result or {}).get("choices") if job.kind in (FIX, TICKET) else None
+    stored = (job.result or {}).get("choices", ()) if job.kind in (FIX, TICKET) else ()
+    choices = [ShownChoice.model_validate(choice) for choice in stored]
     if report and report.patch and choices:
         report = as_choice(report)
     return render(

@@ -5,6 +5,7 @@ import pytest
 from bot.repair.service.intent import question_for
 from bot.service.orders import TicketOrder
 from bot.settings.repository import RepositorySettings
+from bot.texts.question import Question
 from bot.texts.write_up import write_up
 from bot.tickets.ticket import Ticket
 from tests import reports
@@ -60,3 +61,14 @@ def test_a_broken_template_gives_way_and_the_text_says_so():
     report = reports.report(outcome=Outcome.NO_FIX, patch=None, choices=(choice,))
     text = write_up(report, [], RepositorySettings(templates={"choices.md.j2": "{{ x }}"})).body
     assert "Expect 2" in text and "The built-in templates were used" in text
+
+
+def test_a_choice_that_is_not_about_a_commit_is_part_of_the_diagnosis():
+    choice = Choice(
+        intent="pin", title="Cap it", summary="", patch=reports.patch(), is_stopgap=True
+    )
+    report = reports.report(outcome=Outcome.NO_FIX, patch=None, choices=(choice,))
+    text = write_up(report, [], RepositorySettings(), Question("/bot fix"))
+    assert text.title.startswith("No fix for")
+    assert "### To stay on the older release (a stopgap): Cap it" in text.body
+    assert "`/bot fix --pin`" in text.body and "the commit is lost" not in text.body

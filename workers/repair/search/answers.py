@@ -21,8 +21,7 @@ from workers.history.intent import (
     replaces_a_message,
     restores_a_detail,
 )
-from workers.repair.offer import doubts_of
-from workers.repair.report import Choice, Intent, Outcome
+from workers.repair.report import Intent, Outcome
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
@@ -209,28 +208,13 @@ class Answers:
             "intended": self.updates,
             "unintended": self.mends,
         }
-        choices = [
-            _choice(self._first(found), intent) for intent, found in answers.items() if found
-        ]
+        choices = [self._first(found).choice(intent) for intent, found in answers.items() if found]
         if choices:
             did = "changed what the test sees"
             if not self.culprit.parent_passed:
                 did = "brought the failure in"
             summary = f"Commit `{self.culprit.commit.id[:10]}` {did}, and {why}."
             raise Stop(Outcome.NO_FIX, summary, choices=tuple(choices))
-
-
-def _choice(proved: ProvedPatch, intent: Intent) -> Choice:
-    steps = proved.candidate.steps
-    findings = (finding.sentence for finding in proved.evidence.findings)
-    return Choice(
-        intent=intent,
-        title=steps[0].title,
-        summary=" ".join(dict.fromkeys(step.fix for step in steps)),
-        patch=proved.patch,
-        doubts=(*doubts_of(steps), *findings, *proved.doubts),
-        is_stopgap=proved.is_stopgap,
-    )
 
 
 def _all_fail(goal: Goal, run: Run) -> bool:

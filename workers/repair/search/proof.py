@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fixers.lab import Culprit
 from fixers.source import Source
 from workers.repair.candidate import Candidate
-from workers.repair.offer import refusal
-from workers.repair.report import Patch, WaiverRuling
+from workers.repair.offer import doubts_of, refusal
+from workers.repair.report import Choice, Intent, Patch, WaiverRuling
 from workers.repair.search.unwaive import decide_on_waivers
 from workers.repair.stop import Rejected, Stop
 from workers.trials.goal import Goal
@@ -40,6 +40,19 @@ class ProvedPatch:
         return (
             *([] if self.goal else [Check(name="proved", summary=proof)]),
             *self.evidence.checks,
+        )
+
+    def choice(self, intent: Intent) -> Choice:
+        """The patch, held back until a person gives this answer."""
+        steps = self.candidate.steps
+        findings = (finding.sentence for finding in self.evidence.findings)
+        return Choice(
+            intent=intent,
+            title=steps[0].title,
+            summary=" ".join(dict.fromkeys(step.fix for step in steps)),
+            patch=self.patch,
+            doubts=(*doubts_of(steps), *findings, *self.doubts),
+            is_stopgap=self.is_stopgap,
         )
 
 
