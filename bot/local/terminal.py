@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from bot.markdown import printable, prose
 
+_FOLDED = re.compile(r"(?ms)^<details><summary>([^\n]*)</summary>$.*?^</details>$")
+
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
@@ -45,8 +47,8 @@ def print_markdown(document: str, title: str = "") -> None:
     from rich.markdown import Markdown
 
     document = f"# {prose(title)}\n\n{document}" if title else document
-    # A terminal cannot fold, and Rich would drop the captions with their tags.
-    document = re.sub(r"(?m)^<details><summary>(.*)</summary>$", r"**\1**", document)
+    # A terminal cannot unfold.
+    document = _FOLDED.sub(r"*\1: send the output to a file or a pager to see it.*", document)
     ticked = document.replace("\n- [x] ", "\n- ✓ ").replace("\n- [ ] ", "\n- ✗ ")
     Console().print(Markdown(ticked, code_theme="ansi_dark"), "")
 

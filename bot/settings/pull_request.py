@@ -14,6 +14,8 @@ class PullRequestOptions(Frozen):
     """Who makes and signs off the commits."""
     bug_url: str | None = None
     """The link to a bug that is known only by its number, with `{id}` in the number's place."""
+    no_ticket: str = ""
+    """What a title has in its first brackets when there is no ticket; by default it has none."""
     update_expectations: bool = False
     """Open a draft that changes what a test expects without `--intended`, on clear evidence."""
 

@@ -13,12 +13,13 @@ from bot.tickets.ticket import Ticket
 from fixers.problem import Failure
 from fixers.proposal import Kind
 from fixers.source import is_test_path
-from fixers.wording import count, shorten
+from fixers.wording import count, quoted, shorten
 from workers.git.hunks import hunks_by_file
 from workers.repair.report import Check, Patch, Rejection, Report, RunRecord
 from workers.runner.gpus import normalise, satisfies
 
 _CHECK_LABELS = {"unbroken": "Related tests"}
+_MAIN_CHECKS = ("reproduced", "cured", "unbroken")
 _FRAMES_SHOWN = 6
 
 
@@ -64,6 +65,28 @@ class ReportFacts:
     @staticmethod
     def label(check: Check) -> str:
         return _CHECK_LABELS.get(check.name, check.name.capitalize())
+
+    @property
+    def main_checks(self) -> list[Check]:
+        """Those that a reviewer reads: whether the tests pass, and whatever did not hold."""
+        checks = self._report.checks
+        is_tested = any(check.name == "cured" for check in checks)
+        return [c for c in checks if c.name in _MAIN_CHECKS or not (c.passed and is_tested)]
+
+    @property
+    def other_checks(self) -> list[Check]:
+        return [check for check in self._report.checks if check not in self.main_checks]
+
+    def summary_of(self, check: Check) -> str:
+        """Without the error, which the traceback shows."""
+        failure = self._report.failure
+        return check.summary.replace(f", with {quoted(failure.headline)}" if failure else "", "")
+
+    @property
+    def doubts(self) -> list[str]:
+        """That nothing speaks for the patch goes without saying beside a particular doubt."""
+        general = [f.sentence for f in self._report.findings if f.check == "no-support"]
+        return [doubt for doubt in self._report.doubts if doubt not in general] or general
 
     def gpus(self, tickets: Sequence[Ticket]) -> list[ReportedGpu]:
         used = self._report.environment and self._report.environment.gpu
@@ -117,6 +140,17 @@ class ReportFacts:
         notes += [note for check in report.checks for note in check.notes]
         notes += [*report.notes, *(report.environment.notes if report.environment else ())]
         return [note for note in dict.fromkeys(notes) if note not in report.doubts]
+
+    @property
+    def patch_notes(self) -> list[str]:
+        """What the fixers and a failed check say of the patch."""
+        steps = self._report.patch.steps if self._report.patch else ()
+        authors = (*steps, *(check for check in self._report.checks if not check.passed))
+        return [note for note in self.notes if any(note in one.notes for one in authors)]
+
+    @property
+    def run_notes(self) -> list[str]:
+        return [note for note in self.notes if note not in self.patch_notes]
 
     @property
     def proofs(self) -> list[str]:

@@ -60,11 +60,12 @@ def title_of(
     fallback: str = "Repair a failure",
 ) -> str:
     """A whole phrase within the limit: `summary`, its first clause, or else `fallback`."""
-    label, renderer = Markup(label_of(ticket, options)), renderer or Renderer()
+    name, renderer = Markup(label_of(ticket, options)), renderer or Renderer()
+    names = {"ticket": name, "label": name if ticket and ticket.id else options.no_ticket}
     clause = re.split(r"[,;:] | \(| (?:so that|because|when) ", summary)[0]
     phrases = [summary, clause if clause.count("`") % 2 == 0 else summary, fallback]
     for phrase in (*phrases, "Repair a failure"):
-        title = renderer.render("title.txt.j2", ticket=label, type=type, summary=phrase.rstrip("."))
+        title = renderer.render("title.txt.j2", type=type, summary=phrase.rstrip("."), **names)
         if len(title := " ".join(title.split())) <= TITLE_LIMIT:
             break
     return title[:TITLE_LIMIT]

@@ -18,6 +18,7 @@ from markupsafe import Markup
 from bot import markdown
 from bot.texts.evidence import own_example
 from bot.texts.facts import bare_diff
+from bot.texts.sentences import SaidSentences
 from fixers.errors import BadInput
 from fixers.wording import count, shorten
 
@@ -73,7 +74,7 @@ class Renderer:
         for function in (*escapers, markdown.cell, markdown.code_cell, markdown.address, paragraph):
             environment.filters[function.__name__] = _trusted(function)
         environment.filters |= {"count": count, "shorten": shorten, "own_example": own_example}
-        environment.filters["bare_diff"] = bare_diff
+        environment.filters |= {"bare_diff": bare_diff, "once": SaidSentences().once}
         return environment
 
 

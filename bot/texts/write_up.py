@@ -44,20 +44,27 @@ def write_up(
     tickets: Sequence[Ticket],
     settings: RepositorySettings,
     question: Question | None = None,
+    *,
+    is_served: bool = False,
 ) -> WriteUp:
-    """The first of `tickets` names the pull request."""
+    """The first of `tickets` names the pull request. Only a service answers `/bot` commands."""
     question = question or Question()
     try:
-        return _rendered(report, tickets, settings, question)
+        return _rendered(report, tickets, settings, question, is_served)
     except BadInput as error:
         # A proved patch is still offered when a repository's template is broken.
         notes = (*report.notes, f"The built-in templates were used, as {error}")
         built_in = settings.model_copy(update={"templates": {}})
-        return _rendered(report.model_copy(update={"notes": notes}), tickets, built_in, question)
+        noted = report.model_copy(update={"notes": notes})
+        return _rendered(noted, tickets, built_in, question, is_served)
 
 
 def _rendered(
-    report: Report, tickets: Sequence[Ticket], settings: RepositorySettings, question: Question
+    report: Report,
+    tickets: Sequence[Ticket],
+    settings: RepositorySettings,
+    question: Question,
+    is_served: bool,
 ) -> WriteUp:
     renderer, evidence = Renderer(settings.templates), ReportFacts(report)
     options = settings.pull_request
@@ -77,7 +84,9 @@ def _rendered(
     if evidence.is_stopgap:
         kind, summary = "chore", f"Stopgap: {summary}"
     title = title_of(summary, tickets[0] if tickets else None, options, kind, renderer, fallback)
-    body = renderer.render("pull_request.md.j2", command=settings.commands.prefix, **context)
+    body = renderer.render(
+        "pull_request.md.j2", command=settings.commands.prefix, is_served=is_served, **context
+    )
     message = renderer.render("commit.txt.j2", **context)
     return WriteUp(title=title, body=body, commit_message=f"{title}\n\n{message}")
 

@@ -65,6 +65,18 @@ def title_in(text: str) -> str:
     return " ".join(re.sub(r"^\s*#+ ", "", first).strip("=* \t").split())[:300]
 
 
+def starts_with_a_title(text: str) -> bool:
+    """People mark a title, set it apart or put a bug's id in it. A log's first line runs on."""
+    first, _, rest = text[:4000].partition("\n")
+    is_set_apart = not rest.partition("\n")[0].strip("=- ") or rest.startswith("```")
+    return bool(
+        _TITLE_LABEL.search("\n".join(text[:4000].split("\n")[:8]))
+        or re.match(r"#+ ", first)
+        or (is_set_apart and not first.startswith("=="))
+        or any(pattern.search(first) for pattern in _IDS_IN_TITLE)
+    )
+
+
 def bug_in(title: str, text: str) -> Bug:
     for place, patterns in ((title, _IDS_IN_TITLE), (text, _IDS_ANYWHERE)):
         for pattern in patterns:

@@ -13,9 +13,11 @@ def ticket_from_text(text: str, title: str = "") -> Ticket:
     whole, title = clean(text), facts.title_in(clean(title))
     body = excerpt(whole)
     words = f"{title}\n\n{body}".strip("\n")
-    title = title or facts.title_in(body)
     tests, error = _tests_and_error(whole, words)
-    bug = facts.bug_in(title, body)
+    bug = facts.bug_in(title or facts.title_in(body), body)
+    if not title:
+        is_log = tests and "test session starts" in whole and not facts.starts_with_a_title(body)
+        title = f"{tests[0]} fails"[:300] if is_log else facts.title_in(body)
     return Ticket(
         id=bug.id,
         url=bug.url,

@@ -108,7 +108,10 @@ class Tracker:
 
     def _list(self, reply: Any, path: str, setting: str) -> list[Any]:
         if not isinstance(found := _at(reply, path), list):
-            raise BadInput(f"{self._host} has no list at {path!r}: set the tracker's `{setting}`.")
+            raise BadInput(
+                f"{self._host} has no list at {path!r}: "
+                f"set the tracker's `{setting}` in settings.toml."
+            )
         return found
 
     def _next_url(self, last: requests.Response, reply: Any, page: int, offset: int) -> str | None:

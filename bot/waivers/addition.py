@@ -43,7 +43,9 @@ def under_bug(ticket: Ticket, bug: str | None, gpu: str | None = None) -> Ticket
 
 def waiver_file(sweep: Sweep) -> WaiverFile:
     if sweep.inventory.file is None:
-        raise BadInput(f"there is no waiver file: commit a {NAME}, or set `waivers.file`.")
+        raise BadInput(
+            f"there is no waiver file: commit a {NAME}, or set `waivers.file` in .repair-bot.toml."
+        )
     return sweep.inventory.file
 
 

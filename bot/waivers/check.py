@@ -34,7 +34,10 @@ def check_work_tree(
     """A file outside any checkout has no tests to look for."""
     file = tree.inventory.file
     if file is None:
-        raise BadInput(f"{tree.root} has no {NAME}: name the waiver file, or set `waivers.file`.")
+        raise BadInput(
+            f"{tree.root} has no {NAME}: name the waiver file, "
+            "or set `waivers.file` in .repair-bot.toml."
+        )
     problems = [Problem(file.path, flaw.line, "malformed", flaw.why) for flaw in file.flaws]
     problems += _duplicates(file)
     if tree.is_checkout:

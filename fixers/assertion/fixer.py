@@ -37,7 +37,7 @@ class AssertionRelaxation:
     fixer observes the values at the failure, finds the false clause, and adds one thing in the
     code's own words: the narrowest sibling predicate, a member of a tuple or named set, a type or
     dtype, or a bound's edge. A named set that also decides something else stays as it is. The
-    message is brought up to date, or the review says that it is stale. A copy of the check in the
+    message is brought up to date where its wording is plain. A copy of the check in the
     same file follows, if its own code handles the state.
 
     Evidence that the state is intended is code behind the check that handles it, a condition that
@@ -89,8 +89,8 @@ def _ways_past(
     raise Decline(
         reasons[0]
         if reasons
-        else f"The check at {check.place} fails on `{false[0].code}`, and no one member, type, "
-        "predicate or edge would admit that state."
+        else f"The check at {check.place} fails on `{false[0].code}`, and no small change to it "
+        "lets only this value through."
     )
 
 

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from fixers.analysis.mentions import mentions, spoken
+from fixers.analysis.mentions import spoken
 from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion.option import Option
 from fixers.proposal import OPTIONAL, Edit
@@ -37,12 +37,6 @@ _STRICT = re.compile(rf"(?<= )(?:strictly )?({'|'.join(_WITH_EDGE)})(?![\w=-]| o
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 
 
-class MessageUpdate(NamedTuple):
-    edit: Edit | None
-    is_stale: bool
-    """Whether the message, left as it is, describes the narrower check."""
-
-
 class Text(NamedTuple):
     """A string literal's source, with its placeholders blanked out."""
 
@@ -54,7 +48,7 @@ class Text(NamedTuple):
         return self.file.edit(self.start + start, self.start + end, text, OPTIONAL)
 
 
-def update(check: FailedCheck, option: Option) -> MessageUpdate:
+def update(check: FailedCheck, option: Option) -> Edit | None:
     texts = [
         Text(
             file, file.span(node)[0], _PLACEHOLDER.sub(lambda m: "\0" * len(m[0]), file.code(node))
@@ -67,14 +61,8 @@ def update(check: FailedCheck, option: Option) -> MessageUpdate:
     names = [spoken(node) for node in option.accepted]
     listings = [(text, found) for text in texts if (found := _listing(text, names))]
     if len(listings) == 1 and not option.clause.denies:
-        return MessageUpdate(_extend(*listings[0], spoken(option.new)), True)
-    named = [spoken(option.new)] if option.clause.denies else names
-    is_stale = any(mentions(text.code, name) for text in texts for name in named)
-    return MessageUpdate(
-        None,
-        is_stale
-        or any(re.search(r"\bonly\b", t.code.lower()) and "\0" not in t.code for t in texts),
-    )
+        return _extend(*listings[0], spoken(option.new))
+    return None
 
 
 def _strings(node: ast.AST) -> list[ast.expr]:
@@ -85,7 +73,7 @@ def _strings(node: ast.AST) -> list[ast.expr]:
     return [found for child in ast.iter_child_nodes(node) for found in _strings(child)]
 
 
-def _with_edge(texts: list[Text], option: Option) -> MessageUpdate:
+def _with_edge(texts: list[Text], option: Option) -> Edit | None:
     found = [(text, match) for text in texts for match in _STRICT.finditer(text.code)]
     is_single = isinstance(option.clause.node, ast.Compare) and len(option.clause.node.ops) == 1
     if len(found) == 1 and is_single:
@@ -94,9 +82,8 @@ def _with_edge(texts: list[Text], option: Option) -> MessageUpdate:
         is_plain = demand and not re.search(r"\b(?:not|no|never)\b", text.code[: match.start()])
         is_about_zero = "0" in {ast.unparse(side).removesuffix(".0") for side in option.accepted}
         if is_plain and (is_about_zero or not match[1].endswith("tive")):
-            return MessageUpdate(text.edit(*match.span(), _WITH_EDGE[match[1]]), True)
-    is_interval = any(re.search(r"\(\S+, ?\S+[)\]]|\[\S+, ?\S+\)", text.code) for text in texts)
-    return MessageUpdate(None, bool(found) or is_interval)
+            return text.edit(*match.span(), _WITH_EDGE[match[1]])
+    return None
 
 
 def _listing(text: Text, names: list[str]) -> list[re.Match[str]]:

@@ -15,19 +15,15 @@ from fixers.syntax.names import Function, first_line, function_of_test
 from fixers.syntax.words import title
 from fixers.wording import listed
 
-_STALE = "The check's message is stale: it still describes the narrower condition."
-
 
 def proposals(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Iterator[Proposal]:
     """The widening with its message updated; then without, in case a test matches the old one."""
     plain = _proposal(way, failure, lab, fixer)
-    updates = [message.update(intent.check, intent.option) for intent in way]
-    stale = (*plain.notes, _STALE) if any(update.is_stale for update in updates) else plain.notes
-    edit = updates[0].edit if len(updates) == 1 else None
+    edit = message.update(way[0].check, way[0].option) if len(way) == 1 else None
     if edit:
         worded = {"edits": (*plain.edits, edit), "fix": f"{plain.fix} Its message says so."}
         yield with_twins(plain.model_copy(update=worded), way)
-    unworded = {"notes": stale, "fallback": plain.fallback or bool(edit)}
+    unworded = {"fallback": plain.fallback or bool(edit)}
     yield with_twins(plain.model_copy(update=unworded), way)
 
 

@@ -25,7 +25,7 @@ def title_of(undo: CulpritParts, choice: PartSet, commit: Commit) -> str:
 
 def root_cause(undo: CulpritParts, choice: PartSet, commit: Commit) -> str:
     changes = abridged((f"{_change(undo, n)} at {undo.place(n)}" for n in sorted(choice)), 3)
-    return f'In commit {commit.id[:8]} ("{commit.subject}"), {changes}.'
+    return f"In commit {commit.id[:8]}, {changes}."
 
 
 def fix(undo: CulpritParts, choice: PartSet) -> str:

@@ -93,7 +93,7 @@ def _require(call: CommandCall, what: str, label: str | None, people: Sequence[s
         return
     ways = [f"the label `{label}`"] if label else []
     ways += [f"a command from one of {', '.join(logins)}"] if logins else []
-    needs = " or ".join(ways) or "a person who is listed in the `[commands]` settings"
+    needs = " or ".join(ways) or "a person who is listed under `[commands]` in .repair-bot.toml"
     raise BadInput(f"{what} needs {needs}.")
 
 

@@ -22,7 +22,7 @@ def text_of(
 ) -> WriteUp:
     with work.store.reading() as reader:
         tickets = [order.ticket for order in groups.members(reader, group)]
-    return write_up(report, tickets, settings)
+    return write_up(report, tickets, settings, is_served=True)
 
 
 def check_patch(served: ServedRepository, report: Report) -> None:

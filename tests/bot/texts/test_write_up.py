@@ -24,7 +24,7 @@ def written(fixed=None, *tickets, settings=DEFAULTS):
 def test_the_body_has_its_sections_and_what_ran():
     body = written(report(culprit=culprit())).body
     assert re.findall(r"(?m)^## (.*)", body) == [
-        *("Summary", "Test plan", "Links", "Dev Engineer Review", "QA Engineer Review")
+        *("Summary", "Test plan", "Dev Engineer Review", "QA Engineer Review")
     ]
     for fact in (
         "**Root cause:** `total` rejects `eur`",
@@ -33,13 +33,40 @@ def test_the_body_has_its_sections_and_what_ran():
         "#41",
         "AssertionError: unknown currency 'eur'",
         "Ran on CPU",
-        f"`/bot run --only-qa-verify test {TEST}`",
         "`shop/cart.py` (+1 -1)",
         "No test changes.",
         "**Verdict:** sufficient",
         "| Cured | with the patch | 5 (1 cold) | 5 | 0 | 0 |",
     ):
         assert fact in body
+
+
+def test_only_a_service_advises_a_bot_command():
+    advice = f"`/bot run --only-qa-verify test {TEST}`"
+    assert advice in write_up(report(), [], DEFAULTS, is_served=True).body
+    assert "/bot" not in written().body
+
+
+def test_steps_that_explain_themselves_alike_are_explained_once():
+    steps = [
+        proposal(root_cause=f"`a. B` became `c`. It is in `{name}`.", fix="Use `c`. Use `c`.")
+        for name in ("one", "two", "two")
+    ]
+    text = written(report(patch=patch(*steps)))
+    for words in (text.body, text.commit_message):
+        sentences = ("`a. B` became `c`.", "in `one`.", "in `two`.", "Use `c`.")
+        assert [words.count(sentence) for sentence in sentences] == [1, 1, 1, 1]
+
+
+def test_routine_checks_are_folded_away_unless_they_fail():
+    checks = (
+        Check(name="cured", passed=True, summary="Passed."),
+        Check(name="tidy", passed=True, summary="It compiles."),
+        Check(name="exercised", passed=False, summary="A line never ran."),
+    )
+    shown, folded = written(report(checks=checks)).body.split("<details>")
+    assert "A line never ran." in shown
+    assert "It compiles." in folded and "It compiles." not in shown
 
 
 def test_the_body_gives_the_support_and_the_changed_results():
@@ -82,13 +109,13 @@ def test_qa_review_lists_test_files_and_waivers():
     assert "Test files changed: `tests/fakes.py`." in review
     assert re.search("removed: `a.py::test_a`.*\n.*kept: `a.py::test_b`.*It still fails", review)
     assert "No test changes" not in review
-    assert text.title.startswith("[None][test] ")
+    assert text.title.startswith("[test] ")
 
 
 @pytest.mark.parametrize(
     ("ticket", "settings", "label"),
     [
-        (Ticket(), b"", "None"),
+        (Ticket(), b"preset = 'tensorrt_llm'", "None"),
         (Ticket(id="SHOP-12"), b"", "SHOP-12"),
         (Ticket(id="7", url="https://h/o/r/issues/7"), b"", "#7"),
         (Ticket(id="4411"), b"", "4411"),
@@ -108,7 +135,7 @@ def test_the_title_names_the_ticket(ticket, settings, label):
     ],
 )
 def test_a_long_title_becomes_a_shorter_whole_phrase(long, short):
-    assert written(report(patch=patch(proposal(title=long)))).title == f"[None][fix] {short}"
+    assert written(report(patch=patch(proposal(title=long)))).title == f"[fix] {short}"
 
 
 @pytest.mark.parametrize("title", ["Bug 4411: Totals", "[https://bugs/4411] Totals", "Totals"])
@@ -168,6 +195,7 @@ def test_a_diagnosis_says_what_failed_where_and_what_was_tried():
     for fact in ("unknown currency", "cccccccccccc", "shop/cart.py:4", "`test_gbp`", "-m pytest"):
         assert fact in text.body
     assert "[x]" not in text.body
+    assert text.body.count("`test_gbp`") == 1
     unstarted = unfixed.model_copy(update={"tests": (".",)})
     assert written(unstarted).title == "No fix for pytest's start"
 

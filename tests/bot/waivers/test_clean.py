@@ -100,7 +100,7 @@ def test_the_pull_request_has_the_evidence_and_names_a_sibling(swept):
     assert "| `test_a.py::test_passes` | CPU | 10 of 10" in body
     assert "Line 12 still waives the same test on B200." in body
     assert "Line 17 cannot be read" in body
-    assert swept[1]["title"] == "[None][test] Remove 4 waivers"
+    assert swept[1]["title"] == "[test] Remove 4 waivers"
 
 
 def test_no_test_is_given_back_for_what_another_did_or_if_it_breaks_another(tmp_path):

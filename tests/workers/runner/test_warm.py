@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.workers.runner.conftest import assert_passed, run_in, trial
+from workers.git import Change
 from workers.runner.execution.seeds import fresh_seeds, hash_seed
 
 USES_IT = {"test_it.py": "import dependency\ndef test_it(): assert dependency.VALUE == 'set'"}
@@ -75,6 +76,14 @@ def test_an_unsafe_preload_goes_cold_and_says_so(with_dependency, source, files,
     runs = with_dependency(source, files).run(trial())
     assert_passed(runs.runs[0])
     assert runs.runs[0].cold and reason in runs.environment.notes[0]
+
+
+def test_an_old_commit_that_held_a_dependency_alone_runs_cold(with_dependency):
+    runner = with_dependency("VALUE = 'set'")
+    vendored = (Change(path="dependency.py", content=b"VALUE = 'set'"),)
+    runs = [runner.run(one).runs[0] for one in (trial(), trial(changes=vendored), trial())]
+    assert [(run.passed, run.cold) for run in runs] == [(True, False), (True, True), (True, False)]
+    assert not runner.environment.notes
 
 
 def test_a_warning_at_import_still_fails_a_strict_suite(with_dependency):

@@ -68,7 +68,7 @@ class Executor:
     def _warm(self, session: Session, gpus: Sequence[Gpu]) -> SessionOutcome | None:
         servers, plan = self._servers, session.plan
         needs_start = plan.launcher or any(name in plan.env for name in _START_VARIABLES)
-        if servers is None or session.trial.cold or needs_start:
+        if servers is None or session.trial.cold or needs_start or not servers.suit(session):
             return None
         try:
             with servers.serving(session) as server:

@@ -173,7 +173,9 @@ def _refusal(outcome: SessionOutcome, results: Sequence[Result]) -> str | None:
     errors = [line for line in lines if "error" in line.lower() and "usage:" not in line]
     reason = (errors or lines or ["it printed nothing"])[-1].rpartition("error: ")[2]
     if outcome.exit.ending.status == _USAGE_ERROR:
-        return f"pytest refused to start ({reason}): mend its arguments or settings."
+        return f"pytest refused to start ({reason}): mend its arguments or its ini file."
     if not outcome.records.of("collected"):
-        return f"pytest did not get to the tests ({reason}): check the runner's settings."
+        return (
+            f"pytest did not get to the tests ({reason}): check `[runner]` in `.repair-bot.toml`."
+        )
     return None

@@ -58,10 +58,17 @@ class ForkServers:
         self._launcher, self._gpus, self._slots = launcher, gpus, slots
         self._servers: dict[_Key, ForkServer] = {}
         self._modules: dict[str, None] = {}
+        self._ever_own: set[str] = set()
         self._scanned: set[object] = set()
         self._missed: dict[tuple[str, ...], list[str]] = {}
         self._misses: Counter[str] = Counter()
         self._lock = threading.Lock()
+
+    def suit(self, session: Session) -> bool:
+        """Not if a preloaded dependency is part of that tree, as it may be in an old commit."""
+        with self._lock:
+            self._ever_own.update(session.version.own_names)
+            return all(n.partition(".")[0] not in session.version.own_names for n in self._modules)
 
     @contextmanager
     def serving(self, session: Session) -> Iterator[ForkServer]:
@@ -119,7 +126,9 @@ class ForkServers:
 
     def _add(self, session: Session, names: Sequence[str]) -> None:
         installed = (name for name in names if dependencies.is_installed(session.version, name))
-        self._modules |= dict.fromkeys(installed)
+        self._modules |= dict.fromkeys(
+            n for n in installed if n.partition(".")[0] not in self._ever_own
+        )
 
     def _server(self, session: Session, seed: int) -> ForkServer:
         # The bot's own variables only tell trials apart, and each fork is given its own.

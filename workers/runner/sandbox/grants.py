@@ -41,5 +41,6 @@ def granted_access(options: RunnerOptions, grants: Grants | None) -> Access:
 def _refusal(what: str, setting: str) -> BadInput:
     return BadInput(
         f"The repository's settings ask for {what}, which this machine does not grant: "
-        f"allow it in the machine's `grants.{setting}`, or take it out of [runner]."
+        f"allow it in `machine.grants.{setting}` of the service's settings.toml, or take it out "
+        "of `[runner]` in .repair-bot.toml."
     )

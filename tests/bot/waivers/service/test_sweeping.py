@@ -69,7 +69,7 @@ def test_a_sweep_takes_closed_bugs_first_and_the_next_goes_on_from_there(serve, 
 
     sweep(repo, service)
     (pull,) = repo.pulls()
-    assert (pull["title"], left_by(repo, pull)) == ("[None][test] Remove 2 waivers", lines(c=99))
+    assert (pull["title"], left_by(repo, pull)) == ("[test] Remove 2 waivers", lines(c=99))
 
 
 def test_the_removal_is_redone_whenever_the_file_changes(serve):
