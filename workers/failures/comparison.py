@@ -43,6 +43,9 @@ def same_failure(one: Failure, other: Failure) -> bool:
     """Whether the signatures are equal apart from numbers, which vary with the seed."""
     if _NUMBER.sub("", one.signature) == _NUMBER.sub("", other.signature):
         return True
+    # A loop that never ends is stopped at another line each time.
+    if one.phase == other.phase == "timeout":
+        return one.test == other.test
     # pytest writes whole values into the message of a test's own assertion.
     in_test = one.frames and one.frames[0].path == file_of(one.test)
     return bool(in_test) and one.cause.type == "AssertionError" and place(one) == place(other)

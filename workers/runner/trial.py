@@ -46,6 +46,14 @@ class Trial(Frozen):
     """By default, what the settings give for these tests."""
     timeout: float | None = None
     """Seconds for each run; the settings' limit holds too."""
+    test_timeout: float | None = None
+    """Seconds after which one test is stopped as a hang. The others still run."""
+    hanging: tuple[str, ...] = ()
+    """Tests that are known to hang. They get a tenth of that, as all do once one has hung."""
+
+
+TIME_LIMITS = frozenset({"timeout", "test_timeout", "hanging"})
+"""Trials that differ only in these fields count as the same."""
 
 
 class RunRequest(Trial):
@@ -79,6 +87,11 @@ class Run(Findings):
     """The same with the seed's hash seed and generator states, for a flaky test."""
     output: str = ""
     """The end of pytest's output."""
+
+    @property
+    def hung(self) -> list[str]:
+        """The tests that were stopped at a time limit."""
+        return [failure.test for failure in self.failures if failure.phase == "timeout"]
 
 
 class Environment(Frozen):

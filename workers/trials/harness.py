@@ -9,13 +9,15 @@ from workers.git import Change
 from workers.host import Host, Stage
 from workers.runner.gpus import normalise, satisfies
 from workers.runner.runner import Runner
-from workers.runner.trial import Run, Trial
+from workers.runner.trial import TIME_LIMITS, Run, Trial
 from workers.snapshot import source_at
 from workers.trials.budget import Budget, OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.request import BaseRequest
 from workers.trials.suite_files import SuiteFiles
 from workers.trials.waivers import Waivers
+
+_LEAST_PATIENCE = 10
 
 
 class Obstacle(Exception):
@@ -37,6 +39,8 @@ class Harness:
         self.waivers = Waivers(self.source, request)
         self.notes: list[str] = []
         self.model_use: list[str] = []
+        self.hanging: set[str] = set()
+        """The tests that hung on the base. Later runs do not wait as long for them."""
         self._done: dict[str, Run] = {}
         self._early: list[Trial] = []
 
@@ -45,6 +49,12 @@ class Harness:
         self.host.announce(name, text)
         with self.budget.stage(name, share):
             yield
+
+    @property
+    def patience(self) -> float:
+        """Seconds after which a test counts as a hang: a longer one could not be repeated."""
+        total = self.budget.total
+        return max(_LEAST_PATIENCE, total / (2 if total > 2 * self.options.slow_after else 4))
 
     def trial(self, changes: Sequence[Change] = (), take: int = 0, **fields: Any) -> Trial:
         """A trial on the base. Equal trials run only once, so a rerun needs another `take`."""
@@ -85,16 +95,20 @@ class Harness:
     def _execute(self, trials: dict[str, Trial]) -> None:
         self.budget.check()
         left = self.budget.left
+        hangs = {"test_timeout": self.patience, "hanging": tuple(sorted(self.hanging))}
         limited = [
-            trial.model_copy(update={"timeout": min(trial.timeout or left, left)})
+            trial.model_copy(update={"timeout": min(trial.timeout or left, left), **hangs})
             for trial in trials.values()
         ]
-        for key, answer in zip(trials, self.runner.run_all(limited), strict=True):
+        for (key, trial), answer in zip(trials.items(), self.runner.run_all(limited), strict=True):
             (run,) = answer.runs
             # Being cut off by the budget says nothing about the code.
             if run.timed_out and self.budget.left <= 0:
                 raise OutOfTime
             self._done[key] = run
+            is_base = trial.commit == self.base and trial.changes in ((), self.waivers.lifted)
+            if is_base and not run.timed_out:
+                self.hanging.update(run.hung)
 
     def evaluate(self, code: str, changes: Sequence[Change] = ()) -> Evaluation:
         self.budget.check()
@@ -111,4 +125,4 @@ class Harness:
 
 
 def _key(trial: Trial) -> str:
-    return trial.model_dump_json(exclude={"timeout"})
+    return trial.model_dump_json(exclude=set(TIME_LIMITS))

@@ -4,9 +4,8 @@ from fixers.errors import BadInput
 from fixers.problem import Remark
 from fixers.proposal import Kind
 from fixers.source import Source
-from tests.repos import commit, make_repo, project
+from tests.repos import commit, make_repo
 from tests.workers.repair.scripted import Scripted, check, patched, repair_with, swap
-from workers.runner.options import RunnerOptions
 from workers.trials.selection import locate
 
 TREE = Source.of(
@@ -189,12 +188,12 @@ def test_a_hang_is_a_failure_that_a_patch_can_cure(tmp_path, monkeypatch):
     }
     repo = make_repo(tmp_path, hanging)
     fixer = Scripted([[swap("counter.py", "999", "0")]], Kind.GUESS)
-    on = project(repo, options=RunnerOptions(timeout=8))
-    report = repair_with(monkeypatch, repo, fixer, tests=("test_it",), on=on)
+    report = repair_with(monkeypatch, repo, fixer, tests=("test_it",), options={"budget": 80})
 
     assert report.failure.phase == "timeout"
     assert report.failure.frames[0].function == "steps"
     assert report.outcome == "fixed"
+    assert "Taken to hang" in report.notes[0]
 
 
 def test_a_spent_budget_is_no_fix_and_says_so(tmp_path, monkeypatch):

@@ -244,3 +244,12 @@ def test_under_a_launcher_one_failing_rank_fails_the_test(open_runner):
     assert [
         failure.signature for failure in run_in(runner, None, "test_it.py::test_one").failures
     ] == [SIGNATURE]
+
+
+def test_a_test_that_hangs_is_stopped_and_the_others_still_run(run):
+    tests = "def test_spins():\n    while True: pass\ndef test_next(): pass\n"
+    done = run({"test_it.py": tests}, test_timeout=1)
+
+    assert (done.hung, done.timed_out) == (["test_it.py::test_spins"], False)
+    assert done.failures[0].frames[0].function == "test_spins"
+    assert done.results[1].status == "passed"

@@ -56,11 +56,16 @@ def _first_run(tests: Sequence[str], harness: Harness) -> tuple[tuple[str, ...],
     if run.timed_out and limit < harness.request.project.options.timeout and run.seconds >= limit:
         raise Stop(
             Outcome.NO_FIX,
-            f"The test was stopped after {limit:.0f} s, half of the budget. If it is only slow, "
-            "raise the budget; if it hangs, set a shorter time-out in the runner's settings.",
+            f"The tests were stopped after {limit:.0f} s, half of the budget. "
+            "If they are only slow, raise `--budget`.",
             tests,
             next(iter(run.failures), None),
             run.command,
+        )
+    if run.hung and not run.timed_out:
+        harness.notes.append(
+            f"Taken to hang: {listing(run.hung)}. The first to hang was given "
+            f"{harness.patience:.0f} s, and later runs less. For a slow test, raise `--budget`."
         )
     return tests, run
 

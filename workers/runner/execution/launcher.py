@@ -102,7 +102,7 @@ class Launcher:
         trial, view = workspace.folder / "trial", self.sandbox.view(workspace)
         for name, content in launch.files.items():
             (trial / name).write_text(json.dumps(content))
-        (trial / "test_number").write_bytes(bytes(4))
+        (trial / "test_number").write_bytes(bytes(8))
         (trial / "output").touch()
         spec = {
             "argv": launch.argv,
@@ -145,7 +145,7 @@ class Launcher:
                     reaper = self.spawn(workspace, "reaper", theirs, {})
             supervisor = Supervisor(ours, self._limits, self._is_cancelled)
             folders = (workspace.folder, workspace.tree, self.scratch / "caches")
-            return supervisor.follow(spec, timeout, workspace.folder / "trial/output", folders)
+            return supervisor.follow(spec, timeout, workspace.folder / "trial", folders)
         finally:
             ours.close()
             if reaper:

@@ -31,6 +31,8 @@ class SessionPlan(NamedTuple):
     timeout: float
     done: tuple[str, ...] = ()
     """Tests, files and folders to leave out."""
+    has_hung: bool = False
+    """An earlier process of the run was stopped in a test that hangs."""
 
 
 def clean_id(test: str) -> str:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from pydantic import ValidationError
 
 from workers.host import Journal
-from workers.runner.trial import Run, Trial
+from workers.runner.trial import TIME_LIMITS, Run, Trial
 
 
 class RunLog:
@@ -20,7 +20,7 @@ class RunLog:
 
     def key(self, trial: Trial, seed: int) -> str:
         """A trial that is requested twice runs twice, so each request gets its own key."""
-        key = f"{self._digest(trial, 'seeds', 'timeout')}-{seed}"
+        key = f"{self._digest(trial, 'seeds')}-{seed}"
         with self._lock:
             self._asked[key] += 1
             return f"{key}-{self._asked[key]}"
@@ -34,7 +34,7 @@ class RunLog:
 
     def store(self, key: str, trial: Trial, run: Run) -> None:
         # A time limit or an obstacle may be gone after a restart.
-        if run.timed_out or run.obstacle:
+        if run.timed_out or run.hung or run.obstacle:
             return
         if self._journal is not None:
             self._journal.put(key, run.model_dump_json())
@@ -56,10 +56,10 @@ class RunLog:
             return next(iter(warm.items()))
 
     def _comparison_key(self, trial: Trial) -> str:
-        return self._digest(trial, "seeds", "timeout", "cold", "trace", "trace_paths", "probes")
+        return self._digest(trial, "seeds", "cold", "trace", "trace_paths", "probes")
 
     def _digest(self, trial: Trial, *ignored: str) -> str:
-        text = self._context + trial.model_dump_json(exclude=set(ignored))
+        text = self._context + trial.model_dump_json(exclude={*ignored, *TIME_LIMITS})
         return hashlib.sha256(text.encode()).hexdigest()[:40]
 
 

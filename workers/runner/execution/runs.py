@@ -161,9 +161,9 @@ def _rest(
         return None
     wanted = outcome.collected or plan.tests
     tests = tuple(test for test in wanted if done.isdisjoint(enclosing(test)))
-    return (
-        plan._replace(tests=tests, done=tuple(done), timeout=left) if tests or not wanted else None
-    )
+    has_hung = plan.has_hung or outcome.exit.ending.exceeded == "hang"
+    rest = plan._replace(tests=tests, done=tuple(done), timeout=left, has_hung=has_hung)
+    return rest if tests or not wanted else None
 
 
 def _refusal(outcome: SessionOutcome, results: Sequence[Result]) -> str | None:

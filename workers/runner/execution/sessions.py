@@ -1,5 +1,6 @@
 """Runs the guest's session, pytest or a snippet, once on a tree."""
 
+import math
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,6 +16,8 @@ from workers.runner.guest import TRIAL_VARIABLE
 from workers.runner.results.outcome import SessionOutcome
 from workers.runner.sandbox.interpreter import GUEST
 from workers.runner.trial import Trial
+
+_LEAST_SECONDS = 3
 
 
 class Session(NamedTuple):
@@ -77,4 +80,13 @@ def _spec(session: Session) -> dict[str, Any]:
         "done": plan.done,
         "args": [*plan.args, *(["--collect-only", "-qq"] if trial.collect_only else [])],
         "fail_fast": trial.fail_fast,
+        "limits": _test_limits(trial, plan),
     }
+
+
+def _test_limits(trial: Trial, plan: SessionPlan) -> dict[str, int]:
+    if trial.test_timeout is None:
+        return {}
+    long = math.ceil(trial.test_timeout)
+    short = min(long, max(_LEAST_SECONDS, long // 10))
+    return {"": short if plan.has_hung else long, **dict.fromkeys(trial.hanging, short)}

@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 from workers.host import Cancelled
-from workers.runner.folders import size_of
+from workers.runner.folders import open_regular, size_of
 from workers.runner.options import Limits
 from workers.runner.results.records import Ending
 
@@ -23,6 +23,7 @@ _STACK_SECONDS = 0.5
 _REAPER_SECONDS = 20
 _START_SECONDS = 900
 _CREDENTIALS = struct.Struct("3i")
+_RUNNING_TEST = struct.Struct("2I")
 
 
 class NotStarted(OSError):
@@ -48,17 +49,18 @@ class Supervisor:
         self._reaper: psutil.Process | None = None
         self._peak_memory = 0
         self._next_disk_check = 0.0
+        self._test_number, self._test_start = 0, 0.0
 
     def follow(
-        self, spec: Mapping[str, Any], timeout: float, output: Path, folders: Sequence[Path]
+        self, spec: Mapping[str, Any], timeout: float, trial: Path, folders: Sequence[Path]
     ) -> Ending:
         """Send the reaper the run's spec, and wait. On return, no process of the run is left."""
         try:
             with suppress(ConnectionError):
                 self._channel.sendall(json.dumps(spec).encode() + b"\n")
             self._channel.settimeout(_POLL_SECONDS)
-            exceeded = self._watch(timeout, output, folders)
-            if exceeded == "time":
+            exceeded = self._watch(timeout, trial, folders)
+            if exceeded in ("time", "hang"):
                 self._ask_for_stacks()
         finally:
             self._stop()
@@ -67,7 +69,7 @@ class Supervisor:
         status = None if exceeded else self._received.get("status", -signal.SIGKILL)
         return Ending(status, exceeded, self._peak_memory)
 
-    def _watch(self, timeout: float, output: Path, folders: Sequence[Path]) -> str | None:
+    def _watch(self, timeout: float, trial: Path, folders: Sequence[Path]) -> str | None:
         started, allowance = time.monotonic(), None
         while self._listen() and "status" not in self._received:
             if self._is_cancelled():
@@ -81,9 +83,20 @@ class Supervisor:
                 return "time"
             elif allowance is None and now - started > _START_SECONDS:
                 break
-            elif exceeded := self._over_limit(output, folders):
+            elif self._hangs(trial / "test_number", now):
+                return "hang"
+            elif exceeded := self._over_limit(trial / "output", folders):
                 return exceeded
         return None
+
+    def _hangs(self, file: Path, now: float) -> bool:
+        """Whether the running test has passed the limit that the guest wrote beside its number."""
+        with open_regular(file) as stream:
+            data = stream.read(_RUNNING_TEST.size).ljust(_RUNNING_TEST.size, b"\0")
+        number, limit = _RUNNING_TEST.unpack(data)
+        if number != self._test_number:
+            self._test_number, self._test_start = number, now
+        return bool(0 < limit < now - self._test_start)
 
     def _listen(self) -> bool:
         """Read the reaper's messages. False once it is gone."""

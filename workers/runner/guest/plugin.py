@@ -27,8 +27,14 @@ Wrapper = Generator[None, Any, None]
 
 
 class Reporter:
-    def __init__(self, watch: Watch, tests: list[str], done: list[str]) -> None:
-        """`done` holds what an earlier process of the same run has dealt with."""
+    def __init__(
+        self, watch: Watch, tests: list[str], done: list[str], limits: dict[str, int]
+    ) -> None:
+        """`done` holds what an earlier process of the same run has dealt with.
+
+        `limits` has seconds by test, and under `""` those of all the others.
+        """
+        self._limits = limits
         self._watch, self._recorder = watch, watch.recorder
         self._order = {test: at for at, test in reversed(list(enumerate(tests)))}
         self._done = frozenset(done)
@@ -49,6 +55,7 @@ class Reporter:
         self._watch.tracer.install()
 
     def pytest_sessionfinish(self) -> None:
+        self._recorder.begin_test(self._tests_started, 0)
         gc.freeze()  # pytest is about to search the whole heap for garbage, several times.
 
     def pytest_ignore_collect(self, collection_path: object) -> bool | None:
@@ -105,7 +112,8 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self._tests_started += 1
-        self._recorder.test_number = self._tests_started
+        limit = self._limits.get(self._id(item), self._limits.get("", 0))
+        self._recorder.begin_test(self._tests_started, limit)
         self._result = {"test": self._id(item), "status": None, "seconds": 0.0}
         self._expectations.begin()
         self._recorder.emit("started", test=self._result["test"])

@@ -21,7 +21,7 @@ class Recorder:
         self._installed = tuple(folder + os.sep for folder in self.spec["installed"])
         self._relative: dict[str, str | None] = {}
         with open(os.path.join(folder, "test_number"), "r+b") as shared:
-            self._test_number = memoryview(mmap.mmap(shared.fileno(), 4)).cast("I")
+            self._test_number = memoryview(mmap.mmap(shared.fileno(), 8)).cast("I")
         self.begin()
 
     def begin(self) -> None:
@@ -33,9 +33,9 @@ class Recorder:
         """The number of the running test, which all processes share; 0 during collection."""
         return self._test_number[0]
 
-    @test_number.setter
-    def test_number(self, number: int) -> None:
-        self._test_number[0] = number
+    def begin_test(self, number: int, seconds: int) -> None:
+        """The runner reads both, and stops a test that takes longer; 0 sets no limit."""
+        self._test_number[0], self._test_number[1] = number, seconds
 
     def file(self, suffix: str) -> str:
         return os.path.join(self.folder, "records", f"{self.process}.{suffix}")

@@ -63,7 +63,7 @@ def _test(spec: dict[str, Any], watching: watch.Watch, plugins: list[object]) ->
     root = watching.recorder.spec["root"]
     files = dict.fromkeys(os.path.join(root, path_of(test)) for test in spec["tests"])
     args = [*spec["args"], *addopts.ARGS, *map(os.path.normpath, files)]
-    reporter = Reporter(watching, spec["tests"], spec["done"])
+    reporter = Reporter(watching, spec["tests"], spec["done"], spec["limits"])
     plugins = [
         *plugins,
         addopts.Addopts(watching.recorder, len(args), spec["fail_fast"]),

@@ -13,6 +13,7 @@ from workers.runner.guest.selection import enclosing, scope_of
 from workers.runner.results.causes import Causes
 from workers.runner.results.records import Event, Exit
 
+_TIME_LIMITS = {"time": "the run passed its time limit", "hang": "the test does not end"}
 _LIMITS = {
     "memory": "resident memory",
     "processes": "processes",
@@ -127,8 +128,8 @@ class SessionOutcome:
 
     def _why_it_ended(self) -> tuple[Phase, list[Raised]]:
         status, exceeded, _ = self.exit.ending
-        if exceeded == "time":
-            return "timeout", self._causes.stacks("Timeout", "the run passed its time limit")
+        if exceeded in _TIME_LIMITS:
+            return "timeout", self._causes.stacks("Timeout", _TIME_LIMITS[exceeded])
         if exceeded:
             message = f"the run passed its limit on {_LIMITS[exceeded]}"
             return "crash", [Raised(type="LimitExceeded", message=message)]

@@ -81,7 +81,7 @@ class Ending(NamedTuple):
     status: int | None
     """Negative for a signal; None if the run was stopped."""
     exceeded: str | None
-    """The limit that stopped it: `time`, or a field of `Limits`."""
+    """The limit that stopped it: `time`, one test's `hang`, or a field of `Limits`."""
     peak_memory: int
 
 

@@ -29,7 +29,10 @@ def cold_trial(goal: Goal, context: RunContext) -> Trial:
 def hang(context: RunContext) -> Iterator[Finding]:
     """Asked first, since each later run would wait for the same hang until the budget ends."""
     goal, harness = context.goal, context.harness
-    if goal and (run := harness.run(harness.attempt(goal, context.changes))).timed_out:
+    if goal is None:
+        return
+    run = harness.run(harness.attempt(goal, context.changes))
+    if run.timed_out or any(failure.phase == "timeout" for failure in goal.failures(run)):
         text = f"With the patch, {goal.shortfall(run) or 'the tests do not end'}."
         yield Finding(check="not-cured", level="blocks", text=text)
 
