@@ -22,7 +22,11 @@ class Probe(Frozen):
     path: str
     line: int
     code: str
-    """Defines `probe(frame, arg)`, which returns JSON data, or None to record nothing."""
+    """Defines `probe(frame, arg)`, which returns JSON data, or None to record nothing.
+
+    At any later time it may call `record(data)`. `relative(filename)` gives a file's path in the
+    repository, or None.
+    """
     when: Literal["line", "call", "return", "exception"] = "line"
     """Before `line` runs; or at that event in the innermost function that holds `line`.
 
@@ -116,6 +120,10 @@ class Culprit(Frozen):
     lines: Lines = {}
     """Where its changes lie today, in the product files that the failing test runs."""
     first_difference: CallDifference | None = None
+    first_wrong_line: tuple[str, int] | None = None
+    """The path and line of the first tensor that differs from the last good commit's."""
+    is_numeric_fault: bool = False
+    """That tensor leads to a NaN, an infinity or an index out of range."""
 
 
 class Message(Frozen):

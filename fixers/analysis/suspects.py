@@ -16,6 +16,7 @@ _DECLARATIONS = (ast.Import, ast.ImportFrom, ast.ClassDef, ast.FunctionDef, ast.
 _IN_TRACEBACK = 0.6
 _WRITTEN_BY_CULPRIT = 1
 _IN_FIRST_DIFFERENCE = 0.5
+_FIRST_WRONG_NUMBER = 1
 
 Tests = dict[str, set[str]]
 """The tests that execute a statement, by how they end."""
@@ -97,6 +98,8 @@ def _signs(
     last = max(body[0].lineno - 1, statement.lineno) if body else statement.end_lineno or 0
     if any(statement.lineno <= line <= last for line in culprit.lines.get(file.path, ())):
         yield "changed by the culprit", _WRITTEN_BY_CULPRIT
+    if any((file.path, n) == culprit.first_wrong_line for n in range(statement.lineno, last + 1)):
+        yield "gives the first wrong number", _FIRST_WRONG_NUMBER
     difference = culprit.first_difference
     function = file.function_at(statement.lineno)
     if (

@@ -5,6 +5,7 @@ from fixers.problem import Problem
 from workers.failures.machine import environment_fault
 from workers.history.culprit import find_culprit
 from workers.host import Host
+from workers.repair.explain.first_wrong_number import first_wrong_number
 from workers.repair.measure import measure
 from workers.repair.report import Outcome, RepairRequest, Report
 from workers.repair.reproduce.failure import reproduce
@@ -48,6 +49,7 @@ def _work_on(state: RepairState) -> None:
     if state.goal:
         with harness.stage("culprit", "Looking for the commit that brought it in", share=0.35):
             search.culprit = find_culprit(state.goal, harness)
+        state.divergence, search.culprit = first_wrong_number(state.goal, search.culprit, harness)
     with harness.stage("search", "Looking for a patch"):
         if request.patch:
             state.passed = rebased(request.patch, state.goal, search)

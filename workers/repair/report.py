@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
+from fixers.analysis.numbers.divergence import Divergence
 from fixers.frozen import Frozen
 from fixers.lab import Culprit
 from fixers.problem import Failure, Remark
@@ -151,6 +152,8 @@ class Report(Frozen):
     """The patch is a choice that is a stopgap, and a person asked for it."""
     rejected: tuple[Rejection, ...] = ()
     culprit: Culprit | None = None
+    divergence: Divergence | None = None
+    """The first wrong number."""
     suspects: tuple[Suspect, ...] = ()
     waivers: tuple[WaiverRuling, ...] = ()
     measurements: tuple[Exhibit, ...] = ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fixers.analysis.numbers.divergence import Divergence
 from fixers.problem import Remark
 from fixers.proposal import Exhibit
 from fixers.wording import count, listing
@@ -28,6 +29,7 @@ class RepairState:
     reproduced: Check | None = None
     passed: ProvedPatch | None = None
     ending: Stop | None = None
+    divergence: Divergence | None = None
     measurements: list[Exhibit] = field(default_factory=list)
     command: str = ""
 
@@ -64,6 +66,7 @@ class RepairState:
             is_stopgap=bool(passed and passed.is_stopgap),
             rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],
             culprit=self.search.culprit,
+            divergence=self.divergence,
             suspects=suspects(failure, self.search, may_run=bool(is_open)) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),

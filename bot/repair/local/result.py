@@ -91,6 +91,7 @@ class LocalRepair:
             "fixers": patch.fixers if patch else [],
             "tests": report.tests,
             "culprit": self._culprit,
+            "divergence": report.divergence and report.divergence.model_dump(mode="json"),
             "doubts": report.doubts,
             "findings": [finding.model_dump(mode="json") for finding in report.findings],
             "reason": report.reason,

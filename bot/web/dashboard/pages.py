@@ -15,6 +15,7 @@ from bot.markdown import printable
 from bot.settings.service import ServiceSettings
 from bot.texts.evidence import own_example, unsaid_examples
 from bot.web.dashboard.diff import diff_files
+from bot.web.dashboard.plot import error_plot
 from workers.queue.reader import Reader
 from workers.queue.store import Store
 from workers.redaction import redact
@@ -40,6 +41,7 @@ class Pages:
             clock=clock,
             utc=utc,
             diff_files=diff_files,
+            error_plot=error_plot,
             own_example=own_example,
             unsaid_examples=unsaid_examples,
         )

@@ -30,7 +30,7 @@ def explained(culprit: Culprit, goal: Goal, harness: Harness) -> Culprit:
     paths = [path for path in product_files(goal.failure, harness.source) if path in culprit.paths]
     lines = {path: _lines_today(path, before, culprit, harness) for path in paths}
     difference = None
-    if culprit.parent_passed and not goal.is_slow:
+    if culprit.parent_passed and not (goal.is_slow or culprit.first_wrong_line):
         with suppress(OutOfTime), harness.budget.stage("explain", share=0.15):
             difference = _first_difference(parent, before, lines, goal, harness)
     return culprit.model_copy(update={"lines": lines, "first_difference": difference})

@@ -22,7 +22,11 @@ class ProbeRunner:
         self.when: str = fields["when"]
         self._number, self._code, self._limit = number, fields["code"], fields["limit"]
         self._recorder = recorder
-        self._names: dict[str, Any] = {"__name__": "probe"}
+        self._names: dict[str, Any] = {
+            "__name__": "probe",
+            "record": self._record,
+            "relative": recorder.relative,
+        }
         self._waiting: deque[dict[str, Any]] = deque(maxlen=self._limit)
         self._test_number, self._count, self._flushed = 0, 0, 0.0
 
@@ -64,6 +68,9 @@ class ProbeRunner:
 
     def forget(self) -> None:
         self._waiting.clear()
+
+    def _record(self, value: object) -> None:
+        self._recorder.emit("observation", probe=self._number, value=value, stack=[])
 
     def _observe(self, frame: FrameType, arg: object) -> dict[str, Any] | None:
         try:

@@ -1,0 +1,77 @@
+"""Runs the failing test beside a reference, to name the first tensor that goes wrong."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from fixers.analysis.numbers.comparison import SideBySide, bad_index
+from fixers.analysis.numbers.divergence import Divergence, first_divergence, refused_index
+from fixers.analysis.numbers.steps import HALF, Step, Variant, mentions, recording, steps_of
+from fixers.lab import Culprit
+from workers.history.culprit import on_last_good
+from workers.snapshot import source_at
+from workers.trials.budget import OutOfTime
+from workers.trials.goal import Goal
+from workers.trials.harness import Harness
+
+_LAST_GOOD = "the last good commit"
+_NUMERIC_ERRORS = {"AssertionError", "IndexError", "RuntimeError", "ValueError", "ArithmeticError"}
+
+
+def first_wrong_number(
+    goal: Goal, culprit: Culprit | None, harness: Harness
+) -> tuple[Divergence | None, Culprit | None]:
+    """With the culprit, which now holds what it did to the numbers."""
+    failure, source = goal.failure, harness.source
+    is_numeric = not _NUMERIC_ERRORS.isdisjoint((failure.cause.type, *failure.cause.bases))
+    if goal.is_slow or not (is_numeric and mentions(failure, source, "torch", "numpy")):
+        return None, culprit
+    goal = goal.focused_on(failure)
+    with suppress(OutOfTime), harness.budget.stage("numbers", share=0.25):
+        steps = _steps(goal, harness)
+        for name, reference in _references(steps, goal, culprit, harness):
+            pair = SideBySide(steps, reference)
+            found = first_divergence(pair, name, source)
+            if found and _is_repeatable(pair, goal, harness):
+                return found, _blamed(culprit, found, pair)
+        return refused_index(steps, source), culprit
+    return None, culprit
+
+
+def _references(
+    steps: list[Step], goal: Goal, culprit: Culprit | None, harness: Harness
+) -> Iterator[tuple[str, list[Step]]]:
+    if steps and culprit and culprit.commit.parent and culprit.parent_passed:
+        trial = on_last_good(culprit.commit.parent, goal, harness)
+        files = {change.path: change.content for change in trial.changes}
+        source = source_at(harness.repository, trial.commit).with_files(files)
+        probes = tuple(recording(goal.failure, source.with_tests(harness.source.is_test)))
+        trial = trial.model_copy(update={"probes": probes})
+        (run,) = harness.run_all([trial], despite_obstacles=True)
+        yield _LAST_GOOD, steps_of(run, goal.failure)
+    if any(step.call.startswith("replay") for step in steps):
+        yield "eager execution", _steps(goal, harness, "eager")
+    if any(step.dtype in HALF for step in steps):
+        yield "float32", _steps(goal, harness, "wide")
+
+
+def _steps(goal: Goal, harness: Harness, variant: Variant = "", take: int = 0) -> list[Step]:
+    if not (probes := recording(goal.failure, harness.source, variant)):
+        return []
+    trial = harness.attempt(goal, probes=probes, take=take)
+    return steps_of(harness.run_all([trial], despite_obstacles=True)[0], goal.failure)
+
+
+def _is_repeatable(pair: SideBySide, goal: Goal, harness: Harness) -> bool:
+    """Whether a second run of the same code comes much nearer than the reference does."""
+    again, at = SideBySide(pair.steps, _steps(goal, harness, take=1)), pair.first or 0
+    return at in again.errors and again.errors[at] <= min(pair.errors[at], 1) / 10
+
+
+def _blamed(culprit: Culprit | None, found: Divergence, pair: SideBySide) -> Culprit | None:
+    if culprit is None or found.reference != _LAST_GOOD:
+        return culprit
+    last = pair.last or 0
+    has_nan = pair.gains_infinities(last) and pair.steps[last].nans + pair.steps[last].overflows
+    is_fault = bool(has_nan) or bad_index(pair.steps) is not None
+    place = (found.path, found.line)
+    return culprit.model_copy(update={"first_wrong_line": place, "is_numeric_fault": is_fault})
