@@ -126,6 +126,17 @@ class Culprit(Frozen):
     """That tensor leads to a NaN, an infinity or an index out of range."""
 
 
+class OldWarning(Frozen):
+    """A warning from the failing tests, on the last release of a library that they pass with."""
+
+    release: str
+    """Such as `chardet==5.2.0`."""
+    message: str
+    path: str | None = None
+    """With `line`, where it points, if that is in the repository."""
+    line: int = 0
+
+
 class Message(Frozen):
     role: Literal["system", "user", "assistant"]
     content: str
@@ -162,6 +173,9 @@ class Lab(Protocol):
 
     def culprit(self) -> Culprit | None:
         """The commit that brought the failure in, where that is known."""
+
+    def old_warnings(self) -> list[OldWarning]:
+        """They often name the successor of what is now gone. Empty unless releases were tried."""
 
     def text_at(self, commit: str, path: str) -> str | None:
         """A file as it was in `commit`, with LF line ends; None if it was not there."""

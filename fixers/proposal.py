@@ -37,6 +37,8 @@ class Kind(StrEnum):
     MODEL = "model"
     SEED = "seed"
     """Seeds a flaky test, where settings ask for that."""
+    PIN = "pin"
+    """Caps a dependency, where a person asks for that."""
 
     @property
     def rank(self) -> int:

@@ -25,6 +25,8 @@ def fix(
     unintended: options.Unintended = False,
     pin: options.Pin = False,
     loosen: options.Loosen = False,
+    try_versions: options.TryVersions = False,
+    green_log: options.GreenLog = None,
     open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
@@ -39,14 +41,17 @@ def fix(
     from bot.repair.local.result import LocalRepair
     from bot.texts.question import Question
     from bot.tickets.request import intent_of
+    from bot.tickets.versions import load_versions
     from workers.repair.repair import repair
 
     intent = intent_of(context.params)
     checkout = Checkout.open(repo, python, pythonpath, suite, budget)
     asked = checkout.ticket(tests, ticket)
     request = checkout.request(asked, gpu, intent)
+    if green_log:
+        request = request.model_copy(update={"green_versions": load_versions(green_log)})
     publisher = checkout.publisher() if open_pr else None
-    with local_host() as host:
+    with local_host(try_versions or pin) as host:
         report = repair(request, host)
     how = "The command needs the same ticket on its input." if ticket == "-" else ""
     question = Question(options.command_line(context), how)

@@ -57,6 +57,14 @@ Pin = Annotated[
     bool, typer.Option("--pin", help="Cap the dependency whose upgrade broke the test.")
 ]
 Loosen = Annotated[bool, typer.Option("--loosen", help="Loosen a limit that noise crosses.")]
+TryVersions = Annotated[
+    bool,
+    typer.Option("--try-versions", help="Fetch older libraries, to find the release at fault."),
+]
+GreenLog = Annotated[
+    str | None,
+    typer.Option("--green-log", metavar="FILE", help="A passing run's log, to compare versions."),
+]
 OpenPr = Annotated[bool, typer.Option("--open-pr", help="Push the branch and open a pull request.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 

@@ -14,11 +14,12 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
-def local_host() -> Iterator[Host]:
+def local_host(try_versions: bool = False) -> Iterator[Host]:
     """After a signal, the work clears up and the program exits with the shell's status for it."""
     settings = load_settings()
+    machine = settings.machine.model_copy(update={"try_versions": True} if try_versions else {})
     with _stop_on_signal() as cancelled, progress() as announce:
-        yield Host(settings.machine, settings.model, announce, cancelled)
+        yield Host(machine, settings.model, announce, cancelled)
 
 
 @contextmanager

@@ -38,13 +38,13 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "lint": frozenset(),
     "recursion": frozenset(),
     "removed-test": frozenset(),
-    "settings": frozenset(),
+    "settings": frozenset({Kind.PIN}),
     "skip": frozenset(),
     "swallowed-exception": frozenset(),
     "test-detection": frozenset(),
     "test-order": frozenset(),
     "unresolved": frozenset(),
-    "expectation": frozenset({Kind.EXPECTATION}),
+    "expectation": frozenset({Kind.PIN, Kind.EXPECTATION}),
     "fake": frozenset({Kind.DRIFT}),
     "dropped-argument": frozenset({Kind.REVERT}),
     "removed-check": frozenset({Kind.REVERT}),
@@ -106,7 +106,7 @@ def _forbidden_files(steps: Sequence[Proposal], context: StaticContext) -> Itera
     for file in context.diff.files:
         editors = _editors(file.path, steps)
         # An expectation may stand in a golden file or a snapshot, or in a doctest.
-        if editors <= {Kind.EXPECTATION}:
+        if editors <= {Kind.EXPECTATION} or editors == {Kind.PIN}:
             continue
         if context.is_test(file):
             if not (file.is_python and editors <= _MAY_EDIT_TESTS):

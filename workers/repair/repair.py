@@ -1,9 +1,10 @@
 """The whole repair: reproduce, find the culprit, search, prove, report."""
 
+from functools import partial
+
 from fixers.errors import BadInput
 from fixers.problem import Problem
 from workers.failures.machine import environment_fault
-from workers.history.culprit import find_culprit
 from workers.host import Host
 from workers.repair.explain.first_wrong_number import first_wrong_number
 from workers.repair.measure import measure
@@ -14,6 +15,7 @@ from workers.repair.search.rebase import rebased
 from workers.repair.search.walk import Search
 from workers.repair.state import RepairState
 from workers.repair.stop import Stop
+from workers.repair.upgrade.inquiry import UpgradeInquiry
 from workers.runner.runner import Runner
 from workers.trials.budget import Budget, OutOfTime
 from workers.trials.harness import Harness, Obstacle
@@ -47,14 +49,15 @@ def _work_on(state: RepairState) -> None:
     if request.reproduce_only:
         raise Stop(Outcome.NO_FIX, "The failure was reproduced; no repair was asked for.")
     if state.goal:
-        with harness.stage("culprit", "Looking for the commit that brought it in", share=0.35):
-            search.culprit = find_culprit(state.goal, harness)
+        state.inquiry = UpgradeInquiry(request, state.goal, search)
+        search.culprit = state.inquiry.culprit()
         state.divergence, search.culprit = first_wrong_number(state.goal, search.culprit, harness)
     with harness.stage("search", "Looking for a patch"):
         if request.patch:
-            state.passed = rebased(request.patch, state.goal, search)
+            find = partial(rebased, request.patch, state.goal, search)
         else:
-            state.passed = best_patch(problem, state.goal, search, request.intent)
+            find = partial(best_patch, problem, state.goal, search, request.intent)
+        state.passed = state.inquiry.patch(find) if state.inquiry else find()
     if (
         state.goal
         and not state.passed

@@ -18,6 +18,8 @@ __all__ = [
     "Check",
     "CheckName",
     "Choice",
+    "CulpritPackage",
+    "Difference",
     "Intent",
     "Outcome",
     "Patch",
@@ -26,6 +28,7 @@ __all__ = [
     "Report",
     "RunRecord",
     "Suspect",
+    "Upgrade",
     "Verdict",
     "WaiverRuling",
 ]
@@ -99,6 +102,39 @@ class Choice(Frozen):
     """It leaves the cause in place, or undoes what the culprit set out to do."""
 
 
+class Difference(Frozen):
+    """A package, or `python`, that is not installed in the version that is expected."""
+
+    name: str
+    installed: str
+    expected: str
+    """A specifier, such as `==5.2.0`."""
+    source: str | None
+    """The file that expects it; None for a green run's log."""
+    is_called: bool = False
+    """The failing calls use it."""
+
+
+class CulpritPackage(Frozen):
+    """The tests pass with the release `good`, and fail with `bad`, the next that could be tried."""
+
+    name: str
+    good: str
+    bad: str
+
+
+class Upgrade(Frozen):
+    """What is known of versions, where no commit is guilty."""
+
+    differences: tuple[Difference, ...] = ()
+    """The nearest to the failure first."""
+    called: dict[str, str] = {}
+    """The versions of the libraries in the failing calls."""
+    culprit_package: CulpritPackage | None = None
+    has_tried_versions: bool = False
+    notes: tuple[str, ...] = ()
+
+
 class Rejection(Frozen):
     """A proposal that was turned down, or with no diff, a fixer's reason to offer none."""
 
@@ -124,6 +160,8 @@ class RepairRequest(BaseRequest):
     """Stop once the failure is reproduced, with the outcome `no_fix`."""
     intent: Intent | None = None
     """It picks one of a report's `choices`."""
+    green_versions: dict[str, str] = {}
+    """The versions of packages, and of `python`, in a run on which the tests passed."""
 
 
 class Report(Frozen):
@@ -154,6 +192,7 @@ class Report(Frozen):
     culprit: Culprit | None = None
     divergence: Divergence | None = None
     """The first wrong number."""
+    upgrade: Upgrade | None = None
     suspects: tuple[Suspect, ...] = ()
     waivers: tuple[WaiverRuling, ...] = ()
     measurements: tuple[Exhibit, ...] = ()

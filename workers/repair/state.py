@@ -12,6 +12,7 @@ from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
 from workers.repair.suspects import suspects
+from workers.repair.upgrade.inquiry import UpgradeInquiry
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 
@@ -27,6 +28,7 @@ class RepairState:
     remark: Remark | None = None
     goal: Goal | None = None
     reproduced: Check | None = None
+    inquiry: UpgradeInquiry | None = None
     passed: ProvedPatch | None = None
     ending: Stop | None = None
     divergence: Divergence | None = None
@@ -67,6 +69,7 @@ class RepairState:
             rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],
             culprit=self.search.culprit,
             divergence=self.divergence,
+            upgrade=self.inquiry.upgrade() if self.inquiry else None,
             suspects=suspects(failure, self.search, may_run=bool(is_open)) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),

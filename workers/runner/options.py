@@ -108,6 +108,8 @@ class MachineOptions(Frozen):
     """The sandbox to insist on; by default the best that works here."""
     allow_unsandboxed: bool = False
     """Run unmerged code even without bubblewrap."""
+    try_versions: bool = False
+    """Where no commit is guilty, try other releases of libraries, as wheels from pip's index."""
     grants: Grants | None = None
     """The most that a repository's settings may ask for. Unset, all is granted, as suits a
     person's own checkout; a service sets it."""

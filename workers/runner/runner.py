@@ -17,6 +17,7 @@ from workers.redaction import redact_data, secrets_in
 from workers.runner import gpus
 from workers.runner.checkout import layout
 from workers.runner.checkout.files import ProjectFiles
+from workers.runner.checkout.releases import Releases
 from workers.runner.checkout.trees import ScratchTrees
 from workers.runner.checkout.versions import CodeVersions
 from workers.runner.errors import Declined
@@ -114,6 +115,8 @@ class Runner:
 
     def _set_up(self, launcher: Launcher, stack: ExitStack) -> None:
         project, host, options = self._project, self._host, self._project.options
+        self.interpreter = facts = launcher.interpreter
+        self.releases = Releases(launcher.scratch / "releases", facts.version, facts.packages)
         devices = gpus.of_one_type(host.machine, project.gpu)
         announce = partial(host.announce, "prepare")
         lease = Lease(devices, host.machine.trials_per_gpu, announce, self._is_cancelled)

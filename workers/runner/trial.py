@@ -1,7 +1,7 @@
 """What the runner is asked, and what it answers."""
 
 from fixers.frozen import Frozen
-from fixers.lab import Findings, Probe
+from fixers.lab import Findings, OldWarning, Probe
 from fixers.problem import Lines
 from workers.git import Change
 from workers.runner.options import RunnerOptions
@@ -42,6 +42,8 @@ class Trial(Frozen):
     """Limit tracing to these files."""
     probes: tuple[Probe, ...] = ()
     env: dict[str, str] = {}
+    release: str | None = None
+    """One that `Runner.releases` has installed, to import in place of the environment's."""
     gpus: int | None = None
     """By default, what the settings give for these tests."""
     timeout: float | None = None
@@ -77,6 +79,8 @@ class Run(Findings):
     obstacle: str | None = None
     """Why this run says nothing about the code, and the way out: an installed copy was imported,
     a GPU is missing, lost or full of another's memory, or built files are stale."""
+    warnings: tuple[OldWarning, ...] = ()
+    """Only for a trial of another release."""
     timed_out: bool = False
     peak_memory: int = 0
     """Resident bytes."""

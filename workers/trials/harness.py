@@ -41,6 +41,8 @@ class Harness:
         self.model_use: list[str] = []
         self.hanging: set[str] = set()
         """The tests that hung on the base. Later runs do not wait as long for them."""
+        self.release_with: dict[Change, str] = {}
+        """A tree with such a change to its requirements runs with that release."""
         self._done: dict[str, Run] = {}
         self._early: list[Trial] = []
 
@@ -60,6 +62,8 @@ class Harness:
         """A trial on the base. Equal trials run only once, so a rerun needs another `take`."""
         if take:
             fields["env"] = {"REPAIR_BOT_TAKE": str(take)}
+        if capped := self.release_with.keys() & changes:
+            fields["release"] = self.release_with[capped.pop()]
         return Trial(**{"commit": self.base, "changes": tuple(changes), **fields})
 
     def attempt(self, goal: Goal, changes: Sequence[Change] = (), **fields: Any) -> Trial:

@@ -16,7 +16,7 @@ from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import GitError
-from workers.repair.report import Intent, Outcome, Report
+from workers.repair.report import Intent, Outcome, Report, Upgrade
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
@@ -92,6 +92,7 @@ class LocalRepair:
             "tests": report.tests,
             "culprit": self._culprit,
             "divergence": report.divergence and report.divergence.model_dump(mode="json"),
+            **(report.upgrade or Upgrade()).model_dump(include={"culprit_package", "differences"}),
             "doubts": report.doubts,
             "findings": [finding.model_dump(mode="json") for finding in report.findings],
             "reason": report.reason,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from fixers.lab import Commit, Culprit, Evaluation, Findings, Message, Probe
+from fixers.lab import Commit, Culprit, Evaluation, Findings, Message, OldWarning, Probe
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from workers.git import Change
@@ -28,6 +28,7 @@ class TrialLab:
     candidate: Candidate
     goal: Goal | None
     found_culprit: Culprit | None
+    warnings: Sequence[OldWarning] = ()
     rejected: list[str] = field(default_factory=list)
     declined: list[str] = field(default_factory=list)
 
@@ -75,6 +76,9 @@ class TrialLab:
 
     def culprit(self) -> Culprit | None:
         return self.found_culprit
+
+    def old_warnings(self) -> list[OldWarning]:
+        return list(self.warnings)
 
     def text_at(self, commit: str, path: str) -> str | None:
         data = self.harness.repository.read(self.harness.repository.resolve(commit), path)

@@ -24,6 +24,9 @@ def best_patch(
 ) -> ProvedPatch | None:
     fixers, unloadable = load_fixers(goal, search.harness)
     search.rejected += unloadable
+    if search.blames_upgrade:
+        # The code was right, so a guess could only bend it to fit the test.
+        fixers = [fixer for fixer in fixers if fixer.kind != Kind.GUESS]
 
     def find(kinds: set[Kind], goal: Goal | None) -> list[ProvedPatch]:
         chosen = [fixer for fixer in fixers if fixer.kind in kinds]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from fixers.fixer import Fixer
-from fixers.lab import Culprit
+from fixers.lab import Culprit, OldWarning
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.wording import quoted
@@ -58,6 +58,8 @@ class Node:
 class Search:
     harness: Harness
     culprit: Culprit | None = None
+    blames_upgrade: bool = False
+    old_warnings: tuple[OldWarning, ...] = ()
     rejected: list[Rejection] = field(default_factory=list)
     found: list[ProvedPatch] = field(default_factory=list)
     fixers_asked: list[str] = field(default_factory=list)
@@ -113,7 +115,9 @@ class Search:
             focus = node.goal
             if focus and isinstance(node.problem, Failure):
                 focus = focus.focused_on(node.problem)
-            lab = TrialLab(self.harness, self.related, node.candidate, focus, self.culprit)
+            lab = TrialLab(
+                self.harness, self.related, node.candidate, focus, self.culprit, self.old_warnings
+            )
             own: list[Candidate] = []
             for proposal in self._proposals(fixer, node, lab):
                 if own and proposal.fallback:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from fixers.lab import Result
+from fixers.lab import OldWarning, Result
 from fixers.problem import Failure, Raised
 from workers.runner.checkout.pytest_roots import nearest
 from workers.runner.checkout.versions import CodeVersion
@@ -129,6 +129,7 @@ class RunMaker:
             executed=merge_lines([outcome.records.executed() for outcome in outcomes]),
             imported=tuple(sorted(imported)),
             obstacle=obstacle,
+            warnings=tuple(self._warnings()),
             timed_out=any(outcome.exit.ending.exceeded == "time" for outcome in outcomes),
             peak_memory=max((outcome.peak_memory for outcome in outcomes), default=0),
             peak_gpu_memory=max((outcome.peak_gpu_memory for outcome in outcomes), default=0),
@@ -136,6 +137,11 @@ class RunMaker:
             replay="; ".join(plans.replay(p, roots, self._seed, generators) for p in self._plans),
             output=outcomes[-1].exit.output if outcomes else "",
         )
+
+    def _warnings(self) -> Iterator[OldWarning]:
+        if release := self._trial.release:
+            events = (event for o in self._outcomes for event in o.records.of("warning"))
+            yield from (OldWarning(release=release, **event["warning"]) for event in events)
 
     def _unmatched(self, collected: Sequence[str]) -> Iterator[str]:
         answered = set(map(scope_of, self._results))

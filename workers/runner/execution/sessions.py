@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from workers.runner.checkout.releases import folder_of
 from workers.runner.checkout.trees import ScratchTrees
 from workers.runner.checkout.versions import SETUP_PACKAGES, CodeVersion
 from workers.runner.errors import Declined
@@ -47,6 +48,8 @@ def run_session(
         roots = [os.path.normpath(view.root / root) for root in version.roots]
         if (tree.path / SETUP_PACKAGES).is_dir():
             roots.append(str(view.root / SETUP_PACKAGES))
+        if trial.release:
+            roots.append(str(folder_of(trial.release, view.releases)))
         installed = [*sandbox.installed, view.root / SETUP_PACKAGES]
         path = [str(view.guest), *roots, *filter(None, [plan.env.get("PYTHONPATH")])]
         env = {

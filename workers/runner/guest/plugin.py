@@ -17,6 +17,7 @@ from .selection import enclosing
 from .watch import Watch
 
 _OUTPUT_TAIL = 8000
+_MOST_WARNINGS = 100
 _BREAKS_CUDA = (
     "device-side assert triggered",
     "illegal memory access",
@@ -40,6 +41,7 @@ class Reporter:
         self._done = frozenset(done)
         self._session: Any = None
         self._tests_started = 0
+        self._warned: list[dict[str, Any]] = []
         self._result: dict[str, Any] = {}
         self._expectations = Expectations(watch.recorder)
 
@@ -57,6 +59,13 @@ class Reporter:
     def pytest_sessionfinish(self) -> None:
         self._recorder.begin_test(self._tests_started, 0)
         gc.freeze()  # pytest is about to search the whole heap for garbage, several times.
+
+    def pytest_warning_recorded(self, warning_message: Any) -> None:
+        path, text = self._recorder.relative(warning_message.filename), str(warning_message.message)
+        warning = {"message": text[:1000], "path": path, "line": warning_message.lineno}
+        if len(self._warned) < _MOST_WARNINGS and warning not in self._warned:
+            self._warned.append(warning)
+            self._recorder.emit("warning", warning=warning)
 
     def pytest_ignore_collect(self, collection_path: object) -> bool | None:
         return self._recorder.relative(str(collection_path)) in self._done or None

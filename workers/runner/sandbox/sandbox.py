@@ -78,6 +78,7 @@ class SandboxPaths(NamedTuple):
     trial: Path
     tmp: Path
     caches: Path
+    releases: Path
 
 
 class Sandbox:
@@ -97,18 +98,17 @@ class Sandbox:
         self._readable = _readable(interpreter, access, self.root)
         self.installed = [path for path in self._readable if path.is_relative_to(self.root)]
         """Folders inside the checkout that are not the repository's, such as a `.venv`."""
-        for name in ("caches", "repository"):
+        for name in ("caches", "releases", "repository"):
             (scratch / name).mkdir()
 
     def view(self, workspace: Workspace) -> SandboxPaths:
         if self.level == "bubblewrap":
-            return SandboxPaths(
-                self.root, _INSIDE / "guest", _INSIDE / "trial", _TMP, _INSIDE / "caches"
-            )
+            shared = [_INSIDE / "caches", _INSIDE / "releases"]
+            return SandboxPaths(self.root, _INSIDE / "guest", _INSIDE / "trial", _TMP, *shared)
         root = workspace.tree if self.level == "none" else self.root
-        guest, caches = self._scratch / "guest", self._scratch / "caches"
+        guest, *shared = (self._scratch / name for name in ("guest", "caches", "releases"))
         return SandboxPaths(
-            root, guest, workspace.folder / "trial", workspace.folder / "tmp", caches
+            root, guest, workspace.folder / "trial", workspace.folder / "tmp", *shared
         )
 
     def command(self, workspace: Workspace, forks: bool = False) -> list[str]:
@@ -131,6 +131,7 @@ class Sandbox:
         for device in [*_GPU_CONTROLS, *nodes] if nodes else []:
             words += ["--dev-bind-try", device, device]
         words += ["--ro-bind", self._scratch / "guest", _INSIDE / "guest"]
+        words += ["--ro-bind", self._scratch / "releases", _INSIDE / "releases"]
         words += ["--bind", self._scratch / "caches", _INSIDE / "caches"]
         for source, target in self._binds(workspace):
             words += ["--ro-bind" if source == target else "--bind", source, target]

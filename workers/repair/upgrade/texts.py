@@ -1,0 +1,38 @@
+"""What a report says of an upgrade."""
+
+from collections.abc import Sequence
+
+from workers.repair.report import CulpritPackage, Difference
+from workers.repair.upgrade.declared import PYTHON
+
+
+def suspected(suspects: Sequence[Difference]) -> str:
+    first = suspects[0]
+    return (
+        f"No commit was found guilty, and the failing calls use {_mismatch(first)}. "
+        f"{_way_back(first)}"
+    )
+
+
+def proved(package: CulpritPackage, suspects: Sequence[Difference]) -> str:
+    text = (
+        f"`{package.name}` {package.bad} breaks the test, which passes with {package.good}. "
+        "No fixer can follow that change."
+    )
+    own = next((one for one in suspects if one.name == package.name), None)
+    return f"{text} The tests ran with {_mismatch(own)}. {_way_back(own)}" if own else text
+
+
+def untested(difference: Difference) -> str:
+    return f"The patch was only tested with {_mismatch(difference)}."
+
+
+def _mismatch(one: Difference) -> str:
+    where = f"`{one.source}` asks for" if one.source else "the green run had"
+    return f"`{one.name}` {one.installed}, where {where} `{one.expected}`"
+
+
+def _way_back(one: Difference) -> str:
+    if one.name == PYTHON:
+        return "Name such an interpreter with `--python`."
+    return f"To go back: `pip install '{one.name}{one.expected}'`."
