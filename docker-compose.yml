@@ -38,6 +38,8 @@ x-runner: &runner
     REPAIR_BOT_MACHINE_READ_TOKEN: ${REPAIR_BOT_MACHINE_READ_TOKEN:-}
     REPAIR_BOT_MACHINE_READ_TOKEN_URL: ${REPAIR_BOT_MACHINE_READ_TOKEN_URL:-}
     REPAIR_BOT_MODEL_URL: ${REPAIR_BOT_MODEL_URL:-}
+    REPAIR_BOT_MODEL_NAME: ${REPAIR_BOT_MODEL_NAME:-}
+    REPAIR_BOT_MODEL_API_KEY: ${REPAIR_BOT_MODEL_API_KEY:-}
   # Docker's defaults forbid the namespaces and the /proc mount that bubblewrap needs.
   security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
   healthcheck: &worker-check

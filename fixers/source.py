@@ -221,7 +221,11 @@ class Source:
     def patched(self, edits: Sequence[Edit]) -> dict[str, bytes]:
         """The new bytes of each file that `edits` touch."""
         paths = dict.fromkeys(edit.path for edit in edits)
-        return {path: self[path].patched(e for e in edits if e.path == path) for path in paths}
+        return {p: self.or_empty(p).patched(e for e in edits if e.path == p) for p in paths}
+
+    def or_empty(self, path: str) -> SourceFile:
+        """A file, or an empty one in its place: an edit to that creates it."""
+        return self[path] if path in self else SourceFile(path, b"", self._is_test)
 
     def with_tests(self, is_test: Callable[[str], bool]) -> "Source":
         """The same tree, with another way to tell its tests from its product."""

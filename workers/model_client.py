@@ -1,39 +1,67 @@
-"""Asks an OpenAI-compatible server, within one repair's budget of rounds, tokens and time."""
+"""Asks an OpenAI-compatible server, within the tokens of one repair and of the day."""
 
+import json
+import re
+import threading
 import time
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
-import requests
-import urllib3
+import httpx2
+import openai
 from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, ValidationError
 
-from fixers.lab import Message
+from workers.host import Cancelled
 from workers.model_options import ModelOptions
+from workers.model_usage import Meter
 from workers.redaction import redact
 
 MAX_REPLY_BYTES = 4 << 20
 _CHARACTERS_PER_TOKEN = 3
 _FEWEST_REPLY_TOKENS = 64
-_Reply = TypeVar("_Reply", bound=BaseModel)
+_NOT_FOR_CHAT = re.compile(
+    r"embed|rerank|\bbge\b|minilm|whisper|transcribe|tts|audio|realtime|dall-e|image|sora"
+    r"|moderation|davinci|babbage",
+    re.IGNORECASE,
+)
+_Shape = TypeVar("_Shape", bound=BaseModel)
+Json = dict[str, Any]
 
 
-class _Text(BaseModel):
+class CalledFunction(BaseModel):
+    name: str
+    arguments: JsonValue = None
+    """JSON in a string, as a rule."""
+
+
+class ToolCall(BaseModel, extra="allow"):
+    """Providers add fields, such as a signature, that they want back."""
+
+    id: str = ""
+    type: str = "function"
+    function: CalledFunction
+
+
+class ModelReply(BaseModel):
     content: str | None = None
+    tool_calls: list[ToolCall] | None = None
 
 
 class _Choice(BaseModel):
-    message: _Text
+    message: ModelReply
     finish_reason: str | None = None
 
 
-class _Usage(BaseModel):
+class _Counts(BaseModel):
+    prompt_tokens: NonNegativeInt | None = None
     total_tokens: NonNegativeInt | None = None
 
 
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    usage: _Counts | None = None
 
 
 class _Listed(BaseModel):
@@ -41,11 +69,11 @@ class _Listed(BaseModel):
 
 
 class _Listing(BaseModel):
-    data: list[_Listed] = Field(min_length=1)
+    data: list[_Listed]
 
 
-class _Refused(Exception):
-    """Asking again would not help."""
+class NoReply(Exception):
+    """Asking again would not help. The message says why."""
 
 
 class _Transient(Exception):
@@ -56,144 +84,167 @@ class _Transient(Exception):
         self.wait = wait
 
 
+class _Unsupported(Exception):
+    """The server refused a parameter, which has now been taken out."""
+
+
 class ModelClient:
-    """Serves one repair. Secrets are redacted from its requests and its notes."""
-
-    def __init__(self, options: ModelOptions) -> None:
-        self._options = options
-        self._key = options.api_key.get_secret_value().strip() if options.api_key else ""
-        self._name = options.name
+    def __init__(self, options: ModelOptions, meter: Meter, cancelled: threading.Event) -> None:
+        self._options, self._meter, self._cancelled = options, meter, cancelled
         self._reply_tokens = options.reply_tokens
-        self._rounds = 0
-        self._tokens = 0
-        self._gave_up: str | None = None
+        self._refused: set[str] = set()
+        self.is_cut_short = False
+        meter.model = meter.model or options.name or None
 
-    @property
-    def notes(self) -> list[str]:
-        """Sentences for the report: what was used, and why no more was asked."""
-        used = f"Model `{self._name}`: {self._rounds} round(s), {self._tokens} tokens."
-        notes = [used] if self._tokens else []
-        if self._gave_up:
-            notes.append(f"The model was asked no further: {self._gave_up}.")
-        return [redact(note, [self._key]) for note in notes]
-
-    def ask(self, messages: Sequence[Message], seconds_left: float) -> str | None:
-        """A whole reply, or None from the first question that gets none."""
-        if not self._options.url or self._gave_up:
-            return None
-        clean = [m.model_copy(update={"content": redact(m.content, [self._key])}) for m in messages]
-        try:
-            if self._rounds == self._options.rounds:
-                raise _Refused(f"its {self._rounds} round(s) are spent")
-            self._rounds += 1
-            return self._with_retries(clean, time.monotonic() + seconds_left)
-        except _Refused as error:
-            self._gave_up = str(error)
-            return None
-
-    def _with_retries(self, messages: list[Message], deadline: float) -> str:
-        attempt = 0
+    def ask(
+        self, messages: Sequence[Json], seconds: float, tools: Sequence[Json] = ()
+    ) -> ModelReply:
+        """A whole reply. The caller redacts `messages`. Raises `NoReply`."""
+        deadline, attempt = time.monotonic() + seconds, 0
         while True:
             try:
-                return self._complete(messages, deadline)
+                return self._complete(messages, tools, deadline)
+            except _Unsupported:
+                continue
             except _Transient as error:
-                wait = self._options.retry_wait * 2**attempt if error.wait is None else error.wait
+                pause = self._options.retry_wait * 2**attempt if error.wait is None else error.wait
                 attempt += 1
                 if attempt == self._options.attempts:
-                    raise _Refused(f"{error} ({attempt} attempt(s))") from None
-                if time.monotonic() + wait >= deadline:
-                    raise _Refused(f"{error}, and no time is left to ask again") from None
-                time.sleep(wait)
+                    raise NoReply(f"{error} ({attempt} attempt(s))") from None
+                if time.monotonic() + pause >= deadline:
+                    raise NoReply(f"{error}, and no time is left to ask again") from None
+                if self._cancelled.wait(pause):
+                    raise Cancelled from None
 
-    def _complete(self, messages: list[Message], deadline: float) -> str:
-        asked = sum(_estimate(message.content) for message in messages)
-        room = self._options.tokens - self._tokens - asked
-        if room < min(_FEWEST_REPLY_TOKENS, self._reply_tokens):
-            raise _Refused(f"another question would pass the {self._options.tokens} tokens allowed")
-        self._name = self._name or self._call("models", None, _Listing, deadline).data[0].id
-        question: JsonValue = {
-            "model": self._name,
-            "messages": [message.model_dump() for message in messages],
-            "max_tokens": min(room, self._reply_tokens),
+    def _complete(
+        self, messages: Sequence[Json], tools: Sequence[Json], deadline: float
+    ) -> ModelReply:
+        asked = _estimate(json.dumps(messages))
+        limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+        optional = {
+            limit: self._room_for_reply(asked),
             "temperature": self._options.temperature,
+            **({"tools": tools} if tools else {}),
         }
-        completion = self._call("chat/completions", question, _Completion, deadline)
-        choice = completion.choices[0]
-        text = choice.message.content or ""
-        counted = completion.usage.total_tokens if completion.usage else None
-        self._tokens += counted or asked + _estimate(text)
+        sent: Json = {name: value for name, value in optional.items() if name not in self._refused}
+        self._meter.model = self._meter.model or self._first_chat_model(deadline)
+        question: Json = {"model": self._meter.model, "messages": messages, **sent}
+        completion = self._call(
+            lambda api: api.chat.completions.with_streaming_response.create(**question),
+            _Completion,
+            deadline,
+            list(sent),
+        )
+        choice, counts = completion.choices[0], completion.usage or _Counts()
+        self._meter.add(counts.total_tokens or asked + _estimate(choice.message.model_dump_json()))
+        # Ollama drops what does not fit its context, and reports no error.
+        self.is_cut_short = 1000 < (counts.prompt_tokens or 0) < asked / 2
         if choice.finish_reason == "length":
             self._reply_tokens *= 2
             raise _Transient("its reply was cut off", wait=0)
-        if not text.strip():
+        if not (choice.message.tool_calls or (choice.message.content or "").strip()):
             raise _Transient("its reply was empty", wait=0)
-        return text
+        return choice.message
 
-    def _call(self, route: str, body: JsonValue, shape: type[_Reply], deadline: float) -> _Reply:
+    def _room_for_reply(self, asked: int) -> int:
+        options, room = self._options, self._reply_tokens
+        for setting, cap, used in (
+            ("tokens", options.tokens, self._meter.tokens),
+            ("daily_tokens", options.daily_tokens, self._meter.add()[0]),
+        ):
+            room = min(room, cap - used - asked)
+            if room < min(_FEWEST_REPLY_TOKENS, self._reply_tokens):
+                raise NoReply(f"another question would pass the {cap} tokens allowed (`{setting}`)")
+        return room
+
+    def _first_chat_model(self, deadline: float) -> str:
+        listed = self._call(
+            lambda api: api.models.with_streaming_response.list(), _Listing, deadline
+        )
+        for model in listed.data:
+            if not _NOT_FOR_CHAT.search(model.id):
+                return model.id
+        raise NoReply("the server lists no chat model: set `name`")
+
+    def _call(
+        self,
+        request: Callable[[openai.OpenAI], AbstractContextManager[Any]],
+        shape: type[_Shape],
+        deadline: float,
+        optional: Sequence[str] = (),
+    ) -> _Shape:
         seconds = min(self._options.timeout, deadline - time.monotonic())
         if seconds <= 0:
-            raise _Refused("the repair's time is spent")
-        limit = time.monotonic() + seconds
+            raise NoReply("its time is spent")
         try:
-            with requests.request(
-                "GET" if body is None else "POST",
-                f"{str(self._options.url).rstrip('/')}/{route}",
-                json=body,
-                auth=self._authorise,
-                timeout=seconds,
-                stream=True,
-                # Source code goes to the server that was named, and to no other.
-                allow_redirects=False,
-            ) as response:
-                data = _read(response, limit)
-        except (requests.Timeout, urllib3.exceptions.TimeoutError, TimeoutError):
-            raise _Transient(f"the server did not answer in {seconds:.3g} s") from None
-        except ValueError:
-            raise _Refused("its URL or API key cannot be sent: check both") from None
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            raise _Transient(f"the connection failed with {type(error).__name__}") from None
-        self._check(response, data)
-        try:
-            return shape.model_validate_json(data)
+            return shape.model_validate_json(self._body(request, seconds))
         except ValidationError:
-            raise _Transient(f"`/{route}` did not answer in the OpenAI format") from None
+            raise _Transient("the server did not answer in the OpenAI format") from None
+        except openai.APIStatusError as error:
+            raise self._refusal(error.response, optional) from None
+        except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError):
+            raise _Transient(f"the server did not answer in {seconds:.3g} s") from None
+        except (openai.APIConnectionError, httpx2.HTTPError):
+            raise _Transient("the connection failed") from None
+        except (ValueError, httpx2.InvalidURL, openai.OpenAIError):
+            raise NoReply("its URL or API key cannot be sent: check both") from None
 
-    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """Given even with no key, since `requests` would otherwise send what `.netrc` holds."""
-        if self._key:
-            request.headers["Authorization"] = f"Bearer {self._key}"
-        return request
+    def _body(
+        self, request: Callable[[openai.OpenAI], AbstractContextManager[Any]], seconds: float
+    ) -> bytes:
+        """In a thread: the client's time-out is for each read, and it cannot be cancelled."""
+        answer, limit = Future[bytes](), time.monotonic() + seconds
 
-    def _check(self, response: requests.Response, data: bytes) -> None:
-        status = response.status_code
-        if status == 200:
-            return
-        words = " ".join(redact(data.decode(errors="replace"), [self._key]).split())[:200]
-        why = f"the server answered {status} {words}".strip()
+        def read() -> None:
+            try:
+                with self._open(seconds) as api, request(api) as response:
+                    data = bytearray()
+                    for chunk in response.iter_bytes():
+                        data += chunk
+                        if len(data) > MAX_REPLY_BYTES:
+                            raise NoReply(f"its reply is larger than {MAX_REPLY_BYTES >> 20} MB")
+                        if time.monotonic() > limit:
+                            raise TimeoutError
+                answer.set_result(bytes(data))
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=read, daemon=True).start()
+        while not wait([answer], 0.1).done and time.monotonic() < limit:
+            if self._cancelled.is_set():
+                raise Cancelled
+        return answer.result(0)
+
+    def _open(self, seconds: float) -> openai.OpenAI:
+        return openai.OpenAI(
+            base_url=self._options.url,
+            # Left out, these three would be read from `OPENAI_*` and sent to another's server.
+            api_key=self._options.key or "none",
+            organization="",
+            project="",
+            timeout=seconds,
+            max_retries=0,
+            # Source code goes to the server that was named, and to no other.
+            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+        )
+
+    def _refusal(self, response: httpx2.Response, optional: Sequence[str]) -> Exception:
+        status, text = response.status_code, redact(response.text[:5000], [self._options.key])
+        # Reasoning models refuse `max_tokens` and a temperature, and many servers refuse tools.
+        named = [name for name in optional if name.removesuffix("s") in text]
+        if named and status in (400, 422, 500, 501) and "context" not in text:
+            self._refused.add(named[0])
+            return _Unsupported()
+        why = f"the server answered {status} {' '.join(text.split())[:200]}".strip()
         if status in (408, 429) or status >= 500:
-            raise _Transient(why, _retry_after(response))
-        hints = {401: " (check the API key)", 404: " (does the URL end in `/v1`?)"}
-        raise _Refused(why + hints.get(status, ""))
+            pause = response.headers.get("Retry-After", "")
+            return _Transient(why, int(pause) if pause.isdecimal() else None)
+        hints = {
+            401: " (check the API key)",
+            404: " (check `name`, and that the URL ends in `/v1`)",
+        }
+        return NoReply(why + hints.get(status, ""))
 
 
 def _estimate(text: str) -> int:
     return len(text) // _CHARACTERS_PER_TOKEN + 1
-
-
-def _read(response: requests.Response, limit: float) -> bytes:
-    """The body. The time-out of `requests` is for each read, so a slow stream never hits it."""
-    data = bytearray()
-    while chunk := response.raw.read1(1 << 16, decode_content=True):
-        data += chunk
-        if len(data) > MAX_REPLY_BYTES:
-            raise _Refused(f"its reply is larger than {MAX_REPLY_BYTES >> 20} MB")
-        if time.monotonic() > limit:
-            raise TimeoutError
-    return bytes(data)
-
-
-def _retry_after(response: requests.Response) -> float | None:
-    try:
-        return urllib3.Retry().parse_retry_after(response.headers.get("Retry-After", ""))
-    except urllib3.exceptions.InvalidHeader:
-        return None

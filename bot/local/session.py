@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from bot.local.progress import progress
 from bot.settings.service import load_settings
@@ -19,7 +20,7 @@ def local_host(try_versions: bool = False) -> Iterator[Host]:
     settings = load_settings()
     machine = settings.machine.model_copy(update={"try_versions": True} if try_versions else {})
     with _stop_on_signal() as cancelled, progress() as announce:
-        yield Host(machine, settings.model, announce, cancelled)
+        yield replace(settings.own_host(), machine=machine, announce=announce, cancelled=cancelled)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ Every process reads them, so what can write to the forge is not here but in `Cre
 """
 
 import os
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -19,7 +20,7 @@ from bot.settings.intake import IntakeOptions
 from bot.settings.validation import MAX_BYTES, read_toml, respelt, validate
 from fixers.errors import BadInput
 from workers.host import Host
-from workers.model_options import ModelOptions
+from workers.model_options import AgentOptions, ModelOptions
 from workers.queue.options import QueueOptions
 from workers.runner.options import Grants, MachineOptions
 
@@ -53,6 +54,7 @@ class ServiceSettings(QueueOptions):
     intake: IntakeOptions = IntakeOptions()
     machine: MachineOptions = MachineOptions()
     model: ModelOptions = ModelOptions()
+    agent: AgentOptions = AgentOptions()
 
     @field_validator("home")
     @classmethod
@@ -81,7 +83,16 @@ class ServiceSettings(QueueOptions):
     def host(self) -> Host:
         """The host for a worker's jobs. A repository may loosen the sandbox only as granted."""
         grants, cache = self.machine.grants or Grants(), self.machine.cache or self.home / "cache"
-        return Host(self.machine.model_copy(update={"grants": grants, "cache": cache}), self.model)
+        machine = self.machine.model_copy(update={"grants": grants, "cache": cache})
+        return replace(self.own_host(), machine=machine)
+
+    def own_host(self) -> Host:
+        """The host for a person's own checkout."""
+        files = (
+            os.environ.get(PREFIX + name) for name in ("SETTINGS", "TOKEN_FILE", "APP_KEY_FILE")
+        )
+        private = tuple(Path(file).expanduser() for file in files if file)
+        return Host(self.machine, self.model, agent=self.agent, home=self.home, private=private)
 
     def open_broker(self) -> "Broker":
         from workers.queue.broker import Broker

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import get_args
 
 from bot.settings.repository import RepositorySettings
+from bot.tickets.remarks import is_review
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.repair.report import Intent, RepairRequest
@@ -31,6 +32,7 @@ def repair_request(
         error=ticket.error,
         bug=ticket.id,
         remark=None if ticket.tests else ticket.remark,
+        description=_description(ticket),
         options=settings.repair,
         waivers=settings.waivers,
         intent=intent,
@@ -48,6 +50,12 @@ def intent_of(flags: Mapping[str, object]) -> Intent | None:
 def tests_of(ticket: Ticket) -> tuple[str, ...]:
     """The ticket's tests, as the repository's root names them."""
     return tuple(_within(ticket.folder, test) for test in ticket.tests)
+
+
+def _description(ticket: Ticket) -> str:
+    if not ticket.text or (not ticket.tests and is_review(ticket.text)):
+        return ""
+    return ticket.text if ticket.title in ticket.text else f"{ticket.title}\n\n{ticket.text}"
 
 
 def _within(folder: str | None, test: str) -> str:

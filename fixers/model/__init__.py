@@ -1,1 +1,1 @@
-"""Asks a language model for a patch."""
+"""The names under which settings and listings know a language model and an agent."""

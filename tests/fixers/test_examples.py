@@ -2,35 +2,20 @@
 
 import pytest
 
-from fixers.examples import FixerExample, examples_of
+from fixers.examples import examples_of
 from fixers.registry import installed, is_built_in
-from tests.fixers.model.test_replies import block
 from tests.repos import commit, make_repo, project
-from workers.host import Host
-from workers.model_options import ModelOptions
+from workers.repair.offer import AUTHORS
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
 from workers.trials.options import RepairOptions
 
-# The model's page shows no example, as its patch depends on the model. Here the reply is scripted.
-GOOD = "    return sorted(values)[len(values) // 2]\n"
-BAD = "    return values[len(values) // 2]\n"
-MODEL_EXAMPLE = FixerExample(
-    name="scripted-reply",
-    about="The model sorts the values.",
-    before={
-        "stats.py": f"def median(values):\n{BAD}",
-        "test_stats.py": "import stats\ndef test_it():\n    assert stats.median([9, 4, 7]) == 7\n",
-    },
-    tests=("test_stats.py::test_it",),
-    after={"stats.py": f"def median(values):\n{GOOD}"},
-    draft=True,
-)
+# What a model or an agent writes is tested in tests/workers/repair/agents.
 EXAMPLES = {
     entry.name: examples_of(".".join(entry.module.split(".")[:2]))
     for entry in filter(is_built_in, installed())
+    if entry.name not in AUTHORS
 }
-EXAMPLES["model"].append(MODEL_EXAMPLE)
 
 
 @pytest.mark.parametrize("fixer", EXAMPLES)
@@ -44,12 +29,7 @@ def test_every_fixer_has_an_example_whose_patch_must_pass_the_gate(fixer):
     ("fixer", "example"),
     [pytest.param(f, one, id=f"{f}-{one.name}") for f, own in EXAMPLES.items() for one in own],
 )
-def test_example(fixer, example, tmp_path, request):
-    host = Host()
-    if example is MODEL_EXAMPLE:
-        server = request.getfixturevalue("model_server")
-        server.script = [block(BAD, GOOD, "stats.py")]
-        host = Host(model=ModelOptions(url=server.url))
+def test_example(fixer, example, tmp_path):
     repo = make_repo(tmp_path / "repo", example.before)
     for later in example.history:
         commit(repo, later.files, later.subject)
@@ -61,8 +41,7 @@ def test_example(fixer, example, tmp_path, request):
             remark=example.remark,
             intent=example.intent,
             options=RepairOptions(fixers=(fixer,), max_repeats=3),
-        ),
-        host,
+        )
     )
 
     changes = report.patch.changes if report.patch else ()

@@ -54,7 +54,11 @@ class InProcess:
         self.store = self.settings.open_store()
         credentials = credentials or Credentials(token=SecretStr(repo.token))
         self.handlers = {**handlers(self.settings, credentials), **RUNNER_HANDLERS}
-        self.host = Host(MachineOptions(python=sys.executable, cache=home / "cache"))
+        self.host = Host(
+            MachineOptions(python=sys.executable, cache=home / "cache"),
+            self.settings.model,
+            home=home,
+        )
         self.web = TestClient(create_app(self.store, self.settings))
 
     def work(self, queues=(CPU_QUEUE, FORGE_QUEUE)):

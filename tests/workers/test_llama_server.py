@@ -1,18 +1,19 @@
 """The protocol, against a real server. The model is made here, so nothing is downloaded."""
 
 import subprocess
+import threading
 from contextlib import suppress
 
 import pytest
 import requests
 
-from fixers.lab import Message
 from tests.fixtures.servers import free_port
 from tests.tools import program
 from tests.waiting import wait_for
 from tests.workers.tiny_model import write_model
-from workers.model_client import ModelClient
+from workers.model_client import ModelClient, NoReply
 from workers.model_options import ModelOptions
+from workers.model_usage import Meter
 
 pytestmark = pytest.mark.full
 KEY = "key-of-the-server"
@@ -39,16 +40,16 @@ def url(tmp_path_factory):
             server.kill()
 
 
-def ask(url, text="Well?", **options):
-    client = ModelClient(ModelOptions(**{"url": url, "api_key": KEY, **options}))
-    messages = [Message(role="system", content="Be brief."), Message(role="user", content=text)]
-    return client.ask(messages, 120), " ".join(client.notes)
+def ask(url, folder, text="Well?", **options):
+    meter, options = Meter("model", folder), ModelOptions(**{"url": url, "api_key": KEY, **options})
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}]
+    return ModelClient(options, meter, threading.Event()).ask(messages, 120), meter
 
 
-def test_a_reply_and_its_cost(url):
-    reply, notes = ask(url)
-    assert reply == "OK"
-    assert "Model `tiny`: 1 round(s)" in notes
+def test_a_reply_and_its_cost(url, tmp_path):
+    reply, meter = ask(url, tmp_path)
+    assert (reply.content, meter.model) == ("OK", "tiny")
+    assert meter.tokens > 0
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,6 @@ def test_a_reply_and_its_cost(url):
         ({"text": "long " * 500}, "exceeds the available context"),
     ],
 )
-def test_a_refusal_is_named(url, options, note):
-    reply, notes = ask(url, **options)
-    assert reply is None
-    assert note in notes
+def test_a_refusal_is_named(url, tmp_path, options, note):
+    with pytest.raises(NoReply, match=note):
+        ask(url, tmp_path, **options)

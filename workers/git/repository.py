@@ -224,6 +224,16 @@ class Repository:
         patch = self.run("diff-tree", "-p", "--no-ext-diff", "--no-textconv", old, new)
         return patch.decode(errors="replace")
 
+    def grep(self, tree: str, pattern: str, path: str = ".") -> list[str]:
+        """`path:line:text` for each match of an extended regular expression."""
+        try:
+            found = self.text("grep", "-nIE", "--no-color", "-e", pattern, tree, "--", path)
+        except GitError as error:
+            if str(error):
+                raise
+            return []
+        return [row.removeprefix(f"{tree}:") for row in found.split("\n")]
+
     def write_tree(self, base: str, changes: Iterable[Change]) -> str:
         """The tree of `base` with `changes`. Attributes cannot sweep other files into it."""
         entries, rows = self.entries(base), []

@@ -68,7 +68,7 @@ class Candidate:
             line
             for path in self.paths
             for line in difflib.unified_diff(
-                self.base[path].lines, self.source[path].lines, f"a/{path}", f"b/{path}"
+                self.base.or_empty(path).lines, self.source[path].lines, f"a/{path}", f"b/{path}"
             )
         )
 

@@ -5,7 +5,7 @@ This is the one place where the kind of a fixer permits or forbids anything.
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from fixers.lab import Culprit
 from fixers.proposal import Kind, Proposal
@@ -13,6 +13,7 @@ from workers.git import Repository
 from workers.history.culprit import last_good_source
 from workers.repair.candidate import Candidate
 from workers.repair.report import Patch
+from workers.runner.checkout.files import is_inside
 from workers.snapshot import source_at
 from workers.text import decode
 from workers.verify.checks.settings import SETTINGS
@@ -55,11 +56,14 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "test-constant": _COPYING | RULE_BASED,
     "same-failure": frozenset(Kind) - {Kind.GUESS, Kind.MODEL},
 }
+AUTHORS = ("agent", "model")
+"""The fixers that write freely, in the order in which they are asked."""
+BY_A_MODEL = "A language model wrote this patch."
+UNDOES_A_COMMIT = "This undoes part of a commit, whose author may have meant the change."
 _ALWAYS_A_DRAFT = {
-    Kind.REVERT: "This undoes part of a commit, whose author may have meant the change.",
+    Kind.REVERT: UNDOES_A_COMMIT,
     Kind.EXPECTATION: "This changes what a test expects.",
     Kind.GUESS: "This is a guess, and passing tests are weak evidence for one.",
-    Kind.MODEL: "A language model wrote this patch.",
 }
 
 
@@ -77,14 +81,28 @@ def doubts_of(steps: Sequence[Proposal]) -> list[str]:
     """What makes a pull request a draft, whatever the gate finds."""
     kinds = {step.kind for step in steps}
     own = [doubt for step in steps for doubt in step.doubts]
-    return own or [text for kind, text in _ALWAYS_A_DRAFT.items() if kind in kinds]
+    doubts = own or [text for kind, text in _ALWAYS_A_DRAFT.items() if kind in kinds]
+    is_by_a_model = Kind.MODEL in kinds or any(step.fixer in AUTHORS for step in steps)
+    return [*doubts, *[BY_A_MODEL] * is_by_a_model]
+
+
+def may_create(path: str, taken: Collection[str]) -> bool:
+    """Whether a new file fits among a tree's files, links and submodules."""
+    clashes = (
+        one for one in taken if f"{path}/".startswith(f"{one}/") or one.startswith(f"{path}/")
+    )
+    return is_inside(path) and not any(clashes)
 
 
 def violations(repository: Repository, patch: Patch, culprit: Culprit | None = None) -> list[str]:
     """The checks that run nothing, again, for a patch that comes from another process."""
     source = source_at(repository, patch.base).with_tests(patch.is_test)
     paths = (*patch.files, *(edit.path for edit in patch.edits))
-    if unknown := [path for path in paths if path not in source]:
+    unknown = [path for path in paths if path not in source]
+    if unknown and set(patch.fixers) <= set(AUTHORS):
+        taken = repository.entries(patch.base)
+        unknown = [path for path in unknown if not may_create(path, taken)]
+    if unknown:
         return [f"`{unknown[0]}` is not a file of the repository."]
     try:
         proposed = Candidate.of(source, patch.edits, patch.steps).changes
@@ -97,13 +115,20 @@ def violations(repository: Repository, patch: Patch, culprit: Culprit | None = N
             f"`{change.path}` holds a change that no fixer proposed."
             for change in patch.changes
             if change not in proposed
-            and not _only_loses_waivers(change.path, source.read(change.path), change.content)
+            and not _only_loses_waivers(
+                change.path, source.or_empty(change.path).data, change.content
+            )
         ),
     ]
 
 
 def _forbidden_files(steps: Sequence[Proposal], context: StaticContext) -> Iterator[str]:
     for file in context.diff.files:
+        if any(step.fixer in AUTHORS for step in steps):
+            # `agents.judging` sees to it that no other edit to the tests is what cures them.
+            if posixpath.basename(file.path) == "conftest.py":
+                yield f"`{file.path}` decides how tests run, so a model may not edit it."
+            continue
         editors = _editors(file.path, steps)
         # An expectation may stand in a golden file or a snapshot, or in a doctest.
         if editors <= {Kind.EXPECTATION} or editors == {Kind.PIN}:

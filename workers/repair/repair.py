@@ -6,11 +6,12 @@ from fixers.errors import BadInput
 from fixers.problem import Problem
 from workers.failures.machine import environment_fault
 from workers.host import Host
+from workers.repair.agents.ask import anyones_patch
+from workers.repair.agents.ticket_test import needs_a_test, repair_with_a_new_test
 from workers.repair.explain.first_wrong_number import first_wrong_number
 from workers.repair.measure import measure
 from workers.repair.report import Outcome, RepairRequest, Report
 from workers.repair.reproduce.failure import reproduce
-from workers.repair.search.ranks import best_patch
 from workers.repair.search.rebase import rebased
 from workers.repair.search.walk import Search
 from workers.repair.state import RepairState
@@ -44,6 +45,9 @@ def repair(request: RepairRequest, host: Host | None = None) -> Report:
 
 def _work_on(state: RepairState) -> None:
     harness, search, request = state.harness, state.search, state.request
+    if needs_a_test(state):
+        repair_with_a_new_test(state)
+        return
     with harness.stage("reproduce", "Reproducing the failure"):
         problem = _problem(state)
     if request.reproduce_only:
@@ -56,7 +60,7 @@ def _work_on(state: RepairState) -> None:
         if request.patch:
             find = partial(rebased, request.patch, state.goal, search)
         else:
-            find = partial(best_patch, problem, state.goal, search, request.intent)
+            find = partial(anyones_patch, problem, state.goal, search, request)
         state.passed = state.inquiry.patch(find) if state.inquiry else find()
     if (
         state.goal

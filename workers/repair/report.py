@@ -10,6 +10,7 @@ from fixers.problem import Failure, Remark
 from fixers.proposal import Edit, Exhibit, Kind, Proposal
 from fixers.source import is_test_path
 from workers.git import Change
+from workers.model_usage import Usage
 from workers.runner.trial import Environment
 from workers.trials.request import BaseRequest
 from workers.verify.evidence import Check, CheckName, Example, Finding, RunRecord, Verdict
@@ -154,6 +155,8 @@ class Suspect(Frozen):
 class RepairRequest(BaseRequest):
     remark: Remark | None = None
     """Used when there is no test."""
+    description: str = ""
+    """The ticket's words, for a model or an agent. Empty for a review's remark."""
     patch: Patch | None = None
     """Carry this patch over to `commit` and put it through the gate, in place of a search."""
     reproduce_only: bool = False
@@ -201,6 +204,8 @@ class Report(Frozen):
     """Such as why no culprit is named, or that a slow test was repeated less."""
     command: str = ""
     """A shell line that repeats the failure from the repository's root."""
+    usage: tuple[Usage, ...] = ()
+    """What a model or an agent used and said."""
     environment: Environment | None = None
     timings: dict[str, float] = {}
     """Seconds by stage."""

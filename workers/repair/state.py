@@ -6,7 +6,7 @@ from fixers.analysis.numbers.divergence import Divergence
 from fixers.problem import Remark
 from fixers.proposal import Exhibit
 from fixers.wording import count, listing
-from workers.repair.offer import doubts_of
+from workers.repair.offer import BY_A_MODEL, doubts_of
 from workers.repair.report import Check, Outcome, RepairRequest, Report
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
@@ -46,6 +46,8 @@ class RepairState:
         goal = passed.goal if passed else self.goal
         failure = goal.failure if goal else self.ending.failure if self.ending else None
         outcome, summary = self._conclusion()
+        meters = [meter for meter in harness.meters.values() if meter.transcript]
+        summary = " ".join([summary, *(m.ending for m in meters if m.ending and not passed)])
         is_open = (
             outcome == Outcome.NO_FIX and self.search.fixers_asked and not (goal and goal.is_slow)
         )
@@ -73,7 +75,8 @@ class RepairState:
             suspects=suspects(failure, self.search, may_run=bool(is_open)) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),
-            notes=tuple(dict.fromkeys([*harness.notes, *harness.model_use])),
+            notes=tuple(dict.fromkeys([*harness.notes, *(m.usage.sentence for m in meters)])),
+            usage=tuple(meter.usage for meter in meters),
             command=self.command or repeated,
             environment=harness.runner.environment,
             timings=harness.budget.timings,
@@ -101,6 +104,8 @@ class RepairState:
 
     def _doubts(self, passed: ProvedPatch) -> list[str]:
         doubts = doubts_of(passed.candidate.steps)
+        if passed.evidence.support and not self.harness.options.draft_model_patches:
+            doubts = [doubt for doubt in doubts if doubt != BY_A_MODEL]
         doubts += [finding.sentence for finding in passed.evidence.findings]
         doubts += passed.doubts
         wanted, environment = self.harness.request.project.gpu, self.harness.runner.environment

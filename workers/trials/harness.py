@@ -7,6 +7,7 @@ from typing import Any
 from fixers.lab import Evaluation
 from workers.git import Change
 from workers.host import Host, Stage
+from workers.model_usage import Meter
 from workers.runner.gpus import normalise, satisfies
 from workers.runner.runner import Runner
 from workers.runner.trial import TIME_LIMITS, Run, Trial
@@ -38,11 +39,11 @@ class Harness:
         self.source = files.with_tests(suite.is_test)
         self.waivers = Waivers(self.source, request)
         self.notes: list[str] = []
-        self.model_use: list[str] = []
         self.hanging: set[str] = set()
         """The tests that hung on the base. Later runs do not wait as long for them."""
         self.release_with: dict[Change, str] = {}
         """A tree with such a change to its requirements runs with that release."""
+        self.meters = {name: Meter(name, host.home / "usage") for name in ("agent", "model")}
         self._done: dict[str, Run] = {}
         self._early: list[Trial] = []
 

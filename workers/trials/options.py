@@ -20,5 +20,7 @@ class RepairOptions(Frozen):
     """A test that takes more seconds than this is slow, and is repeated less."""
     bisect_slow_tests: bool = False
     guess_on_slow_tests: bool = False
+    draft_model_patches: bool = True
+    """If false, a model's or an agent's patch is no draft when the gate finds it sufficient."""
     seed_flaky_tests: bool = False
     """Offer a draft that seeds a flaky test."""

@@ -102,6 +102,7 @@ class LocalRepair:
             "diff": patch.diff if patch else None,
             "pull_request": self._url,
             "publishing": self.published and self.published.why,
+            "usage": [one.model_dump(exclude={"transcript"}) for one in report.usage],
             "timings": report.timings,
         }
 

@@ -1,15 +1,15 @@
 """Answers a fixer's questions about one candidate."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from fixers.lab import Commit, Culprit, Evaluation, Findings, Message, OldWarning, Probe
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from workers.git import Change
 from workers.history.log import line_history
-from workers.model_client import ModelClient
+from workers.redaction import redact
 from workers.repair.candidate import Candidate
 from workers.ruff import Ruff
 from workers.runner.trial import Run
@@ -31,6 +31,7 @@ class TrialLab:
     warnings: Sequence[OldWarning] = ()
     rejected: list[str] = field(default_factory=list)
     declined: list[str] = field(default_factory=list)
+    _questions: int = 0
 
     def trial(
         self,
@@ -96,23 +97,32 @@ class TrialLab:
         return file.edits_to(Ruff(self.candidate.source, path).fixed(file.text, rules))
 
     def ask_model(self, messages: Sequence[Message]) -> str | None:
-        self.harness.budget.check()
-        reply = self._model.ask(messages, self.harness.budget.left)
-        if reply is None:
-            self.declined += self._model.notes[-1:]
-        else:
-            self.harness.model_use = self._model.notes[:1]
-        return reply
+        from workers.model_client import ModelClient, NoReply
+
+        harness, host = self.harness, self.harness.host
+        harness.budget.check()
+        if not host.model.url or self._questions == host.model.rounds:
+            return None
+        self._questions += 1
+        meter, start = harness.meters["model"], time.monotonic()
+        asked = [{"role": m.role, "content": redact(m.content, host.secrets)} for m in messages]
+        try:
+            reply = ModelClient(host.model, meter, host.cancelled).ask(asked, harness.budget.left)
+        except NoReply as why:
+            self.decline(f"The model was asked no further: {why}.")
+            self._questions = host.model.rounds
+            return None
+        finally:
+            meter.add(seconds=time.monotonic() - start)
+        meter.record("repair-bot", asked[-1]["content"] if asked else "")
+        meter.record("model", redact(reply.content or "", host.secrets))
+        return reply.content
 
     def rejections(self) -> list[str]:
         return list(self.rejected)
 
     def decline(self, reason: str) -> None:
         self.declined.append(reason)
-
-    @cached_property
-    def _model(self) -> ModelClient:
-        return ModelClient(self.harness.host.model)
 
     def _changes(self, edits: Sequence[Edit]) -> tuple[Change, ...]:
         return self.candidate.edited(edits).changes if edits else self.candidate.changes

@@ -4,6 +4,7 @@ from fixers.errors import BadInput
 from fixers.fixer import Fixer
 from fixers.proposal import Kind
 from fixers.registry import installed, is_built_in
+from workers.repair.offer import AUTHORS
 from workers.repair.plugins.parent import Plugin
 from workers.repair.report import Rejection
 from workers.trials.goal import Goal
@@ -26,7 +27,7 @@ def load_fixers(goal: Goal | None, harness: Harness) -> tuple[list[Fixer], list[
     broken = []
     seconds = harness.budget.total * _SHARE_FOR_A_PLUGIN
     for entry in entries:
-        if wanted is not None and entry.name not in wanted:
+        if entry.name in AUTHORS or (wanted is not None and entry.name not in wanted):
             continue
         try:
             fixer: Fixer = entry.load()() if is_built_in(entry) else Plugin(entry, seconds)
@@ -36,3 +37,13 @@ def load_fixers(goal: Goal | None, harness: Harness) -> tuple[list[Fixer], list[
         if fixer.kind not in barred:
             fixers.append(fixer)
     return fixers, broken
+
+
+def authors(goal: Goal | None, harness: Harness) -> list[str]:
+    """Which of the operator's agent and the model this repair may ask."""
+    options, host = harness.options, harness.host
+    if goal and goal.is_slow and not options.guess_on_slow_tests:
+        return []
+    wanted = AUTHORS if options.fixers is None else options.fixers
+    is_set = {"agent": host.agent.command, "model": host.model.url}
+    return [name for name in AUTHORS if is_set[name] and name in wanted]

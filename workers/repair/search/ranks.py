@@ -11,7 +11,7 @@ from workers.repair.explain.culprit_lines import explained
 from workers.repair.report import Intent
 from workers.repair.search.answers import Answers
 from workers.repair.search.caller_first import unless_a_symptom
-from workers.repair.search.loading import load_fixers
+from workers.repair.search.loading import authors, load_fixers
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.rivals import survivors
 from workers.repair.search.walk import Search
@@ -33,6 +33,8 @@ def best_patch(
         if chosen and Kind.EXPECTATION in kinds:
             # A test may lag behind in its calls as well as in what it expects.
             chosen += [fixer for fixer in fixers if fixer.kind == Kind.DRIFT]
+        if chosen and kinds <= {Kind.REVERT, Kind.GUESS} and authors(goal, search.harness):
+            return _in_short_time(chosen, problem, goal, search)
         return _rivals(chosen, problem, goal, search)
 
     if goal and may_be_drift(goal.failure):
@@ -54,6 +56,21 @@ def best_patch(
     for kind in (Kind.REVERT, Kind.GUESS, Kind.MODEL, Kind.SEED):
         winner = winner or search.only(find({kind}, goal))
     return winner
+
+
+def _in_short_time(
+    fixers: Sequence[Fixer], problem: Problem, goal: Goal | None, search: Search
+) -> list[ProvedPatch]:
+    """An open-ended search would leave a model or an agent nothing of the budget."""
+    harness, is_guess = search.harness, fixers[0].kind == Kind.GUESS
+    try:
+        with harness.budget.stage(fixers[0].kind, share=0.15 if is_guess else 0.3):
+            return _rivals(fixers, problem, goal, search)
+    except OutOfTime:
+        if not is_guess:
+            raise
+        harness.notes.append("Guesses were cut short, to leave time for a model or an agent.")
+        return []
 
 
 def _rivals(

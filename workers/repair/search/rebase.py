@@ -9,23 +9,18 @@ from workers.repair.search.trim import needless_edits
 from workers.repair.search.walk import Search
 from workers.repair.stop import Rejected
 from workers.trials.goal import Goal
+from workers.trials.harness import Harness
 
 
 def rebased(patch: Patch, goal: Goal | None, search: Search) -> ProvedPatch | None:
     harness = search.harness
     try:
-        edits = []
-        for edit in patch.edits:
-            old = harness.repository.read(patch.base, edit.path)
-            if old is None or edit.path not in harness.source:
-                raise Rejected(f"`{edit.path}` is gone.")
-            edits.append(_moved(edit, SourceFile(edit.path, old), harness.source[edit.path]))
+        candidate = carried_over(patch, harness)
         if goal is None and any(
             harness.repository.read(patch.base, path) != harness.source.read(path)
             for path in {edit.path for edit in patch.edits}
         ):
             raise Rejected("The file has changed, so the proof must be made again.")
-        candidate = Candidate.of(harness.source, edits, patch.steps)
         # Other tests may need fewer of the edits, but the text must stay as it was proved.
         if goal:
             candidate = candidate.with_optional(needless_edits(candidate, goal, harness))
@@ -36,6 +31,18 @@ def rebased(patch: Patch, goal: Goal | None, search: Search) -> ProvedPatch | No
             Rejection(fixer=step.fixer, title=step.title, why=str(why), diff=patch.diff)
         )
         return None
+
+
+def carried_over(patch: Patch, harness: Harness) -> Candidate:
+    """The patch's edits, on the harness's base. Raises `Rejected`."""
+    edits = []
+    for edit in patch.edits:
+        old = harness.repository.read(patch.base, edit.path)
+        if (old is None) == (edit.path in harness.source):
+            raise Rejected(f"`{edit.path}` is {'there already' if old is None else 'gone'}.")
+        file = harness.source.or_empty(edit.path)
+        edits.append(_moved(edit, SourceFile(edit.path, old or b""), file))
+    return Candidate.of(harness.source, edits, patch.steps)
 
 
 def _moved(edit: Edit, old: SourceFile, new: SourceFile) -> Edit:
