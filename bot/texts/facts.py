@@ -145,8 +145,9 @@ class ReportFacts:
     def patch_notes(self) -> list[str]:
         """What the fixers and a failed check say of the patch."""
         steps = self._report.patch.steps if self._report.patch else ()
-        authors = (*steps, *(check for check in self._report.checks if not check.passed))
-        return [note for note in self.notes if any(note in one.notes for one in authors)]
+        notes = {note for step in steps for note in step.notes}
+        notes |= {note for check in self._report.checks if not check.passed for note in check.notes}
+        return [note for note in self.notes if note in notes]
 
     @property
     def run_notes(self) -> list[str]:
