@@ -1,13 +1,21 @@
 """`repair-bot fix`."""
 
+import sys
 import time
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from bot.cli import options
+from fixers.errors import BadInput
 
 app = typer.Typer()
+
+WorkingTree = Annotated[
+    bool, typer.Option("--working-tree", help="Repair the files as they are, and print the patch.")
+]
+Apply = Annotated[bool, typer.Option("--apply", help="As --working-tree, and write the patch.")]
 
 
 @app.command()
@@ -27,39 +35,55 @@ def fix(
     loosen: options.Loosen = False,
     try_versions: options.TryVersions = False,
     green_log: options.GreenLog = None,
+    working_tree: WorkingTree = False,
+    apply: Apply = False,
     open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
-    """Repair a failing test or a ticket, and put the proved patch on a new branch.
+    """Repair all that fails in the suite, or the tests or ticket that you name.
 
-    Works on a copy of HEAD. Exits with 0 if fixed, 1 if not, and 2 on bad input.
+    Works on a copy of HEAD, and puts the proved patches on a new branch.
+    Exits with 0 if fixed, 1 if not, and 2 on bad input.
     """
     start = time.monotonic()
-    from bot.local.checkout import Checkout
+    from bot.local.checkout import Checkout, repository_at
     from bot.local.session import local_host
     from bot.local.terminal import print_json
     from bot.repair.local.result import LocalRepair
+    from bot.repair.local.working_tree import left_out
     from bot.texts.question import Question
     from bot.tickets.request import intent_of
     from bot.tickets.versions import load_versions
+    from workers.git.patches import uncommitted_commit
     from workers.repair.repair import repair
 
-    intent = intent_of(context.params)
-    checkout = Checkout.open(repo, python, pythonpath, suite, budget)
-    asked = checkout.ticket(tests, ticket)
-    request = checkout.request(asked, gpu, intent)
+    intent, working_tree = intent_of(context.params), working_tree or apply
+    if working_tree and open_pr:
+        raise BadInput("uncommitted work cannot have a pull request: commit it, or drop --open-pr.")
+    revision = uncommitted_commit(repository_at(repo)) if working_tree else "HEAD"
+    checkout = Checkout.open(repo, python, pythonpath, suite, budget, revision)
+    asked, is_suite = checkout.ticket(tests, ticket), not tests and ticket is None
+    request = checkout.request(asked, gpu, intent, whole_suite=is_suite)
     if green_log:
         request = request.model_copy(update={"green_versions": load_versions(green_log)})
     publisher = checkout.publisher() if open_pr else None
-    with local_host(try_versions or pin) as host:
-        report = repair(request, host)
-    how = "The command needs the same ticket on its input." if ticket == "-" else ""
-    question = Question(options.command_line(context), how)
-    result = LocalRepair.save(report, asked, checkout, question, intent)
+    warning = "" if working_tree else left_out(checkout.repository)
     try:
-        result = result.publish(publisher) if publisher else result
+        with local_host(try_versions or pin) as host:
+            report = repair(request, host)
+    except BadInput as error:
+        raise BadInput(f"{error} {warning}".rstrip()) from None
+    how = "The command needs the same ticket on its input." if ticket == "-" else ""
+    flags = options.given_words(context, "tests", "ticket")
+    question = Question(options.command_line(context), how, options=flags)
+    result = LocalRepair(report, asked, checkout, question, is_suite)
+    result = result if working_tree else result.save(intent)
+    try:
+        result = result.apply() if apply else result.publish(publisher) if publisher else result
     finally:
-        # The patch is shown even if the forge refuses it.
+        # The patch is shown even if the forge refuses it, or a file has changed.
+        if warning:
+            print(warning, file=sys.stderr if as_json else sys.stdout)
         if as_json:
             print_json(result.fields() | {"seconds": round(time.monotonic() - start, 2)})
         else:

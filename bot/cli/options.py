@@ -71,13 +71,19 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 def command_line(context: typer.Context) -> str:
     """The command as it was given, to be run again with the flag of a choice."""
+    return f"repair-bot {context.info_name} {given_words(context)}".rstrip()
+
+
+def given_words(context: typer.Context, *without: str) -> str:
+    """What follows the command's name, less the flags of choices and the parameters `without`."""
     from workers.repair.report import Intent
 
-    words = ["repair-bot", context.info_name or ""]
+    words = list[str]()
+    left_out = (*get_args(Intent), *without)
     for option in context.command.params:
         name, flag = option.name or "", option.opts[0]
         source, given = context.get_parameter_source(name), context.params[name]
-        if source is None or source.name != "COMMANDLINE" or name in get_args(Intent):
+        if source is None or source.name != "COMMANDLINE" or name in left_out:
             continue
         for value in given if isinstance(given, list | tuple) else [given]:
             words += [flag] if flag.startswith("--") else []

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.local.folder import Folder
 from bot.settings.repository import RepositorySettings, read_settings
 from bot.settings.service import load_settings
 from bot.tickets.names import checked_test
@@ -29,6 +30,7 @@ class Checkout:
     head: str
     settings: RepositorySettings
     python: str | None
+    folder: Folder = Folder()  # noqa: RUF009 It is frozen.
 
     @classmethod
     def open(
@@ -45,19 +47,28 @@ class Checkout:
             raise BadInput(f"--budget is {budget:g}: give a number of seconds above 0.")
         head = repository.resolve(revision)
         settings = read_settings(repository, head)
-        roots = tuple(_import_root(repository.path, entry) for entry in pythonpath or ())
+        root, folder = repository.path, Folder.of(repository, repo)
+        roots = tuple(_import_root(root, folder.from_root(one, root)) for one in pythonpath or ())
         runner = settings.runner.model_copy(update={"pythonpath": roots} if roots else {})
-        given = {"suite": _arguments(suite), "budget": budget}
+        if folder.project != ".":
+            runner = folder.runner(runner, list(repository.entries(head)))
+        given = {"suite": folder.arguments(_arguments(suite), root), "budget": budget}
         repair = settings.repair.model_copy(update={k: v for k, v in given.items() if v})
         settings = settings.model_copy(update={"runner": runner, "repair": repair})
-        return cls(repository, head, settings, _interpreter(python) if python else None)
+        python = _interpreter(python) if python else folder.python(root)
+        return cls(repository, head, settings, python, folder)
 
     def project(self, gpu: str | None = None) -> Project:
         repo = str(self.repository.path)
         return Project(repo=repo, python=self.python, gpu=gpu, options=self.settings.runner)
 
     def request(
-        self, ticket: Ticket, gpu: str | None = None, intent: Intent | None = None
+        self,
+        ticket: Ticket,
+        gpu: str | None = None,
+        intent: Intent | None = None,
+        *,
+        whole_suite: bool = False,
     ) -> RepairRequest:
         repo, python = str(self.repository.path), self.python
         return repair_request(
@@ -68,6 +79,7 @@ class Checkout:
             python=python,
             gpu=gpu,
             intent=intent,
+            suite_from=self.folder.current if whole_suite else None,
         )
 
     def ticket(self, tests: Sequence[str] | None, source: str | None) -> Ticket:
@@ -76,8 +88,10 @@ class Checkout:
         if source is None:
             return Ticket(title=f"{named[0]} fails" if named else "", tests=named)
         ticket = _ticket_at(source)
-        update = {"tests": named, "folder": None, "remark": None}
-        return ticket.model_copy(update=update) if named else ticket
+        if named:
+            return ticket.model_copy(update={"tests": named, "folder": None, "remark": None})
+        own = (self.folder.from_root(test, self.repository.path) for test in ticket.tests)
+        return ticket if ticket.folder else ticket.model_copy(update={"tests": tuple(own)})
 
     def publisher(self) -> "LocalPublisher":
         """Ask for it before the work, so that a missing token or remote is found at once."""
@@ -90,7 +104,7 @@ class Checkout:
         path, separator, names = test.partition("::")
         here = Path(os.path.realpath(path))
         if not (os.path.exists(here) and here.is_relative_to(self.repository.path)):
-            return test
+            return self.folder.from_root(test, self.repository.path)
         return here.relative_to(self.repository.path).as_posix() + separator + names
 
 

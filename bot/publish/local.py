@@ -61,14 +61,14 @@ class LocalPublisher:
         mirror = Mirror(folder, self._forge, self._account.push_target(self._forge))
         published = _overtaken(mirror, offer) or publish(mirror, offer)
         if published.state == "opened" and published.pull:
-            suggest_reviewers(mirror, published.pull, f"{offer.commit}^", offer.commit, culprit)
+            suggest_reviewers(mirror, published.pull, offer.start, offer.commit, culprit)
         return published
 
 
 def _overtaken(mirror: Mirror, offer: Offer) -> Published | None:
     """The checkout may be behind the forge, where these lines may have changed since."""
     repository, base = mirror.repository, offer.base or mirror.forge.default_branch()
-    head, parent = mirror.head(base), repository.resolve(f"{offer.commit}^")
+    head, parent = mirror.head(base), repository.resolve(offer.start)
     if head == parent or not repository.is_ancestor(parent, head):
         return None
     if ChangeSet(repository, parent, offer.required_change).is_made_by(head):

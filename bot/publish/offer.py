@@ -28,6 +28,13 @@ class Offer(Frozen):
     required_tree: str | None = None
     """The tree with only the edits that the failing tests need, where that is known."""
 
+    parent: str | None = None
+    """Where the work starts, if `commit` is the last of several."""
+
+    @property
+    def start(self) -> str:
+        return self.parent or f"{self.commit}^"
+
     @property
     def required_change(self) -> str:
         """What is compared to find the same patch in another pull request, open or closed."""

@@ -27,7 +27,7 @@ def _publish(mirror: Mirror, offer: Offer) -> Published:
     forge, repository = mirror.forge, mirror.repository
     base = offer.base or forge.default_branch()
     base_head = mirror.head(base)
-    parent = repository.resolve(f"{offer.commit}^")
+    parent = repository.resolve(offer.start)
     if not repository.is_ancestor(parent, base_head):
         raise Refused(
             f"The patch stands on {parent[:10]}, which is not on {base} of {forge.name}: "

@@ -55,6 +55,5 @@ class RepairTarget:
             intent=order.intent,
         )
         project = request.project.model_copy(update={"untrusted": order.pull is not None})
-        return request.model_copy(
-            update={"project": project, "patch": patch, "reproduce_only": reproduce_only}
-        )
+        asked = {"patch": patch, "reproduce_only": reproduce_only, "one_patch": True}
+        return request.model_copy(update={"project": project, **asked})

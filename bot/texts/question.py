@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fixers.frozen import Frozen
 from workers.repair.report import Intent, Report
@@ -45,6 +45,11 @@ class Question:
     """Who can give that command and where, in a sentence."""
     login: str | None = None
     """The account of the culprit's author, to mention."""
+    options: str | None = None
+    """The command's words without its tests and its ticket, to ask about other tests."""
+
+    def about(self, tests: Sequence[str]) -> "Question":
+        return replace(self, command=f"{fix_command(tests)} {self.options or ''}".rstrip(), how="")
 
     def choices(self, report: Report) -> tuple[ShownChoice, ...]:
         return tuple(

@@ -21,9 +21,10 @@ def repair_request(
     python: str | None = None,
     gpu: str | None = None,
     intent: Intent | None = None,
+    suite_from: str | None = None,
 ) -> RepairRequest:
     """`gpu` takes the place of the type that the ticket names."""
-    if not (ticket.tests or ticket.id or ticket.remark):
+    if not (ticket.tests or ticket.id or ticket.remark or suite_from):
         raise BadInput("there is nothing to repair: name a failing test, or give --ticket.")
     return RepairRequest(
         project=Project(repo=repo, python=python, gpu=gpu or ticket.gpu, options=settings.runner),
@@ -36,6 +37,7 @@ def repair_request(
         options=settings.repair,
         waivers=settings.waivers,
         intent=intent,
+        suite_from=suite_from,
     )
 
 

@@ -15,6 +15,11 @@ def create_commit(repository: Repository, tree: str, parent: str, message: str, 
     return repository.text(*command, "-p", parent, tree, stdin=message.encode(), env=identity)
 
 
+def scratch_commit(repository: Repository, tree: str, parent: str, subject: str) -> str:
+    """A commit to run tests on, which no branch will hold."""
+    return create_commit(repository, tree, parent, subject, "you <you@localhost>")
+
+
 def tree_and_parents(repository: Repository, commit: str) -> tuple[str, ...]:
     """Equal for two commits that differ only in their message, author or time."""
     row = repository.text("log", "-1", "--no-show-signature", "--format=%T %P", commit)

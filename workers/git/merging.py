@@ -1,4 +1,4 @@
-"""Whether a branch still merges into its base."""
+"""Merges of single files, and whether a branch still merges into its base."""
 
 import tempfile
 from pathlib import Path
@@ -11,21 +11,24 @@ def conflicts(repository: Repository, base: str, tip: str) -> bool:
         return True
     ours, theirs = (set(repository.changed_paths(fork_point, side)) for side in (tip, base))
     return any(
-        _clash(repository, [repository.read(commit, path) for commit in (tip, fork_point, base)])
+        merged(repository, [repository.read(side, path) for side in (tip, fork_point, base)])
+        is None
         for path in ours & theirs
     )
 
 
-def _clash(repository: Repository, versions: list[bytes | None]) -> bool:
-    """File by file, since `merge-tree` can tell only from git 2.38 on."""
+def merged(repository: Repository, versions: list[bytes | None]) -> bytes | None:
+    """One side, the ancestor and the other side; None if they conflict or one is absent.
+
+    File by file, since `merge-tree` can tell only from git 2.38 on.
+    """
     with tempfile.TemporaryDirectory(prefix="repair-bot-merge-") as folder:
         paths = [Path(folder, str(index)) for index in range(3)]
         for path, data in zip(paths, versions, strict=True):
             if data is None:
-                return True
+                return None
             path.write_bytes(data)
         try:
-            repository.run("merge-file", "--quiet", *map(str, paths))
+            return repository.run("merge-file", "--quiet", "--stdout", *map(str, paths))
         except GitError:
-            return True
-    return False
+            return None

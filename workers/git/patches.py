@@ -5,7 +5,7 @@ import re
 import shutil
 
 from fixers.errors import BadInput
-from workers.git.commits import create_commit
+from workers.git.commits import scratch_commit
 from workers.git.repository import GitError, Repository, temporary_index
 
 # A split index would write its shared half into the repository.
@@ -69,7 +69,25 @@ def uncommitted_commit(repository: Repository) -> str:
     head, tree = repository.resolve("HEAD"), uncommitted_tree(repository)
     if not repository.changed_paths(head, tree):
         return head
-    return create_commit(repository, tree, head, "Uncommitted changes", "you <you@localhost>")
+    return scratch_commit(repository, tree, head, "Uncommitted changes")
+
+
+def uncommitted_paths(repository: Repository) -> list[str]:
+    """The changed tracked files, and the new Python files. It writes nothing."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
+    rows = repository.run("--no-optional-locks", "status", *options).split(b"\0")
+    return [
+        os.fsdecode(row[3:]) for row in rows if row and (row[:2] != b"??" or row[-3:] == b".py")
+    ]
+
+
+def apply_to_work_tree(repository: Repository, old: str, new: str) -> None:
+    """All files or none, with the line ends that a checkout gives them. The index is left alone."""
+    diff = binary_diff(repository, old, new)
+    try:
+        repository.run("apply", "--whitespace=nowarn", "--no-ignore-whitespace", stdin=diff)
+    except GitError as error:
+        raise BadInput(f"git could not write the patch ({_reason(error)}).") from None
 
 
 def _strip_option(repository: Repository, base: str, diff: bytes) -> str:

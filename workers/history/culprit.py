@@ -60,7 +60,7 @@ class _Search:
 
     def __init__(self, goal: Goal, harness: Harness) -> None:
         self._goal, self._harness, self._repository = goal, harness, harness.repository
-        self._commits = self._repository.first_parent_history(harness.base)
+        self._commits = self._repository.first_parent_history(harness.head)
         self._past = past = Past(goal, harness)
         self._own = cache(lambda at: past.own(self._commits[at]))
         self._todays = cache(lambda at: past.todays(self._commits[at]))

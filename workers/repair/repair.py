@@ -8,6 +8,8 @@ from workers.failures.machine import environment_fault
 from workers.host import Host
 from workers.repair.agents.ask import anyones_patch
 from workers.repair.agents.ticket_test import needs_a_test, repair_with_a_new_test
+from workers.repair.causes.stack import Steps
+from workers.repair.causes.start import repair_named, repair_suite, seconds_for_one_patch
 from workers.repair.explain.first_wrong_number import first_wrong_number
 from workers.repair.measure import measure
 from workers.repair.report import Outcome, RepairRequest, Report
@@ -28,28 +30,45 @@ def repair(request: RepairRequest, host: Host | None = None) -> Report:
     host = host or Host()
     with Runner(request.project, host) as runner:
         harness = Harness(request, runner, host, Budget(request.options.budget))
-        state = RepairState(request, harness, Search(harness))
-        try:
-            _work_on(state)
-        except Stop as stop:
-            state.stop(stop)
-        except Obstacle as obstacle:
-            state.stop(Stop(Outcome.ENVIRONMENT, str(obstacle)))
-        except OutOfTime:
-            spent = f"The budget of {harness.budget.total:.0f} s ran out before a patch was proved."
-            state.stop(Stop(Outcome.NO_FIX, f"{spent} A larger `--budget` lets the search go on."))
-        if not (state.passed or request.patch or request.reproduce_only):
-            measure(state)
-        return state.report()
+        if request.patch or request.reproduce_only:
+            return _attempt(harness).report()
+        steps = Steps(_attempt, _explained)
+        if request.suite_from and not request.tests:
+            return repair_suite(request, harness, steps)
+        return repair_named(harness, steps)
 
 
-def _work_on(state: RepairState) -> None:
+def _attempt(harness: Harness) -> RepairState:
+    """Look for one patch for the tests of the harness's request."""
+    assert isinstance(harness.request, RepairRequest)
+    state = RepairState(harness.request, harness, Search(harness))
+    try:
+        if needs_a_test(state):
+            repair_with_a_new_test(state)
+            return state
+        with harness.stage("reproduce", "Reproducing the failure"):
+            problem = _problem(state)
+        with harness.budget.at_most(seconds_for_one_patch(state)):
+            _work_on(problem, state)
+    except Stop as stop:
+        state.stop(stop)
+    except Obstacle as obstacle:
+        state.stop(Stop(Outcome.ENVIRONMENT, str(obstacle)))
+    except OutOfTime:
+        spent = f"The budget of {harness.budget.total:.0f} s ran out before a patch was proved."
+        state.stop(Stop(Outcome.NO_FIX, f"{spent} A larger `--budget` lets the search go on."))
+        state.ran_out = True
+    return state
+
+
+def _explained(state: RepairState) -> Report:
+    if not state.passed:
+        measure(state)
+    return state.report()
+
+
+def _work_on(problem: Problem, state: RepairState) -> None:
     harness, search, request = state.harness, state.search, state.request
-    if needs_a_test(state):
-        repair_with_a_new_test(state)
-        return
-    with harness.stage("reproduce", "Reproducing the failure"):
-        problem = _problem(state)
     if request.reproduce_only:
         raise Stop(Outcome.NO_FIX, "The failure was reproduced; no repair was asked for.")
     if state.goal:
@@ -73,7 +92,7 @@ def _work_on(state: RepairState) -> None:
 def _problem(state: RepairState) -> Problem:
     harness, remark = state.harness, state.request.remark
     if tests := named_tests(harness):
-        state.tests = tuple(tests)
+        state.named = state.tests = tuple(tests)
         state.goal, state.reproduced = reproduce(tests, harness)
         return state.goal.failure
     from fixers.analysis.remarks import points_at_code

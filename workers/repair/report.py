@@ -1,7 +1,8 @@
 """A repair's request and its evidence. Prose is plain text, with `backticks` around code."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal, Self
 
 from fixers.analysis.numbers.divergence import Divergence
 from fixers.frozen import Frozen
@@ -16,6 +17,7 @@ from workers.trials.request import BaseRequest
 from workers.verify.evidence import Check, CheckName, Example, Finding, RunRecord, Verdict
 
 __all__ = [
+    "CauseReport",
     "Check",
     "CheckName",
     "Choice",
@@ -165,6 +167,30 @@ class RepairRequest(BaseRequest):
     """It picks one of a report's `choices`."""
     green_versions: dict[str, str] = {}
     """The versions of packages, and of `python`, in a run on which the tests passed."""
+    suite_from: str | None = None
+    """With no test: repair all that fails when pytest is run in this folder, such as `.`."""
+    one_patch: bool = False
+    """Where one patch does not cure all the tests, only list the `causes`."""
+
+
+class CauseReport(Frozen):
+    """What became of the tests that fail for one reason."""
+
+    tests: tuple[str, ...]
+    failure: Failure
+    outcome: Outcome
+    summary: str
+    report: "Report | None" = None
+    """Of its own repair, if it had one. That stands on the patches of the causes before it."""
+    was_hidden: bool = False
+    """It showed only once another cause was repaired."""
+    ran_out: bool = False
+    """The budget did, or this cause's share of it."""
+
+    @classmethod
+    def of(cls, failures: Sequence[Failure], outcome: Outcome, summary: str, **more: Any) -> Self:
+        tests = tuple(failure.test for failure in failures)
+        return cls(tests=tests, failure=failures[0], outcome=outcome, summary=summary, **more)
 
 
 class Report(Frozen):
@@ -209,6 +235,15 @@ class Report(Frozen):
     environment: Environment | None = None
     timings: dict[str, float] = {}
     """Seconds by stage."""
+    causes: tuple[CauseReport, ...] = ()
+    """For a suite, and for tests that fail for several reasons. The repaired ones come first."""
+    partial: "Report | None" = None
+    """With `no_fix`: the report of the causes that were repaired, as one patch."""
+
+    @property
+    def fix(self) -> str:
+        """What the patch does; empty without one."""
+        return " ".join(dict.fromkeys(step.fix for step in self.patch.steps)) if self.patch else ""
 
     @property
     def verdict(self) -> Verdict:

@@ -7,7 +7,7 @@ from fixers.problem import Remark
 from fixers.proposal import Exhibit
 from fixers.wording import count, listing
 from workers.repair.offer import BY_A_MODEL, doubts_of
-from workers.repair.report import Check, Outcome, RepairRequest, Report
+from workers.repair.report import Check, Choice, Outcome, RepairRequest, Report
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Stop
@@ -24,6 +24,8 @@ class RepairState:
     request: RepairRequest
     harness: Harness
     search: Search
+    named: tuple[str, ...] = ()
+    """The ids that the request names."""
     tests: tuple[str, ...] = ()
     remark: Remark | None = None
     goal: Goal | None = None
@@ -34,6 +36,11 @@ class RepairState:
     divergence: Divergence | None = None
     measurements: list[Exhibit] = field(default_factory=list)
     command: str = ""
+    ran_out: bool = False
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return self.ending.choices if self.ending else ()
 
     def stop(self, ending: Stop) -> None:
         self.ending = ending
@@ -65,7 +72,7 @@ class RepairState:
             findings=passed.evidence.findings if passed else (),
             support=passed.evidence.support if passed else None,
             examples=passed.evidence.examples if passed else (),
-            choices=self.ending.choices if self.ending else (),
+            choices=self.choices,
             reason=passed.reason if passed else None,
             is_stopgap=bool(passed and passed.is_stopgap),
             rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],

@@ -24,12 +24,20 @@ class Budget:
             raise OutOfTime
 
     @contextmanager
-    def stage(self, name: str, share: float = 1) -> Iterator[None]:
-        """Time a stage, and keep it to a share of what is left."""
-        start, end = time.monotonic(), self._end
-        self._end = start + (end - start) * share
+    def at_most(self, seconds: float) -> Iterator[None]:
+        end = self._end
+        self._end = min(end, time.monotonic() + seconds)
         try:
             yield
         finally:
             self._end = end
+
+    @contextmanager
+    def stage(self, name: str, share: float = 1) -> Iterator[None]:
+        """Time a stage, and keep it to a share of what is left."""
+        start = time.monotonic()
+        try:
+            with self.at_most(self.left * share):
+                yield
+        finally:
             self.timings[name] = self.timings.get(name, 0) + time.monotonic() - start

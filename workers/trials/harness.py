@@ -13,6 +13,7 @@ from workers.runner.runner import Runner
 from workers.runner.trial import TIME_LIMITS, Run, Trial
 from workers.snapshot import source_at
 from workers.trials.budget import Budget, OutOfTime
+from workers.trials.earlier import EarlierPatch, carried_back
 from workers.trials.goal import Goal
 from workers.trials.request import BaseRequest
 from workers.trials.suite_files import SuiteFiles
@@ -46,6 +47,21 @@ class Harness:
         self.meters = {name: Meter(name, host.home / "usage") for name in ("agent", "model")}
         self._done: dict[str, Run] = {}
         self._early: list[Trial] = []
+        self._earlier: tuple[EarlierPatch, ...] = ()
+
+    def after(self, patches: Sequence[EarlierPatch], request: BaseRequest) -> "Harness":
+        """For another request, on top of `patches`. It shares this one's budget and runs."""
+        commit = patches[-1].commit if patches else self.base
+        request = request.model_copy(update={"commit": commit})
+        other = Harness(request, self.runner, self.host, self.budget)
+        other._done, other.hanging, other._earlier = self._done, self.hanging, tuple(patches)
+        other.meters, other.release_with = self.meters, self.release_with
+        return other
+
+    @property
+    def head(self) -> str:
+        """The newest commit of the history: the base, less any earlier patches."""
+        return self._earlier[0].parent if self._earlier else self.base
 
     @contextmanager
     def stage(self, name: Stage, text: str, share: float = 1) -> Iterator[None]:
@@ -63,8 +79,11 @@ class Harness:
         """A trial on the base. Equal trials run only once, so a rerun needs another `take`."""
         if take:
             fields["env"] = {"REPAIR_BOT_TAKE": str(take)}
-        if capped := self.release_with.keys() & changes:
+        earlier = (change for patch in self._earlier for change in patch.changes)
+        if capped := self.release_with.keys() & {*changes, *earlier}:
             fields["release"] = self.release_with[capped.pop()]
+        if (commit := fields.get("commit", self.base)) != self.base:
+            changes = (*carried_back(self._earlier, commit, self.repository), *changes)
         return Trial(**{"commit": self.base, "changes": tuple(changes), **fields})
 
     def attempt(self, goal: Goal, changes: Sequence[Change] = (), **fields: Any) -> Trial:

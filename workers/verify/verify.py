@@ -1,6 +1,6 @@
 """Runs the checks on a patch, and gives the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from workers.history.culprit import find_culprit, last_good_source
@@ -118,7 +118,7 @@ SUPPORTS: tuple[Support, ...] = (
     last_good.support,
     tree_mask.support,
 )
-_NO_SUPPORT = Finding(
+NO_SUPPORT = Finding(
     check="no-support",
     level="doubt",
     text="Only the passing tests speak for this patch: nothing else shows that it is right.",
@@ -164,7 +164,13 @@ def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
         return evidence.model_copy(update={"before": before, "after": after, **details})
 
 
-def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
+def judge(
+    context: RunContext,
+    *,
+    to_the_end: bool = False,
+    run_checks: Sequence[RunCheck] = RUN_CHECKS,
+    supports: Sequence[Support] = SUPPORTS,
+) -> Evidence:
     """`verify`, for a caller that has the base's runs already.
 
     Unless `to_the_end`, it stops at the first check that blocks, and raises `Obstacle` and
@@ -174,7 +180,7 @@ def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
     findings: list[Finding] = []
     examples: list[Example] = []
     harness = context.harness
-    for run_check in RUN_CHECKS:
+    for run_check in run_checks:
         try:
             results = list(run_check(context))
         except (Obstacle, OutOfTime) as error:
@@ -196,9 +202,9 @@ def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
         if not (holds or to_the_end):
             break
     has_run = any(check.name == "unbroken" for check in checks)
-    support = None if verdict_of(findings) == Verdict.INSUFFICIENT else _support(context)
+    support = None if verdict_of(findings) == Verdict.INSUFFICIENT else _support(context, supports)
     if not (findings or support):
-        findings.append(_NO_SUPPORT)
+        findings.append(NO_SUPPORT)
     return Evidence(
         support=support,
         examples=tuple(examples),
@@ -214,7 +220,7 @@ def judge(context: RunContext, *, to_the_end: bool = False) -> Evidence:
     )
 
 
-def _support(context: RunContext) -> str | None:
+def _support(context: RunContext, supports: Sequence[Support]) -> str | None:
     with suppress(Obstacle, OutOfTime):
-        return next(filter(None, (holds_for(context) for holds_for in SUPPORTS)), None)
+        return next(filter(None, (holds_for(context) for holds_for in supports)), None)
     return None

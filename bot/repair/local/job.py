@@ -1,5 +1,6 @@
 """Jobs for a checkout: a ticket for the service if that serves it, and else a queued `fix`."""
 
+import shlex
 from pathlib import Path
 
 from bot.forge.address import remote_repository
@@ -62,7 +63,8 @@ def handle_fix(work: Work) -> Done:
         raise Cancelled
     command = context.get("command") or fix_command((*report.tests, "--repo", request.project.repo))
     ticket = Ticket.model_validate(context["ticket"])
-    saved = LocalRepair.save(report, ticket, checkout, Question(command), request.intent)
+    question = Question(command, options=shlex.join(("--repo", request.project.repo)))
+    saved = LocalRepair(report, ticket, checkout, question).save(request.intent)
     return report_done(report, saved.fields() | {"report": report.model_dump(mode="json")})
 
 

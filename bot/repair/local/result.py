@@ -5,66 +5,93 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bot.local.checkout import Checkout
-from bot.local.terminal import print_diff, print_fields, print_markdown
-from bot.publish.commits import save_branch
+from bot.local.terminal import print_diff, print_fields, print_markdown, print_table
+from bot.markdown import printable
+from bot.publish.commits import commit_tree, save_branch
 from bot.publish.expectations import NEEDS_CONSENT, lacks_consent
 from bot.publish.offer import Offer, Published, repair_offer
+from bot.repair.local import working_tree
+from bot.repair.local.causes import CauseRow, cause_rows
 from bot.texts.facts import ReportFacts
-from bot.texts.naming import branch_name
+from bot.texts.naming import branch_name, branch_suffix
 from bot.texts.question import Question
+from bot.texts.renderer import Renderer
 from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import GitError
-from workers.repair.report import Intent, Outcome, Report, Upgrade
+from workers.repair.report import CauseReport, Intent, Outcome, Report, Upgrade
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
 
 
 _NO_QUESTION = Question()
+_MOST_DIAGNOSES = 5
 
 
 @dataclass(frozen=True)
 class LocalRepair:
     report: Report
-    text: WriteUp
+    ticket: Ticket
+    checkout: Checkout
+    question: Question = _NO_QUESTION
+    is_suite: bool = False
+    """No test was named. Each cause then gets a commit, even if all are repaired."""
+    commits: tuple[str, ...] = ()
     branch: str | None = None
     offer: Offer | None = None
     published: Published | None = None
-    question: Question = _NO_QUESTION
-    without_commands: str = ""
-    """The text of the choices, for a terminal, where their commands follow it."""
     is_held: bool = False
     """It changes an expectation, and nobody has allowed a pull request with that."""
+    is_applied: bool = False
 
-    @classmethod
-    def save(
-        cls,
-        report: Report,
-        ticket: Ticket,
-        checkout: Checkout,
-        question: Question = _NO_QUESTION,
-        intent: Intent | None = None,
-    ) -> "LocalRepair":
-        """Write the report up, and put its patch, if it has one, on a local branch."""
-        text, patch = write_up(report, [ticket], checkout.settings, question), report.patch
-        if patch is None:
-            bare = write_up(report, [ticket], checkout.settings, Question(how=question.how))
-            return cls(report, text, question=question, without_commands=bare.body)
-        repository, settings = checkout.repository, checkout.settings
+    @property
+    def mended(self) -> Report | None:
+        """The report of all that was repaired, which may be only some of the causes."""
+        return self.report if self.report.patch else self.report.partial
+
+    def save(self, intent: Intent | None = None) -> "LocalRepair":
+        """Put what was repaired on a local branch."""
+        if not (mended := self.mended):
+            return self
+        repository, settings = self.checkout.repository, self.checkout.settings
+        parts = [c.report for c in self.report.causes if c.report and c.outcome == Outcome.FIXED]
+        is_stack = parts and (self.is_suite or not self.report.patch)
+        name = branch_name(self.ticket, settings.pull_request)
+        if self.is_suite:
+            folder = self.checkout.folder.current
+            name = f"{settings.pull_request.branch_prefix}suite{branch_suffix(folder.strip('.'))}"
+        commits = [mended.base]
+        for part in parts if is_stack else [mended]:
+            commits.append(self._commit(part, commits[-1]))
+        text, base = self._write_up(mended), self.ticket.branch
+        offer = repair_offer(repository, settings, mended, text, branch=name, base=base)
+        return replace(
+            self,
+            commits=tuple(commits[1:]),
+            branch=save_branch(repository, name, commits[-1]),
+            offer=offer.model_copy(update={"commit": commits[-1], "parent": mended.base}),
+            is_held=lacks_consent(repository, mended, settings, intent),
+        )
+
+    def _commit(self, report: Report, parent: str) -> str:
+        repository, patch = self.checkout.repository, report.patch
+        assert patch
         try:
-            tree = repository.write_tree(patch.base, patch.changes)
+            tree = repository.write_tree(parent, patch.changes)
         except GitError as error:
             raise BadInput(f"cannot store the patch in {repository.path}: {error}") from None
         if tree != patch.tree:
             raise RuntimeError(f"the patch gives tree {tree}, but {patch.tree} was tested")
-        name = branch_name(ticket, settings.pull_request)
-        offer = repair_offer(repository, settings, report, text, branch=name, base=ticket.branch)
-        is_held = lacks_consent(repository, report, settings, intent)
-        return cls(
-            report, text, save_branch(repository, name, offer.commit), offer, is_held=is_held
-        )
+        author = self.checkout.settings.pull_request.author
+        return commit_tree(repository, tree, parent, self._write_up(report).commit_message, author)
+
+    def apply(self) -> "LocalRepair":
+        if not (self.mended and self.mended.patch):
+            return self
+        working_tree.apply(self.mended.patch, self.checkout.repository)
+        return replace(self, is_applied=True)
 
     def publish(self, publisher: "LocalPublisher") -> "LocalRepair":
         if self.offer is None or self.branch is None:
@@ -79,7 +106,8 @@ class LocalRepair:
         return Outcome.DUPLICATE if is_duplicate else self.report.outcome
 
     def fields(self) -> dict[str, object]:
-        report, patch = self.report, self.report.patch
+        report, mended, rows = self.report, self.mended or self.report, self._rows
+        patch, text = mended.patch, self._write_up(report) if report.patch else self._diagnosis()
         return {
             "outcome": self.outcome,
             "verdict": report.verdict,
@@ -93,35 +121,86 @@ class LocalRepair:
             "culprit": self._culprit,
             "divergence": report.divergence and report.divergence.model_dump(mode="json"),
             **(report.upgrade or Upgrade()).model_dump(include={"culprit_package", "differences"}),
-            "doubts": report.doubts,
-            "findings": [finding.model_dump(mode="json") for finding in report.findings],
-            "reason": report.reason,
-            "choices": [one.model_dump(mode="json") for one in self.question.choices(report)],
-            "title": self.text.title,
-            "body": self.text.body,
+            "doubts": mended.doubts,
+            "findings": [finding.model_dump(mode="json") for finding in mended.findings],
+            "reason": mended.reason,
+            "choices": [one.model_dump(mode="json") for row in rows for one in row.choices],
+            "title": text.title,
+            "body": text.body,
             "diff": patch.diff if patch else None,
             "pull_request": self._url,
             "publishing": self.published and self.published.why,
             "usage": [one.model_dump(exclude={"transcript"}) for one in report.usage],
+            "causes": [row.fields() for row in rows],
             "timings": report.timings,
         }
 
     def show(self) -> None:
-        if self.offer is None:
-            # Styled text breaks long lines, and a command must stay whole to be pasted.
-            print_markdown(self.without_commands or self.text.body)
-            choices = self.question.choices(self.report)
-            print_fields({choice.heading: choice.command for choice in choices})
+        report, rows = self.report, self._rows
+        if self.is_suite and not report.causes:
+            print(printable(report.summary))
             return
-        print_markdown(self.text.body, self.text.title)
-        print_diff(ReportFacts(self.report).diff)
-        print_fields(
-            {
-                "Verdict": self.report.verdict,
-                "Branch": f"{self.branch} ({self.offer.commit[:12]})",
-                "Pull request": self._pull_request_lines(),
-            }
-        )
+        if report.patch and len(rows) < 2:
+            text = self._write_up(report)
+            print_markdown(text.body, text.title)
+        elif report.patch:
+            print(f"Repaired all {len(rows)} causes.\n")
+        else:
+            # Styled text breaks long lines, and a command must stay whole to be pasted.
+            print_markdown(self._diagnosis(for_terminal=True).body)
+        if self.mended:
+            self._show_patch(self.mended)
+        for row in rows:
+            print_fields({choice.heading: choice.command for choice in row.choices})
+        if report.causes:
+            print()
+            print_table(("Cause", "Tests", "Outcome", "Next step"), (row.cells() for row in rows))
+
+    def _show_patch(self, mended: Report) -> None:
+        print_diff(ReportFacts(mended).diff)
+        fields: dict[str, object] = {"Verdict": mended.verdict}
+        if len(self._rows) > 1 or not self.report.patch:
+            fields = {"Repaired": [cause.summary for cause in self._repaired]}
+            fields["Proof"] = [c.summary for c in mended.checks if c.name == "unbroken"]
+            fields |= {"To weigh": list(mended.doubts)} if mended.doubts else {}
+            fields["Verdict"] = f"{mended.verdict}{' (of the patch)' * (not self.report.patch)}"
+        if self.offer:
+            size = f", {len(self.commits)} commits" * (len(self.commits) > 1)
+            fields["Branch"] = f"{self.branch} ({self.offer.commit[:12]}{size})"
+            fields["Pull request"] = self._pull_request_lines()
+        elif self.is_applied:
+            fields["Written to"] = mended.patch.files if mended.patch else []
+        else:
+            fields["Your files"] = "are as they were: to write the patch, add --apply"
+        print_fields(fields)
+
+    def _write_up(self, report: Report, question: Question | None = None) -> WriteUp:
+        return write_up(report, [self.ticket], self.checkout.settings, question or self.question)
+
+    def _diagnosis(self, *, for_terminal: bool = False) -> WriteUp:
+        """With several causes, that of each one that is left. A terminal has its own table."""
+
+        def of(report: Report, question: Question) -> WriteUp:
+            return self._write_up(report, Question(how=question.how) if for_terminal else question)
+
+        report, rows = self.report, self._rows
+        if len(rows) < 2 and not report.partial:
+            return of(report, self.question)
+        left = [row for row in rows if row.cause.outcome != Outcome.FIXED]
+        texts = [of(row.cause.report, row.question).body for row in left if row.cause.report]
+        title = report.summary.partition(". ")[0].rstrip(".")
+        context = {"report": report, "texts": texts[:_MOST_DIAGNOSES]}
+        renderer = Renderer(self.checkout.settings.templates)
+        body = renderer.render("causes.md.j2", rows=[] if for_terminal else rows, **context)
+        return WriteUp(title=title, body=body)
+
+    @property
+    def _rows(self) -> list[CauseRow]:
+        return cause_rows(self.report, self.commits, self.question, is_suite=self.is_suite)
+
+    @property
+    def _repaired(self) -> list[CauseReport]:
+        return [row.cause for row in self._rows if row.cause.outcome == Outcome.FIXED]
 
     def _pull_request_lines(self) -> list[str | None]:
         if self.published:

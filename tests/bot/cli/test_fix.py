@@ -88,7 +88,8 @@ def test_any_other_outcome_gives_a_diagnosis_and_no_branch(repo, repair_bot):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "nothing to repair"),
+        (["--suite=-k absent"], "finds no test"),
+        (["--apply", "--open-pr"], "uncommitted work"),
         ([TEST, "--repo", "absent"], "no folder absent"),
         ([TEST, "--repo", ".."], "not in a git checkout"),
         ([TEST, "--python", "absent"], "no interpreter absent"),

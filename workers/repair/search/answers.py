@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from fixers.analysis.typos import is_typo
 from fixers.lab import Culprit
 from fixers.node_ids import file_of
 from fixers.problem import Failure
@@ -239,4 +240,6 @@ def _has_no_expectation(failure: Failure, source: Source) -> bool:
 
 def _is_a_misspelling(old: str, new: str) -> bool:
     removed, added = (list(side) for side in Tokens.between(old, new))
-    return len(removed) == len(added) == 1 and likeness(*removed, *added) >= _MISSPELLING
+    if not len(removed) == len(added) == 1:
+        return False
+    return likeness(*removed, *added) >= _MISSPELLING or is_typo(*added, *removed)

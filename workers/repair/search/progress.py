@@ -9,10 +9,12 @@ from fixers.syntax.names import Function, bindings, last_name
 from workers.failures.comparison import same_failure
 from workers.failures.machine import environment_fault
 from workers.repair.candidate import Candidate
+from workers.repair.offer import RULE_BASED, doubts_of
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
 
 _PHASES = {"collect": 0, "setup": 1, "call": 2, "teardown": 3}
+_WRONG_NAMES = ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError")
 
 
 def position(failure: Failure, candidate: Candidate) -> Hashable:
@@ -54,6 +56,31 @@ def is_excusable(failure: Failure, goal: Goal, candidate: Candidate, traced: Run
         is_test_path(f.path) for f in failure.frames[:1]
     )
     return own and ran.isdisjoint(_affected(candidate))
+
+
+def cured_part(goal: Goal, candidate: Candidate, run: Run) -> tuple[str, ...]:
+    """The tests that pass, if the candidate surely mends the error and the rest have another."""
+    is_rule = candidate.kinds <= RULE_BASED and not doubts_of(candidate.steps)
+    is_sure = is_rule or goal.failure.cause.type in _WRONG_NAMES
+    if not (is_sure and all(_lies_elsewhere(f, goal, candidate) for f in goal.failures(run))):
+        return ()
+    return tuple(result.test for result in goal.results(run) if result.status == "passed")
+
+
+def meets_another_name(goal: Goal, candidate: Candidate, run: Run) -> bool:
+    """Whether every test gets past one wrong name, and stops at a second."""
+    failures = goal.failures(run)
+    return (
+        len(failures) == len(goal.results(run))
+        and all(failure.cause.type in _WRONG_NAMES for failure in (goal.failure, *failures))
+        and all(_lies_elsewhere(failure, goal, candidate) for failure in failures)
+    )
+
+
+def _lies_elsewhere(failure: Failure, goal: Goal, candidate: Candidate) -> bool:
+    changed = {(part.edit.path, n) for part in candidate.parts for n in candidate.lines(part)}
+    is_own = any((frame.path, frame.line) in changed for frame in failure.frames[:1])
+    return not (is_own or is_setback(goal.failure, failure) or same_failure(failure, goal.failure))
 
 
 def _affected(candidate: Candidate) -> Iterator[tuple[str, int]]:

@@ -23,7 +23,13 @@ from workers.repair.offer import RULE_BASED
 from workers.repair.report import Outcome, Rejection
 from workers.repair.search.lab import TrialLab
 from workers.repair.search.polish import polished
-from workers.repair.search.progress import is_excusable, is_setback, position
+from workers.repair.search.progress import (
+    cured_part,
+    is_excusable,
+    is_setback,
+    meets_another_name,
+    position,
+)
 from workers.repair.search.proof import Gatekeeper, ProvedPatch
 from workers.repair.search.rivals import is_settled, outranks
 from workers.repair.search.trim import trimmed
@@ -63,6 +69,8 @@ class Search:
     rejected: list[Rejection] = field(default_factory=list)
     found: list[ProvedPatch] = field(default_factory=list)
     fixers_asked: list[str] = field(default_factory=list)
+    partly_cured: tuple[str, ...] = ()
+    """The most tests that one candidate cured, where the others went on to another cause."""
     _tried: set[Hashable] = field(default_factory=set)
     _nodes: int = 0
 
@@ -180,10 +188,13 @@ class Search:
         if shortfall is None:
             goal = goal.taking(sum(r.seconds for r in run.results), harness.options.slow_after)
             return self._finish(replace(node, goal=goal), fixers)
+        if not node.is_follow_on:
+            self.partly_cured = max(self.partly_cured, cured_part(goal, candidate, run), key=len)
         failure = next(iter(goal.failures(run)), None)
         if failure is None or position(failure, candidate) in node.seen_failures:
             raise Rejected(f"With it, {shortfall}.")
         is_explained = candidate.kinds <= RULE_BASED | {Kind.EXPECTATION}
+        is_explained |= meets_another_name(goal, candidate, run)
         may_go_on = is_explained and not is_setback(node.problem, failure)
         if not may_go_on and failure.test in goal.failing.keys() - goal.optional:
             raise Rejected(f"With it, {shortfall}.")

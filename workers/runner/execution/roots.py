@@ -23,7 +23,7 @@ _SECONDS_TO_READ = 60
 _ANSWER = TypeAdapter(list[RootSettings])
 _NAMING_A_ROOT = ("-c", "--config-file", "--rootdir")
 # What follows one of these is its value, even if a file has that name.
-_TAKING_A_VALUE = frozenset(
+TAKING_A_VALUE = frozenset(
     {"-k", "-m", "-o", "-p", "--confcutdir", "--cov", "--deselect", "--ignore", "--ignore-glob"}
 )
 
@@ -48,7 +48,9 @@ class PytestRoots:
     def split(self, trial: Trial, version: CodeVersion) -> Trial:
         """The same tests, named so that no id holds a root other than its own."""
         roots = version.pytest_roots
-        if len(roots) == 1 or any(arg.partition("=")[0] in _NAMING_A_ROOT for arg in trial.args):
+        # A path among the arguments would mean nothing in another working directory.
+        is_plain = len(roots) == 1 and all(rule.cwd == "." for rule in self._options.paths)
+        if is_plain or any(arg.partition("=")[0] in _NAMING_A_ROOT for arg in trial.args):
             return trial
         asked, args = (trial.tests, trial.args) if trial.tests else _paths_in(trial.args, version)
         tests = [
@@ -89,7 +91,7 @@ def _paths_in(args: Sequence[str], version: CodeVersion) -> tuple[list[str], tup
     ids: list[str] = []
     others: list[str] = []
     for before, arg in zip(["", *args], args, strict=False):
-        is_free = arg and not arg.startswith("-") and before not in _TAKING_A_VALUE
+        is_free = arg and not arg.startswith("-") and before not in TAKING_A_VALUE
         is_id = is_free and clean_id(arg).partition("::")[0] in version.paths
         (ids if is_id else others).append(arg)
     return ids, tuple(others)
