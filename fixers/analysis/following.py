@@ -15,7 +15,15 @@ from fixers.source import Source, SourceFile
 from fixers.syntax.calls import accepts, arguments
 from fixers.syntax.classes import Class, is_property
 from fixers.syntax.history import scope_path
-from fixers.syntax.names import Definition, Function, bindings_at, dotted, last_name
+from fixers.syntax.names import (
+    Definition,
+    Function,
+    bindings_at,
+    dotted,
+    last_name,
+    module_file,
+    qualified,
+)
 from fixers.syntax.words import names_in
 
 
@@ -58,6 +66,7 @@ class EditedTest:
             (type(old) is type(new) and all(fields))
             or self._is_renamed(old, new)
             or self._is_called_anew(old, new)
+            or self._is_succeeded(old, new)
             or self._is_read_anew(old, new)
             or self._is_repacked(old, new)
         )
@@ -108,6 +117,28 @@ class EditedTest:
             return False
         is_kept = _values(new) <= _values(old) or _values(old) <= {*map(ast.dump, ast.walk(new))}
         return is_kept and self._is_refused(old)
+
+    def _is_succeeded(self, old: ast.AST, new: ast.AST) -> bool:
+        """A library's removed function, replaced by one of its own that gets the same arguments.
+
+        The successor may need options, or its result laid out, to give what the old one gave.
+        """
+        match new:
+            case ast.Call(ast.Attribute(inner, "ravel" | "copy"), [], []):
+                new = inner
+        if not (isinstance(old, ast.Call) and isinstance(new, ast.Call)):
+            return False
+        was, now = qualified(self.old, old.func) or "", qualified(self.new, new.func) or ""
+        library, *_, name = was.split(".") if "." in was else ("", "")
+        is_gone = self._error == "AttributeError" and self._is_blamed(name, f"`np.{name}`")
+        return (
+            is_gone
+            and now.startswith(f"{library}.")
+            and not module_file(self.source, library)
+            and self._follows(
+                [old.args, old.keywords], [new.args, new.keywords[: len(old.keywords)]]
+            )
+        )
 
     def _is_refused(self, call: ast.Call) -> bool:
         """Whether no function or class of that name in the product takes these arguments."""

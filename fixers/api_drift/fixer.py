@@ -7,6 +7,7 @@ from importlib import import_module
 
 from fixers.api_drift.adjust import adjust
 from fixers.api_drift.keywords import learnt_rule
+from fixers.api_drift.members import learnt_member_rule
 from fixers.api_drift.substitute import substitute
 from fixers.drift.errors import errors_behind
 from fixers.drift.matches import RuleMatch, as_value, has_failed, matches_in, rules_for, words
@@ -30,9 +31,10 @@ class ApiDrift:
     It covers removed and newly required arguments, successors with other arguments or results,
     changed defaults, illegal syntax, and warnings turned into errors, even where the true error is
     swallowed or reworded. Rules come from data files, each tested on the real library; a renamed
-    keyword is also learnt from the installed library's message or signature. Every use that is
-    sure to fail is rewritten. A rewrite that may differ in meaning, or loosens a safety default,
-    makes the pull request a draft. The safest form is tried first.
+    keyword or method is also learnt from the library's message, signature or docstring, or from an
+    older release's warning. Every use that is sure to fail is rewritten. A rewrite that may differ
+    in meaning, or loosens a safety default, makes the pull request a draft. The safest form is
+    tried first.
     """
 
     name = _NAME
@@ -43,7 +45,8 @@ class ApiDrift:
         for error in errors_behind(problem, source):
             if offered and error.swallowed:
                 return
-            for rule in rules_for(error, source) or learnt_rule(error, source, lab):
+            rules = rules_for(error, source) or learnt_rule(error, source, lab)
+            for rule in rules or learnt_member_rule(error, source, lab):
                 for proposal in _proposals(DriftPatch(error, source, lab), rule):
                     yield proposal.model_copy(update={"fallback": offered or error.swallowed})
                     offered = True

@@ -1,9 +1,10 @@
-"""Learns a renamed keyword from the installed library: its message, docstring or signature."""
+"""Learns a renamed keyword from a library's message, docstring or signature, or an old warning."""
 
 import ast
 import re
 from difflib import get_close_matches
 
+from fixers.drift.advice import advised, warnings_about
 from fixers.drift.errors import LocatedError
 from fixers.drift.rules import ChangeRule
 from fixers.drift.uses import leaf, uses_in
@@ -16,6 +17,7 @@ from fixers.syntax.values import probe_code
 _REFUSED = re.compile(
     r"unexpected keyword argument '(\w+)'|'(\w+)' is an invalid keyword|no longer accepts? .?(\w+)"
 )
+_IDLE = re.compile(r"(?:has no effect|is ignored|is unused|does nothing)(?: and will be|[.,;]|$)")
 _QUOTED = r"[`'\"]+"
 
 
@@ -42,14 +44,30 @@ def learnt_rule(error: LocatedError, source: Source, lab: Lab) -> list[ChangeRul
         signature = InstalledSignature.model_validate(
             lab.evaluate(f"{code}\nresult = answer()").value or {}
         )
-        if found := _successor(olds[0], call, signature, error):
+        found = _warned_of(olds[0], error, lab) or _successor(olds[0], call, signature, error)
+        if found:
             return [_rule(use.name, olds[0], *found)]
         if not error.swallowed:
             lab.decline(
                 f"`{use.name}` no longer takes `{olds[0]}`, and the library names no successor; "
                 "dropping an argument could change what the call does."
             )
+        return []
+    # Only a run can tell whose method is called, so nothing but a warning speaks for one.
+    method = re.search(r"\.(\w+)\(\) got an unexpected keyword argument '(\w+)'", error.text)
+    if method and (found := _warned_of(method[2], error, lab)):
+        return [_rule(f".{method[1]}", method[2], *found)]
     return []
+
+
+def _warned_of(old: str, error: LocatedError, lab: Lab) -> tuple[str, str] | None:
+    """The keyword that an older release advised, or none where it said that this one is idle."""
+    for warning in warnings_about(old, error, lab):
+        if len(names := set(advised(warning.message)) - {old}) == 1 and "." not in min(names):
+            return min(names), f"`{warning.release}` warned to use `{min(names)}`"
+        if old in warning.message and _IDLE.search(warning.message):
+            return "", f"`{warning.release}` warned that it has no effect"
+    return None
 
 
 def _successor(
@@ -60,7 +78,7 @@ def _successor(
     if not error.is_warning and old in signature.names:
         return None  # Something that this function calls refused it.
     message = error.raised.message.partition("Did you mean")[0]
-    advised = [name for name in free if re.search(rf"{_QUOTED}{name}\b", message)]
+    named = [name for name in free if re.search(rf"{_QUOTED}{name}\b", message)]
     renamed = (
         rf"\b{old}{_QUOTED} (?:was|is|has been) renamed to {_QUOTED}{{0}}\b"
         rf"|(?i:renamed (?:from )?{_QUOTED}{old}{_QUOTED} to {_QUOTED}{{0}}\b)"
@@ -68,7 +86,7 @@ def _successor(
     documented = [name for name in free if re.search(renamed.format(name), signature.doc)]
     alike = [] if error.is_warning else get_close_matches(old, free, cutoff=0.8)
     for names, evidence in (
-        (advised, "its message names `{}`"),
+        (named, "its message names `{}`"),
         (documented, "its docstring says that it is now `{}`"),
         ([name for name in free if name in signature.required], "it requires `{}`"),
         (alike, "its signature has `{}`"),
@@ -79,12 +97,16 @@ def _successor(
 
 
 def _rule(function: str, old: str, new: str, evidence: str) -> ChangeRule:
+    name = leaf(function)
     return ChangeRule(
-        title=f"Pass `{old}` to `{leaf(function)}` as `{new}`",
-        about=f"The installed `{function}` no longer takes `{old}`, and {evidence}.",
-        doubt=f"Only the tests show that `{new}` means what `{old}` did.",
+        title=f"Pass `{old}` to `{name}` as `{new}`"
+        if new
+        else f"Stop passing `{old}` to `{name}`",
+        about=f"The installed `{function.lstrip('.')}` no longer takes `{old}`, and {evidence}.",
+        doubt=f"Only the tests show that `{new}` means what `{old}` did." if new else None,
         calls=(function,),
-        rename={old: new},
+        rename={old: new} if new else {},
+        drop=() if new else (old,),
         before="",
         gives="",
     )

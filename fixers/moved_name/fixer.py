@@ -27,10 +27,10 @@ class MovedName:
     """Replaces a name that Python or a dependency moved or removed, wherever the package uses it.
 
     The installed library says which names are gone. A successor comes from a tested rule, from the
-    library's own message, or from a search of the library for the same name; the last two make the
-    pull request a draft, unless the message says that the object only moved. A file that supports
-    older releases gets a fallback import. Uses behind a version check or in a test's assertions
-    stay as they are.
+    library's own message or an older release's warning, or from a search of the library for the
+    same name. All but a rule make the pull request a draft, unless the message says that the object
+    only moved. A file that supports older releases gets a fallback import. Uses behind a version
+    check or in a test's assertions stay as they are.
     """
 
     name = _NAME

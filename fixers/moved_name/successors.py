@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
+from fixers.drift.advice import ADVICE, advised, warnings_about
 from fixers.drift.errors import LocatedError
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import MoveRule, moves
@@ -17,6 +18,7 @@ from fixers.syntax.values import probe_code
 _EVIDENCE = {
     "moved": ("its own message says where it went", None),
     "advised": ("its own message names `{new}`", "The library advises `{new}` in place of `{old}`"),
+    "foretold": ("its older release warned to use `{new}`", "`{new}` takes the place of `{old}`"),
     "unbundled": ("`{new}` is installed by itself", "`{new}` must now be a declared dependency"),
     "namesake": ("it has `{new}`", "`{new}` was found by its name alone"),
     "respelt": ("it has `{new}`", "`{new}` was found by its likeness to `{old}`"),
@@ -26,7 +28,7 @@ _EVIDENCE = {
 class Suggestion(Frozen):
     old: str
     new: str
-    how: Literal["moved", "advised", "unbundled", "namesake", "respelt"]
+    how: Literal["moved", "advised", "foretold", "unbundled", "namesake", "respelt"]
     module: str
 
 
@@ -70,11 +72,18 @@ def ask(patch: DriftPatch, wanted: Iterable[str]) -> dict[str, NameInfo]:
         "successors",
         NAMES=sorted(filter(None, names)),
         SOUGHT=sought,
+        ADVICE=ADVICE.pattern,
+        FORETOLD={part: _foretold(part, patch) for name in sought for part in name.split(".")[1:]},
         STRICT=patch.error.is_warning,
         WARNED=dict.fromkeys(warned, patch.error.raised.message),
     )
     answer = patch.lab.evaluate(f"{code}\nresult = answer()")
     return TypeAdapter(dict[str, NameInfo]).validate_python(answer.value or {})
+
+
+def _foretold(name: str, patch: DriftPatch) -> list[str]:
+    warnings = warnings_about(name, patch.error, patch.lab)
+    return [new for warning in warnings for new in advised(warning.message)]
 
 
 def _is_deprecated(name: str, error: LocatedError) -> bool:

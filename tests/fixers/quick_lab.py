@@ -170,6 +170,9 @@ class QuickLab:
         paths = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
         return Culprit(commit=self.commit(1), paths=paths, diff="", evidence="")
 
+    def old_warnings(self):
+        return []
+
     def text_at(self, commit, path):
         return self.trees[int(commit)].get(path)
 

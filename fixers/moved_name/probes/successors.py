@@ -17,11 +17,11 @@ STRICT = False
 """Whether a name that only warns counts as gone."""
 WARNED: dict[str, str] = {}
 """The messages of names that warn only when they are called."""
+FORETOLD: dict[str, list[str]] = {}
+"""By the last part of a name, the successors that an older release's warnings gave for it."""
+ADVICE = ""
+"""The pattern of `fixers.drift.advice`."""
 
-ADVICE = re.compile(
-    r"(?i:use|using|import|available (?:as|under|from|in)|(?:moved|renamed) to|in favou?r of"
-    r"|replaced (?:by|with))(?: the| it| directly| from)* [`'\"]*([A-Za-z_][\w.]*\w)(\(\w)?"
-)
 SAME_OBJECT = re.compile(r"(?i)available (as|under|from|in)|moved to|renamed|alias")
 VENDOR_FOLDERS = ("externals", "extern", "external", "packages", "vendor", "_vendor")
 NOT_API = re.compile(r"(^|/)(tests?|conftest|setup|__main__|examples?|benchmarks?)(/|\.py$)")
@@ -60,15 +60,16 @@ def exists(name: str) -> bool:
     return True
 
 
-def advised(gone: str, message: str) -> Iterator[str]:
-    """Names that the library's own message offers. One with arguments is no plain successor."""
+def meanings(gone: str, names: list[str]) -> Iterator[str]:
+    """The full names that a library may mean by those that it advises."""
     owner, _, last = gone.rpartition(".")
-    for name, has_arguments in ADVICE.findall(message):
+    for name in names:
         full = re.sub(r"^np\.", "numpy.", re.sub(r"^pd\.", "pandas.", name))
-        if not has_arguments:
-            yield from (f"{full}.{last}", full) if "." in full else (f"{owner}.{full}",)
-            if hasattr(builtins, full):
-                yield f"builtins.{full}"
+        near = (f"{owner}.{full}", f"{gone.partition('.')[0]}.{full}")
+        spellings = (f"{full}.{last}", full, *near) if "." in full else near
+        yield from filter(exists, spellings)
+        if hasattr(builtins, full):
+            yield f"builtins.{full}"
 
 
 def namesakes(name: str, gone: str) -> list[str]:
@@ -107,9 +108,12 @@ def candidates(name: str, gone: str, message: str) -> Iterator[tuple[str, str, s
     """Each as the old name, the new one, and how it was found."""
     owner, _, last = gone.rpartition(".")
     how = "moved" if SAME_OBJECT.search(message) else "advised"
-    for new in advised(gone, message):
-        if exists(new) and not isinstance(find(new), ModuleType):
+    for new in meanings(gone, [name for name, more in re.findall(ADVICE, message) if not more]):
+        if not isinstance(find(new), ModuleType):
             yield gone, new, how
+    for new in meanings(gone, FORETOLD.get(last, [])):
+        if name != gone or not isinstance(find(new), ModuleType):
+            yield gone, new, "foretold"
     if name in WARNED:
         return
     if owner.rpartition(".")[2] in VENDOR_FOLDERS:

@@ -41,10 +41,13 @@ class SnippetLab:
         assert "value" in answer, answer
         return Evaluation(value=answer["value"])
 
-    def trial(self, edits):
+    def trial(self, edits=(), probes=()):
         failure = self.interpreter.failure(self.source.after(edits))
         status = "failed" if failure else "passed"
         return Findings(results=[Result(test=APP, status=status, failure=failure)])
+
+    def old_warnings(self):
+        return []
 
     def lint_fixes(self, path, rules):
         file = self.source[path]

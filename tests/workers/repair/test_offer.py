@@ -160,3 +160,20 @@ def test_a_patch_from_a_runner_cannot_smuggle_a_change(tmp_path, path, content, 
     patch = Patch(base=base, tree="", changes=changes, diff="", edits=(), steps=())
 
     assert fault in violations(Repository(repo), patch)[0]
+
+
+@pytest.mark.parametrize(
+    ("new", "is_refused"),
+    [
+        ("np.all(run(Mode.A) == np.float(7)).ravel()", False),
+        ("np.all(run(Mode.A) == np.float(7), axis=0)", False),
+        ("np.all(run(Mode.A) == np.float(7)).any()", True),
+        ("np.all(run(Mode.B) == np.float(7)).ravel()", True),
+    ],
+)
+def test_an_assertion_may_follow_a_removed_function_to_its_successor(new, is_refused):
+    error = Raised(type="AttributeError", message="module 'numpy' has no attribute 'alltrue'")
+    edit = swap(TESTS, "np.alltrue(run(Mode.A) == np.float(7))", new)
+    gone = FAILURE.model_copy(update={"chain": (error,)})
+    assert bool(refused(Kind.DRIFT, edit, failure=gone)) == is_refused
+    assert refused(Kind.DRIFT, edit)

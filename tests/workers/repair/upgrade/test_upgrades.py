@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fixtures.package_index import PackageIndex
+from tests.fixtures.package_index import LEAN, PackageIndex
 from tests.repos import commit, git, make_repo
 
 TEST = "test_shop.py::test_label"
@@ -10,7 +10,7 @@ OLD, NEW = "def pad(text):\n    return f'[{text}]'", "def pad(text):\n    return
 SHOP = {
     "shop.py": "import padlib\n\n\ndef label(name):\n    return padlib.pad(name)\n",
     "test_shop.py": "from shop import label\n\ndef test_label():\n    assert label('a') == '[a]'\n",
-    ".repair-bot.toml": "[runner]\nenv = { PYTEST_DISABLE_PLUGIN_AUTOLOAD = '1' }\n",
+    ".repair-bot.toml": LEAN,
 }
 
 
