@@ -46,7 +46,8 @@ def libraries_of(failure: Failure, source: Source, runner: Runner) -> Libraries:
 
     def names(modules: Iterable[str]) -> dict[str, None]:
         tops = dict.fromkeys(module.partition(".")[0] for module in modules)
-        foreign = (top for top in tops if not module_file(source, top))
+        # Every test calls `pytest`, so that says nothing. Its inner `_pytest` does.
+        foreign = (top for top in tops if top != "pytest" and not module_file(source, top))
         return {name: None for top in foreign for name in owners.get(top, ())}
 
     on_the_way = list(_in_traceback(failure, source))
@@ -58,8 +59,7 @@ def libraries_of(failure: Failure, source: Source, runner: Runner) -> Libraries:
     # Nearly every test calls the standard library, so it counts only where the error is.
     if on_the_way and on_the_way[0].partition(".")[0] in sys.stdlib_module_names:
         called[PYTHON] = None
-    # Every test calls pytest, so that says nothing.
-    known = {*runner.releases.installed, PYTHON} - {"pytest"}
+    known = {*runner.releases.installed, PYTHON}
     return Libraries(
         tuple(name for name in called if name in known),
         tuple(name for name in imported if name in known and name not in called),
@@ -68,6 +68,8 @@ def libraries_of(failure: Failure, source: Source, runner: Runner) -> Libraries:
 
 def _in_traceback(failure: Failure, source: Source) -> Iterator[str]:
     """Modules, from the cause outwards."""
+    if failure.cause.type.startswith("Pytest") or failure.cause.type == "CollectError":
+        yield "_pytest"
     for frame in (frame for raised in failure.chain[::-1] for frame in raised.frames[::-1]):
         if frame.in_repository and frame.path in source:
             statement = source[frame.path].statement_at(frame.line)
