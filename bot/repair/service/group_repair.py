@@ -9,6 +9,7 @@ from bot.publish.offer import Offer, Published
 from bot.publish.publisher import REJECTED, limit_reached, publish, pull_with_patch
 from bot.publish.reviewers import suggest_reviewers
 from bot.repair.service import groups, pulls
+from bot.repair.service.causes import hand_on_causes
 from bot.repair.service.groups import TicketGroup
 from bot.repair.service.intent import with_answer_of
 from bot.repair.service.ticket_job import TicketJob
@@ -32,6 +33,8 @@ class GroupRepair:
         if done := self._resume():
             return done
         report = job.steps.report("repair", "Searching for a fix", job.target.request)
+        if (handed_on := hand_on_causes(job, report)) and not report.patch:
+            return job.end(Outcome.NO_FIX, handed_on)
         report = self._allowed(report)
         if report.patch and job.target.is_foreign:
             why = "The branch is in a fork, so here is the proved patch, for `git apply`."

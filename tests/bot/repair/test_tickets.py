@@ -47,6 +47,19 @@ def test_two_causes_behind_one_wrapper_give_two_pull_requests_within_the_cap(rep
     assert "Quoted" in written and "Fixes #99" not in written and "@someone" not in written
 
 
+def test_a_ticket_with_two_causes_gets_a_job_for_each(repo, in_process):
+    service = in_process(repo)
+    title, body = report_of("test_arithmetic")
+    issue = repo.open_issue(title, body + report_of("test_maps[0]")[1])
+    service.poll()
+    [pull] = repo.pulls()
+    assert outcomes(service) == ["no_fix", "fixed", "no_fix"]
+    assert "+from collections.abc import Mapping" in repo.diff(pull["number"])
+    comments = repo.bot_comments(issue)
+    assert sum("fail for 2 reasons" in comment for comment in comments) == 1
+    assert sum(pull["html_url"] in comment for comment in comments) == 1
+
+
 def test_a_ticket_that_the_cap_holds_up_fails_at_its_deadline(repo, in_process):
     service = in_process(repo, forge={"max_open_pulls": 1})
     marked = repo.open_pull("earlier", {"README": "Hello\n"})

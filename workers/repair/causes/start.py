@@ -1,6 +1,7 @@
 """The two ways in: a whole suite, and named tests, which one patch is first asked to cure."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 
 from fixers.errors import BadInput
@@ -43,9 +44,9 @@ def repair_named(harness: Harness, steps: Steps) -> Report:
     stack = _stack_for(state, steps)
     if stack is None:
         return _with_errors_listed(steps.report(state), state)
-    required = [f for f in stack.first.failures if _must_pass(f, state)]
     if state.request.one_patch:
-        return _with_errors_listed(steps.report(state), state, stack.first.failures)
+        return _with_errors_listed(steps.report(state), state, stack.waiting)
+    required = [f for f in stack.first.failures if _must_pass(f, state)]
     if state.passed or (required and len(next_cause(required, (), harness)) == len(required)):
         stack.settle(required, state, harness.budget.left)
     stack.work()
@@ -96,15 +97,18 @@ def _must_pass(failure: Failure, state: RepairState) -> bool:
 
 
 def _with_errors_listed(
-    report: Report, state: RepairState, failures: tuple[Failure, ...] = ()
+    report: Report, state: RepairState, failures: Sequence[Failure] = ()
 ) -> Report:
-    """One patch of several steps may have cured several causes."""
+    """A patch of several steps may have cured several causes. Other `failures` are listed too."""
     goal = state.passed.goal if state.passed else None
     cured = [f for f in goal.failing.values() if f.test not in goal.excused] if goal else []
     groups = distinct_errors(cured, state.harness.source)
     if len(groups) < 2 or not (report.patch and len(report.patch.steps) > 1):
         groups = [cured] if cured else []
     rows = [CauseReport.of(group, Outcome.FIXED, report.fix) for group in groups]
-    left = by_error(failure for failure in failures if failure not in cured)
-    rows += [CauseReport.of(group, Outcome.NO_FIX, "It was not tried by itself.") for group in left]
+    left = [f for f in failures if not goal or f.test in goal.excused]
+    while left:
+        group = next_cause(left, (), state.harness)
+        rows.append(CauseReport.of(group, Outcome.NO_FIX, "It was not tried by itself."))
+        left = [failure for failure in left if failure not in group]
     return report.model_copy(update={"causes": tuple(rows)}) if len(rows) > 1 else report
