@@ -11,6 +11,7 @@ from fixers.syntax.values import probe_code
 
 Variant = Literal["", "wide", "eager"]
 HALF = ("float16", "bfloat16")
+_NUMERIC_ERRORS = {"AssertionError", "IndexError", "RuntimeError", "ValueError", "ArithmeticError"}
 
 
 class Operand(Frozen):
@@ -78,6 +79,11 @@ class Step(Frozen):
     def key(self) -> tuple[str, str, str, int]:
         """The same in two runs, even if lines moved."""
         return self.function, self.call, self.name, self.position
+
+
+def is_numeric(failure: Failure) -> bool:
+    """Whether wrong numbers could lead to an error of this type."""
+    return not _NUMERIC_ERRORS.isdisjoint((failure.cause.type, *failure.cause.bases))
 
 
 def mentions(failure: Failure, source: Source, *words: str) -> bool:

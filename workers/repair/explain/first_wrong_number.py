@@ -5,7 +5,15 @@ from contextlib import suppress
 
 from fixers.analysis.numbers.comparison import SideBySide, bad_index
 from fixers.analysis.numbers.divergence import Divergence, first_divergence, refused_index
-from fixers.analysis.numbers.steps import HALF, Step, Variant, mentions, recording, steps_of
+from fixers.analysis.numbers.steps import (
+    HALF,
+    Step,
+    Variant,
+    is_numeric,
+    mentions,
+    recording,
+    steps_of,
+)
 from fixers.lab import Culprit
 from workers.history.culprit import on_last_good
 from workers.snapshot import source_at
@@ -14,7 +22,6 @@ from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 
 _LAST_GOOD = "the last good commit"
-_NUMERIC_ERRORS = {"AssertionError", "IndexError", "RuntimeError", "ValueError", "ArithmeticError"}
 
 
 def first_wrong_number(
@@ -22,8 +29,7 @@ def first_wrong_number(
 ) -> tuple[Divergence | None, Culprit | None]:
     """With the culprit, which now holds what it did to the numbers."""
     failure, source = goal.failure, harness.source
-    is_numeric = not _NUMERIC_ERRORS.isdisjoint((failure.cause.type, *failure.cause.bases))
-    if goal.is_slow or not (is_numeric and mentions(failure, source, "torch", "numpy")):
+    if goal.is_slow or not (is_numeric(failure) and mentions(failure, source, "torch", "numpy")):
         return None, culprit
     goal = goal.focused_on(failure)
     with suppress(OutOfTime), harness.budget.stage("numbers", share=0.25):

@@ -1,0 +1,1 @@
+"""Mends overflow, rounding that adds up, and wrong fill values."""

@@ -1,0 +1,41 @@
+"""Repairs at the place where a run shows that the numbers go wrong."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from fixers.analysis.numbers.steps import is_numeric, mentions
+from fixers.lab import Lab
+from fixers.numerics.fills import fills
+from fixers.numerics.precision import widenings
+from fixers.numerics.runs import Recorded
+from fixers.numerics.softmax import shifts
+from fixers.problem import Failure, Problem
+from fixers.proposal import Kind, Proposal
+from fixers.source import Source
+
+
+class Numerics:
+    """Mends overflow and lost digits in half precision, and a wrong value in masked places.
+
+    It records the tensors of the failing test, in torch code and around Triton kernels.
+
+    - A fill that the next reduction does not ignore, or that does not fit the type, gets the value
+      from before the culprit, or the neutral one: minus infinity for a maximum or a softmax.
+    - A softmax that is written out, and overflows, subtracts its maximum first.
+    - The first operation that differs from a run in float32 is computed in float32, with the
+      arithmetic that feeds it and its accumulator. The result is cast back to its type.
+
+    It undoes nothing, so what a culprit added stays. It does not widen for an error of a few
+    roundings, unless the culprit took a cast away; nor where the culprit changed a result's type.
+    """
+
+    name = "numerics"
+    kind = Kind.PATTERN
+
+    def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
+        if not (isinstance(problem, Failure) and is_numeric(problem)):
+            return
+        if mentions(problem, source, "torch") and problem.executed:
+            run = Recorded(problem, lab, source, source)
+            # A wider type would also hide the first two faults, for small inputs.
+            yield from islice(chain(fills(run), shifts(run), widenings(run)), 1)
