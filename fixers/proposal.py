@@ -36,7 +36,7 @@ class Kind(StrEnum):
     GUESS = "guess"
     MODEL = "model"
     SEED = "seed"
-    """Seeds a flaky test, where settings ask for that."""
+    """Steadies a flaky test, with a seed or a clean-up, where a person asks for that."""
     PIN = "pin"
     """Caps a dependency, where a person asks for that."""
 

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -43,6 +43,10 @@ class Host:
     """The bot's own folder. Each day's use of a model or an agent is counted there."""
     private: tuple[Path, ...] = ()
     """More files that an agent must not read, such as the one with the forge's token."""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What a person gives the tests with `--env`. No answer holds these values."""
+    shell: frozenset[str] = frozenset()
+    """The names of the variables in that person's shell."""
 
     @property
     def secrets(self) -> list[str]:

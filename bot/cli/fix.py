@@ -29,10 +29,13 @@ def fix(
     suite: options.Suite = None,
     gpu: options.Gpu = None,
     budget: options.Budget = None,
+    runs: options.Runs = None,
+    env: options.Env = None,
     intended: options.Intended = False,
     unintended: options.Unintended = False,
     pin: options.Pin = False,
     loosen: options.Loosen = False,
+    restore: options.Restore = False,
     try_versions: options.TryVersions = False,
     green_log: options.GreenLog = None,
     working_tree: WorkingTree = False,
@@ -49,6 +52,7 @@ def fix(
     from bot.local.checkout import Checkout, repository_at
     from bot.local.session import local_host
     from bot.local.terminal import print_json
+    from bot.local.variables import for_this_shell
     from bot.repair.local.result import LocalRepair
     from bot.repair.local.working_tree import left_out
     from bot.texts.question import Question
@@ -61,7 +65,7 @@ def fix(
     if working_tree and open_pr:
         raise BadInput("uncommitted work cannot have a pull request: commit it, or drop --open-pr.")
     revision = uncommitted_commit(repository_at(repo)) if working_tree else "HEAD"
-    checkout = Checkout.open(repo, python, pythonpath, suite, budget, revision)
+    checkout = Checkout.open(repo, python, pythonpath, suite, budget, revision, runs)
     asked, is_suite = checkout.ticket(tests, ticket), not tests and ticket is None
     request = checkout.request(asked, gpu, intent, whole_suite=is_suite)
     if green_log:
@@ -69,8 +73,8 @@ def fix(
     publisher = checkout.publisher() if open_pr else None
     warning = "" if working_tree else left_out(checkout.repository)
     try:
-        with local_host(try_versions or pin) as host:
-            report = repair(request, host)
+        with local_host(try_versions or pin, env) as host:
+            report = for_this_shell(repair(request, host), env, checkout)
     except BadInput as error:
         raise BadInput(f"{error} {warning}".rstrip()) from None
     how = "The command needs the same ticket on its input." if ticket == "-" else ""

@@ -25,21 +25,25 @@ def submit(
     suite: options.Suite = None,
     gpu: options.Gpu = None,
     budget: options.Budget = None,
+    runs: options.Runs = None,
+    env: options.Env = None,
     intended: options.Intended = False,
     unintended: options.Unintended = False,
     pin: options.Pin = False,
     loosen: options.Loosen = False,
+    restore: options.Restore = False,
     as_json: options.Json = False,
 ) -> None:
     """Queue what `fix` would do, for a `worker` to take."""
     from bot.local.checkout import Checkout
     from bot.local.job_views import show_submitted
+    from bot.local.variables import passing
     from bot.repair.local.job import checkout_job
     from bot.settings.service import load_settings
     from bot.tickets.request import intent_of
 
     intent, settings = intent_of(context.params), load_settings()
-    checkout = Checkout.open(repo, python, pythonpath, suite, budget)
+    checkout = passing(Checkout.open(repo, python, pythonpath, suite, budget, runs=runs), env)
     asked = checkout.ticket(tests, ticket)
     store = settings.open_store()
     job = checkout_job(settings, asked, checkout, gpu, intent, options.command_line(context))

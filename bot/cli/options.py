@@ -65,6 +65,19 @@ GreenLog = Annotated[
     str | None,
     typer.Option("--green-log", metavar="FILE", help="A passing run's log, to compare versions."),
 ]
+Restore = Annotated[
+    bool, typer.Option("--restore", help="Make a test restore the state that it leaves behind.")
+]
+Env = Annotated[
+    list[str] | None,
+    typer.Option("--env", metavar="NAME[=VALUE]", help="Give the tests a variable; may repeat."),
+]
+Runs = Annotated[
+    int | None,
+    typer.Option(
+        "--runs", metavar="N", min=1, max=10_000, help="How often to run a test that may be flaky."
+    ),
+]
 OpenPr = Annotated[bool, typer.Option("--open-pr", help="Push the branch and open a pull request.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
@@ -76,6 +89,7 @@ def command_line(context: typer.Context) -> str:
 
 def given_words(context: typer.Context, *without: str) -> str:
     """What follows the command's name, less the flags of choices and the parameters `without`."""
+    from bot.local.variables import shown
     from workers.repair.report import Intent
 
     words = list[str]()
@@ -87,5 +101,5 @@ def given_words(context: typer.Context, *without: str) -> str:
             continue
         for value in given if isinstance(given, list | tuple) else [given]:
             words += [flag] if flag.startswith("--") else []
-            words += [] if value is True else [str(value)]
+            words += [] if value is True else [shown(value) if name == "env" else str(value)]
     return shlex.join(words)

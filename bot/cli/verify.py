@@ -56,6 +56,8 @@ def verify(
     suite: options.Suite = None,
     gpu: options.Gpu = None,
     budget: options.Budget = None,
+    runs: options.Runs = None,
+    env: options.Env = None,
     as_json: options.Json = False,
 ) -> None:
     """Judge a patch by running it: your uncommitted changes, unless you name another.
@@ -74,6 +76,8 @@ def verify(
         raise BadInput("--patch and --ticket cannot both read standard input: put one in a file.")
     if server is not None and python:
         raise BadInput("a server's runners use their own interpreter: leave --python out.")
+    if server is not None and (env or runs):
+        raise BadInput("a server takes neither --env nor --runs: commit them as settings.")
     if server is None and server_repo:
         raise BadInput("--server-repo needs --server: add that, or use --repo for a checkout.")
     try:
@@ -83,11 +87,11 @@ def verify(
             raise
         print("null" if as_json else "There is nothing to judge.")
         return
-    checkout = Checkout.open(repo, python, pythonpath, suite, budget, revision=patch.base)
+    checkout = Checkout.open(repo, python, pythonpath, suite, budget, patch.base, runs)
     asked = checkout.ticket(tests, ticket)
     asked = asked.model_copy(update={"gpu": gpu or asked.gpu})
     if server is None:
-        evidence = verify_here(patch, checkout, asked)
+        evidence = verify_here(patch, checkout, asked, env)
     else:
         evidence = verify_on_server(patch, checkout, asked, server, server_repo)
     if as_json:

@@ -68,6 +68,7 @@ def check(
         bool,
         typer.Option(help="Have pytest collect the waived tests, to find those that are gone."),
     ] = True,
+    env: options.Env = None,
     as_json: options.Json = False,
 ) -> None:
     """Find malformed lines, duplicates and tests that no longer exist. Exits with 1 if any."""
@@ -76,7 +77,7 @@ def check(
     from bot.waivers.check import check_work_tree
     from bot.waivers.work_tree import WorkTree
 
-    problems = check_work_tree(WorkTree.open(file, repo), collect, python, pythonpath)
+    problems = check_work_tree(WorkTree.open(file, repo), collect, python, pythonpath, env)
     if as_json:
         print_json([problem._asdict() for problem in problems])
     else:
@@ -100,6 +101,8 @@ def clean(
         float | None,
         typer.Option(metavar="SECONDS", help="By default 240, and 20 for each waiver."),
     ] = None,
+    runs: options.Runs = None,
+    env: options.Env = None,
     bug: Bugs = None,
     test: Parts = None,
     platform: Platform = None,
@@ -123,10 +126,10 @@ def clean(
         if not (named := checkout.ticket(None, ticket).id):
             raise BadInput(f"{ticket} names no bug: give its id with --bug.")
         bug = [*(bug or ()), named]
-    sweep = local.sweep_of(checkout, file, marks)
+    sweep = local.sweep_of(checkout, file, marks, runs)
     choice = WaiverFilter(bugs=tuple(bug or ()), tests=tuple(test or ()), platform=platform)
     publisher = checkout.publisher() if open_pr else None
-    with local_host() as host:
+    with local_host(env=env) as host:
         removal = local.clean(sweep, checkout, choice, gpu, budget, host)
     for complaint in listing.complaints(sweep.inventory.file):
         print(complaint, file=sys.stderr)
@@ -150,6 +153,8 @@ def add(
         str | None, typer.Option(metavar="TYPE", help="The failing platform; by default this one.")
     ] = None,
     budget: options.Budget = None,
+    runs: options.Runs = None,
+    env: options.Env = None,
     open_pr: options.OpenPr = False,
     as_json: options.Json = False,
 ) -> None:
@@ -160,11 +165,11 @@ def add(
     from bot.waivers.addition import under_bug
     from bot.waivers.delivery import deliver
 
-    checkout = Checkout.open(repo, python, pythonpath, None, budget)
+    checkout = Checkout.open(repo, python, pythonpath, None, budget, runs=runs)
     asked = under_bug(checkout.ticket(tests, ticket), bug, gpu)
     sweep = local.sweep_of(checkout, file)
     publisher = checkout.publisher() if open_pr else None
-    with local_host() as host:
+    with local_host(env=env) as host:
         addition = local.add(sweep, checkout, asked, host)
     fields = addition.fields() if as_json else None
     deliver(sweep, addition.files, addition.write_up(), addition.branch, publisher, fields)

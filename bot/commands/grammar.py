@@ -45,6 +45,7 @@ CHOICES = (
     Flag("--unintended", "The culprit's change was an accident: mend the code."),
     Flag("--pin", "Cap the dependency whose upgrade broke the test."),
     Flag("--loosen", "Loosen a limit that noise crosses."),
+    Flag("--restore", "Make a test restore the state that it leaves behind."),
 )
 
 ONE_WORD = (BUG, ON_GPU)

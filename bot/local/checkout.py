@@ -41,6 +41,7 @@ class Checkout:
         suite: str | None = None,
         budget: float | None = None,
         revision: str = "HEAD",
+        runs: int | None = None,
     ) -> "Checkout":
         repository = repository_at(repo)
         if budget is not None and not 0 < budget < math.inf:
@@ -52,7 +53,7 @@ class Checkout:
         runner = settings.runner.model_copy(update={"pythonpath": roots} if roots else {})
         if folder.project != ".":
             runner = folder.runner(runner, list(repository.entries(head)))
-        given = {"suite": folder.arguments(_arguments(suite), root), "budget": budget}
+        given = {"suite": folder.arguments(_arguments(suite), root), "budget": budget, "runs": runs}
         repair = settings.repair.model_copy(update={k: v for k, v in given.items() if v})
         settings = settings.model_copy(update={"runner": runner, "repair": repair})
         python = _interpreter(python) if python else folder.python(root)

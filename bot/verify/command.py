@@ -16,7 +16,9 @@ from workers.git.patches import binary_diff
 from workers.verify.evidence import Evidence, VerifyRequest
 
 
-def verify_here(patch: GivenPatch, checkout: Checkout, ticket: Ticket) -> Evidence:
+def verify_here(
+    patch: GivenPatch, checkout: Checkout, ticket: Ticket, env: list[str] | None = None
+) -> Evidence:
     from workers.verify.verify import verify
 
     request = VerifyRequest(
@@ -30,7 +32,7 @@ def verify_here(patch: GivenPatch, checkout: Checkout, ticket: Ticket) -> Eviden
         options=checkout.settings.repair,
         waivers=checkout.settings.waivers,
     )
-    with local_host() as host:
+    with local_host(env=env) as host:
         return verify(request, host)
 
 

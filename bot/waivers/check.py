@@ -29,7 +29,11 @@ class Problem(NamedTuple):
 
 
 def check_work_tree(
-    tree: WorkTree, collect: bool, python: str | None, pythonpath: Sequence[str] | None
+    tree: WorkTree,
+    collect: bool,
+    python: str | None,
+    pythonpath: Sequence[str] | None,
+    env: Sequence[str] | None = None,
 ) -> list[Problem]:
     """A file outside any checkout has no tests to look for."""
     file = tree.inventory.file
@@ -43,7 +47,7 @@ def check_work_tree(
     if tree.is_checkout:
         problems += _missing_files(file)
         if collect and (files := _files_to_collect(file)):
-            runs = _collect(files, tree, Checkout.open(tree.root, python, pythonpath))
+            runs = _collect(files, tree, Checkout.open(tree.root, python, pythonpath), env)
             problems += _missing_tests(file, tree.inventory, runs.runs[0], runs.environment.gpu)
     return sorted(problems)
 
@@ -73,7 +77,9 @@ def _files_to_collect(file: WaiverFile) -> tuple[str, ...]:
     return tuple(dict.fromkeys(file_of(test) for test in tests if "::" in test))
 
 
-def _collect(files: tuple[str, ...], tree: WorkTree, checkout: Checkout) -> Runs:
+def _collect(
+    files: tuple[str, ...], tree: WorkTree, checkout: Checkout, env: Sequence[str] | None
+) -> Runs:
     changes = {change.path: change for change in tree.uncommitted()}
     changes |= {change.path: change for change in changes_of(tree.inventory.lifted())}
     request = RunRequest(
@@ -84,7 +90,7 @@ def _collect(files: tuple[str, ...], tree: WorkTree, checkout: Checkout) -> Runs
         collect_only=True,
         cold=True,
     )
-    with local_host() as host:
+    with local_host(env=env) as host:
         return run_tests(request, host)
 
 

@@ -22,7 +22,9 @@ SECONDS_FOR_EACH = 20
 """Unless a budget is given, each waiver adds this much to the repair's."""
 
 
-def sweep_of(checkout: Checkout, file: Path | None, marks: bool = True) -> Sweep:
+def sweep_of(
+    checkout: Checkout, file: Path | None, marks: bool = True, runs: int | None = None
+) -> Sweep:
     root, settings = checkout.repository.path, checkout.settings
     if file:
         path = find_file(file, root)
@@ -31,6 +33,8 @@ def sweep_of(checkout: Checkout, file: Path | None, marks: bool = True) -> Sweep
         waivers = settings.waivers.model_copy(update={"file": path.relative_to(root).as_posix()})
         settings = settings.model_copy(update={"waivers": waivers})
     options = settings.sweep.model_copy(update={"marks": settings.sweep.marks and marks})
+    if runs:
+        options = options.model_copy(update={"passes": runs, "slow_passes": runs})
     return Sweep(checkout.repository, checkout.head, settings.model_copy(update={"sweep": options}))
 
 

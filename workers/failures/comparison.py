@@ -57,6 +57,12 @@ def recurrence(failure: Failure, findings: Findings) -> Failure | None:
     return next(same, None)
 
 
+def repetition(failure: Failure, findings: Findings) -> Failure | None:
+    """The same in another run of the same tree, where the line tells and the message may vary."""
+    there = (f for f in findings.failures if f.test == failure.test and place(f) == place(failure))
+    return recurrence(failure, findings) or next(there, None)
+
+
 def cause_of(test: str, raised: Raised) -> Cause:
     frame = innermost_frame([raised])
     headline = _general(raised.type, raised.message)

@@ -1,11 +1,14 @@
 """The one table of error messages that blame the machine, and not the code."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from fixers.wording import listed
 
 NEED_GPU = "Run it on a machine with the GPUs and drivers that the test needs."
 NEED_FILES = "Provide it on this machine, or mount it in the runner's settings."
-NEED_VARIABLE = "Set the variable in the runner's settings."
+NEED_VARIABLE = "Set the variable with `--env NAME=VALUE`, or `runner.env` in `.repair-bot.toml`."
 NEED_NETWORK = "Tests run with no network, unless the runner's settings allow it."
 NEED_PACKAGE = "Install it for the repository's interpreter, or name another with --python."
 
@@ -85,6 +88,13 @@ _FAULTS = (
 _OUT_OF_GPU_MEMORY = re.compile(
     r"CUDA (error: )?out of memory|cudaErrorMemoryAllocation|CUBLAS_STATUS_ALLOC_FAILED"
 )
+
+
+def pass_variables(names: Sequence[str]) -> str:
+    flags = " ".join(f"--env {name}" for name in names)
+    return (
+        f"Your shell has {listed(names)}, which the test looks for and does not get: add `{flags}`."
+    )
 
 
 def outage_in(message: str) -> str | None:

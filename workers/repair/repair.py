@@ -12,6 +12,7 @@ from workers.repair.causes.stack import Steps
 from workers.repair.causes.start import repair_named, repair_suite, seconds_for_one_patch
 from workers.repair.explain.first_wrong_number import first_wrong_number
 from workers.repair.measure import measure
+from workers.repair.measure.polluter import stop_for_polluter
 from workers.repair.report import Outcome, RepairRequest, Report
 from workers.repair.reproduce.failure import reproduce
 from workers.repair.search.rebase import rebased
@@ -72,6 +73,7 @@ def _work_on(problem: Problem, state: RepairState) -> None:
     if request.reproduce_only:
         raise Stop(Outcome.NO_FIX, "The failure was reproduced; no repair was asked for.")
     if state.goal:
+        stop_for_polluter(state)
         state.inquiry = UpgradeInquiry(request, state.goal, search)
         search.culprit = state.inquiry.culprit()
         state.divergence, search.culprit = first_wrong_number(state.goal, search.culprit, harness)

@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 
-Intent = Literal["intended", "unintended", "pin", "loosen"]
+Intent = Literal["intended", "unintended", "pin", "loosen", "restore"]
 """What a person says to pick a choice: that the culprit's change was meant or was not, that a
 dependency may be capped, or that a limit may be loosened. Each is a flag of the same name."""
 

@@ -1,9 +1,11 @@
 """The two ways in which work on a repair is cut short."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fixers.problem import Failure
 from workers.repair.report import Choice, Outcome
+from workers.runner.trial import Run
 from workers.trials.goal import Goal
 
 
@@ -23,7 +25,11 @@ class Stop(Exception):
     goal: Goal | None = None
     """Set where there is a failure to measure."""
     choices: tuple[Choice, ...] = ()
+    runs: tuple[Run, ...] = ()
+    """Those that showed a test to be flaky. They count towards its rate."""
 
     @classmethod
-    def flaky(cls, goal: Goal, summary: str, command: str) -> "Stop":
-        return cls(Outcome.FLAKY, summary, goal.tests, goal.failure, command, goal)
+    def flaky(cls, goal: Goal, summary: str, command: str, runs: Sequence[Run] = ()) -> "Stop":
+        return cls(
+            Outcome.FLAKY, summary, goal.tests, goal.failure, command, goal, runs=tuple(runs)
+        )

@@ -100,7 +100,8 @@ class _Retest:
             elif self._cost([*fitting, series]) <= self.left:
                 fitting.append(series)
         while self.left > 0 and (due := [series for series in fitting if series.runs_left]):
-            self.host.announce("run", f"Run {len(due[0].runs) + 1} of {count(len(due), 'waiver')}.")
+            number, waivers = len(due[0].runs) + 1, count(len(due), "waiver")
+            self.host.announce("run", f"Retesting {waivers}: round {number}.")
             size = 8 * self.runner.slots
             for start in range(0, len(due), size):
                 self._advance(due[start : start + size])

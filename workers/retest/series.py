@@ -89,6 +89,9 @@ class Series:
 def _detail(run: Run) -> str:
     if run.obstacle:
         return run.obstacle
+    if names := next(iter(run.lacking.values()), None):
+        flags = " ".join(f"--env {name}" for name in names)
+        return f"{_detail(run.model_copy(update={'lacking': {}}))} (try `{flags}`)"
     if run.failures:
         failure = run.failures[0]
         error = quoted(failure.headline)

@@ -17,6 +17,7 @@ from workers.redaction import redact_data, secrets_in
 from workers.runner import gpus
 from workers.runner.checkout import layout
 from workers.runner.checkout.files import ProjectFiles
+from workers.runner.checkout.git_folder import GitFolder
 from workers.runner.checkout.releases import Releases
 from workers.runner.checkout.trees import ScratchTrees
 from workers.runner.checkout.versions import CodeVersions
@@ -33,7 +34,7 @@ from workers.runner.execution.warm import ForkServers
 from workers.runner.folders import remove
 from workers.runner.gpus.lease import Lease
 from workers.runner.sandbox import interpreter
-from workers.runner.sandbox.grants import granted_access
+from workers.runner.sandbox.grants import granted_access, without_variables
 from workers.runner.sandbox.sandbox import Sandbox, choose_level
 from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
 
@@ -51,7 +52,8 @@ class Runner:
     """A context manager that leaves no process or scratch folder. Threads may share it."""
 
     def __init__(self, project: Project, host: Host) -> None:
-        self._project, self._host = project, host
+        options = without_variables(project.options, host.variables)
+        self._project, self._host = project.model_copy(update={"options": options}), host
         self._closing = threading.Event()
         self.slots = host.machine.slots or _cores()
 
@@ -103,7 +105,9 @@ class Runner:
         python = interpreter.find_python(project.python or machine.python, checkout)
         level = choose_level(machine, project.untrusted)
         access = granted_access(project.options, machine.grants)
-        self._secrets = secrets_in(access.env)
+        access.env.update(self._host.variables)
+        self._passed, self._secrets = tuple(access.env), secrets_in(access.env)
+        self._shell = self._host.shell.difference(access.env, project.options.env)
         scratch = Path(tempfile.mkdtemp(prefix="repair-bot-")).resolve()
         stack.callback(remove, scratch)
         interpreter.install_guest(scratch / "guest")
@@ -129,7 +133,9 @@ class Runner:
         self._versions = CodeVersions(self._files, options, editable, builds.outputs)
         wants_one = bool(devices) and (project.gpu is not None or launcher.interpreter.can_use_gpus)
         usual = int(wants_one) if options.gpus is None else options.gpus
-        self._executor = Executor(launcher, trees, servers if options.warm else None, lease, usual)
+        history = GitFolder(self.repository, launcher.scratch / "guest", launcher.sandbox.guest)
+        warm = servers if options.warm else None
+        self._executor = Executor(launcher, trees, history, warm, lease, usual)
         self._roots = PytestRoots(self._executor.execute, options)
         uses_gpus = usual or any(rule.gpus for rule in options.paths)
         self._environment = _describe(launcher, devices if uses_gpus else (), options.versions)
@@ -160,10 +166,13 @@ class Runner:
             return run
         version = self._versions.get(trial.commit, trial.changes)
         options = self._project.options
-        run = RunMaker(self._executor.execute, version, trial, seed, options, self._roots).make()
-        if self._secrets:
+        execute, given = self._executor.execute, self._host.variables
+        run = RunMaker(
+            execute, version, trial, seed, options, self._roots, self._passed, self._shell
+        ).make()
+        if self._secrets or given:
             # Only this machine knows these secrets, so nothing later could redact them.
-            run = Run.model_validate(redact_data(run.model_dump(), self._secrets))
+            run = Run.model_validate(redact_data(run.model_dump(), self._secrets, given))
         self._run_log.store(key, trial, run)
         return run
 

@@ -44,6 +44,8 @@ class Trial(Frozen):
     env: dict[str, str] = {}
     release: str | None = None
     """One that `Runner.releases` has installed, to import in place of the environment's."""
+    prelude: str = ""
+    """A line of Python to run before pytest, which `Run.replay` repeats."""
     gpus: int | None = None
     """By default, what the settings give for these tests."""
     timeout: float | None = None
@@ -60,6 +62,19 @@ TIME_LIMITS = frozenset({"timeout", "test_timeout", "hanging"})
 
 class RunRequest(Trial):
     project: Project
+
+
+class Leak(Frozen):
+    """State that a test leaves behind."""
+
+    test: str
+    place: tuple[str, str, str]
+    """Its kind, its module, and the code that follows the module's name: see `guest/state.py`."""
+    file: str | None
+    """The module's, or the file itself, if it is the repository's."""
+    is_new: bool
+    lines: tuple[tuple[str, int], ...]
+    """The repository's part of the stack at its last change, outermost first."""
 
 
 class Run(Findings):
@@ -91,6 +106,10 @@ class Run(Findings):
     """The same with the seed's hash seed and generator states, for a flaky test."""
     output: str = ""
     """The end of pytest's output."""
+    leaks: tuple[Leak, ...] = ()
+    """Only from a run with the plugin `guest/leaks.py`."""
+    lacking: dict[str, tuple[str, ...]] = {}
+    """By test that did not pass: the variables that it looked for, and only the shell has."""
 
     @property
     def hung(self) -> list[str]:

@@ -129,9 +129,15 @@ class Harness:
             # Being cut off by the budget says nothing about the code.
             if run.timed_out and self.budget.left <= 0:
                 raise OutOfTime
+            lifted = self.waivers.lifted
+            if lifted and lifted[0] in trial.changes:
+                commands = {"command": run.command, "replay": run.replay}
+                run = run.model_copy(
+                    update={k: self.waivers.lifting(c) for k, c in commands.items()}
+                )
             self._done[key] = run
-            is_base = trial.commit == self.base and trial.changes in ((), self.waivers.lifted)
-            if is_base and not run.timed_out:
+            is_base = trial.commit == self.base and trial.changes in ((), lifted)
+            if is_base and not (run.timed_out or trial.prelude):
                 self.hanging.update(run.hung)
 
     def evaluate(self, code: str, changes: Sequence[Change] = ()) -> Evaluation:

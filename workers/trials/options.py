@@ -1,6 +1,6 @@
 """The repair's settings: the `[repair]` table of a repository's."""
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from fixers.frozen import Frozen
 
@@ -16,6 +16,8 @@ class RepairOptions(Frozen):
     """The fixers to use; by default all that are installed."""
     max_repeats: int = Field(default=10, ge=3)
     """The most runs with the patch, and without it, where runs are cheap."""
+    runs: PositiveInt | None = None
+    """How often to run a test to see whether it is flaky; by default, what fits the budget."""
     slow_after: PositiveFloat = 600
     """A test that takes more seconds than this is slow, and is repeated less."""
     bisect_slow_tests: bool = False

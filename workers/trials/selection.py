@@ -8,6 +8,7 @@ from fixers.errors import BadInput
 from fixers.node_ids import file_of
 from fixers.source import Source, is_test_path
 from fixers.wording import listing
+from workers.failures.faults import pass_variables
 from workers.git import Change
 from workers.runner.trial import Run
 from workers.trials.harness import Harness
@@ -46,7 +47,10 @@ def run_named(
     def run_once(ids: Sequence[str]) -> Run:
         harness.waivers.lift_for(ids)
         trial = harness.trial([*changes, *harness.waivers.lifted], tests=ids, timeout=timeout)
-        return harness.run(trial)
+        run = harness.run(trial)
+        if lacking := [name for names in run.lacking.values() for name in names]:
+            harness.notes.append(pass_variables(list(dict.fromkeys(lacking))))
+        return run
 
     run = run_once(tests)
     if not run.unmatched:

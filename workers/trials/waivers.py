@@ -1,5 +1,6 @@
 """The waiver lines that concern a request, and which of them are lifted for its runs."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 
 from fixers.node_ids import holds
@@ -28,6 +29,18 @@ class Waivers:
     @property
     def lifted(self) -> tuple[Change, ...]:
         return self.without(self.concerned)
+
+    def lifting(self, command: str) -> str:
+        """A shell line that takes the lifted lines out of the file while `command` runs."""
+        if not (self.file and self.concerned and command):
+            return command
+        path = shlex.quote(f"./{self.file.path}")
+        restore = shlex.quote(f'cat "$kept" > {path}; rm "$kept"')
+        lines = " ".join(f"-e {shlex.quote(w.text.strip())}" for w in self.concerned.values())
+        return (
+            f'(kept=$(mktemp) && cat {path} > "$kept" || exit; trap {restore} EXIT; trap exit INT; '
+            f'grep -avF {lines} "$kept" > {path}; {command})'
+        )
 
     def without(self, lines: Iterable[int]) -> tuple[Change, ...]:
         gone = set(lines)

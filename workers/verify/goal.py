@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fixers.node_ids import file_of, holds
 from fixers.problem import Failure
-from workers.failures.comparison import recurrence, shows_error
+from workers.failures.comparison import repetition, shows_error
 from workers.git import Change
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
@@ -25,7 +25,7 @@ def find_goal(diff: Diff, harness: Harness, related: Related) -> Goal | None:
     if goal is None or goal.is_slow:
         return goal
     traced = harness.run(harness.attempt(goal, trace=True))
-    return replace(goal, failure=recurrence(goal.failure, traced) or goal.failure)
+    return replace(goal, failure=repetition(goal.failure, traced) or goal.failure)
 
 
 def test_changes(diff: Diff) -> tuple[Change, ...]:

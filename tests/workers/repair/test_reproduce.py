@@ -90,9 +90,11 @@ def test_a_file_that_the_code_failed_to_write_is_the_codes_fault(tmp_path, monke
 
 def test_a_passing_test_is_not_reproduced(tmp_path, monkeypatch):
     test = "class TestIt:\n    def test_it(self):\n        assert True\n"
-    report, _ = outcome_of(tmp_path, monkeypatch, test, options={"budget": 40})
+    report, _ = outcome_of(tmp_path, monkeypatch, test, options={"runs": 4})
 
     assert report.outcome == "not_reproduced"
+    assert "passed 4 of 4 runs" in report.summary
+    assert "20% if it comes one time in 3" in report.summary
     assert report.tests == ("test_it.py::TestIt::test_it",)
 
 
@@ -111,11 +113,11 @@ def test_a_flaky_test_gets_its_rate_its_seeds_and_its_spread(tmp_path, monkeypat
     report, fixer = outcome_of(tmp_path, monkeypatch, DICE, options={"budget": 100})
 
     assert (report.outcome, fixer.problems) == ("flaky", [])
-    spread, rate = (exhibit.text for exhibit in report.measurements)
+    spread, seeds = (exhibit.text for exhibit in report.measurements)
     assert "at most 0.5" in spread
     assert "this is noise" in spread
-    assert "Failing seeds" in rate
-    assert report.command in rate
+    assert "Failing seeds" in seeds
+    assert "unseeded random numbers" in report.summary
 
 
 def test_seeding_is_a_draft_that_gives_the_hidden_rate(tmp_path, monkeypatch):
@@ -131,6 +133,7 @@ def test_a_test_that_depends_on_the_order_of_a_set_is_flaky(tmp_path, monkeypatc
     test = "def test_it():\n    assert next(iter({'draft', 'target'})) == 'draft'\n"
     report, _ = outcome_of(tmp_path, monkeypatch, test)
     assert report.outcome == "flaky"
+    assert "PYTHONHASHSEED" in report.summary
 
 
 @pytest.mark.full
@@ -152,7 +155,8 @@ def test_a_test_that_passes_alone_is_tried_after_its_predecessors(tmp_path, monk
 
     assert report.outcome == "flaky"
     assert "only after `test_it.py::test_leaks`." in check(report, "reproduced").summary
-    assert "test_leaks" in report.measurements[0].text
+    assert '`os.environ["LEAK"]` behind, at `test_it.py:3`' in report.summary
+    assert [choice.intent for choice in report.choices] == ["restore"]
 
 
 COUNTER = {

@@ -1,14 +1,19 @@
 """Measured answers, where no patch is right: failure rates, spreads and peak memory."""
 
 from contextlib import suppress
+from dataclasses import replace
 
-from workers.repair.measure.flakiness import flakiness, ordering
+from fixers.proposal import Exhibit
+from workers.repair.measure.flakiness import condition_of, flakiness
 from workers.repair.measure.memory import is_out_of_memory, peak_memory
+from workers.repair.measure.polluter import blame_polluter
 from workers.repair.measure.seeding import seeded
 from workers.repair.measure.tolerance import spread
 from workers.repair.report import Outcome
 from workers.repair.state import RepairState
+from workers.repair.stop import Stop
 from workers.trials.budget import OutOfTime
+from workers.trials.goal import Goal
 from workers.trials.harness import Obstacle
 
 
@@ -19,17 +24,27 @@ def measure(state: RepairState) -> None:
         return
     goal, culprit = state.goal.focused_on(state.goal.failure), state.search.culprit
     with suppress(OutOfTime, Obstacle), harness.stage("measure", "Measuring the failure"):
-        if goal.predecessors and (order := ordering(goal, harness)):
-            state.measurements.append(order)
+        if goal.predecessors:
+            if not (state.ending and (state.ending.choices or outcome == Outcome.FLAKY)):
+                state.stop(blame_polluter(state)[0])
+            return
         if is_out_of_memory(goal.failure):
             state.measurements.append(peak_memory(goal, culprit, harness))
         if goal.is_slow:
             return
         if exhibit := spread(goal, culprit, harness):
             state.measurements.append(exhibit)
-        if outcome == Outcome.FLAKY:
-            rate = flakiness(goal, harness)
+        if state.ending and outcome == Outcome.FLAKY:
+            _measure_flakiness(goal, state.ending, state)
+        elif goal.failure.phase != "timeout" and (found := condition_of(goal, harness)):
+            state.measurements.append(Exhibit(title="What decides it", text=found.sentence))
+            state.command = found.run.replay
+
+
+def _measure_flakiness(goal: Goal, ending: Stop, state: RepairState) -> None:
+    if rate := flakiness(goal, ending.runs, state.harness):
+        state.stop(replace(ending, summary=rate.summary, command=rate.command))
+        if rate.is_seeded:
             state.measurements.append(rate.exhibit)
-            state.command = rate.command or state.command
-            if harness.options.seed_flaky_tests:
+            if state.harness.options.seed_flaky_tests:
                 state.passed = seeded(goal, rate, state.search)

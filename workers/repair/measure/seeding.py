@@ -32,8 +32,7 @@ def seeded(goal: Goal, rate: Rate, search: Search) -> ProvedPatch | None:
             f"import {name}".encode() in harness.source.read(p) for p in ran if p in harness.source
         )
     ]
-    # Where a failing seed does not fail again, the generators are not the cause.
-    for module, seed in [(m, s) for m in used for s in rate.passing[:3]] if rate.command else ():
+    for module, seed in [(m, s) for m in used for s in rate.passing[:3]]:
         edits = _seeding(goal.failure.test, module, seed, harness.source)
         if not edits:
             return None

@@ -1,16 +1,21 @@
 """Makes the ticket's failure happen, again and again, or says why it does not."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from fixers.wording import count, listing, quoted
-from workers.failures.comparison import place, recurrence, shows_error
+from workers.failures.comparison import place, repetition, shows_error
+from workers.failures.faults import pass_variables
 from workers.failures.machine import environment_fault, may_be_drift
 from workers.repair.report import Check, Outcome, RunRecord
+from workers.repair.reproduce.conditions import Trigger, trigger
 from workers.repair.reproduce.order import failing_order
+from workers.repair.reproduce.variables import stop_for_variables
 from workers.repair.stop import Stop
-from workers.runner.execution.seeds import fresh_seeds
+from workers.runner.execution.seeds import varied_seeds
 from workers.runner.trial import Run
+from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 from workers.trials.selection import no_such_test, run_named
@@ -26,20 +31,23 @@ def reproduce(tests: Sequence[str], harness: Harness) -> tuple[Goal, Check]:
     if not first.failures:
         predecessors, first = _provoke(tests, first, harness)
     goal = _goal_of(tests, predecessors, first, harness)
+    stop_for_variables(goal, first, harness)
     _stop_for_environment(goal, first, harness)
 
     logged = goal.is_slow and harness.request.error is not None
-    seeds = tuple(range(1, 1 if logged else 2 if goal.is_slow else _SEEDS))
+    seeds = varied_seeds(harness.options.runs or (1 if logged else 2 if goal.is_slow else _SEEDS))[
+        1:
+    ]
     trace = [] if goal.is_slow else [harness.attempt(goal, trace=True)]
     later = harness.run_all([harness.attempt(goal, seeds=seeds), *trace])
     again, traced = later[: len(seeds)], later[len(seeds) :]
     if again and len(goal.tests) < len(first.results) and not any(run.failures for run in again):
-        goal = _with_predecessors(goal, first)
+        goal = _with_predecessors(goal, first, harness)
         again = harness.run_all([harness.attempt(goal, seeds=seeds)])
         traced = []
     goal = _steady_part(goal, [first, *again], harness)
     if detailed := next(
-        (found for run in traced if (found := recurrence(goal.failure, run))), None
+        (found for run in traced if (found := repetition(goal.failure, run))), None
     ):
         goal = replace(goal, failure=detailed)
     if again:
@@ -75,33 +83,78 @@ def _provoke(tests: tuple[str, ...], first: Run, harness: Harness) -> tuple[tupl
     idle = [result for result in first.results if result.status != "passed"]
     if len(idle) == len(first.results):
         why = f" ({quoted(idle[0].reason)})" if idle[0].reason else ""
-        summary = (
-            f"`{idle[0].test}` is {idle[0].status} here{why}, so it shows nothing. "
-            "Run it on a machine, or a commit, where it is not."
+        names = first.lacking.get(idle[0].test)
+        way = (
+            pass_variables(names) if names else "Run it on a machine, or a commit, where it is not."
         )
+        summary = f"`{idle[0].test}` is {idle[0].status} here{why}, so it shows nothing. {way}"
         raise Stop(Outcome.ENVIRONMENT, summary, tests, command=first.command)
 
-    fitting = int(harness.budget.total / 20 / max(first.seconds, 0.01))
-    is_slow = first.seconds > harness.options.slow_after
-    seeds = tuple(range(1, 1 if is_slow else max(_SEEDS, min(_MOST_SEEDS, fitting))))
-    # Only fresh seeds vary the order of sets much.
-    seeds = (*fresh_seeds(len(seeds) // 3), *seeds)
-    again = harness.trial(harness.waivers.lifted, tests=tests, seeds=seeds)
-    cold = again.model_copy(update={"seeds": seeds[:1], "cold": True})
-    runs = [first, *harness.run_all([cold, again])]
+    runs = _until_a_failure(tests, first, harness)
     if failed := [run for run in runs if run.failures]:
         goal = _goal_of(tests, (), failed[0], harness)
-        raise Stop.flaky(goal, goal.flakiness(len(failed), len(runs)), first.command)
-    if not is_slow and (found := failing_order(first.collected, harness)):
-        return found
+        raise Stop.flaky(goal, goal.flakiness(len(failed), len(runs)), first.command, runs)
     passed = [result.test for result in first.results if result.status == "passed"]
-    summary = (
-        f"{listing(passed)} passed {count(len(runs), 'time')} of {len(runs)} "
-        f"at `{harness.base[:10]}`, under different seeds."
+    summary = f"{listing(passed)} passed {len(runs)} of {count(len(runs), 'run')}"
+    if first.seconds <= harness.options.slow_after:
+        if found := failing_order(first.collected, harness):
+            return found
+        if cause := _trigger(tests, harness):
+            goal = _goal_of(tests, (), cause.run, harness)
+            summary += f" as things are. {cause.sentence}"
+            raise Stop(Outcome.FLAKY, summary, goal.tests, goal.failure, cause.run.replay)
+    summary += (
+        f" at `{harness.base[:10]}`, under different seeds. The chance of having missed a failure "
+        f"is {_chance(3, len(runs))} if it comes one time in 3, and {_chance(20, len(runs))} if "
+        "one in 20: `--runs N` tries more often."
     )
     if idle:
         summary += f" Not run: {listing(result.test for result in idle)}."
     raise Stop(Outcome.NOT_REPRODUCED, summary, tests, command=first.command)
+
+
+def _until_a_failure(tests: tuple[str, ...], first: Run, harness: Harness) -> list[Run]:
+    """As many runs as were asked for, or else as fit a quarter of the budget."""
+    options, runs = harness.options, [first]
+    usual = 1 if first.seconds > options.slow_after else _MOST_SEEDS
+    seeds, end = varied_seeds(options.runs or usual), harness.budget.left - harness.budget.total / 4
+    try:
+        while batch := seeds[len(runs) : len(runs) + max(_SEEDS - 1, harness.runner.slots)]:
+            lifted = harness.waivers.lifted
+            runs += harness.run_all(
+                [harness.trial(lifted, tests=tests, seeds=(s,), cold=s == 1) for s in batch]
+            )
+            if any(run.failures for run in runs) or (
+                not options.runs and harness.budget.left < end
+            ):
+                break
+    except OutOfTime:
+        harness.notes.append("The budget ran out before all runs were made: raise `--budget`.")
+    return runs
+
+
+def _chance(one_in: int, runs: int) -> str:
+    percent = 100 * (1 - 1 / one_in) ** runs
+    return (
+        f"{percent:.0f}%"
+        if percent >= 1
+        else f"{percent:.1g}%"
+        if percent > 0.01
+        else "under 0.01%"
+    )
+
+
+def _trigger(tests: tuple[str, ...], harness: Harness) -> Trigger | None:
+    """A test that passes now may fail on another day, or when its threads interleave."""
+    error = harness.request.error
+
+    def fails(run: Run) -> bool:
+        return any(shows_error(f, error) if error else f.phase != "timeout" for f in run.failures)
+
+    trial = harness.trial(harness.waivers.lifted, tests=tests)
+    with suppress(OutOfTime), harness.budget.stage("conditions", share=0.5):
+        return trigger(trial, fails, harness, has_failed=error is not None)
+    return None
 
 
 def _goal_of(
@@ -147,19 +200,21 @@ def _stop_for_environment(goal: Goal, run: Run, harness: Harness) -> None:
         raise Stop(Outcome.ENVIRONMENT, lack, goal.tests, goal.failure, run.command)
 
 
-def _with_predecessors(goal: Goal, first: Run) -> Goal:
+def _with_predecessors(goal: Goal, first: Run, harness: Harness) -> Goal:
     """The failing tests pass by themselves, so keep the tests that ran before them."""
     order = [result.test for result in first.results]
     earlier = order[: order.index(goal.failure.test)]
-    return replace(goal, predecessors=tuple(test for test in earlier if test not in goal.failing))
+    others = tuple(test for test in earlier if test not in goal.failing)
+    fewest = failing_order(goal.tests, harness, others)
+    return replace(goal, predecessors=fewest[0] if fewest else others)
 
 
 def _steady_part(goal: Goal, runs: list[Run], harness: Harness) -> Goal:
     """The goal without its flaky tests. If the ticket's own failure is one, the repair stops."""
-    times = sum(recurrence(goal.failure, run) is not None for run in runs)
+    times = sum(repetition(goal.failure, run) is not None for run in runs)
     if times < len(runs):
-        raise Stop.flaky(goal, goal.flakiness(times, len(runs)), runs[0].command)
-    unsteady = [t for t, f in goal.failing.items() if not all(recurrence(f, run) for run in runs)]
+        raise Stop.flaky(goal, goal.flakiness(times, len(runs)), runs[0].command, runs)
+    unsteady = [t for t, f in goal.failing.items() if not all(repetition(f, run) for run in runs)]
     if unsteady:
         harness.notes.append(f"Left out, as they do not fail every time: {listing(unsteady)}.")
     failing = {test: failure for test, failure in goal.failing.items() if test not in unsteady}

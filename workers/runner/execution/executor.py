@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from workers.failures.faults import is_out_of_gpu_memory
+from workers.runner.checkout.git_folder import GitFolder
 from workers.runner.checkout.trees import ScratchTrees
 from workers.runner.errors import Declined
 from workers.runner.execution.launcher import Launcher
@@ -25,12 +26,14 @@ class Executor:
         self,
         launcher: Launcher,
         trees: ScratchTrees,
+        git_folder: GitFolder,
         servers: ForkServers | None,
         lease: Lease,
         default_gpus: int,
     ) -> None:
         self._launcher, self._trees, self._servers = launcher, trees, servers
         self._lease, self._default_gpus = lease, default_gpus
+        self._git_folder = git_folder
         self.notes: dict[str, None] = {}
 
     def stop_forking(self, reason: str) -> None:
@@ -45,10 +48,11 @@ class Executor:
                 f"The tests need {plan.nodes} machines, and a runner is one: run them in CI."
             )
         interpreter, checkout = self._launcher.interpreter, self._launcher.sandbox.checkout
+        had_git = self._git_folder.is_needed
         with self._lease.using(self._default_gpus if plan.gpus is None else plan.gpus) as gpus:
             shared = bool(gpus) and self._lease.is_shared
             outcome = self._warm(session, gpus) or run_session(
-                session, self._launcher, self._trees, gpus, None
+                session, self._launcher, self._trees, gpus, None, self._git_folder
             )
             exhausted = any(map(is_out_of_gpu_memory, outcome.messages))
             outcome.obstacle = obstacles.installed_copy(
@@ -58,6 +62,9 @@ class Executor:
                 # What a child takes of the GPU is not measured.
                 unknown = exhausted or len(outcome.records.processes) > 1
                 self._lease.note_use(math.inf if unknown else outcome.peak_gpu_memory)
+        if not had_git and outcome.wants_git:
+            self._git_folder.is_needed = True
+            return self.execute(session)
         if shared and exhausted:
             return self.execute(session)
         for event in outcome.records.of("dropped"):
@@ -73,7 +80,9 @@ class Executor:
             return None
         try:
             with servers.serving(session) as server:
-                outcome = run_session(session, self._launcher, self._trees, gpus, server)
+                outcome = run_session(
+                    session, self._launcher, self._trees, gpus, server, self._git_folder
+                )
         except NotStarted as reason:
             self.stop_forking(str(reason))
             return None

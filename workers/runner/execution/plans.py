@@ -90,21 +90,36 @@ def _plan(
     )
 
 
-def command(plan: SessionPlan, roots: Sequence[str]) -> str:
-    """Plain pytest, for a person to paste in the repository's root."""
-    return _shell_line(plan, roots, {}, ["-m", "pytest"])
+def command(plan: SessionPlan, roots: Sequence[str], passed: Sequence[str]) -> str:
+    """Plain pytest, for a person to paste in the repository's root.
+
+    The values of the `passed` variables may be secret, so it insists on the shell's own.
+    """
+    return _shell_line(plan, roots, passed, {}, ["-m", "pytest"])
 
 
-def replay(plan: SessionPlan, roots: Sequence[str], seed: int, generators: Sequence[str]) -> str:
+def replay(
+    plan: SessionPlan,
+    roots: Sequence[str],
+    passed: Sequence[str],
+    seed: int,
+    generators: Sequence[str],
+    prelude: str,
+) -> str:
     """The same under a run's seed, which plain pytest has no option for."""
     seeders = {"random": "seed", **{name: SEEDERS[name] for name in SEEDERS if name in generators}}
     calls = "".join(f"{name}.{function}({seed}); " for name, function in seeders.items())
+    calls += f"{prelude}; " if prelude else ""
     code = f"import {', '.join(seeders)}, pytest; {calls}raise SystemExit(pytest.main())"
-    return _shell_line(plan, roots, {"PYTHONHASHSEED": str(hash_seed(seed))}, ["-c", code])
+    return _shell_line(plan, roots, passed, {"PYTHONHASHSEED": str(hash_seed(seed))}, ["-c", code])
 
 
 def _shell_line(
-    plan: SessionPlan, roots: Sequence[str], env: dict[str, str], start: list[str]
+    plan: SessionPlan,
+    roots: Sequence[str],
+    passed: Sequence[str],
+    env: dict[str, str],
+    start: list[str],
 ) -> str:
     def from_cwd(id: str) -> str:
         path, separator, names = id.partition("::")
@@ -116,5 +131,7 @@ def _shell_line(
     pythonpath = ":".join(map(from_cwd, roots))
     variables = {**env, **({} if pythonpath == "." else {"PYTHONPATH": pythonpath}), **plan.env}
     words = [*plan.launcher, "python", *start, *plan.args, *map(from_cwd, tests)]
-    line = " ".join([*(f"{k}={shlex.quote(v)}" for k, v in variables.items()), shlex.join(words)])
+    settings = [f"{k}={shlex.quote(v)}" for k, v in variables.items() if "REPAIR_BOT_" not in k]
+    settings += [f'{name}="${{{name}?}}"' for name in passed if name not in variables]
+    line = " ".join([*settings, shlex.join(words)])
     return line if plan.cwd == "." else f"(cd {shlex.quote(plan.cwd)} && {line})"

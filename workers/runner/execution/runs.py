@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from fixers.lab import OldWarning, Result
 from fixers.problem import Failure, Raised
@@ -15,6 +15,7 @@ from workers.runner.execution.roots import PytestRoots
 from workers.runner.execution.sessions import Session
 from workers.runner.guest.selection import enclosing, path_of, scope_of
 from workers.runner.options import RunnerOptions
+from workers.runner.results.lacking import lacking_variables
 from workers.runner.results.outcome import SessionOutcome
 from workers.runner.results.records import merge_lines
 from workers.runner.trial import Run, Trial
@@ -31,7 +32,11 @@ class RunMaker:
         seed: int,
         options: RunnerOptions,
         roots: PytestRoots,
+        passed: Sequence[str] = (),
+        shell: Collection[str] = (),
     ) -> None:
+        """The tests get the `passed` variables, and not those that only the `shell` has."""
+        self._passed, self._shell = passed, shell
         self._named = trial.tests
         trial = roots.split(trial, version)
         self._execute, self._subject, self._trial, self._seed = execute, version, trial, seed
@@ -133,8 +138,13 @@ class RunMaker:
             timed_out=any(outcome.exit.ending.exceeded == "time" for outcome in outcomes),
             peak_memory=max((outcome.peak_memory for outcome in outcomes), default=0),
             peak_gpu_memory=max((outcome.peak_gpu_memory for outcome in outcomes), default=0),
-            command="; ".join(plans.command(plan, roots) for plan in self._plans),
-            replay="; ".join(plans.replay(p, roots, self._seed, generators) for p in self._plans),
+            command="; ".join(plans.command(plan, roots, self._passed) for plan in self._plans),
+            replay="; ".join(
+                plans.replay(plan, roots, self._passed, self._seed, generators, self._trial.prelude)
+                for plan in self._plans
+            ),
+            leaks=tuple(leak for outcome in outcomes for leak in outcome.leaks),
+            lacking=dict(pair for o in outcomes for pair in lacking_variables(o, self._shell)),
             output=outcomes[-1].exit.output if outcomes else "",
         )
 

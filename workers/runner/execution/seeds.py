@@ -16,3 +16,10 @@ def hash_seed(seed: int) -> int:
 def fresh_seeds(count: int) -> tuple[int, ...]:
     """Seeds whose hash seeds differ from each other's and from those of the warm seeds."""
     return tuple(range(FIRST_FRESH, FIRST_FRESH + count))
+
+
+def varied_seeds(count: int) -> tuple[int, ...]:
+    """From 0 on. Every fourth is fresh, as only those vary the order of sets much."""
+    return tuple(
+        FIRST_FRESH + at if at % 4 == 3 or at >= FIRST_FRESH else at for at in range(count)
+    )

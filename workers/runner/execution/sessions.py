@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from workers.runner.checkout.git_folder import IDENTITY, GitFolder
 from workers.runner.checkout.releases import folder_of
 from workers.runner.checkout.trees import ScratchTrees
 from workers.runner.checkout.versions import SETUP_PACKAGES, CodeVersion
@@ -36,6 +37,7 @@ def run_session(
     trees: ScratchTrees,
     gpus: Sequence[Gpu],
     server: Forker | None,
+    git_folder: GitFolder,
 ) -> SessionOutcome:
     version, trial, plan, seed, _ = session
     sandbox = launcher.sandbox
@@ -43,8 +45,11 @@ def run_session(
     for folder in (path.relative_to(sandbox.root) for path in sandbox.installed):
         if taken := next((p for p in (folder, *folder.parents) if str(p) in version.listing), None):
             raise Declined(f"The commit has a file `{taken}` in the interpreter's place: move one.")
-    with trees.holding(version.listing) as tree, launcher.workspace(tree.path, gpus) as workspace:
+    listing = {**version.listing, **git_folder.files(trial.commit, trial.changes)}
+    with trees.holding(listing) as tree, launcher.workspace(tree.path, gpus) as workspace:
         view = sandbox.view(workspace)
+        if git_folder.is_needed:
+            (workspace.folder / "tmp/home/.gitconfig").write_text(IDENTITY)
         roots = [os.path.normpath(view.root / root) for root in version.roots]
         if (tree.path / SETUP_PACKAGES).is_dir():
             roots.append(str(view.root / SETUP_PACKAGES))
@@ -83,6 +88,7 @@ def _spec(session: Session) -> dict[str, Any]:
         "done": plan.done,
         "args": [*plan.args, *(["--collect-only", "-qq"] if trial.collect_only else [])],
         "fail_fast": trial.fail_fast,
+        "prelude": trial.prelude,
         "limits": _test_limits(trial, plan),
     }
 

@@ -69,6 +69,7 @@ def _test(spec: dict[str, Any], watching: watch.Watch, plugins: list[object]) ->
         addopts.Addopts(watching.recorder, len(args), spec["fail_fast"]),
         reporter,
     ]
+    exec(spec["prelude"], {})
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *args]
     try:
         return int(pytest.main(args, plugins))

@@ -6,6 +6,7 @@ import atexit
 import faulthandler
 import functools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from typing import Any, Callable
 from . import TRIAL_VARIABLE, raised
 from .record import GUEST_FOLDER, Recorder
 from .tracer import Tracer
+from .unset import watch_variables
 
 STACK_SIGNAL = signal.SIGURG
 """Asks for every thread's stack. Programs that do not know it ignore it."""
@@ -61,6 +63,7 @@ class Watch:
         self._record_start()
         self._watch_errors()
         self._watch_children()
+        watch_variables(recorder)
         # Unlike a finder, this sees what the finders settled on, and is gone before a module runs.
         before(sys.modules["_frozen_importlib"], "module_from_spec", self._on_module)
         before(os, "_exit", lambda _status: self.tracer.flush())
@@ -130,9 +133,15 @@ class Watch:
 
         def execute_watched(*args: Any) -> Any:
             self.recorder.emit("launch")
+            self._note_git(args[1])
             return execute(*args[:at], self._watched(args[at]), *args[at + 1 :])
 
         popen._execute_child = execute_watched
+        before(os, "system", self._note_git)
+
+    def _note_git(self, command: object) -> None:
+        if re.search(r"\bgit\b", str(command)):
+            self.recorder.emit("git")
 
     def _watched(self, env: Any) -> Any:
         """A child's variables, with ours put back if the test chose its own."""

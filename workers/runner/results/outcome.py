@@ -1,6 +1,7 @@
 """Turns what one pytest process left behind into results."""
 
 import os
+import re
 import signal
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +13,9 @@ from fixers.problem import Phase, Raised
 from workers.runner.guest.selection import enclosing, scope_of
 from workers.runner.results.causes import Causes
 from workers.runner.results.records import Event, Exit
+from workers.runner.trial import Leak
 
+_MISSES_GIT = re.compile(r"(?i)\.git\b|git ?(repo|checkout|work)")
 _TIME_LIMITS = {"time": "the run passed its time limit", "hang": "the test does not end"}
 _LIMITS = {
     "memory": "resident memory",
@@ -57,6 +60,18 @@ class SessionOutcome:
     def messages(self) -> set[str]:
         chains = (result.failure.chain for result in self.results if result.failure)
         return {raised.message for chain in chains for raised in chain}
+
+    @property
+    def wants_git(self) -> bool:
+        """Whether the run started git, or missed a checkout in a script or a library."""
+        failures = (result.failure for result in self.results if result.failure)
+        said = [*self.messages, *(r.reason for r in self.results), *(f.output for f in failures)]
+        return bool(self.records.of("git")) or any(map(_MISSES_GIT.search, said))
+
+    @property
+    def leaks(self) -> list[Leak]:
+        events = self.records.of("leak")
+        return [Leak(**{name: event[name] for name in Leak.model_fields}) for event in events]
 
     def observations(self, probes: Sequence[Probe]) -> list[Observation]:
         tests = {event["test_number"]: event["test"] for event in self.records.of("started")}

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +37,16 @@ def granted_access(options: RunnerOptions, grants: Grants | None) -> Access:
     if options.network and grants and not grants.network:
         raise _refusal("the network", "network")
     return Access(mounts, env, options.network)
+
+
+def without_variables(options: RunnerOptions, names: Collection[str]) -> RunnerOptions:
+    """The settings, less the variables that the command line overrides."""
+
+    def rest(env: dict[str, str]) -> dict[str, dict[str, str]]:
+        return {"env": {name: value for name, value in env.items() if name not in names}}
+
+    paths = tuple(rule.model_copy(update=rest(rule.env)) for rule in options.paths)
+    return options.model_copy(update={"paths": paths, **rest(options.env)})
 
 
 def _refusal(what: str, setting: str) -> BadInput:

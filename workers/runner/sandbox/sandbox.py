@@ -95,6 +95,7 @@ class Sandbox:
         self._scratch, self._limits = scratch, limits
         # At the checkout's own path, an editable install imports the scratch tree.
         self.root = checkout or (_INSIDE if level == "bubblewrap" else scratch) / "repository"
+        self.guest = (_INSIDE if level == "bubblewrap" else scratch) / "guest"
         self._readable = _readable(interpreter, access, self.root)
         self.installed = [path for path in self._readable if path.is_relative_to(self.root)]
         """Folders inside the checkout that are not the repository's, such as a `.venv`."""
@@ -104,11 +105,11 @@ class Sandbox:
     def view(self, workspace: Workspace) -> SandboxPaths:
         if self.level == "bubblewrap":
             shared = [_INSIDE / "caches", _INSIDE / "releases"]
-            return SandboxPaths(self.root, _INSIDE / "guest", _INSIDE / "trial", _TMP, *shared)
+            return SandboxPaths(self.root, self.guest, _INSIDE / "trial", _TMP, *shared)
         root = workspace.tree if self.level == "none" else self.root
-        guest, *shared = (self._scratch / name for name in ("guest", "caches", "releases"))
+        shared = [self._scratch / "caches", self._scratch / "releases"]
         return SandboxPaths(
-            root, guest, workspace.folder / "trial", workspace.folder / "tmp", *shared
+            root, self.guest, workspace.folder / "trial", workspace.folder / "tmp", *shared
         )
 
     def command(self, workspace: Workspace, forks: bool = False) -> list[str]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from fixers.node_ids import holds
 from fixers.wording import count, listing, quoted
-from workers.failures.comparison import recurrence
+from workers.failures.comparison import repetition
 from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.trial import Run, Trial
 from workers.trials.budget import OutOfTime
@@ -44,6 +44,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
         return
     most = harness.options.max_repeats
     repeats = 1 if goal.is_slow else harness.repeats(goal, _SHARE_FOR_REPEATS, 3, most)
+    repeats = max(repeats, harness.options.runs or 0)
     seeds = goal.failing_seeds[:repeats] or range(_FIRST_SEED, _FIRST_SEED + repeats)
     trials = [
         harness.attempt(goal, changes, seeds=(seed,))
@@ -54,7 +55,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
     runs = harness.run_all(trials)
     patched, unpatched = runs[::2], runs[1::2]
 
-    failed = sum(recurrence(goal.failure, run) is not None for run in unpatched)
+    failed = sum(repetition(goal.failure, run) is not None for run in unpatched)
     passed = [run for run in patched if not goal.shortfall(run)]
     if failed < len(seeds):
         yield Finding(check="flaky", level="doubt", text=goal.flakiness(failed, len(seeds)))
