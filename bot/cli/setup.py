@@ -39,14 +39,17 @@ def init(
 
 @app.command()
 def doctor(
-    repo: options.Repo = Path(), python: options.Python = None, as_json: options.Json = False
+    repo: options.Repo = Path(),
+    python: options.Python = None,
+    env: options.Env = None,
+    as_json: options.Json = False,
 ) -> None:
     """Check all that the bot needs, and say how to mend it. Exits with 1 if a check fails."""
     from bot.local.terminal import print_json, print_table
     from bot.markdown import printable
     from bot.setup.doctor import Doctor
 
-    found = [one._replace(text=printable(one.text)) for one in Doctor(repo, python).findings()]
+    found = [one._replace(text=printable(one.text)) for one in Doctor(repo, python, env).findings()]
     if as_json:
         print_json([finding._asdict() for finding in found])
     else:

@@ -54,6 +54,8 @@ def list_waivers(
     if older_than:
         rows = [row for row in rows if (row["age_days"] or 0) >= older_than]
     print(listing.json_lines(rows) if as_json else listing.table(rows))
+    if left := choice.left_marks(tree.inventory):
+        print(listing.left_marks(left), file=sys.stderr if as_json else sys.stdout)
     for complaint in listing.complaints(tree.inventory.file):
         print(complaint, file=sys.stderr)
 

@@ -1,25 +1,33 @@
 """Checks all that the bot needs, and says how to mend what is missing."""
 
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bot.local.checkout import Checkout, require_git
+from bot.local.variables import given_variables
 from bot.settings.repository import FILE, parse_settings
 from bot.settings.service import ServiceSettings, load_settings
 from fixers.errors import BadInput
 from fixers.registry import describe, installed
+from fixers.wording import count, listing, quoted
+from workers.failures.faults import pass_variables
+from workers.failures.machine import environment_fault
 from workers.git import Repository
 from workers.host import Host
 from workers.runner import gpus
-from workers.runner.runner import Runner
+from workers.runner.runner import Runner, run_tests
 from workers.runner.sandbox.sandbox import choose_level
+from workers.runner.trial import Project, RunRequest
+from workers.snapshot import source_at
 
 State = Literal["ok", "warning", "failed", "skipped"]
 Seen = tuple[State, str]
 _OLDEST_GIT = (2, 31)
+_SECONDS_TO_COLLECT = 120
 
 
 class Checkup(NamedTuple):
@@ -35,8 +43,10 @@ class _Unmet(Exception):
 class Doctor:
     """Each check returns what it saw, or raises `BadInput`."""
 
-    def __init__(self, repo: Path, python: str | None) -> None:
-        self._repo, self._python = repo, python
+    def __init__(self, repo: Path, python: str | None, env: Sequence[str] | None = None) -> None:
+        self._repo, self._python, self._variables = repo, python, given_variables(env)
+        self._working: tuple[Checkout, Project] | None = None
+        """Set once the interpreter is known to work."""
 
     def findings(self) -> Iterator[Checkup]:
         checks: dict[str, Callable[[], Seen]] = {
@@ -44,6 +54,7 @@ class Doctor:
             "service settings": self._service_settings,
             "repository": self._repository,
             "interpreter": self._interpreter,
+            "tests": self._tests,
             "sandbox": self._sandbox,
             "GPUs": self._gpus,
             "fixers": self._fixers,
@@ -98,7 +109,37 @@ class Doctor:
             versions = ", ".join(map(" ".join, runner.environment.versions.items()))
         if ran.error:
             raise BadInput(f"It cannot import pytest in the sandbox: {ran.error} Try --python.")
+        self._working = checkout, project
         return "ok", f"{ran.value}: {versions}."
+
+    def _tests(self) -> Seen:
+        if self._working is None:
+            raise _Unmet("the interpreter")
+        checkout, project = self._working
+        request = RunRequest(
+            project=project,
+            commit=checkout.head,
+            args=checkout.settings.repair.suite,
+            collect_only=True,
+            timeout=_SECONDS_TO_COLLECT,
+        )
+        shell = frozenset(os.environ)
+        host = Host(machine=self._settings.machine, variables=self._variables, shell=shell)
+        (run,) = run_tests(request, host).runs
+        found = count(len(run.collected), "test")
+        if run.obstacle:
+            raise BadInput(run.obstacle)
+        if run.timed_out:
+            return "warning", f"pytest was still collecting after {_SECONDS_TO_COLLECT} s."
+        for failure in run.failures[:1]:
+            names = run.lacking.get(failure.test)
+            lack = environment_fault(failure, source_at(checkout.repository, checkout.head))
+            why = pass_variables(names) if names else lack or f"{quoted(failure.headline)}."
+            files = listing((failure.test for failure in run.failures), 3)
+            raise BadInput(f"pytest collects {found}, and cannot import {files}. {why}")
+        if not run.collected:
+            return "warning", f"pytest collects no test: set `repair.suite` in {FILE}."
+        return "ok", f"pytest collects {found}."
 
     def _sandbox(self) -> Seen:
         level = choose_level(self._settings.machine, untrusted=False)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from bot.settings.reference import Setting, as_toml, settings_of
 from bot.settings.repository import RepositorySettings, presets
+from bot.setup.testpaths import suite_of
 from fixers.source import Source
 from fixers.waivers.options import WaiverOptions
 from workers.runner.checkout.layout import import_roots
@@ -27,11 +28,10 @@ def findings(source: Source) -> dict[str, object]:
     packages = {path.parent for path in paths if path.name == "__init__.py"}
     if preset := next((name for name in presets() if PurePosixPath(name) in packages), None):
         return {"preset": preset} | _RECOMMENDED
-    tests = (path for path in paths if path.name.startswith("test_") and len(path.parts) > 1)
     waivers = WaiverFile.find(source, WaiverOptions())
     found = {
         "runner.pythonpath": import_roots(source.paths, ()),
-        "repair.suite": sorted({path.parts[0] for path in tests}),
+        "repair.suite": suite_of(source),
         "waivers.file": waivers and waivers.path,
     }
     return {name: value for name, value in found.items() if value} | _RECOMMENDED

@@ -2,6 +2,8 @@
 
 from fixers.frozen import Frozen
 from workers.waivers.bugs import bug_id
+from workers.waivers.inventory import Inventory
+from workers.waivers.marks import LeftMark
 from workers.waivers.waiver import Waiver
 
 
@@ -12,6 +14,12 @@ class WaiverFilter(Frozen):
     tests: tuple[str, ...] = ()
     """Parts of test ids, as a waiver writes them; or whole ids from the repository's root."""
     platform: str | None = None
+
+    def left_marks(self, inventory: Inventory) -> list[LeftMark]:
+        """Marks that are no waivers have no platform, and may cite no bug."""
+        if self.bugs or self.platform:
+            return []
+        return [m for m in inventory.left if not self.tests or any(t in m.test for t in self.tests)]
 
     def takes(self, waiver: Waiver) -> bool:
         if self.bugs and not any(bug_id(bug) in waiver.bugs for bug in self.bugs):

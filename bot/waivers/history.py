@@ -5,12 +5,12 @@ from contextlib import suppress
 from itertools import groupby
 
 from fixers.errors import BadInput
-from fixers.source import SourceFile
+from fixers.source import Source
 from workers.git import Repository
 from workers.git.file_history import LineOrigin, blame, file_versions
 from workers.waivers.file import WaiverFile
 from workers.waivers.inventory import Inventory
-from workers.waivers.marks import marks_in
+from workers.waivers.marks import find_marks
 from workers.waivers.waiver import Waiver
 
 DAY = 86_400
@@ -70,4 +70,4 @@ def _waived_by_version(
 def _waivers_in(path: str, data: bytes, is_list: bool) -> list[Waiver]:
     if is_list:
         return [waiver for waiver in WaiverFile(path, data).waivers if waiver.switches_off]
-    return [mark.waiver for mark in marks_in(SourceFile(path, data))]
+    return [mark.waiver for mark in find_marks(Source([path], lambda _: data, lambda _: True))[0]]

@@ -10,6 +10,7 @@ from bot.markdown import printable
 from bot.waivers import history
 from workers.git import Repository
 from workers.waivers.file import WaiverFile
+from workers.waivers.marks import LeftMark
 from workers.waivers.waiver import Waiver
 
 Row = dict[str, Any]
@@ -48,6 +49,11 @@ def rows(root: Path, waivers: Sequence[Waiver]) -> list[Row]:
 def complaints(file: WaiverFile | None) -> list[str]:
     """One line for each line of the file that cannot be read."""
     return [printable(f"{file.path}: line {f.line}: {f.why}") for f in file.flaws] if file else []
+
+
+def left_marks(left: Sequence[LeftMark]) -> str:
+    lines = (printable(f"  {m.path}:{m.line}  {m.test.rpartition('::')[2]}: {m.why}") for m in left)
+    return "\n".join(["", "Marks that are no waivers, and are left alone:", *lines])
 
 
 def json_lines(listed: Sequence[Row]) -> str:

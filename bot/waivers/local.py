@@ -47,7 +47,7 @@ def clean(
     host: Host,
 ) -> Removal:
     """With `gpu`, only this machine's GPUs of that type are used."""
-    if not sweep.inventory.waivers:
+    if not (sweep.inventory.waivers or sweep.inventory.left):
         waiver_file(sweep)
     waivers = list(filter(choice.takes, sweep.inventory.waivers))
     plan = sweep.plan(waivers, _machines(host, gpu))
@@ -57,7 +57,8 @@ def clean(
         for type, candidates in plan.candidates.items()
     ]
     answers = [(request, retest(request, host)) for request in requests]
-    return Removal(sweep, sweep.judge(waivers, plan, answers))
+    left = choice.left_marks(sweep.inventory)
+    return Removal(sweep, sweep.judge(waivers, plan, answers), left=left)
 
 
 def add(sweep: Sweep, checkout: Checkout, ticket: Ticket, host: Host) -> Addition:

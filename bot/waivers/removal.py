@@ -10,22 +10,31 @@ from bot.waivers.decisions import WaiverDecision, with_siblings
 from bot.waivers.listing import Row, row
 from bot.waivers.sweep import Sweep
 from fixers.wording import count
+from workers.waivers.marks import LeftMark
 
 
 class Removal:
     """`decisions` are about waivers as they stand in the sweep's commit."""
 
     def __init__(
-        self, sweep: Sweep, decisions: Sequence[WaiverDecision], bug: str | None = None
+        self,
+        sweep: Sweep,
+        decisions: Sequence[WaiverDecision],
+        bug: str | None = None,
+        left: Sequence[LeftMark] = (),
     ) -> None:
-        self._sweep, self.bug = sweep, bug
+        self._sweep, self.bug, self._left = sweep, bug, left
         told = with_siblings(decisions, sweep.inventory)
         self.removed = [decision for decision in told if decision.removed]
         self.kept = [decision for decision in told if not decision.removed]
         self.files = sweep.inventory.without([decision.waiver for decision in self.removed])
 
     def fields(self) -> dict[str, object]:
-        return {"removed": [*map(self._row, self.removed)], "kept": [*map(self._row, self.kept)]}
+        return {
+            "removed": [*map(self._row, self.removed)],
+            "kept": [*map(self._row, self.kept)],
+            "left": [mark._asdict() for mark in self._left],
+        }
 
     def _row(self, decision: WaiverDecision) -> Row:
         runs = [tally.model_dump() for tally in decision.tallies]
@@ -43,6 +52,7 @@ class Removal:
         context = {
             "removed": self.removed,
             "kept": self.kept,
+            "left": self._left,
             "flaws": file.flaws if file else [],
             "files": sorted(self.files),
             "age": self._sweep.age_days,

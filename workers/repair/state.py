@@ -58,6 +58,7 @@ class RepairState:
         is_open = (
             outcome == Outcome.NO_FIX and self.search.fixers_asked and not (goal and goal.is_slow)
         )
+        notes = [note for note in harness.notes if note not in summary]
         repeated = self.reproduced.runs[-1].command if self.reproduced else ""
         return Report(
             outcome=outcome,
@@ -82,7 +83,7 @@ class RepairState:
             suspects=suspects(failure, self.search, may_run=bool(is_open)) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),
-            notes=tuple(dict.fromkeys([*harness.notes, *(m.usage.sentence for m in meters)])),
+            notes=tuple(dict.fromkeys([*notes, *(m.usage.sentence for m in meters)])),
             usage=tuple(meter.usage for meter in meters),
             command=self.command or repeated,
             environment=harness.runner.environment,

@@ -19,7 +19,8 @@ class Inventory:
     def __init__(self, source: Source, options: WaiverOptions, marks: bool = True) -> None:
         self.source = source
         self.file = WaiverFile.find(source, options)
-        self.marks: dict[Waiver, Mark] = {m.waiver: m for m in find_marks(source)} if marks else {}
+        found, self.left = find_marks(source) if marks else ([], [])
+        self.marks: dict[Waiver, Mark] = {mark.waiver: mark for mark in found}
         self.waivers = [*(self.file.waivers if self.file else ()), *self.marks]
 
     def selection(self, waiver: Waiver) -> Selection:

@@ -21,6 +21,20 @@ def test_init_writes_what_it_finds(repo, repair_bot):
     assert settings.waivers.file == "tests/ci/waives.txt"
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pytest.ini", "[pytest]\ntestpaths =\n  src/shop/checks\n  gone\n"),
+        ("pyproject.toml", '[tool.pytest.ini_options]\ntestpaths = ["src/*/checks"]\n'),
+        ("setup.cfg", "[tool:pytest]\ntestpaths = ./src/shop/checks/\n"),
+    ],
+)
+def test_init_follows_testpaths(repo, repair_bot, name, text):
+    commit(repo, {name: text, "src/shop/checks/test_b.py": "", "examples/test_c.py": ""})
+    repair_bot("init", "--repo", repo)
+    assert parse_settings((repo / FILE).read_bytes()).repair.suite == ("src/shop/checks",)
+
+
 def test_the_commented_lines_are_the_real_defaults(tmp_path, repair_bot):
     repair_bot("init", "--repo", make_repo(tmp_path, {}))
     text, lines = re.subn(r"(?m)^# (\w+ = .+)", r"\1", (tmp_path / FILE).read_text())
@@ -58,6 +72,16 @@ def test_doctor_passes_a_sound_machine_and_warns_of_uncommitted_settings(repo, r
     assert ended.status == 0
     assert {found[name][0] for name in ("git", "interpreter", "broker", "job store")} == {"ok"}
     assert found["repository"][0] == "warning"
+
+
+def test_doctor_says_why_tests_cannot_be_collected(repo, repair_bot, monkeypatch):
+    monkeypatch.setenv("SHOP_ADDRESS", "here")
+    commit(repo, {"tests/test_a.py": "import os\nos.environ['SHOP_ADDRESS']\n"})
+    ended = repair_bot("doctor", "--repo", repo, "--python", sys.executable, "--json")
+    state, text = findings(ended)["tests"]
+    assert (ended.status, state) == (1, "failed")
+    assert "`tests/test_a.py`" in text
+    assert "--env SHOP_ADDRESS" in text
 
 
 def test_doctor_names_every_fault_with_its_way_out(repo, repair_bot, monkeypatch):

@@ -45,7 +45,57 @@ def test_a_decorator_that_cites_a_bug_goes_with_its_lines_alone(mark, action):
     ],
 )
 def test_conditional_marks_and_those_with_no_bug_are_no_waivers(mark):
-    assert inventory(f"@{mark}\ndef test_x(): pass  # bug 6\n").waivers == []
+    found = inventory(f"@{mark}\ndef test_x(): pass  # bug 6\n")
+    assert (found.waivers, [left.test for left in found.left]) == ([], [f"{PATH}::test_x"])
+
+
+@pytest.mark.parametrize(
+    ("top", "mark"),
+    [
+        ('broken = pytest.mark.skip(reason="bug 5")', "@broken"),
+        ("broken = pytest.mark.xfail  # bug 5", "@broken"),
+        ("from marks import known_bug", "@known_bug"),
+        ("from pytest import mark as m", '@m.skip("bug 5")'),
+        ("off = pytest.mark.skip", '@off(reason="bug 5")'),
+        ('WHY = "bug 5"', "@pytest.mark.skip(reason=WHY)"),
+        ("", "@pytest.mark.skip  # https://bugs/5"),
+        ("", '# Fails since the rewrite,\n# see #5.\n@pytest.mark.xfail(reason="broken")'),
+    ],
+)
+def test_a_bug_is_found_through_aliases_and_in_comments(top, mark):
+    shared = 'import pytest\nknown_bug = pytest.mark.skip("bug 5")\n'
+    files = {PATH: f"{top}\n\n{mark}\ndef test_x(): pass\n", "tests/marks.py": shared}
+    found = Inventory(Source.of(files), WaiverOptions())
+    (waiver,) = found.waivers
+    assert (waiver.bug, found.left) == ("5", [])
+    assert found.without([waiver]) == {PATH: f"{top}\n\ndef test_x(): pass\n".encode()}
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        '@pytest.mark.skipif("sys.maxsize < 2**32")  # bug 5',
+        '# Regression test for #5.\n@pytest.mark.skip("too slow")',
+    ],
+)
+def test_a_comment_makes_no_waiver_of_a_mark_with_another_purpose(mark):
+    found = inventory(f"{mark}\ndef test_x(): pass\n")
+    assert (found.waivers, len(found.left)) == ([], 1)
+
+
+def test_a_shared_table_of_parameters_is_one_waiver_of_all_its_tests():
+    found = inventory("""
+        CASES = [pytest.param(1, marks=[pytest.mark.slow, pytest.mark.skip("bug 1")], id="a")]
+        UNUSED = [pytest.param(2, marks=pytest.mark.skip("bug 2"))]
+        @pytest.mark.parametrize("n", CASES)
+        def test_x(n): pass
+        @pytest.mark.parametrize("n", CASES)
+        def test_y(n): pass
+    """)
+    (waiver,) = found.waivers
+    assert found.selection(waiver).tests == (f"{PATH}::test_x", f"{PATH}::test_y")
+    assert 'marks=[pytest.mark.slow], id="a"' in found.without([waiver])[PATH].decode()
+    assert [left.line for left in found.left] == [3]
 
 
 def test_marks_on_modules_classes_and_in_bodies_name_their_tests():
@@ -74,7 +124,7 @@ def test_marks_on_modules_classes_and_in_bodies_name_their_tests():
         assert inventory(files[PATH].decode()).waivers == []
 
 
-def test_a_mark_on_one_parameter_can_be_selected_and_goes_only_as_a_whole_line():
+def test_a_mark_on_one_parameter_can_be_selected_and_removed():
     found = inventory("""
         @pytest.mark.parametrize("n", [
             pytest.param(1, marks=pytest.mark.skip("bug 1")),
@@ -86,7 +136,7 @@ def test_a_mark_on_one_parameter_can_be_selected_and_goes_only_as_a_whole_line()
         def test_x(n): pass
     """)
     inline, apart = found.waivers
-    assert (found.is_removable(inline), found.is_removable(apart)) == (False, True)
+    assert "    pytest.param(1),\n" in found.without([inline])[PATH].decode()
     assert found.selection(inline).args == ("-m", "filterwarnings")
     tagged = found.tagged(inline)[PATH].decode()
     assert "param(1, marks=pytest.mark.filterwarnings())" in tagged

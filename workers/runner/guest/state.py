@@ -24,7 +24,7 @@ SETTERS = {
     ("torch", ".is_grad_enabled()"): ".set_grad_enabled",
 }
 """Settings of a library: the call that reads each, and the function that sets it."""
-_CONTAINERS = {"dict": dict, "set": set, "list": (list, deque)}
+_CONTAINERS: dict[str, Any] = {"dict": dict, "set": set, "list": (list, deque)}
 _PLAIN = (str, bytes, int, float, bool, type(None))
 _DEPTH, _MOST_ITEMS = 4, 200
 
