@@ -74,7 +74,12 @@ def render(
     own = {
         n.id for n in expression.parents if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
     }
-    own |= {"__file__", *(node.arg for node in expression.parents if isinstance(node, ast.arg))}
+    own |= {
+        "__file__",
+        "__name__",
+        "__path__",
+        *(node.arg for node in expression.parents if isinstance(node, ast.arg)),
+    }
     edits = []
     for node, parent in expression.parents.items():
         name = dotted(node)

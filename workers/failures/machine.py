@@ -16,6 +16,13 @@ _CONDITIONS = {
     r"\b(exists|is_?dir|is_?file|which)\(": faults.NEED_FILES,
     r"\b(environ|getenv)\b": faults.NEED_VARIABLE,
 }
+_REMOVED_MODULES = {
+    "Python 3.10": "formatter parser symbol",
+    "Python 3.12": "asynchat asyncore distutils imp smtpd",
+    "Python 3.13": "aifc audioop cgi cgitb chunk crypt imghdr lib2to3 mailcap nntplib pipes sndhdr "
+    "sunau telnetlib uu xdrlib",
+    "setuptools": "pkg_resources",
+}
 _TEMPORARY = re.compile(r"pytest-of-|/tmp|/var/folders/")
 
 
@@ -45,6 +52,9 @@ def _way_to_import(module: str, source: Source) -> str:
         root, found, _ = path.partition(f"/{module}/__init__.py")
         if found:
             return f"It is in `{root}`: pass `--pythonpath {root}`."
+    for remover, modules in _REMOVED_MODULES.items():
+        if module in modules.split():
+            return f"{remover} removed it: stop using it, or run the tests with an older release."
     return faults.NEED_PACKAGE
 
 

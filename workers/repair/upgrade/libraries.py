@@ -70,6 +70,8 @@ def _in_traceback(failure: Failure, source: Source) -> Iterator[str]:
     """Modules, from the cause outwards."""
     if failure.cause.type.startswith("Pytest") or failure.cause.type == "CollectError":
         yield "_pytest"
+    if failure.cause.message == "No module named 'pkg_resources'":
+        yield "setuptools"
     for frame in (frame for raised in failure.chain[::-1] for frame in raised.frames[::-1]):
         if frame.in_repository and frame.path in source:
             statement = source[frame.path].statement_at(frame.line)

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from bot.tickets.versions import versions_in
+from fixers.problem import Failure, Raised
 from fixers.source import Source
+from workers.failures.machine import environment_fault
 from workers.repair.report import CulpritPackage
 from workers.repair.stop import Rejected
 from workers.repair.upgrade.cap import cap
@@ -119,3 +121,9 @@ def test_a_log_gives_versions(line):
         "python": "3.11.7",
         "pytest": "8.1.2",
     }
+
+
+def test_a_module_that_python_removed_is_not_to_be_installed():
+    error = Raised(type="ModuleNotFoundError", message="No module named 'imp'")
+    failure = Failure(test="a.py", phase="collect", chain=(error,), signature="")
+    assert "Python 3.12 removed it" in environment_fault(failure, Source.of({}))
