@@ -110,7 +110,7 @@ def states_in(work: Path, clone: Clone, options: argparse.Namespace) -> list[Red
     listing = work / "states.json"
     if not listing.exists():
         git(work, "clone", "--quiet", str(options.checkout.resolve()), str(clone.path))
-        wanted = dict.fromkeys(KINDS, options.each) | {"without-tests": 2 * options.each}
+        wanted = {k: options.each * (1 + (k == "without-tests")) for k in options.kind or KINDS}
         head = git(clone.path, "rev-parse", "HEAD")
         found = list(red_states(clone, head, options.commits, wanted, options.whole_suite))
         listing.write_text(json.dumps([asdict(state) for state in found], indent=1))
@@ -125,7 +125,7 @@ def score(work: Path, options: argparse.Namespace) -> int:
         options.pythonpath or (".", "src"),
         options.timeout,
     )
-    states = states_in(work, clone, options)
+    states = [s for s in states_in(work, clone, options) if s.kind in (options.kind or KINDS)]
     if options.list:
         print(dict(Counter(state.kind for state in states)))
         return 0
@@ -164,6 +164,7 @@ def main() -> int:
         "--pythonpath", action="append", help="an import root; by default . and src"
     )
     parser.add_argument("--commits", type=int, default=300, help="how far back to look")
+    parser.add_argument("--kind", action="append", choices=KINDS, help="only states of this kind")
     parser.add_argument("--each", type=int, default=5, help="of a kind; twice that without-tests")
     parser.add_argument(
         "--whole-suite", action="store_true", help="not only a commit's own test files"
