@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fixers.expectation.doctests import doctest_updates, is_doctest
 from fixers.expectation.observe import Mismatch, Observer, is_assertion, rewrites, site_of
+from fixers.expectation.outcomes import new_outcome
 from fixers.expectation.snapshots import snapshot_updates, update_option
 from fixers.expectation.updates import Update, updates_for
 from fixers.expectation.write_up import paths_of, proposal
@@ -26,9 +27,13 @@ class Expectation:
     pattern of an exception or a warning, a mock's arguments and a doctest's output, and has
     syrupy or inline-snapshot update a snapshot. It goes on until the tests pass.
 
-    It never changes an operator or a tolerance, and never removes an assertion or a row. It
-    leaves alone a test that compares with a reference or expects its own input back, a crash,
-    and a value that would not stay the same. Its patch is always a draft.
+    Where the outcome changed in kind, it rewrites the statement: a call that the culprit's own
+    `raise` now refuses, a call that no longer raises, a flag that turned round, a keyword that is
+    gone. Only a person can pick such a patch, with `--intended`.
+
+    It never changes a tolerance or removes a row, and removes an assertion only with the result
+    that it looked at. It leaves alone a test that compares with a reference or expects its own
+    input back, a crash, and a value that would not stay the same. Its patch is always a draft.
     """
 
     name = "expectation"
@@ -38,22 +43,27 @@ class Expectation:
         if not isinstance(problem, Failure) or problem.phase not in ("call", "setup", "teardown"):
             return
         try:
-            if "DID NOT RAISE" in problem.chain[0].message:
-                raise Decline("The product no longer raises, and only removing the check would do.")
-            found = site_of(problem, source)
-            if is_doctest(problem):
-                yield _at_once(list(doctest_updates(source, lab)), problem, source, lab)
-            elif found and (option := update_option(*found)):
-                updates = list(snapshot_updates(option, found[0], source, lab))
-                yield _at_once(updates, problem, source, lab)
-            elif found:
-                yield _in_rounds(problem, source, lab)
-            elif is_assertion(problem):
-                raise Decline("The assertion checks a condition, and holds no value to update.")
-            else:
-                raise Decline("The test ends in an error that it does not look for at all.")
+            yield _new_values(problem, source, lab)
         except Decline as why:
-            lab.decline(str(why))
+            if rewritten := new_outcome(problem, source, lab):
+                yield rewritten
+            else:
+                lab.decline(str(why))
+
+
+def _new_values(failure: Failure, source: Source, lab: Lab) -> Proposal:
+    if "DID NOT RAISE" in failure.chain[0].message:
+        raise Decline("The product no longer raises, and only removing the check would do.")
+    found = site_of(failure, source)
+    if is_doctest(failure):
+        return _at_once(list(doctest_updates(source, lab)), failure, source, lab)
+    if found and (option := update_option(*found)):
+        return _at_once(list(snapshot_updates(option, found[0], source, lab)), failure, source, lab)
+    if found:
+        return _in_rounds(failure, source, lab)
+    if is_assertion(failure):
+        raise Decline("The assertion checks a condition, and holds no value to update.")
+    raise Decline("The test ends in an error that it does not look for at all.")
 
 
 def _at_once(updates: list[Update], failure: Failure, base: Source, lab: Lab) -> Proposal:

@@ -39,6 +39,10 @@ class Operand(Frozen):
         return float(self.text) if self.type == "float" else ast.literal_eval(self.text)
 
     @property
+    def is_singleton(self) -> bool:
+        return self.shape == "name" or self.type in ("bool", "NoneType")
+
+    @property
     def entries(self) -> dict[str, "Operand"]:
         """The items by their keys' code."""
         return {key.code: item for key, item in zip(self.keys, self.items, strict=True)}

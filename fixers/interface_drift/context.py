@@ -101,7 +101,7 @@ class FailureContext:
                 if is_changed and one.node.name in self._used_names(self.failure.executed):
                     yield ChangedFunction(one, one.node, revision.before, revision)
         culprit = self.lab.culprit()
-        names = self._used_names(culprit.paths if culprit else ())
+        names = self._used_names(culprit.paths if culprit else ()) & self._written_names
         files = self.product(*(f"def {name}(" for name in names))
         functions = ((f, n) for f in files for n in f.parents if isinstance(n, Function))
         ran = ((f, n) for f, n in functions if n.name in names and f.path in self.failure.executed)
@@ -113,6 +113,13 @@ class FailureContext:
 
     def _used_names(self, paths: Iterable[str]) -> set[str]:
         return {name for path in paths for name in self._names_by_file.get(path, ())}
+
+    @cached_property
+    def _written_names(self) -> set[str]:
+        """The words on the lines that the culprit wrote."""
+        culprit = self.lab.culprit()
+        pairs = self.versions(culprit.commit, added=True) if culprit else ()
+        return names_in("".join(line for old, new in pairs for line in {*new.lines} - {*old.lines}))
 
     @cached_property
     def _names_by_file(self) -> dict[str, set[str]]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 from fixers.lab import Commit, Lab
@@ -102,8 +103,11 @@ def scope_at(file: SourceFile, path: list[str]) -> ast.AST | None:
 
 def version(lab: Lab, commit: str | None, path: str) -> SourceFile | None:
     text = lab.text_at(commit, path) if commit else None
-    if text is None:
-        return None
+    return None if text is None else _parsed_once(path, text)
+
+
+@lru_cache(maxsize=64)
+def _parsed_once(path: str, text: str) -> SourceFile:
     # The text is decoded already, so an encoding declaration no longer applies to it.
     file = SourceFile(path, b"")
     file.text = text

@@ -52,6 +52,23 @@ def test_without_tests_of_its_own_a_commit_may_have_dropped_the_detail_on_purpos
     assert (report.patch, len(report.choices)) == (None, 2)
 
 
+def test_a_new_parameter_shows_what_a_commit_with_no_tests_set_out_to_do(tmp_path, monkeypatch):
+    code = "def due(price, credit=0):\n    total = price + 3\n    return total - credit\n"
+    report = answered(tmp_path, monkeypatch, code, ("+ 3", "+ 5"), "== 13")
+
+    assert report.patch.files == ["fees.py"]
+    assert "`credit`" in report.reason
+
+
+def test_an_update_that_rewrites_the_test_is_left_to_a_person(tmp_path, monkeypatch):
+    repo = make_repo(tmp_path, {"fees.py": "def due(n):\n    return n + 5\n", "test_old.py": OLD})
+    commit(repo, {"fees.py": "def due(n):\n    return n + 7\n"} | own_test("due(0) == 7"))
+    update = Scripted([[swap("test_old.py", "15", "17"), {"doubts": ("A.",)}]], Kind.EXPECTATION)
+    report = repair_with(monkeypatch, repo, update, tests=TEST)
+
+    assert (report.patch, [choice.intent for choice in report.choices]) == (None, ["intended"])
+
+
 def test_that_only_a_coarse_undo_was_found_does_not_make_a_slip_meant(tmp_path, monkeypatch):
     report = answered(tmp_path, monkeypatch, CREDIT, ("- credit", "+ 5"), "== 10", CREDIT_TEST)
 

@@ -10,18 +10,20 @@ from fixers.analysis.typos import is_typo
 from fixers.lab import Culprit
 from fixers.node_ids import file_of
 from fixers.problem import Failure
-from fixers.proposal import Kind
+from fixers.proposal import Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.words import likeness
 from fixers.wording import listing
 from workers.history.culprit import on_commit
 from workers.history.intent import (
+    FEW_CHANGES,
     CulpritDiff,
     Extent,
     Tokens,
     replaces_a_message,
     restores_a_detail,
 )
+from workers.repair.explain.culprit_lines import explained
 from workers.repair.report import Intent, Outcome
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
@@ -30,7 +32,6 @@ from workers.runner.trial import Run
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 
-_FEW_CHANGES = 3
 _MISSPELLING = 0.8
 
 Finder = Callable[[set[Kind], Goal], list[ProvedPatch]]
@@ -66,13 +67,18 @@ class Answers:
         # It is the cheaper answer, so it comes first.
         if said != "unintended":
             self._find_update()
-        if said == "intended":
+        if said == "intended" and self.updates:
             return self._because(self.updates, "A person says that the change was meant.")
+        self.culprit = self.search.culprit = explained(self.culprit, self.goal, self.search.harness)
+        if said == "intended":
+            return None
+        # An update with a doubt of its own rewrites the test, which only a person can want.
+        exact = [u for u in self.updates if not any(step.doubts for step in _updating(u))]
         is_complete = False
         # Time is kept for the verdict, and with no update, for guesses.
         with (
             suppress(OutOfTime),
-            self.search.harness.budget.stage("undo", share=0.8 if self.updates else 0.5),
+            self.search.harness.budget.stage("undo", share=0.8 if exact else 0.5),
         ):
             self.mends, is_complete = self.find({Kind.REVERT}, self.goal), True
         if len(self.mends) == 1 and (why := self._why_an_accident(self.mends[0])):
@@ -82,9 +88,9 @@ class Answers:
             if not (self.mends and has_expectation):
                 self.mends = self._guesses() or self.mends
             return self._because(self.mends, "A person says that the change was not meant.")
-        if is_complete and len(self.updates) == 1 and (why := self._why_meant(self.updates[0])):
-            return self._because(self.updates, why)
-        if not (self.updates or (self.mends and has_expectation)):
+        if is_complete and len(exact) == 1 and (why := self._why_meant(exact[0])):
+            return self._because(exact, why)
+        if not (exact or (self.mends and has_expectation)):
             guesses = self._guesses()
             if len(guesses) == 1 and (why := self._why_a_bug(guesses[0], has_expectation)):
                 return replace(guesses[0], reason=why)
@@ -121,6 +127,8 @@ class Answers:
 
     def _why_an_accident(self, mend: ProvedPatch) -> str | None:
         diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
+        if not self._own_tests and (name := diff.parameter_beside(patched, paths)):
+            return f"The commit added the parameter `{name}`, and lost a detail in another line."
         if not self._keeps_own_tests(mend):
             return None
         kept = f", and its own tests still pass ({listing(self._own_tests, 2)})"
@@ -129,7 +137,7 @@ class Answers:
         undone = diff.undone(patched, paths).values()
         if (
             self._extent(mend) == "part"
-            and len(diff.code) <= _FEW_CHANGES
+            and len(diff.code) <= FEW_CHANGES
             and not diff.is_contradicted(patched, paths)
             and not any(replaces_a_message(*sides) for sides in undone)
         ):
@@ -145,8 +153,7 @@ class Answers:
             if not (breaks_tests or diff.is_contradicted(mend.candidate.source, mend.patch.files)):
                 return None
         # That no patch was found is not enough: a finer one may exist. The commit must say so.
-        edits = [e for step in candidate.steps if step.kind == Kind.EXPECTATION for e in step.edits]
-        paths = {edit.path for edit in edits}
+        paths = {edit.path for step in _updating(update) for edit in step.edits}
         is_stated = all(
             diff.confirms(candidate.base[p].text, candidate.source[p].text) for p in paths
         )
@@ -216,6 +223,10 @@ class Answers:
                 did = "brought the failure in"
             summary = f"Commit `{self.culprit.commit.id[:10]}` {did}, and {why}."
             raise Stop(Outcome.NO_FIX, summary, choices=tuple(choices))
+
+
+def _updating(update: ProvedPatch) -> list[Proposal]:
+    return [step for step in update.candidate.steps if step.kind == Kind.EXPECTATION]
 
 
 def _all_fail(goal: Goal, run: Run) -> bool:

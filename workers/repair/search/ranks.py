@@ -7,7 +7,6 @@ from fixers.fixer import Fixer
 from fixers.problem import Problem
 from fixers.proposal import Kind
 from workers.failures.machine import may_be_drift
-from workers.repair.explain.culprit_lines import explained
 from workers.repair.report import Intent
 from workers.repair.search.answers import Answers
 from workers.repair.search.caller_first import unless_a_symptom
@@ -45,8 +44,7 @@ def best_patch(
         # To bring tests up to date is to follow the change, which the person may have ruled out.
         is_test = search.harness.source.is_test
         if not winner or (intent == "unintended" and all(map(is_test, winner.candidate.paths))):
-            search.culprit = explained(culprit, goal, search.harness)
-            return Answers(search, goal, search.culprit, find).decide(intent)
+            return Answers(search, goal, culprit, find).decide(intent)
     if goal and intent == "intended" and not winner:
         # An undo or a guess could take back the very change that was meant.
         search.harness.notes.append(

@@ -29,7 +29,7 @@ def survivors(found: Sequence[ProvedPatch]) -> list[ProvedPatch]:
 
 def is_settled(found: Sequence[ProvedPatch]) -> bool:
     """Whether more proposals could not change the outcome."""
-    if any(Kind.MODEL in passed.candidate.kinds for passed in found):
+    if any(passed.candidate.kinds & {Kind.MODEL, Kind.EXPECTATION} for passed in found):
         return True
     return len(survivors(found)) > 1 and not any(_admitted(passed.candidate) for passed in found)
 

@@ -37,10 +37,11 @@ def check(context: StaticContext) -> Iterator[Finding]:
 
 
 def stale_messages(old: SourceFile, new: SourceFile) -> Iterator[StaleMessage]:
-    before = checks_in(old)
+    before = [(_identity(guard), guard.test) for guard in checks_in(old) if guard.message]
     for guard in checks_in(new):
-        alike = [other.test for other in before if _identity(other) == _identity(guard)]
-        is_changed = guard.message and alike and ast.dump(guard.test) not in map(ast.dump, alike)
+        identity = _identity(guard)
+        alike = [test for other, test in before if other == identity]
+        is_changed = alike and ast.dump(guard.test) not in map(ast.dump, alike)
         if is_changed and (why := _why_stale(guard.message, alike[0], guard.test)):
             yield StaleMessage(f"{new.path}:{guard.test.lineno}", guard.message, why)
 
