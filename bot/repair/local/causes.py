@@ -18,12 +18,12 @@ class CauseRow:
 
     @property
     def error(self) -> str:
-        return shorten(self.cause.failure.headline, 100)
+        return shorten(self.cause.failure.headline, 60)
 
     @property
     def tests(self) -> str:
         first, *others = self.cause.tests
-        name = shorten(first.partition("::")[2] or first, 50)
+        name = shorten(first.partition("[")[0].rpartition("::")[2].rpartition("/")[2] or first, 40)
         return f"{name} and {len(others):,} more" if others else name
 
     @property

@@ -1,6 +1,7 @@
 """How a local repair ends: its commit and branch, and what the person is shown."""
 
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -20,13 +21,14 @@ from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import GitError
-from workers.repair.report import CauseReport, Intent, Outcome, Report, Upgrade
+from workers.repair.report import Intent, Outcome, Report, Upgrade
 
 if TYPE_CHECKING:
     from bot.publish.local import LocalPublisher
 
 
 _NO_QUESTION = Question()
+_CAUSES = "causes.md.j2"
 _MOST_DIAGNOSES = 5
 
 
@@ -140,27 +142,28 @@ class LocalRepair:
         if self.is_suite and not report.causes:
             print(printable(report.summary))
             return
-        if report.patch and len(rows) < 2:
+        is_written_up = bool(report.patch and self.offer and len(rows) < 2)
+        if is_written_up:
             text = self._write_up(report)
             print_markdown(text.body, text.title)
-        elif report.patch:
-            print(f"Repaired all {len(rows)} causes.\n")
-        else:
+        elif not report.patch:
             # Styled text breaks long lines, and a command must stay whole to be pasted.
             print_markdown(self._diagnosis(for_terminal=True).body)
         if self.mended:
-            self._show_patch(self.mended)
-        for row in rows:
+            self._show_patch(self.mended, is_written_up)
+        for row in (row for row in rows if row.choices):
+            print()
             print_fields({choice.heading: choice.command for choice in row.choices})
         if report.causes:
             print()
             print_table(("Cause", "Tests", "Outcome", "Next step"), (row.cells() for row in rows))
 
-    def _show_patch(self, mended: Report) -> None:
+    def _show_patch(self, mended: Report, is_written_up: bool) -> None:
         print_diff(ReportFacts(mended).diff)
+        steps = mended.patch.steps if mended.patch else ()
         fields: dict[str, object] = {"Verdict": mended.verdict}
-        if len(self._rows) > 1 or not self.report.patch:
-            fields = {"Repaired": [cause.summary for cause in self._repaired]}
+        if not is_written_up:
+            fields = {"Repaired": list(dict.fromkeys(step.fix for step in steps))}
             fields["Proof"] = [c.summary for c in mended.checks if c.name == "unbroken"]
             fields |= {"To weigh": list(mended.doubts)} if mended.doubts else {}
             fields["Verdict"] = f"{mended.verdict}{' (of the patch)' * (not self.report.patch)}"
@@ -189,18 +192,16 @@ class LocalRepair:
         left = [row for row in rows if row.cause.outcome != Outcome.FIXED]
         texts = [of(row.cause.report, row.question).body for row in left if row.cause.report]
         title = report.summary.partition(". ")[0].rstrip(".")
-        context = {"report": report, "texts": texts[:_MOST_DIAGNOSES]}
-        renderer = Renderer(self.checkout.settings.templates)
-        body = renderer.render("causes.md.j2", rows=[] if for_terminal else rows, **context)
-        return WriteUp(title=title, body=body)
+        shown = {"texts": texts[:_MOST_DIAGNOSES], "rows": [] if for_terminal else rows}
+        # Proved patches are still shown when a repository's template is broken.
+        with suppress(BadInput):
+            own = Renderer(self.checkout.settings.templates)
+            return WriteUp(title=title, body=own.render(_CAUSES, report=report, **shown))
+        return WriteUp(title=title, body=Renderer().render(_CAUSES, report=report, **shown))
 
     @property
     def _rows(self) -> list[CauseRow]:
         return cause_rows(self.report, self.commits, self.question, is_suite=self.is_suite)
-
-    @property
-    def _repaired(self) -> list[CauseReport]:
-        return [row.cause for row in self._rows if row.cause.outcome == Outcome.FIXED]
 
     def _pull_request_lines(self) -> list[str | None]:
         if self.published:

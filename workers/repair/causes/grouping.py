@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from fixers.problem import Failure
 from fixers.source import Source
-from workers.failures.comparison import Cause, cause_of
+from workers.failures.comparison import Cause, cause_of, place
 from workers.failures.machine import environment_fault
 from workers.trials.budget import OutOfTime
 from workers.trials.harness import Harness, Obstacle
@@ -45,11 +45,12 @@ def next_cause(
         is_lack = environment_fault(first, source) is not None
         return is_lack, first.phase != "collect", is_wrong_result(first, source), -len(group)
 
-    def may_join(group: list[Failure]) -> bool:
-        return is_wrong_result(group[0], source) and group[0].test not in apart
-
     first, *others = sorted(by_error(failures), key=urgency)
-    if may_join(first) and (others := list(filter(may_join, others))):
+    others = [group for group in others if {first[0].test, group[0].test}.isdisjoint(apart)]
+    if not is_wrong_result(first[0], source):
+        # The messages of one line may differ only in the values that they quote.
+        return [*first, *(f for group in others for f in group if place(f) == place(first[0]))]
+    if others := [group for group in others if is_wrong_result(group[0], source)]:
         with suppress(OutOfTime, Obstacle):
             return _with_same_code(first, others, harness)
     return first

@@ -9,7 +9,7 @@ from fixers.node_ids import holds
 from fixers.problem import Failure
 from fixers.proposal import Kind
 from fixers.wording import count, listing, quoted
-from workers.failures.comparison import recurrence
+from workers.failures.comparison import place, recurrence
 from workers.git.commits import scratch_commit
 from workers.repair.causes.grouping import by_error, next_cause
 from workers.repair.causes.scope import Scope, failures_of, passing
@@ -105,12 +105,13 @@ class Stack:
         return False
 
     def _rejoin(self, whole: TriedCause) -> None:
-        """Failures that fared no better one by one, and have one culprit, are one cause."""
+        """Failures that fared no better apart, and share a line or a culprit, are one cause."""
         tests = {failure.test for failure in whole.failures}
         parts = [cause for cause in self.given_up if cause.failures[0].test in tests]
+        is_one_line = len(set(map(place, whole.failures))) == 1
         is_alike = all(
             part.report.outcome == whole.report.outcome
-            and (part.state.ran_out or (culprit_of([part.report, whole.report]) is not None))
+            and (is_one_line or part.state.ran_out or culprit_of([part.report, whole.report]))
             and not part.report.choices
             for part in parts
         )
@@ -119,7 +120,11 @@ class Stack:
 
     def on_top(self, tests: Sequence[str] = (), intent: Intent | None = None) -> Harness:
         asked = {"tests": tuple(tests), "error": None, "suite_from": None, "intent": intent}
-        return self.base.after(self._patches, self.request.model_copy(update=asked))
+        harness = self.base.after(self._patches, self.request.model_copy(update=asked))
+        if self.fixed:
+            earlier = count(len(self.fixed), "other cause")
+            harness.notes.append(f"It ran on top of the patches for {earlier}.")
+        return harness
 
     def _with_fewer_tests(self, state: RepairState) -> RepairState:
         """A patch may have cured some tests, and taken the others on to another cause."""
