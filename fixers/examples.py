@@ -29,6 +29,7 @@ class FixerExample(Frozen):
     after: dict[str, str] = {}
     """The whole text of each changed file. Empty where the code must be left alone."""
     draft: bool = False
+    needs_gpu: bool = False
     says: tuple[str, ...] = ()
     """Phrases that the report must hold, such as the reason for declining."""
 

@@ -6,7 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from workers.runner.gpus import discover
+from workers.runner.options import MachineOptions
+
 TOOLS = Path(__file__).parents[1] / ".tools"
+GPUS = discover(MachineOptions())
+ON_A_GPU = [pytest.mark.gpu, pytest.mark.skipif(not GPUS, reason="needs an NVIDIA GPU")]
 
 
 def absent(what, how):

@@ -12,6 +12,7 @@ from fixers.syntax.names import Function
 
 _ALIKE = 0.5
 _MOST_PAIRS = 2500
+_C_LIKE = re.compile(r"\.(c|cc|cpp|cxx|cu|cuh|h|hpp|rs)$")
 
 
 class Hunk(NamedTuple):
@@ -36,7 +37,8 @@ class Hunk(NamedTuple):
         """Whether only comments and blank lines changed."""
         lines = (self.old + self.new).splitlines()
         is_whole = self.start == self.after.offset(self.after.line_of(self.start))
-        return is_whole and all(line.strip()[:1] in ("", "#") for line in lines)
+        mark = "//" if _C_LIKE.search(self.after.path) else "#"
+        return is_whole and all(line.startswith(mark) for line in map(str.strip, lines) if line)
 
 
 def hunks(before: SourceFile, after: SourceFile) -> list[Hunk]:

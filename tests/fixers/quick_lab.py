@@ -4,6 +4,7 @@ It really imports and traces the code, but has no pytest, no git, no sandbox and
 that uses it shows what a fixer proposes, not that the gate accepts the patch.
 """
 
+import json
 import sys
 import traceback
 from contextlib import contextmanager
@@ -80,7 +81,7 @@ class Run:
                     Observation(
                         probe=number,
                         test=self.test,
-                        value=value,
+                        value=json.loads(json.dumps(value)),
                         stack=[f for f in stack if f.in_repository],
                     )
                 )
@@ -101,9 +102,12 @@ class Run:
     def value(self, value):
         kind = type(value)
         home = getattr(getattr(sys.modules.get(kind.__module__), "__spec__", None), "origin", None)
+        text = repr(value) if isinstance(value, str | int | type) else ""
+        if kind.__name__ == "Tensor":
+            text = f"tensor(shape={tuple(value.shape)}, dtype={value.dtype})"
         return Value(
             type=f"{kind.__module__}.{kind.__qualname__}",
-            text=repr(value) if isinstance(value, str | int | type) else "",
+            text=text,
             defined_in=home if home in self.source else None,
         )
 

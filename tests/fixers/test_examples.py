@@ -5,6 +5,7 @@ import pytest
 from fixers.examples import examples_of
 from fixers.registry import installed, is_built_in
 from tests.repos import commit, make_repo, project
+from tests.tools import ON_A_GPU
 from workers.repair.offer import AUTHORS
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
@@ -27,7 +28,11 @@ def test_every_fixer_has_an_example_whose_patch_must_pass_the_gate(fixer):
 
 @pytest.mark.parametrize(
     ("fixer", "example"),
-    [pytest.param(f, one, id=f"{f}-{one.name}") for f, own in EXAMPLES.items() for one in own],
+    [
+        pytest.param(f, one, id=f"{f}-{one.name}", marks=ON_A_GPU if one.needs_gpu else ())
+        for f, own in EXAMPLES.items()
+        for one in own
+    ],
 )
 def test_example(fixer, example, tmp_path):
     repo = make_repo(tmp_path / "repo", example.before)

@@ -6,12 +6,10 @@ import sys
 
 import pytest
 
+from tests.tools import GPUS, ON_A_GPU
 from tests.workers.runner.conftest import assert_passed, run_in, statuses, trial
-from workers.runner.gpus import discover
-from workers.runner.options import MachineOptions
 
-GPUS = discover(MachineOptions())
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not GPUS, reason="needs an NVIDIA GPU")]
+pytestmark = ON_A_GPU
 
 FILES = {
     "lib.py": """

@@ -1,5 +1,6 @@
 """Puts together the tree that a trial runs on: tracked files, changes and built files."""
 
+import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -30,6 +31,8 @@ class CodeVersion(NamedTuple):
     obstacle: str | None
     pytest_files: Listing
     """The files that hold pytest's settings."""
+    native_key: str
+    """The same for two trees only if they would compile the same native code."""
 
     @property
     def pytest_roots(self) -> list[str]:
@@ -67,7 +70,10 @@ class CodeVersions:
         paths = frozenset({".", *listing, *folders_of(listing)})
         own_names, importable = layout.own_names(tracked, roots), layout.importable(listing)
         settings = pytest_roots.settings_files(tracked)
-        return CodeVersion(listing, paths, roots, own_names, importable, obstacle, settings)
+        native = built.matching(tracked, self._options.native_sources)
+        inline = [change.content for change in changes if b"load_inline" in (change.content or b"")]
+        key = hashlib.sha256(repr((sorted(native.items()), inline)).encode()).hexdigest()[:16]
+        return CodeVersion(listing, paths, roots, own_names, importable, obstacle, settings, key)
 
     @cached_property
     def _head(self) -> Listing:

@@ -58,6 +58,8 @@ def run_session(
         installed = [*sandbox.installed, view.root / SETUP_PACKAGES]
         path = [str(view.guest), *roots, *filter(None, [plan.env.get("PYTHONPATH")])]
         env = {
+            # torch names a build after the extension alone, and trusts the times of its files.
+            "TORCH_EXTENSIONS_DIR": str(view.caches / "torch-extensions" / version.native_key),
             **plan.env,
             "PYTHONPATH": os.pathsep.join(path),
             "PYTHONHASHSEED": str(hash_seed(seed)),

@@ -9,7 +9,7 @@ from traceback import walk_tb
 from types import CodeType, FrameType
 from typing import Any, Callable
 
-from . import raised
+from . import compilers, raised
 from .probes import ProbeRunner
 from .record import Recorder
 
@@ -51,6 +51,10 @@ class Tracer:
             if filename in ignored:
                 return None
             path = self._recorder.relative(filename)
+            if path is None and self._traces_lines and compilers.is_entry(filename):
+                for code in compilers.handed_over(frame):
+                    self._count_as_run(code)
+                return None
             if path is None or not self._is_wanted(path):
                 ignored.add(filename)
                 return None
@@ -64,12 +68,25 @@ class Tracer:
     def _is_wanted(self, path: str) -> bool:
         return self._records(path) or any(probe.path == path for probe in self.probes)
 
-    def _enter(self, frame: FrameType, path: str) -> Any:
+    def _follow_test(self) -> None:
         if self._recorder.test_number != self._test_number:
             self._test_number = self._recorder.test_number
             self._exceptions.clear()
             for lines in self._seen.values():
                 lines.clear()
+
+    def _count_as_run(self, code: CodeType) -> None:
+        """Compiled code gives no events, so all its lines count."""
+        path = self._recorder.relative(code.co_filename)
+        if path and self._records(path):
+            self._follow_test()
+            seen = self._seen.setdefault(path, set())
+            for line in compilers.lines_of(code) - seen:
+                seen.add(line)
+                self._recorder.append("lines", f"{self._recorder.test_number} {line} {path}")
+
+    def _enter(self, frame: FrameType, path: str) -> Any:
+        self._follow_test()
         key = (path, frame.f_code)
         if key not in self._by_code:
             self._by_code[key] = self._local_trace(path, frame.f_code)

@@ -11,7 +11,6 @@ _INHERITED = ("LD_LIBRARY_PATH", "CUDA_HOME", "TZ", "OMP_NUM_THREADS")
 _JIT_CACHES = {
     "TRITON_CACHE_DIR": "triton",
     "TORCHINDUCTOR_CACHE_DIR": "inductor",
-    "TORCH_EXTENSIONS_DIR": "torch-extensions",
     "CUDA_CACHE_PATH": "cuda",
 }
 # Unless it is told, Open MPI refuses root, more ranks than cores, and a machine without ssh.

@@ -45,7 +45,10 @@ def _replay(context: RunContext) -> Replay:
     targets, rest = replay.targets[:_MOST_TARGETS], replay.targets[_MOST_TARGETS:]
     if rest:
         replay.miss(f"Too many functions to replay: {listing(one.name for one in rest)}.")
-    if tests := choose_tests(targets, context):
+    if compiled := [one for one in targets if one.is_compiled(context.diff.after)]:
+        replay.miss(f"Compiled code cannot be replayed: {listing(one.name for one in compiled)}.")
+        targets = [one for one in targets if one not in compiled]
+    if targets and (tests := choose_tests(targets, context)):
         _compare(_trials(targets, tests, context), replay, context)
     called = {target for target, _ in replay.recorded}
     compared = {call.target for call in replay.calls}

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fixers.analysis.compiled import is_compiled
 from fixers.lab import Result
 from fixers.source import Source
 from fixers.syntax.names import Function, body_lines
@@ -21,6 +22,10 @@ class Callee(NamedTuple):
 
     def function_in(self, source: Source) -> Function | None:
         return functions_in(source[self.path]).get(self.name) if self.path in source else None
+
+    def is_compiled(self, source: Source) -> bool:
+        function = self.function_in(source)
+        return function is not None and is_compiled(source[self.path], function)
 
 
 def product_changes(context: StaticContext) -> Iterator[tuple[FileDiff, CodeChange]]:

@@ -7,6 +7,7 @@ import gc
 import inspect
 import os
 import re
+import sys
 import time
 from collections import Counter
 from contextlib import suppress
@@ -49,8 +50,11 @@ class Call:
         given = Fingerprint({n: v for n, v in self.arguments.items() if n not in self.omitted})
         self.inputs = {**given.parts, **dict.fromkeys(sorted(self.omitted), "default")}
         self._shared = given.shared
+        self._holds_a_graph = any(part == "CUDAGraph" for part in given.parts.values())
 
     def replay(self, variation: Variant | None, later: float) -> dict[str, Any]:
+        if self._holds_a_graph:
+            return {"skipped": "a CUDA graph would not use copies of its buffers"}
         for mock in filter(is_mock, self._shared):
             mock.reset_mock()
         arguments = self._varied(variation)
@@ -133,6 +137,10 @@ class Replayer:
         test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
         # A generator is entered again each time that it resumes.
         if frame.f_lasti != self._start or not self._may("read", test, _MOST_READ):
+            return None
+        # To read a tensor now would end the capture. The warm-up made the same call.
+        cuda = sys.modules.get("torch.cuda")
+        if cuda and cuda.is_initialized() and cuda.is_current_stream_capturing():
             return None
         call = Call(frame, self._model)
         if (key := (test, str(call.inputs))) in self._known:

@@ -145,6 +145,8 @@ def _short(text: str) -> str:
 
 def _array(value: Any) -> Any:
     of = f"{value.dtype} of shape {tuple(value.shape)}"
+    if getattr(value, "is_meta", False):
+        return f"{of} with no data"
     tolerance = _TOLERANCES.get(str(value.dtype).rpartition(".")[2])
     flat = value.detach().reshape(-1) if hasattr(value, "detach") else value.reshape(-1)
     if tolerance is None:

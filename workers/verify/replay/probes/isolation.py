@@ -82,7 +82,7 @@ def run_apart(jobs: Sequence[Job]) -> list[dict[str, Any]]:
     """Each job's outcome: from a fork, except with CUDA, which a fork cannot use."""
     cuda = sys.modules.get("torch.cuda")
     if cuda and cuda.is_initialized():
-        return [_guarded(job) for job in jobs]
+        return [_on_the_gpu(cuda, job) for job in jobs]
     outcomes: list[dict[str, Any]] = []
     for _ in range(_MOST_DEATHS):
         outcomes += _in_a_fork(jobs[len(outcomes) :])
@@ -91,6 +91,17 @@ def run_apart(jobs: Sequence[Job]) -> list[dict[str, Any]]:
         if len(outcomes) == len(jobs):
             break
     return outcomes + [{"skipped": "other calls hung or crashed"}] * (len(jobs) - len(outcomes))
+
+
+def _on_the_gpu(cuda: Any, job: Job) -> dict[str, Any]:
+    """After a kernel's fault every call in the process fails, whatever its code."""
+    try:
+        cuda.synchronize()
+        outcome = _guarded(job)
+        cuda.synchronize()
+    except RuntimeError:
+        return {"skipped": "a varied call broke the GPU's context"}
+    return outcome
 
 
 def _in_a_fork(jobs: Sequence[Job]) -> list[dict[str, Any]]:

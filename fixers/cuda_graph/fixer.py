@@ -1,0 +1,136 @@
+"""Proposes the patch for one broken rule of CUDA graphs."""
+
+import ast
+from collections.abc import Iterator
+from itertools import groupby
+
+from fixers.cuda_graph.padding import cleared
+from fixers.cuda_graph.rebinding import filled, untested
+from fixers.cuda_graph.syncs import SYNC, mend_of
+from fixers.cuda_graph.watching import BufferUse, watch
+from fixers.lab import Lab
+from fixers.problem import Failure, Problem
+from fixers.proposal import OPTIONAL, REQUIRED, Edit, Kind, Proposal, Role
+from fixers.source import Source
+from fixers.syntax.parentheses import operand
+from fixers.wording import listing
+
+_TEXTS = {
+    "binds": (
+        "Fill a captured buffer in place",
+        "A CUDA graph captured the memory of {names}. At {places} that name is given to another "
+        "tensor, so replays go on using the old one.",
+        "The new values are copied into the captured tensor.",
+    ),
+    "fills": (
+        "Reset the padding of a captured buffer",
+        "A CUDA graph reads a whole buffer of which only {names} is written, at {places}. The rest "
+        "keeps the values of an earlier, longer input.",
+        "The rest is set back to the buffer's padding before each replay.",
+    ),
+    "returns": (
+        "Copy a graph's output before it is returned",
+        "At {places} the caller gets {names}: the graph's memory, which each replay overwrites.",
+        "The caller gets a copy.",
+    ),
+}
+
+
+class CudaGraph:
+    """Mends a rebound buffer, stale padding, or a sync during the capture of a CUDA graph.
+
+    If the failing test captures a graph, it runs once more to see which memory the graph holds.
+
+    | The fault | The patch |
+    |---|---|
+    | A captured buffer's name is given to another tensor | `buffer.copy_(value)` |
+    | Only the front of a captured buffer is written | The rest is reset to its padding value |
+    | The graph's own output is returned | `.clone()` |
+    | `.item()`, a branch on a tensor or a boolean index | Tensor operations, as `torch.where` |
+    | A check or a log line reads a tensor | It runs only outside capture |
+
+    A class that replays its own graph makes such a check before each replay. The padding value is
+    the one that the code resets the buffer to, or makes it with. Other methods that misuse the
+    same buffer are mended too.
+
+    It names the line but offers no patch where a buffer grows, or where the host needs the value:
+    for a shape, a loop or a statistic.
+    """
+
+    name = "cuda-graph"
+    kind = Kind.PATTERN
+
+    def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
+        if not (isinstance(problem, Failure) and problem.frames):
+            return
+        if SYNC.search(problem.cause.message):
+            yield from self._for_sync(problem, source, lab)
+            return
+        uses, memory = watch(problem, source, lab)
+        inputs = memory.read - memory.written
+        faults = [
+            [
+                u
+                for u in uses
+                if u.how == "binds" and any(s.address in memory.read for s in u.before)
+            ],
+            [u for u in uses if any(s.is_partial and s.address in inputs for s in u.before)],
+        ]
+        culprit = lab.culprit()
+        # A commit that took the copy out may have meant to.
+        if not (culprit and "clone" in culprit.diff):
+            outputs = (u for u in uses if u.how == "returns")
+            faults.append([u for u in outputs if any(s.address in memory.made for s in u.after)])
+        for n, found in enumerate(filter(None, faults)):
+            title, cause, fix = _TEXTS[found[0].how]
+            names = listing(use.file.code(use.node) for use in found)
+            cause = cause.format(names=names, places=listing(use.place for use in found))
+            if edits := _edits(found, lab, REQUIRED):
+                edits += _edits(list(untested(found, uses)), lab, OPTIONAL)
+                yield Proposal(
+                    fixer=self.name,
+                    title=title,
+                    root_cause=cause,
+                    fix=fix,
+                    edits=tuple(edits),
+                    fallback=bool(n),
+                )
+            else:
+                lab.decline(f"{cause} No safe way was found to write it in place.")
+
+    def _for_sync(self, failure: Failure, source: Source, lab: Lab) -> Iterator[Proposal]:
+        frame = failure.frames[0]
+        if frame.path not in source:
+            return
+        code = source[frame.path].lines[frame.line - 1].strip()
+        cause = (
+            f"`{code}` at `{frame.path}:{frame.line}` makes the host wait for the GPU while a "
+            "CUDA graph is captured, which CUDA refuses."
+        )
+        if mend := mend_of(failure, source):
+            title, fix, edits, doubts = mend
+            yield Proposal(
+                fixer=self.name,
+                title=title,
+                root_cause=cause,
+                fix=fix,
+                edits=tuple(edits),
+                doubts=doubts,
+            )
+        else:
+            lab.decline(f"{cause} The host needs that value, so it must be read outside the graph.")
+
+
+def _edits(uses: list[BufferUse], lab: Lab, role: Role) -> list[Edit]:
+    edits: list[Edit | None] = []
+    for _, same in groupby(uses, key=lambda use: use.statement):
+        first, *others = same
+        if first.how == "binds":
+            edits.append(filled([first, *others], lab, role))
+        elif first.how == "fills":
+            edits.append(cleared(first, lab, role))
+        elif not isinstance(first.node, ast.Tuple):
+            edits.append(
+                first.file.replace(first.node, f"{operand(first.file, first.node)}.clone()", role)
+            )
+    return list(dict.fromkeys(filter(None, edits)))

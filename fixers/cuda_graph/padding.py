@@ -1,0 +1,86 @@
+"""Resets the part of a static buffer that a shorter input does not overwrite."""
+
+import ast
+
+from fixers.analysis.nodes import nodes_in, stores_in, variable_names
+from fixers.cuda_graph.watching import BufferUse, front
+from fixers.lab import Lab
+from fixers.proposal import Edit, Role
+from fixers.source import SourceFile
+from fixers.syntax.calls import argument
+from fixers.syntax.history import version
+from fixers.syntax.names import bindings_at, last_name
+
+_FILLS = {"zeros": "zero_()", "ones": "fill_(1)"}
+
+
+def cleared(use: BufferUse, lab: Lab, role: Role) -> Edit | None:
+    file, part, statement = use.file, use.node, use.statement
+    assert isinstance(part, ast.Subscript)
+    reset, live = reset_of(use, part.value, lab), front(part)
+    if not (reset and live and live.upper and file.stands_alone(statement)):
+        return None
+    buffer, indices = file.code(part.value), getattr(part.slice, "elts", [part.slice])
+    loops = [node for node in file.ancestors(statement) if isinstance(node, ast.For)]
+    counters = {name.id for loop in loops for name in stores_in(loop, ast.Name)}
+    rows = indices[: indices.index(live)]
+    if counters & variable_names(*rows) and not counters & variable_names(part.value):
+        # Row by row, so the rows past the last are stale too.
+        statement, target = loops[-1], buffer
+    elif any(getattr(index, "upper", None) for index in indices[len(rows) + 1 :]):
+        target = f"{buffer}[{', '.join(map(file.code, rows))}]" if rows else buffer
+    else:
+        target = f"{buffer}[{', '.join([*map(file.code, rows), file.code(live.upper) + ':'])}]"
+    text = f"{file.indent(statement.lineno)}{target}.{reset}\n"
+    return file.replace_lines(statement.lineno, statement.lineno - 1, text, role)
+
+
+def reset_of(use: BufferUse, buffer: ast.expr, lab: Lab) -> str | None:
+    """The call that gives it its padding: as the code resets it or used to, else as it is made."""
+    file, culprit = use.file, lab.culprit()
+    older = version(lab, culprit.commit.parent, file.path) if culprit else None
+    calls = [call for one in filter(None, (older, file)) for call in nodes_in(one.tree, ast.Call)]
+    for call in calls:
+        match call.func:
+            case ast.Attribute(part, "zero_" | "fill_") if _name(part) == _name(buffer):
+                if _is_front(part):
+                    continue
+                return _fill(use, call.args[0]) if call.args else "zero_()"
+    for node in nodes_in(file.tree, ast.Assign):
+        if _name(node.targets[0]) == _name(buffer) and isinstance(made := node.value, ast.Call):
+            kind = (last_name(made) or "").removeprefix("new_").removesuffix("_like")
+            if kind == "full":
+                return _fill(use, argument(made, "fill_value", 1))
+            if kind in _FILLS:
+                return _FILLS[kind]
+    # A `full` that was not traced to this buffer may be zero in this test alone.
+    is_zero = use.before and use.before[0].is_zero and "full" not in map(last_name, calls)
+    return "zero_()" if is_zero else None
+
+
+def _name(node: ast.expr) -> str | None:
+    while isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant):
+        node = node.value
+    return ast.unparse(node.slice) if isinstance(node, ast.Subscript) else last_name(node)
+
+
+def _is_front(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript) and front(node) is not None
+
+
+def _fill(use: BufferUse, value: ast.expr | None) -> str | None:
+    """With the value as the place of the use can spell it."""
+    if value is None:
+        return None
+    if all(_is_visible(use.file, use.node, name) for name in variable_names(value)):
+        return f"fill_({ast.unparse(value)})"
+    for node in nodes_in(use.file.tree, ast.Assign):
+        pairs = zip(*(getattr(n, "elts", [n]) for n in (node.targets[0], node.value)), strict=False)
+        for target, stored in pairs:
+            if isinstance(target, ast.Attribute) and ast.dump(stored) == ast.dump(value):
+                return f"fill_({ast.unparse(target)})"
+    return None
+
+
+def _is_visible(file: SourceFile, at: ast.AST, name: str) -> bool:
+    return name == "float" or bool(bindings_at(file, at, name))

@@ -1,0 +1,216 @@
+"""Finds the same fault in code that the failing test does not reach, by reading it."""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from fixers.analysis.compiled import is_kernel
+from fixers.device.odd_one import Clash, factory
+from fixers.device.recording import Expression
+from fixers.device.remedies import Remedy, is_exact, suffixed, with_keyword
+from fixers.proposal import OPTIONAL, Edit
+from fixers.source import Source, SourceFile
+from fixers.syntax.calls import keyword, parameters, unpacks
+from fixers.syntax.names import (
+    Function,
+    bindings,
+    bindings_at,
+    dotted,
+    last_name,
+    own_nodes,
+    qualified,
+)
+from fixers.syntax.parentheses import parse
+
+# These give no tensor, say where theirs goes, or take operands from any device.
+_ENDS_A_FLOW = {
+    *("cpu", "cuda", "to", "type_as", "numpy", "tolist", "item", "size", "dim", "numel", "copy_"),
+    *("pin_memory", "view_as", "expand_as", "tensor_split", "pack_padded_sequence", "append"),
+}
+_ONLY_TENSORS_HAVE = {
+    *("shape", "device", "dtype", "size", "dim", "ndim", "numel", "masked_fill", "softmax", "view"),
+    *("log_softmax", "unsqueeze", "float", "gather", "transpose", "argmax", "topk", "sum"),
+}
+
+
+class Flow(NamedTuple):
+    """What a value is computed from."""
+
+    seeds: frozenset[ast.expr] = frozenset()
+    partner: str | None = None
+    """A tensor that the function is given."""
+
+
+@dataclass
+class Meetings:
+    """The operands, computed from seeds alone, that meet one of a function's given tensors."""
+
+    file: SourceFile
+    is_seed: Callable[[Expression], bool]
+    names: dict[str, Flow]
+    found: dict[ast.expr, Flow] = field(default_factory=dict)
+
+    def read(self, function: Function) -> dict[ast.expr, Flow]:
+        for node in own_nodes(function):
+            match node:
+                case ast.Assign([target], value) | ast.AnnAssign(target, value=ast.expr() as value):
+                    names = target.elts if isinstance(target, ast.Tuple) else [target]
+                    self.names |= dict.fromkeys(filter(None, map(dotted, names)), self._of(value))
+                case ast.AugAssign(target, _, value):
+                    self._joined([target, value])
+                case ast.Return(ast.expr() as value) | ast.Expr(value) | ast.If(value):
+                    self._of(value)
+        return self.found
+
+    def _of(self, node: ast.expr) -> Flow:
+        if self.is_seed(Expression(self.file, node)):
+            return Flow(frozenset([node]))
+        match node:
+            case ast.Attribute(value, "T" | "mT") | ast.UnaryOp(_, value):
+                return self._of(value)
+            case ast.Name() | ast.Attribute():
+                return self.names.get(dotted(node) or "", Flow())
+            case ast.Subscript(value, index):
+                base = self._of(value)
+                return self._joined([value, index]) if base.seeds else base
+            case ast.BinOp() | ast.Compare():
+                return self._joined(
+                    [n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)]
+                )
+            case ast.Call():
+                return self._of_call(node)
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.expr):
+                self._of(child)
+        return Flow()
+
+    def _of_call(self, call: ast.Call) -> Flow:
+        if (device := keyword(call, "device")) and isinstance(device.value, ast.Attribute):
+            return self._of(device.value.value)
+        operands = [*call.args, *(named.value for named in call.keywords)]
+        operands = [one for each in operands for one in getattr(each, "elts", [each])]
+        receiver = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+        is_torch = (qualified(self.file, call.func) or "").startswith("torch.")
+        is_known = is_torch or any(self._of(receiver)) or any(self._of(call.func))
+        if is_known and last_name(call) not in _ENDS_A_FLOW:
+            return self._joined([receiver, call.func, *operands])
+        self._of(ast.Tuple(operands))
+        return Flow()
+
+    def _joined(self, operands: list[ast.expr]) -> Flow:
+        flows = {node: self._of(node) for node in operands}
+        partner = next((flow.partner for flow in flows.values() if flow.partner), None)
+        if partner:
+            self.found |= {n: Flow(flow.seeds, partner) for n, flow in flows.items() if flow.seeds}
+            return Flow(partner=partner)
+        return Flow(frozenset().union(*(flow.seeds for flow in flows.values())))
+
+
+def siblings(clash: Clash, remedies: list[Remedy], source: Source, paths: set[str]) -> list[Edit]:
+    """`paths` are the files to read besides those of the remedies."""
+    edits: list[Edit] = []
+    for remedy in remedies:
+        at, aspect = remedy.at, clash.aspect
+        if remedy.how == "made":
+            files = [source[path] for path in sorted({at.file.path, *paths})]
+            for _, seed, partner in _meetings(clash, files, partial(_is_like, at, clash)):
+                text = f"{aspect}={partner}.{aspect}"
+                if ", dtype=" in remedy.edits[0].text and is_exact(seed) and _is_padding(seed):
+                    text += f", dtype={partner}.dtype"
+                edits.append(with_keyword(seed, text, OPTIONAL))
+        elif remedy.how in ("converted", "passed") and (name := _holder(clash, at)):
+            files = [file for file in source.mentioning(name) if not file.is_test]
+            for met, seed, partner in _meetings(clash, files, partial(_reads, name)):
+                if seed.function is at.function:
+                    continue
+                like = f"{partner}.{aspect}"
+                if remedy.how == "converted":
+                    edits.append(suffixed(met, f".to({like})", OPTIONAL))
+                elif isinstance(seed.node, ast.Call) and not keyword(seed.node, "device"):
+                    edits.append(with_keyword(seed, f"device={like}", OPTIONAL))
+        if remedy.how == "converted":
+            edits += _twins(remedy)
+    return edits
+
+
+def _meetings(
+    clash: Clash, files: list[SourceFile], is_seed: Callable[[Expression], bool]
+) -> Iterator[tuple[Expression, Expression, str]]:
+    """Each operand, with one of its seeds and the name of its partner."""
+    past = map(clash.recording.at, clash.recording.past(clash.partner))
+    known = {name for at in past if (name := dotted(at.node))}
+    for file in files:
+        for function in (n for n in file.parents if isinstance(n, Function)):
+            if is_kernel(file, function):
+                continue
+            names = {name: Flow(partner=name) for name in _given_tensors(function, known)}
+            if clash.partner.kind == "module" and file is clash.recording.file:
+                module = clash.recording.at(clash.partner).code
+                names[module] = Flow(partner=f"{module}.weight")
+            reader = Meetings(file, is_seed, names)
+            for node, (seeds, partner) in reader.read(function).items():
+                for seed in sorted(seeds, key=file.span):
+                    yield Expression(file, node), Expression(file, seed), partner or ""
+
+
+def _given_tensors(function: Function, known: set[str]) -> Iterator[str]:
+    attributes = (n for n in ast.walk(function) if isinstance(n, ast.Attribute))
+    used = {dotted(node.value) for node in attributes if node.attr in _ONLY_TENSORS_HAVE}
+    for name, default in parameters(function).items():
+        annotation = getattr(bindings(function)[name][0], "annotation", None)
+        is_tensor = name in used or name in known or last_name(annotation) == "Tensor"
+        if is_tensor and default is None and name != "self":
+            yield name
+
+
+def _is_like(made: Expression, clash: Clash, other: Expression) -> bool:
+    """Whether it is a factory that settles its device or dtype in the same way."""
+    if not (factory(*other) and isinstance(other.node, ast.Call)) or unpacks(other.node):
+        return False
+    assert isinstance(made.node, ast.Call)
+    ours, theirs = (keyword(node, clash.aspect) for node in (made.node, other.node))
+    if (ours and ast.dump(ours)) != (theirs and ast.dump(theirs)):
+        return False
+    if clash.aspect == "dtype":
+        return factory(*other) == factory(*made) and is_exact(other)
+    return not (keyword(other.node, "pin_memory") or keyword(other.node, "generator"))
+
+
+def _is_padding(seed: Expression) -> bool:
+    assert isinstance(seed.node, ast.Call)
+    joins = (last_name(node) for node in ast.walk(seed.function or seed.node))
+    return not keyword(seed.node, "dtype") and not {"cat", "concat", "stack"}.isdisjoint(joins)
+
+
+def _holder(clash: Clash, at: Expression) -> str | None:
+    """The function, attribute or global that gave the odd value, if it was not computed since."""
+    sight = next((s for s in clash.recording.sights.values() if clash.recording.at(s) == at), None)
+    while sight:
+        node = clash.recording.at(sight).node
+        if sight.role == "held" or (isinstance(node, ast.Call) and sight.source is not None):
+            return last_name(node)
+        is_same = sight.role == "local" or isinstance(node, ast.Subscript)
+        sight = next(iter(clash.alike(sight)), None) if is_same else None
+    return last_name(at.node) if isinstance(at.node, ast.Call) and not factory(*at) else None
+
+
+def _reads(name: str, at: Expression) -> bool:
+    is_local = isinstance(at.node, ast.Name) and at.function and name in bindings(at.function)
+    is_callee = getattr(at.file.parents.get(at.node), "func", None) is at.node
+    is_read = isinstance(getattr(at.node, "ctx", ast.Load()), ast.Load)
+    return last_name(at.node) == name and is_read and not (is_local or is_callee)
+
+
+def _twins(remedy: Remedy) -> Iterator[Edit]:
+    """The same conversion, where another function of the file has the very same operation."""
+    at, (edit, *more) = remedy.at, remedy.edits
+    around = at.file.parents[at.node]
+    needed = {n.id for n in ast.walk(parse(edit.text)) if isinstance(n, ast.Name)}
+    for node, parent in () if more or isinstance(around, ast.stmt) else at.file.parents.items():
+        is_twin = type(parent) is type(around) and ast.dump(parent) == ast.dump(around)
+        if is_twin and isinstance(node, ast.expr) and ast.dump(node) == ast.dump(at.node):
+            function = Expression(at.file, node).function
+            if function and all(bindings_at(at.file, node, name) for name in needed):
+                yield at.file.replace(node, edit.text, OPTIONAL)
