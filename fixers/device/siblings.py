@@ -88,7 +88,8 @@ class Meetings:
 
     def _of_call(self, call: ast.Call) -> Flow:
         if (device := keyword(call, "device")) and isinstance(device.value, ast.Attribute):
-            return self._of(device.value.value)
+            drawn = keyword(call, "generator")
+            return self._joined([device.value.value, *([drawn.value] if drawn else [])])
         operands = [*call.args, *(named.value for named in call.keywords)]
         operands = [one for each in operands for one in getattr(each, "elts", [each])]
         receiver = call.func.value if isinstance(call.func, ast.Attribute) else call.func
