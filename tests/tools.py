@@ -23,7 +23,7 @@ def absent(what, how):
 
 def program(name, how):
     """The path of a program on PATH, in `.tools`, or where Debian keeps PostgreSQL."""
-    folders = [os.environ["PATH"], TOOLS / "conda/bin", *Path("/usr/lib/postgresql").glob("*/bin")]
+    folders = [os.environ["PATH"], *TOOLS.glob("*/bin"), *Path("/usr/lib/postgresql").glob("*/bin")]
     return shutil.which(name, path=os.pathsep.join(map(str, folders))) or absent(name, how)
 
 

@@ -16,7 +16,7 @@ from fixers.frozen import Frozen
 
 class Allowance(Frozen):
     rounds: PositiveInt = 4
-    """Patches that it may hand in for one failure."""
+    """Rejected patches and unusable replies that end its attempt."""
     seconds: PositiveFloat | None = None
     """Its time in one repair; by default what is left of the budget."""
     daily_seconds: PositiveFloat = 8 * 3600
@@ -32,7 +32,7 @@ class ModelOptions(Allowance):
     """The model to ask for; by default the first chat model that the server lists."""
     api_key: SecretStr | None = None
     steps: PositiveInt = 40
-    """Replies in one repair. Each may call tools."""
+    """Replies in one attempt. Each may call tools."""
     tokens: PositiveInt = 500_000
     """Tokens in one repair, questions and replies together."""
     daily_tokens: PositiveInt = 10_000_000

@@ -38,6 +38,13 @@ ServerRepo = Annotated[
 ]
 
 
+def check_server_options(server: str | None, server_repo: str | None, python: str | None) -> None:
+    if server is not None and python:
+        raise BadInput("a server's runners use their own interpreter: leave --python out.")
+    if server is None and server_repo:
+        raise BadInput("--server-repo needs --server: add that, or use --repo for a checkout.")
+
+
 @app.command()
 def verify(
     tests: options.Tests = None,
@@ -74,12 +81,9 @@ def verify(
 
     if patch_file == ticket == "-":
         raise BadInput("--patch and --ticket cannot both read standard input: put one in a file.")
-    if server is not None and python:
-        raise BadInput("a server's runners use their own interpreter: leave --python out.")
+    check_server_options(server, server_repo, python)
     if server is not None and (env or runs):
         raise BadInput("a server takes neither --env nor --runs: commit them as settings.")
-    if server is None and server_repo:
-        raise BadInput("--server-repo needs --server: add that, or use --repo for a checkout.")
     try:
         patch = read_patch(repository_at(repo), base, file=patch_file, head=head, staged=staged)
     except EmptyPatch:

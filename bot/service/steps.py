@@ -42,12 +42,16 @@ def ended(work: Work, wanted: Sequence[NewJob]) -> list[Job]:
     return known
 
 
-def result_of(child: Job, model: type[Model]) -> Model:
+def finished(child: Job) -> Job:
     """Waits for a child job. If that has failed or was cancelled, its parent fails too."""
     wait_for([child])
     if child.state is not State.DONE:
         raise BadInput(child.error)
-    return model.model_validate(child.result)
+    return child
+
+
+def result_of(child: Job, model: type[Model]) -> Model:
+    return model.model_validate(finished(child).result)
 
 
 class Steps:

@@ -1,21 +1,20 @@
-"""Has a server judge a patch: posts it, follows the job, and cancels that if told to stop."""
+"""Has a server work on a patch: posts it, follows the job, and cancels that if told to stop."""
 
 import re
 import sys
-import time
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import requests
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from requests.adapters import HTTPAdapter
 
 from bot.forge.api import SAFE_RETRY
 from bot.verify.order import VerifyOrder
 from fixers.errors import BadInput
-from workers.host import Host, Stage
+from workers.host import Cancelled, Host, Stage
 from workers.queue.job import LIVE, State
-from workers.verify.evidence import Evidence
 
+_Shape = TypeVar("_Shape", bound=BaseModel)
 _POLL_SECONDS = 1
 _TIMEOUT_SECONDS = 120
 _STAGES: dict[str, Stage] = {stage: stage for stage in get_args(Stage)}
@@ -31,20 +30,22 @@ class Server:
         self._session = requests.Session()
         self._session.mount(self._url, HTTPAdapter(max_retries=SAFE_RETRY))
 
-    def verify(self, order: VerifyOrder, diff: bytes, host: Host) -> Evidence:
+    def run(
+        self, route: str, order: VerifyOrder, diff: bytes, host: Host, shape: type[_Shape]
+    ) -> _Shape:
         query = order.model_dump(exclude_defaults=True)
-        number = self._call("POST", "verify", params=query, data=diff)["id"]
+        number = self._call("POST", route, params=query, data=diff)["id"]
         try:
             host.announce("prepare", f"Queued as {self._url}/jobs/{number}")
             job = self._follow(number, host)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Cancelled):
             self._call("POST", f"jobs/{number}/cancel")
             print(f"Job {number} is cancelled.", file=sys.stderr)
             raise
         if job["state"] != State.DONE:
             raise BadInput(f"job {number} gave no verdict. {job['error']}")
         try:
-            return Evidence.model_validate(job["result"])
+            return shape.model_validate(job["result"])
         except ValidationError:
             raise BadInput(
                 f"job {number}'s result cannot be read: install the server's version of repair-bot."
@@ -59,7 +60,8 @@ class Server:
             for event in self._call("GET", f"jobs/{number}/events", params={"after": seen}):
                 host.announce(_STAGES.get(event["stage"], "prepare"), event["text"])
                 seen = event["id"]
-            time.sleep(_POLL_SECONDS)
+            if host.cancelled.wait(_POLL_SECONDS):
+                raise Cancelled
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         """As `auth`, since an entry in `.netrc` would replace a plain header."""

@@ -1,5 +1,7 @@
 """Judges a checkout's patch: on this machine, or on a server."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import ValidationError
 
 from bot.forge.address import remote_addresses
@@ -15,13 +17,21 @@ from fixers.errors import BadInput
 from workers.git.patches import binary_diff
 from workers.verify.evidence import Evidence, VerifyRequest
 
+if TYPE_CHECKING:
+    from bot.verify.client import Server
+
 
 def verify_here(
     patch: GivenPatch, checkout: Checkout, ticket: Ticket, env: list[str] | None = None
 ) -> Evidence:
     from workers.verify.verify import verify
 
-    request = VerifyRequest(
+    with local_host(env=env) as host:
+        return verify(request_for(patch, checkout, ticket), host)
+
+
+def request_for(patch: GivenPatch, checkout: Checkout, ticket: Ticket) -> VerifyRequest:
+    return VerifyRequest(
         project=checkout.project(ticket.gpu),
         commit=patch.base,
         changes=patch.changes,
@@ -32,23 +42,27 @@ def verify_here(
         options=checkout.settings.repair,
         waivers=checkout.settings.waivers,
     )
-    with local_host(env=env) as host:
-        return verify(request, host)
 
 
 def verify_on_server(
     patch: GivenPatch, checkout: Checkout, ticket: Ticket, url: str, name: str | None
 ) -> Evidence:
+    server, order = open_server(url), order_for(patch, checkout, ticket, name)
+    diff = binary_diff(checkout.repository, patch.base, patch.tree)
+    with local_host() as host:
+        return server.run("verify", order, diff, host, Evidence)
+
+
+def open_server(url: str) -> "Server":
     from bot.verify.client import Server
 
     token = load_settings().api_token
-    server = Server(url, token.get_secret_value() if token else None)
-    order = _order(patch, checkout, ticket, name)
-    with local_host() as host:
-        return server.verify(order, binary_diff(checkout.repository, patch.base, patch.tree), host)
+    return Server(url, token.get_secret_value() if token else None)
 
 
-def _order(patch: GivenPatch, checkout: Checkout, ticket: Ticket, name: str | None) -> VerifyOrder:
+def order_for(
+    patch: GivenPatch, checkout: Checkout, ticket: Ticket, name: str | None
+) -> VerifyOrder:
     """The server has its own copy of the settings, so only what the options changed is sent."""
     repository, given = checkout.repository, checkout.settings
     stored = read_settings(repository, checkout.head)

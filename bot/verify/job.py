@@ -1,51 +1,65 @@
-"""The job for a patch that is posted to the API. Its result is an `Evidence`."""
+"""The job for a patch that is posted to the API. Its result is that of the runner's job."""
 
 from pathlib import Path
+from typing import Any
 
 from bot.repair.local.job import FIX
 from bot.service.feature import Feature
 from bot.service.orders import served_repository
 from bot.service.served import Service
-from bot.service.steps import result_of, wait_for
+from bot.service.steps import finished, wait_for
 from bot.settings.repository import read_settings
 from bot.settings.service import ServiceSettings
 from bot.verify.order import VerifyOrder
+from bot.verify.tool_order import ToolOrder
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from workers.git import Repository
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
-from workers.queue.kinds import VERIFY_POSTED, verify_job
+from workers.queue.kinds import VERIFY_POSTED, repair_job, run_tests_job, verify_job
 from workers.queue.listing import newest
 from workers.queue.store import Store
 from workers.queue.tables import jobs
-from workers.runner.trial import Project
-from workers.verify.evidence import Evidence, VerifyRequest
+from workers.runner.trial import Project, RunRequest
+from workers.verify.evidence import VerifyRequest
+
+TOOL_POSTED = "tool_posted"
 
 
 class PostedPatch(Frozen):
     repository: str
-    order: VerifyOrder
+    order: VerifyOrder | ToolOrder
     diff: bytes
 
 
 def posted_job(settings: ServiceSettings, store: Store, order: VerifyOrder, diff: bytes) -> NewJob:
-    if not diff.strip():
+    is_for_a_tool = isinstance(order, ToolOrder)
+    if not (diff.strip() or is_for_a_tool):
         raise BadInput("The request holds no patch: send the output of `git diff` as its body.")
     if not settings.forge.repositories:
         return _checkout_job(store, order, diff)
     name = served_repository(settings.forge, order.repository)
     request = PostedPatch(repository=name, order=order, diff=diff).model_dump(mode="json")
-    return NewJob(kind=VERIFY_POSTED, request=request, title=order.title, subject=name, asked=True)
+    kind = TOOL_POSTED if is_for_a_tool else VERIFY_POSTED
+    return NewJob(kind=kind, request=request, title=order.title, subject=name, asked=True)
 
 
 def handle_posted(service: Service, work: Work) -> Done:
     """The forge worker knows the repository's address and settings; a runner does the rest."""
     if not (children := work.children()):
-        request = _served_request(service, PostedPatch.model_validate(work.job.request))
-        wait_for(new=[verify_job(request, title=work.job.title)])
-    evidence = result_of(children[0], Evidence)
-    return Done(evidence.model_dump(mode="json"), evidence.verdict.value)
+        posted = PostedPatch.model_validate(work.job.request)
+        wait_for(new=[_runner_job(posted.order, _served_request(service, posted))])
+    child = finished(children[0])
+    return Done(child.result, child.outcome)
+
+
+def _runner_job(order: VerifyOrder, request: VerifyRequest, **fields: Any) -> NewJob:
+    if not isinstance(order, ToolOrder):
+        return verify_job(request, title=order.title, **fields)
+    if isinstance(converted := order.converted(request), RunRequest):
+        return run_tests_job(converted, title=order.title, **fields)
+    return repair_job(converted, title=order.title, without_runner="wait", **fields)
 
 
 def _served_request(service: Service, posted: PostedPatch) -> VerifyRequest:
@@ -79,7 +93,7 @@ def _checkout_job(store: Store, order: VerifyOrder, diff: bytes) -> NewJob:
     request = order.request(
         diff, repository, base, settings, repo=project.repo, python=project.python
     )
-    return verify_job(request, title=order.title, subject=name, asked=True)
+    return _runner_job(order, request, subject=name, asked=True)
 
 
 def _unknown_base(repository: str, base: str) -> BadInput:
@@ -89,4 +103,4 @@ def _unknown_base(repository: str, base: str) -> BadInput:
     )
 
 
-FEATURE = Feature(handlers={VERIFY_POSTED: handle_posted})
+FEATURE = Feature(handlers={VERIFY_POSTED: handle_posted, TOOL_POSTED: handle_posted})

@@ -55,8 +55,8 @@ class VerifyOrder(BaseModel, extra="forbid", frozen=True):
         python: str | None = None,
     ) -> VerifyRequest:
         """`repo` is where a runner finds `repository`. The patch runs as unmerged code."""
-        tree = patched_tree(repository, base, diff)
-        if not (changes := repository.changes(base, tree)):
+        tree = patched_tree(repository, base, diff) if diff else base
+        if not (changes := repository.changes(base, tree)) and diff:
             raise BadInput("The patch changes no file: send another.")
         roots = {"pythonpath": self.pythonpath} if self.pythonpath else {}
         runner = settings.runner.model_copy(update=roots)

@@ -16,6 +16,7 @@ from bot.settings.service import ServiceSettings
 from bot.tickets.limits import MAX_BYTES
 from bot.verify.job import posted_job
 from bot.verify.order import VerifyOrder
+from bot.verify.tool_order import ToolOrder
 from bot.web.bodies import limited
 from bot.web.uploads import JobRequest, TriageRequest, Upload, job_for_reports, job_for_upload
 from fixers.errors import BadInput
@@ -70,15 +71,24 @@ def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
         order: Annotated[VerifyOrder, Query()],
         key: Key = None,
     ) -> Json:
-        def read(uploads: list[Upload]) -> NewJob:
-            if len(uploads) != 1:
-                raise BadInput("Send one patch at a time.")
-            return posted_job(settings, store, order, uploads[0].data)
+        return await accept(request, response, key, lambda up: _posted(settings, store, order, up))
 
-        return await accept(request, response, key, read)
+    @router.post("/tools", status_code=202)
+    async def tools(
+        request: Request, response: Response, order: Annotated[ToolOrder, Query()], key: Key = None
+    ) -> Json:
+        return await accept(request, response, key, lambda up: _posted(settings, store, order, up))
 
     router.include_router(_jobs_router(store))
     return router
+
+
+def _posted(
+    settings: ServiceSettings, store: Store, order: VerifyOrder, uploads: list[Upload]
+) -> NewJob:
+    if len(uploads) != 1:
+        raise BadInput("Send one patch at a time.")
+    return posted_job(settings, store, order, uploads[0].data)
 
 
 def _jobs_router(store: Store) -> APIRouter:

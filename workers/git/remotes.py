@@ -51,3 +51,9 @@ def push(
     """Raises `GitError` unless the remote's ref is still at `expected` (None: absent)."""
     lease = f"--force-with-lease={ref}:{expected or ''}"
     repository.run(*_NO_DETACHED_GC, "push", "--no-verify", lease, url, f"{commit}:{ref}", env=env)
+
+
+def newest_pushed(repository: Repository, commit: str) -> str:
+    """The nearest first parent that a remote is known to have; else `commit` itself."""
+    own = repository.log("--first-parent", commit, "--not", "--remotes")
+    return (own[-1].parent if own else None) or commit

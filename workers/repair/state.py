@@ -55,9 +55,8 @@ class RepairState:
         outcome, summary = self._conclusion()
         meters = [meter for meter in harness.meters.values() if meter.transcript]
         summary = " ".join([summary, *(m.ending for m in meters if m.ending and not passed)])
-        is_open = (
-            outcome == Outcome.NO_FIX and self.search.fixers_asked and not (goal and goal.is_slow)
-        )
+        has_searched = self.search.fixers_asked or harness.options.fixers == ()
+        is_open = outcome == Outcome.NO_FIX and has_searched and not (goal and goal.is_slow)
         notes = [note for note in harness.notes if note not in summary]
         repeated = self.reproduced.runs[-1].command if self.reproduced else ""
         return Report(

@@ -6,6 +6,7 @@ from typing import Any
 
 from fixers.lab import Evaluation
 from workers.git import Change
+from workers.git.commits import scratch_commit
 from workers.host import Host, Stage
 from workers.model_usage import Meter
 from workers.runner.gpus import normalise, satisfies
@@ -35,6 +36,9 @@ class Harness:
         self.budget = budget
         self.repository = runner.repository
         self.base = runner.resolve(request.commit)
+        if request.uncommitted:
+            tree = self.repository.write_tree(self.base, request.uncommitted)
+            self.base = scratch_commit(self.repository, tree, self.base, "Uncommitted changes")
         files = source_at(self.repository, self.base)
         suite = SuiteFiles(files, lambda: runner.pytest_settings(self.base))
         self.source = files.with_tests(suite.is_test)
@@ -52,7 +56,7 @@ class Harness:
     def after(self, patches: Sequence[EarlierPatch], request: BaseRequest) -> "Harness":
         """For another request, on top of `patches`. It shares this one's budget and runs."""
         commit = patches[-1].commit if patches else self.base
-        request = request.model_copy(update={"commit": commit})
+        request = request.model_copy(update={"commit": commit, "uncommitted": ()})
         other = Harness(request, self.runner, self.host, self.budget)
         other._done, other.hanging, other._earlier = self._done, self.hanging, tuple(patches)
         other.meters, other.release_with = self.meters, self.release_with

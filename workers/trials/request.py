@@ -2,6 +2,7 @@
 
 from fixers.frozen import Frozen
 from fixers.waivers.options import WaiverOptions
+from workers.git import Change
 from workers.runner.trial import Project
 from workers.trials.options import RepairOptions
 
@@ -9,6 +10,8 @@ from workers.trials.options import RepairOptions
 class BaseRequest(Frozen):
     project: Project
     commit: str = "HEAD"
+    uncommitted: tuple[Change, ...] = ()
+    """A working tree's changes. The base is then a commit of them, on top of `commit`."""
     tests: tuple[str, ...] = ()
     """As people name them: node ids, bare functions, paths from a test folder."""
     error: str | None = None

@@ -111,6 +111,7 @@ def test_a_bad_agent_ends_in_no_fix_and_leaves_nothing(repo, tmp_path, monkeypat
     assert not [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == NAP.split()]
 
 
+@pytest.mark.full
 def test_it_is_asked_when_the_fixers_have_only_choices(tmp_path):
     repo = make_repo(tmp_path / "repo", fees.FILES)
     code = "def due(price, express=False):\n    return price + {}\n"

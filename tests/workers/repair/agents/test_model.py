@@ -91,6 +91,7 @@ def test_it_ends_with_a_reason(repo, model_server, script, options, why):
     assert why in report.summary
 
 
+@pytest.mark.full
 def test_an_undo_and_an_update_are_only_choices(tmp_path, model_server):
     repo = make_repo(tmp_path / "repo", fees.FILES)
     commit(repo, fees.RAISED)
