@@ -46,8 +46,6 @@ class Meter:
     tokens: int = 0
     seconds: float = 0
     transcript: list[Turn] = field(default_factory=list)
-    ending: str | None = None
-    """Why it gave no patch, in a sentence."""
 
     def add(self, tokens: int = 0, seconds: float = 0) -> tuple[int, float]:
         """Returns the tokens and seconds of the day, by UTC."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Kind, Proposal, Role
-from fixers.source import Source
+from fixers.source import Source, SourceFile
 from workers.git import Change, changes_of
 
 
@@ -153,6 +153,11 @@ class Candidate:
                     self.base[path].edit(base_start, end - shift, body, role),
                     frozenset().union(*(item.part.steps for item in group)),
                 )
+
+
+def edits_between(base: Source, new: SourceFile) -> list[Edit]:
+    """A new file takes one edit, even if it is empty."""
+    return base[new.path].edits_to(new.text) if new.path in base else [new.edit(0, 0, new.text)]
 
 
 def _touching(placed: list[_Placed]) -> list[list[_Placed]]:

@@ -99,7 +99,7 @@ def violations(repository: Repository, patch: Patch, culprit: Culprit | None = N
     source = source_at(repository, patch.base).with_tests(patch.is_test)
     paths = (*patch.files, *(edit.path for edit in patch.edits))
     unknown = [path for path in paths if path not in source]
-    if unknown and set(patch.fixers) <= set(AUTHORS):
+    if unknown and set(unknown) <= _written_freely(patch.steps):
         taken = repository.entries(patch.base)
         unknown = [path for path in unknown if not may_create(path, taken)]
     if unknown:
@@ -124,7 +124,7 @@ def violations(repository: Repository, patch: Patch, culprit: Culprit | None = N
 
 def _forbidden_files(steps: Sequence[Proposal], context: StaticContext) -> Iterator[str]:
     for file in context.diff.files:
-        if any(step.fixer in AUTHORS for step in steps):
+        if file.path in _written_freely(steps):
             # `agents.judging` sees to it that no other edit to the tests is what cures them.
             if posixpath.basename(file.path) == "conftest.py":
                 yield f"`{file.path}` decides how tests run, so a model may not edit it."
@@ -148,6 +148,10 @@ def _forbidden_doubts(steps: Sequence[Proposal], findings: Sequence[Finding]) ->
         is_argued = finding.check == "removed-check" and any(step.proof for step in steps)
         if not (is_argued or kinds <= _TOLERATED_FROM.get(finding.check, kinds)):
             yield finding.sentence
+
+
+def _written_freely(steps: Sequence[Proposal]) -> set[str]:
+    return {edit.path for step in steps if step.fixer in AUTHORS for edit in step.edits}
 
 
 def _editors(path: str | None, steps: Sequence[Proposal]) -> set[Kind]:

@@ -54,7 +54,7 @@ class RepairState:
         failure = goal.failure if goal else self.ending.failure if self.ending else None
         outcome, summary = self._conclusion()
         meters = [meter for meter in harness.meters.values() if meter.transcript]
-        summary = " ".join([summary, *(m.ending for m in meters if m.ending and not passed)])
+        summary = " ".join([summary, *(() if passed else self.search.endings)])
         has_searched = self.search.fixers_asked or harness.options.fixers == ()
         is_open = outcome == Outcome.NO_FIX and has_searched and not (goal and goal.is_slow)
         notes = [note for note in harness.notes if note not in summary]

@@ -113,11 +113,9 @@ def _ask_one(
         with budget.stage(name, caps[cap] / max(budget.left, 0.001)):
             budget.check()
             _work(name, tools)
-        meter.ending = None
     except (Ended, OutOfTime) as error:
-        why = tools.clean(str(error)) or f"its time under {cap} is spent"
-        meter.ending = f"The {name} was asked no further: {why}."
-        tools.show("repair-bot", meter.ending)
+        why = str(error) or f"its time under {cap} is spent"
+        search.endings.append(tools.show("repair-bot", f"The {name} was asked no further: {why}."))
     finally:
         meter.add(seconds=time.monotonic() - start)
     return tools.accepted

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from fixers.proposal import Edit, Kind, Proposal
 from fixers.source import Source, SourceFile
 from fixers.wording import shorten
-from workers.repair.candidate import Candidate
+from workers.repair.candidate import Candidate, edits_between
 from workers.repair.offer import BY_A_MODEL
 from workers.repair.stop import Rejected
 from workers.trials.goal import Goal
@@ -56,12 +56,11 @@ def candidate_of(
 
 
 def _edits(base: Source, path: str, data: bytes) -> list[Edit]:
-    old, new = base.or_empty(path), SourceFile(path, data)
-    edits = old.edits_to(new.text) if path in base else [old.edit(0, 0, new.text)]
+    edits = edits_between(base, SourceFile(path, data))
     written = "".join(edit.text for edit in edits)
     try:
         f"{path}{written}".encode()
-        old.patched(edits)
+        base.patched(edits)
     except ValueError:
         raise Rejected(f"{path!a} holds text that its encoding lacks.") from None
     if "\0" in written:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from workers.repair.candidate import Candidate
+from workers.repair.candidate import Candidate, edits_between
 from workers.repair.causes.scope import passing
 from workers.repair.causes.stack import Stack, culprit_of
 from workers.repair.offer import doubts_of
@@ -37,7 +37,7 @@ def proved_together(stack: Stack) -> Report | str:
         return evidence.findings[0].sentence
 
     paths = sorted({path for part in parts for path in part.candidate.paths})
-    edits = [edit for path in paths for edit in diff.before[path].edits_to(diff.after[path].text)]
+    edits = [edit for path in paths for edit in edits_between(diff.before, diff.after[path])]
     steps = tuple(step for part in parts for step in part.patch.steps)
     patch = Patch(
         base=harness.base,

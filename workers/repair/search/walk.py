@@ -71,6 +71,8 @@ class Search:
     fixers_asked: list[str] = field(default_factory=list)
     partly_cured: tuple[str, ...] = ()
     """The most tests that one candidate cured, where the others went on to another cause."""
+    endings: list[str] = field(default_factory=list)
+    """Why a model or an agent gave no patch."""
     _tried: set[Hashable] = field(default_factory=set)
     _nodes: int = 0
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.bot import fees
+from tests.bot.cli.test_fix import FILES as SHOP
 from tests.repos import commit, make_repo
 from tests.workers.repair.agents.stats import BAD, FILES, GOOD, answers, edit, repair_by
 from tests.workers.repair.agents.test_replies import block
@@ -131,3 +132,22 @@ def test_only_positive_evidence_and_a_setting_spare_the_draft(
         repo, model={"url": model_server.url}, options=options, tests=("test_it.py",)
     )
     assert (report.verdict, BY_A_MODEL in report.patch.steps[0].notes) == (verdict, True)
+
+
+@pytest.mark.full
+def test_its_new_file_stacks_with_the_patch_for_another_cause(repo, model_server):
+    commit(repo, SHOP)
+    uses_it = "import order\n\n\ndef median(values):\n    return order.middle(values)\n"
+    written = {"order.py": HELPER, "stats.py": uses_it}
+    model_server.script = [
+        [*(("write", {"path": p, "text": t}) for p, t in written.items()), SUBMIT]
+    ]
+    given = {"tests": (), "suite_from": ".", "options": {"fixers": ("moved-name", "model")}}
+
+    patch = repair_by(repo, model={"url": model_server.url}, **given).patch
+
+    assert (patch.fixers, patch.files) == (
+        ["moved-name", "model"],
+        ["order.py", "shop.py", "stats.py"],
+    )
+    assert violations(Repository(repo), patch) == []

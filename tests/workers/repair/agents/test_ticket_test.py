@@ -1,7 +1,13 @@
 """A ticket with a traceback and no test."""
 
+import pytest
+
+from bot.publish.expectations import changes_expectation
+from bot.tickets.read import read_ticket
 from tests.bot.web.dashboard.server import visitor
-from tests.workers.repair.agents.stats import FILES, edit
+from tests.repos import commit
+from tests.workers.repair.agents.stats import FILES, MEND, edit, repair_by, script
+from workers.git import Repository
 
 TICKET = """The median of nothing crashes
 
@@ -46,3 +52,26 @@ def test_the_test_comes_first_and_goes_into_a_draft(on_github, in_process, model
     assert all(part in repo.diff(pull["number"]) for part in ("+def test_empty", "+    if not"))
     page = visitor(service.store).get(f"/jobs/{service.jobs()[0].id}").text
     assert "Transcript" in page and "fails by itself" in page
+
+
+@pytest.mark.full
+def test_an_agent_adds_to_a_file_of_tests_and_the_patch_moves_to_a_newer_base(repo, tmp_path):
+    text = f"""
+        if grep -q 'Write that test'; then
+            printf '\\n\\ndef test_empty():\\n    assert stats.median([]) is None\\n' \\
+                >> tests/test_stats.py
+        else
+            {MEND}; sed -i '2i\\    if not values:\\n        return None' stats.py
+        fi
+    """
+    ticket = read_ticket(TICKET.encode(), "the ticket")
+    given = {"tests": (), "error": ticket.error, "remark": ticket.remark, "description": TICKET}
+    given["agent"] = {"command": script(tmp_path, text)}
+
+    report = repair_by(repo, **given)
+
+    assert report.tests == ("tests/test_stats.py::test_empty",)
+    assert report.patch.files == ["stats.py", "tests/test_stats.py"]
+    assert not changes_expectation(Repository(repo), report)
+    commit(repo, {"README": "Statistics\n"})
+    assert repair_by(repo, patch=report.patch, **given).patch.files == report.patch.files
