@@ -1,4 +1,4 @@
-"""Tells the functions that a compiler runs, so that Python's tracer and probes never enter them."""
+"""Tells the code that a compiler runs, so that Python's tracer and probes never enter it."""
 
 import ast
 import re
@@ -10,6 +10,10 @@ from fixers.syntax.names import Function, dotted, last_name, qualified
 
 _KERNELS = r"triton\.jit|numba\.[\w.]*(jit|vectorize)"
 _GRAPHS = r"torch\.(compile|jit\.(script|script_method|trace))"
+
+
+def is_native(path: str) -> bool:
+    return path.endswith((".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".rs"))
 
 
 def is_kernel(file: SourceFile, function: Function) -> bool:

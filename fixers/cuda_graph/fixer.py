@@ -1,13 +1,14 @@
 """Proposes the patch for one broken rule of CUDA graphs."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
 from fixers.cuda_graph.padding import cleared
 from fixers.cuda_graph.rebinding import filled, untested
 from fixers.cuda_graph.syncs import SYNC, mend_of
-from fixers.cuda_graph.watching import BufferUse, watch
+from fixers.cuda_graph.watching import BufferUse, GraphMemory, watch
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Kind, Proposal, Role
@@ -67,21 +68,7 @@ class CudaGraph:
             yield from self._for_sync(problem, source, lab)
             return
         uses, memory = watch(problem, source, lab)
-        inputs = memory.read - memory.written
-        faults = [
-            [
-                u
-                for u in uses
-                if u.how == "binds" and any(s.address in memory.read for s in u.before)
-            ],
-            [u for u in uses if any(s.is_partial and s.address in inputs for s in u.before)],
-        ]
-        culprit = lab.culprit()
-        # A commit that took the copy out may have meant to.
-        if not (culprit and "clone" in culprit.diff):
-            outputs = (u for u in uses if u.how == "returns")
-            faults.append([u for u in outputs if any(s.address in memory.made for s in u.after)])
-        for n, found in enumerate(filter(None, faults)):
+        for n, found in enumerate(filter(None, _faults(uses, memory, lab))):
             title, cause, fix = _TEXTS[found[0].how]
             names = listing(use.file.code(use.node) for use in found)
             cause = cause.format(names=names, places=listing(use.place for use in found))
@@ -119,6 +106,24 @@ class CudaGraph:
             )
         else:
             lab.decline(f"{cause} The host needs that value, so it must be read outside the graph.")
+
+
+def _faults(uses: list[BufferUse], memory: GraphMemory, lab: Lab) -> Iterator[list[BufferUse]]:
+    """The uses to mend together, likeliest first."""
+    rebound = (use for use in uses if use.how == "binds" and use.captured)
+    # A new view of the same memory is no fault.
+    yield [u for u in rebound if not (u.after and {s.address for s in u.after} <= memory.read)]
+    inputs = memory.read - memory.written
+    partial = [u for u in uses if any(s.is_partial and s.address in inputs for s in u.before)]
+    # One function fills a batch. Another may fill a cache, whose rest must stay.
+    functions = {use.statement: use.file.function_at(use.statement.lineno) for use in partial}
+    for function in dict.fromkeys(functions.values()):
+        yield [use for use in partial if functions[use.statement] is function]
+    # A commit that took the copy out may have meant to.
+    culprit = lab.culprit()
+    if not (culprit and re.search(r"(?m)^-.*clone", culprit.diff)):
+        outputs = (use for use in uses if use.how == "returns")
+        yield [use for use in outputs if any(s.address in memory.made for s in use.after)]
 
 
 def _edits(uses: list[BufferUse], lab: Lab, role: Role) -> list[Edit]:

@@ -2,7 +2,7 @@
 
 import ast
 
-from fixers.analysis.nodes import nodes_in, stores_in, variable_names
+from fixers.analysis.nodes import contains, nodes_in, stores_in, variable_names
 from fixers.cuda_graph.watching import BufferUse, front
 from fixers.lab import Lab
 from fixers.proposal import Edit, Role
@@ -30,7 +30,8 @@ def cleared(use: BufferUse, lab: Lab, role: Role) -> Edit | None:
     elif any(getattr(index, "upper", None) for index in indices[len(rows) + 1 :]):
         target = f"{buffer}[{', '.join(map(file.code, rows))}]" if rows else buffer
     else:
-        target = f"{buffer}[{', '.join([*map(file.code, rows), file.code(live.upper) + ':'])}]"
+        tail = file.code(live.upper) + (":" if isinstance(live.upper, ast.Name) else " :")
+        target = f"{buffer}[{', '.join([*map(file.code, rows), tail])}]"
     text = f"{file.indent(statement.lineno)}{target}.{reset}\n"
     return file.replace_lines(statement.lineno, statement.lineno - 1, text, role)
 
@@ -39,22 +40,22 @@ def reset_of(use: BufferUse, buffer: ast.expr, lab: Lab) -> str | None:
     """The call that gives it its padding: as the code resets it or used to, else as it is made."""
     file, culprit = use.file, lab.culprit()
     older = version(lab, culprit.commit.parent, file.path) if culprit else None
-    calls = [call for one in filter(None, (older, file)) for call in nodes_in(one.tree, ast.Call)]
-    for call in calls:
-        match call.func:
-            case ast.Attribute(part, "zero_" | "fill_") if _name(part) == _name(buffer):
-                if _is_front(part):
-                    continue
-                return _fill(use, call.args[0]) if call.args else "zero_()"
-    for node in nodes_in(file.tree, ast.Assign):
-        if _name(node.targets[0]) == _name(buffer) and isinstance(made := node.value, ast.Call):
-            kind = (last_name(made) or "").removeprefix("new_").removesuffix("_like")
-            if kind == "full":
-                return _fill(use, argument(made, "fill_value", 1))
-            if kind in _FILLS:
-                return _FILLS[kind]
+    nodes = [node for one in (older, file) if one for node in one.parents]
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Attribute(part, "zero_" | "fill_"), args) if _is_rest(part, buffer):
+                return _fill(use, args[0]) if args else "zero_()"
+            case ast.Assign([ast.Subscript(_, ast.Slice(ast.expr(), None)) as part], value):
+                if _is_rest(part, buffer) and not contains(value, ast.Subscript):
+                    return _fill(use, value)
+    for node in file.parents:
+        match node:
+            case ast.Assign([target], ast.Call() as made) if _name(target) == _name(buffer):
+                kind = (last_name(made) or "").removeprefix("new_").removesuffix("_like")
+                if kind == "full" or kind in _FILLS:
+                    return _FILLS.get(kind) or _fill(use, argument(made, "fill_value", 1))
     # A `full` that was not traced to this buffer may be zero in this test alone.
-    is_zero = use.before and use.before[0].is_zero and "full" not in map(last_name, calls)
+    is_zero = use.before and use.before[0].is_zero and "full" not in map(last_name, nodes)
     return "zero_()" if is_zero else None
 
 
@@ -64,8 +65,9 @@ def _name(node: ast.expr) -> str | None:
     return ast.unparse(node.slice) if isinstance(node, ast.Subscript) else last_name(node)
 
 
-def _is_front(node: ast.expr) -> bool:
-    return isinstance(node, ast.Subscript) and front(node) is not None
+def _is_rest(part: ast.expr, buffer: ast.expr) -> bool:
+    """Whether it is all of the buffer, or any part but its front."""
+    return _name(part) == _name(buffer) and not (isinstance(part, ast.Subscript) and front(part))
 
 
 def _fill(use: BufferUse, value: ast.expr | None) -> str | None:

@@ -46,12 +46,12 @@ def _in_place(use: BufferUse, value: ast.expr, lab: Lab) -> list[str]:
     buffer = f"{name}.data" if any(state.has_grad for state in use.before) else name
     code = file.code(value)
     if last_name(value) in ("zeros", "zeros_like", "new_zeros"):
-        return [f"{buffer}.zero_()"] if len(_shapes(use)) <= 1 else []
+        return [f"{buffer}.zero_()"] if _keeps_its_shape(use) else []
     if any(state.is_unset for state in use.before):
         first = f"    {name} = {operand(file, value)}.clone()"
         lines = [f"if {name} is None:", first, "else:", f"    {buffer}.copy_({code})"]
-        return lines if len(_shapes(use)) <= 1 else []
-    if len(_shapes(use)) <= 1 and not _was_filled_in_front(use, lab):
+        return lines if _keeps_its_shape(use) else []
+    if _keeps_its_shape(use) and not _was_filled_in_front(use, lab):
         return [f"{buffer}.copy_({code})"]
     if not (reset := reset_of(use, use.node, lab)):
         return []
@@ -60,8 +60,8 @@ def _in_place(use: BufferUse, value: ast.expr, lab: Lab) -> list[str]:
     return lines if new == code else [f"{new} = {code}", *lines]
 
 
-def _shapes(use: BufferUse) -> set[tuple[int, ...]]:
-    return {state.shape for state in (*use.before, *use.after) if state.address}
+def _keeps_its_shape(use: BufferUse) -> bool:
+    return {s.shape for s in use.after if s.address} <= {s.shape for s in use.captured}
 
 
 def _was_filled_in_front(use: BufferUse, lab: Lab) -> bool:

@@ -44,6 +44,8 @@ class BufferUse:
     before: list[BufferState] = field(default_factory=list)
     after: list[BufferState] = field(default_factory=list)
     """When its function returns."""
+    captured: list[BufferState] = field(default_factory=list)
+    """Those of `before` that a graph reads."""
 
     @property
     def place(self) -> str:
@@ -65,7 +67,7 @@ def buffer_uses(file: SourceFile) -> Iterator[BufferUse]:
         is_stored = isinstance(getattr(node, "ctx", None), ast.Store)
         if isinstance(node, ast.Subscript) and front(node):
             method = parent.attr if isinstance(parent, ast.Attribute) else ""
-            if is_stored or method == "copy_" or getattr(parent, "arg", None) == "out":
+            if is_stored or method in ("copy_", "fill_") or getattr(parent, "arg", None) == "out":
                 yield BufferUse("fills", file, statement, node)
         elif is_stored and isinstance(statement, ast.Assign | ast.AnnAssign):
             if not isinstance(node, ast.Tuple | ast.List) and _outlives_the_call(file, node):
@@ -123,6 +125,8 @@ def watch(failure: Failure, source: Source, lab: Lab) -> tuple[list[BufferUse], 
         elif seen.value:
             use = uses[seen.probe // 2]
             (use.before, use.after)[seen.probe % 2].append(BufferState.model_validate(seen.value))
+    for use in uses:
+        use.captured = [state for state in use.before if state.address in memory.read]
     return uses, memory
 
 

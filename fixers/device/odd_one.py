@@ -62,10 +62,10 @@ class Clash:
         return [one for one in queue if not self.alike(one)]
 
     def firmness(self, origin: Sight) -> int:
-        """0 where the product left it to the default, 1 where it named it, 2 where it was given."""
+        """0 if the product left it to a default, 1 if it named it, 2 if it copied it; else 3."""
         file, node = self.recording.at(origin)
         if file.is_test or origin.role != "op" or not isinstance(node, ast.Call):
-            return 2
+            return 3
         if not (named := keyword(node, self.aspect)):
             inputs = self.recording.inputs(origin)
             if any(one.kind == "device" for one in inputs) and self.aspect == "device":

@@ -138,7 +138,7 @@ class Remedies:
     def _made_alike(self, origin: Sight) -> list[Remedy]:
         clash, at = self.clash, self.clash.recording.at(origin)
         name, firmness = factory(*at), clash.firmness(origin)
-        if firmness == 2 or not isinstance(at.node, ast.Call) or unpacks(at.node):
+        if firmness > 1 or not isinstance(at.node, ast.Call) or unpacks(at.node):
             return []
         like = clash.spelling(at, origin.scope)
         if clash.aspect == "dtype":

@@ -7,12 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from fixers.analysis.compiled import is_kernel
+from fixers.analysis.nodes import nodes_in
 from fixers.device.odd_one import Clash, factory
 from fixers.device.recording import Expression
 from fixers.device.remedies import Remedy, is_exact, suffixed, with_keyword
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import keyword, parameters, unpacks
+from fixers.syntax.classes import class_around
 from fixers.syntax.names import (
     Function,
     bindings,
@@ -140,13 +142,16 @@ def _meetings(
     clash: Clash, files: list[SourceFile], is_seed: Callable[[Expression], bool]
 ) -> Iterator[tuple[Expression, Expression, str]]:
     """Each operand, with one of its seeds and the name of its partner."""
-    past = map(clash.recording.at, clash.recording.past(clash.partner))
-    known = {name for at in past if (name := dotted(at.node))}
+    past = (s for s in clash.recording.past(clash.partner) if s.kind == "tensor" and not s.is_part)
+    reads = [clash.recording.at(s) for s in past if clash.of(s) == clash.wanted]
+    known = {name for at in reads if (name := dotted(at.node))}
     for file in files:
         for function in (n for n in file.parents if isinstance(n, Function)):
-            if is_kernel(file, function):
+            if is_kernel(file, function) or function.name == "__init__":
                 continue
             names = {name: Flow(partner=name) for name in _given_tensors(function, known)}
+            own = (at.code for at in reads if class_around(*at) == class_around(file, function))
+            names |= {n: Flow(partner=n) for n in own if n in known and n.startswith("self.")}
             if clash.partner.kind == "module" and file is clash.recording.file:
                 module = clash.recording.at(clash.partner).code
                 names[module] = Flow(partner=f"{module}.weight")
@@ -159,6 +164,8 @@ def _meetings(
 def _given_tensors(function: Function, known: set[str]) -> Iterator[str]:
     attributes = (n for n in ast.walk(function) if isinstance(n, ast.Attribute))
     used = {dotted(node.value) for node in attributes if node.attr in _ONLY_TENSORS_HAVE}
+    products = (n for n in nodes_in(function, ast.BinOp) if isinstance(n.op, ast.MatMult))
+    used |= {dotted(side) for node in products for side in (node.left, node.right)}
     for name, default in parameters(function).items():
         annotation = getattr(bindings(function)[name][0], "annotation", None)
         is_tensor = name in used or name in known or last_name(annotation) == "Tensor"

@@ -7,12 +7,12 @@ from difflib import SequenceMatcher
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from fixers.analysis.compiled import is_native
 from fixers.source import SourceFile
 from fixers.syntax.names import Function
 
 _ALIKE = 0.5
 _MOST_PAIRS = 2500
-_C_LIKE = re.compile(r"\.(c|cc|cpp|cxx|cu|cuh|h|hpp|rs)$")
 
 
 class Hunk(NamedTuple):
@@ -37,7 +37,7 @@ class Hunk(NamedTuple):
         """Whether only comments and blank lines changed."""
         lines = (self.old + self.new).splitlines()
         is_whole = self.start == self.after.offset(self.after.line_of(self.start))
-        mark = "//" if _C_LIKE.search(self.after.path) else "#"
+        mark = "//" if is_native(self.after.path) else "#"
         return is_whole and all(line.startswith(mark) for line in map(str.strip, lines) if line)
 
 

@@ -129,6 +129,8 @@ def _scope(torch: Any, frame: FrameType) -> dict[str, str]:
         elif not isinstance(value, (torch.Tensor, type, type(sys))):
             with suppress(Exception):
                 fields = dict(vars(value))
+                if isinstance(getattr(type(value), "device", None), property):
+                    fields["device"] = value.device
                 for store in ("_parameters", "_buffers"):
                     fields.update(fields.get(store, {}))
                 for field, module in fields.get("_modules", {}).items():

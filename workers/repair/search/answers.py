@@ -23,6 +23,7 @@ from workers.history.intent import (
     replaces_a_message,
     restores_a_detail,
 )
+from workers.history.kernel_slips import addition_kept
 from workers.repair.explain.culprit_lines import explained
 from workers.repair.report import Intent, Outcome
 from workers.repair.search.proof import ProvedPatch
@@ -129,6 +130,9 @@ class Answers:
         diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
         if not self._own_tests and (name := diff.parameter_beside(patched, paths)):
             return f"The commit added the parameter `{name}`, and lost a detail in another line."
+        added = addition_kept(diff, self.culprit, self.goal.failure, patched, paths)
+        if added and not self._own_tests:
+            return f"The commit added `{added}`, which stays, and lost a detail beside it."
         if not self._keeps_own_tests(mend):
             return None
         kept = f", and its own tests still pass ({listing(self._own_tests, 2)})"
