@@ -206,7 +206,11 @@ def test_half_a_fix_of_the_named_file_is_no_fix(tmp_path, monkeypatch):
     report = repair_with(monkeypatch, make_repo(tmp_path, files), fixer, tests=("test_a.py",))
 
     assert report.outcome == "no_fix"
-    assert "no fixer mends the next one" in reasons(report)
+    assert [(cause.tests, cause.outcome) for cause in report.causes] == [
+        (("test_a.py",), "fixed"),
+        (("test_a.py::test_b",), "no_fix"),
+    ]
+    assert (report.patch, report.partial.patch.files) == (None, ["shop.py"])
 
 
 def test_only_the_bugs_waivers_whose_tests_pass_are_removed(shop, monkeypatch):
@@ -289,7 +293,7 @@ def test_a_test_that_rests_on_a_changed_import_is_not_excused(tmp_path, monkeypa
     repo = make_repo(tmp_path, {"shop.py": UNCOLLECTABLE, "test_a.py": test})
     report = repair_with(monkeypatch, repo, Scripted([[WRONG_IMPORT]]), tests=("test_a.py",))
 
-    assert report.outcome == "no_fix"
+    assert (report.outcome, report.partial) == ("no_fix", None)
 
 
 def test_a_named_test_that_is_only_skipped_now_is_a_doubt(tmp_path, monkeypatch):

@@ -40,12 +40,14 @@ def report_of(stack: Stack, must_pass: Callable[[Failure], bool] = lambda _: Tru
         return own.model_copy(update=common | {"outcome": outcome, "summary": summary})
     repaired = sum(cause.outcome == Outcome.FIXED for cause in causes)
     summary = f"Repaired {repaired} of {count(len(causes), 'cause')}." if causes else ""
-    reports = [cause.report for cause in causes if cause.report]
+    left = [cause.report for cause in causes if cause.report and not cause.report.patch]
     facts = {
         "tests": tuple(dict.fromkeys(test for cause in causes for test in cause.tests)),
         "failure": next(iter(failures_of(stack.last)), None),
         "culprit": culprit_of([cause.report for cause in causes]),
-        "upgrade": next((report.upgrade for report in reports if report.upgrade), None),
+        "upgrade": next((report.upgrade for report in left if report.upgrade), None),
+        "rejected": tuple(one for report in left for one in report.rejected),
+        "suspects": tuple(one for report in left for one in report.suspects),
         "partial": together if isinstance(together, Report) else None,
         "command": stack.first.command,
     }

@@ -1,7 +1,7 @@
 """Judges a failure that is left after a step: is it further on, or no concern of this patch?"""
 
 import ast
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from fixers.problem import Failure
 from fixers.source import is_test_path
@@ -46,25 +46,26 @@ def is_excusable(failure: Failure, goal: Goal, candidate: Candidate, traced: Run
     if environment_fault(failure, candidate.source):
         return True
     # Only now collected: a test's own assertion that fails without running any changed line.
-    result = next((result for result in traced.results if result.test == failure.test), None)
-    ran = {
-        (path, line)
-        for path, lines in (result.executed if result else {}).items()
-        for line in lines
-    }
     own = failure.cause.type == "AssertionError" and any(
         is_test_path(f.path) for f in failure.frames[:1]
     )
-    return own and ran.isdisjoint(_affected(candidate))
+    return own and failure.test not in _resting_on(candidate, traced)
 
 
-def cured_part(goal: Goal, candidate: Candidate, run: Run) -> tuple[str, ...]:
+def cured_part(
+    goal: Goal, candidate: Candidate, run: Run, trace: Callable[[], Run]
+) -> tuple[str, ...]:
     """The tests that pass, if the candidate surely mends the error and the rest have another."""
     is_rule = candidate.kinds <= RULE_BASED and not doubts_of(candidate.steps)
     is_sure = is_rule or goal.failure.cause.type in _WRONG_NAMES
-    if not (is_sure and all(_lies_elsewhere(f, goal, candidate) for f in goal.failures(run))):
+    failures = goal.failures(run)
+    passed = tuple(result.test for result in goal.results(run) if result.status == "passed")
+    if not (is_sure and passed and all(_lies_elsewhere(f, goal, candidate) for f in failures)):
         return ()
-    return tuple(result.test for result in goal.results(run) if result.status == "passed")
+    # A wrong result may be the patch's doing, unless other tests show that its lines work.
+    wrong = {failure.test for failure in failures if failure.cause.type == "AssertionError"}
+    resting = _resting_on(candidate, trace()) if wrong else set()
+    return () if resting & wrong and resting.isdisjoint(passed) else passed
 
 
 def meets_another_name(goal: Goal, candidate: Candidate, run: Run) -> bool:
@@ -81,6 +82,16 @@ def _lies_elsewhere(failure: Failure, goal: Goal, candidate: Candidate) -> bool:
     changed = {(part.edit.path, n) for part in candidate.parts for n in candidate.lines(part)}
     is_own = any((frame.path, frame.line) in changed for frame in failure.frames[:1])
     return not (is_own or is_setback(goal.failure, failure) or same_failure(failure, goal.failure))
+
+
+def _resting_on(candidate: Candidate, traced: Run) -> set[str]:
+    """The tests that run a line which the candidate affects."""
+    affected = set(_affected(candidate))
+    return {
+        result.test
+        for result in traced.results
+        if any((path, n) in affected for path, lines in result.executed.items() for n in lines)
+    }
 
 
 def _affected(candidate: Candidate) -> Iterator[tuple[str, int]]:

@@ -7,7 +7,7 @@ followed to its end before the next is tried.
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from fixers.fixer import Fixer
 from fixers.lab import Culprit, OldWarning
@@ -190,8 +190,10 @@ class Search:
         if shortfall is None:
             goal = goal.taking(sum(r.seconds for r in run.results), harness.options.slow_after)
             return self._finish(replace(node, goal=goal), fixers)
+        trace = partial(harness.run, harness.attempt(goal, candidate.changes, trace=True))
         if not node.is_follow_on:
-            self.partly_cured = max(self.partly_cured, cured_part(goal, candidate, run), key=len)
+            cured = cured_part(goal, candidate, run, trace)
+            self.partly_cured = max(self.partly_cured, cured, key=len)
         failure = next(iter(goal.failures(run)), None)
         if failure is None or position(failure, candidate) in node.seen_failures:
             raise Rejected(f"With it, {shortfall}.")
@@ -201,7 +203,7 @@ class Search:
         if not may_go_on and failure.test in goal.failing.keys() - goal.optional:
             raise Rejected(f"With it, {shortfall}.")
 
-        traced = harness.run(harness.attempt(goal, candidate.changes, trace=True))
+        traced = trace()
         failure = recurrence(failure, traced) or failure
         onward = replace(
             node, problem=failure, seen_failures=node.seen_failures | {position(failure, candidate)}
