@@ -12,7 +12,7 @@ HEADINGS: dict[Intent, str] = {
     "unintended": "If it was an accident",
     "pin": "To stay on the older release",
     "loosen": "If that much noise is acceptable",
-    "restore": "To restore that state after the test",
+    "restore": "To clean up",
 }
 
 

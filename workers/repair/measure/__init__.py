@@ -23,8 +23,8 @@ def measure(state: RepairState) -> None:
     if state.goal is None or outcome == Outcome.ENVIRONMENT:
         return
     goal, culprit = state.goal.focused_on(state.goal.failure), state.search.culprit
-    with suppress(OutOfTime, Obstacle), harness.stage("measure", "Measuring the failure"):
-        if goal.predecessors:
+    with suppress(OutOfTime, Obstacle, Stop), harness.stage("measure", "Measuring the failure"):
+        if goal.predecessors and not (state.ending and state.ending.runs):
             if not (state.ending and (state.ending.choices or outcome == Outcome.FLAKY)):
                 state.stop(blame_polluter(state)[0])
             return
@@ -36,7 +36,7 @@ def measure(state: RepairState) -> None:
             state.measurements.append(exhibit)
         if state.ending and outcome == Outcome.FLAKY:
             _measure_flakiness(goal, state.ending, state)
-        elif goal.failure.phase != "timeout" and (found := condition_of(goal, harness)):
+        elif goal.failure.phase == "call" and (found := condition_of(goal, harness)):
             state.measurements.append(Exhibit(title="What decides it", text=found.sentence))
             state.command = found.run.replay
 

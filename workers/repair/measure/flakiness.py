@@ -70,11 +70,11 @@ def condition_of(goal: Goal, harness: Harness) -> Trigger | None:
 def _with_cause(rate: Rate, goal: Goal, harness: Harness) -> Rate:
     if found := condition_of(goal, harness):
         return replace(rate, summary=f"{rate.summary} {found.sentence}", command=found.run.replay)
-    # One replay is cold, as the reader's own run of the command will be.
+    # The last seeds ran this test alone. One replay is cold, as the reader's own will be.
     bad, good = (
         harness.run_all(
             [
-                harness.attempt(goal, seeds=seeds[:1], cold=n == 1, take=n + 1)
+                harness.attempt(goal, seeds=seeds[-1:], cold=n == 1, take=n + 1)
                 for n in range(_REPLAYS)
             ]
         )

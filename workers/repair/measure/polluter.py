@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fixers.node_ids import file_of
 from fixers.proposal import Kind, Proposal
 from fixers.wording import listing, quoted
+from workers.history.culprit import find_culprit
 from workers.repair.candidate import Candidate
 from workers.repair.measure.clean_up import name_of, restoring
 from workers.repair.report import Rejection
@@ -36,13 +37,15 @@ def stop_for_polluter(state: RepairState) -> None:
     if state.goal and state.goal.predecessors and not state.request.patch:
         text = "Looking for the state that is left behind"
         with suppress(OutOfTime), state.harness.stage("measure", text, share=0.7):
-            ending, is_final = blame_polluter(state)
-            if is_final:
+            ending, may_be_product = blame_polluter(state)
+            # Unless a commit made the product leak, a patch would only bend it to the stale state.
+            culprit = find_culprit(state.goal, state.harness) if may_be_product else None
+            if not (culprit and culprit.parent_passed) and (ending.choices or not may_be_product):
                 raise ending
 
 
 def blame_polluter(state: RepairState) -> tuple[Stop, bool]:
-    """The ending, with the clean-up as a choice or as the patch; and whether it is final."""
+    """The ending, with the clean-up as a choice or as the patch; and whether to search on."""
     goal, harness = state.goal, state.harness
     assert goal
     found = _pollution(goal, state.search)
@@ -53,9 +56,9 @@ def blame_polluter(state: RepairState) -> tuple[Stop, bool]:
     ending = Stop.flaky(goal, found.text, run.command)
     if found.clean_up and state.request.intent == "restore":
         state.passed = found.clean_up
-        return ending, True
+        return ending, False
     ending.choices = (found.clean_up.choice("restore"),) if found.clean_up else ()
-    return ending, found.is_by_tests
+    return ending, not found.is_by_tests
 
 
 def _pollution(goal: Goal, search: Search) -> _Pollution:
@@ -71,7 +74,8 @@ def _pollution(goal: Goal, search: Search) -> _Pollution:
     leaks = _leaks(goal, files if on_import else goal.predecessors, harness)
     if not leaks:
         return _Pollution(f"{opening} No changed variable, file or module attribute was found.")
-    for group in [*([leak] for leak in leaks), leaks]:
+    red = {failure.test for failure in harness.run(harness.attempt(goal)).failures}
+    for group in [*([leak] for leak in leaks), *[leaks] * (len(leaks) > 1)]:
         cause = " ".join(_sentence(leak, harness) for leak in group[:3])
         if not (edits := restoring(group, harness.source)):
             continue
@@ -85,7 +89,9 @@ def _pollution(goal: Goal, search: Search) -> _Pollution:
             edits=tuple(edits),
         )
         candidate = Candidate(harness.source).then(proposal)
-        if goal.shortfall(harness.run(harness.attempt(goal, candidate.changes))):
+        run = harness.run(harness.attempt(goal, candidate.changes))
+        # A fixture that keeps the other test from running would cure this one too.
+        if goal.shortfall(run) or not red.issuperset(failure.test for failure in run.failures):
             continue
         is_own = all(harness.source.is_test(path) for leak in group for path, _ in leak.lines)
         try:

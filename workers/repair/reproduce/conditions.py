@@ -74,7 +74,10 @@ class Trigger(NamedTuple):
 def trigger(
     trial: Trial, fails: Callable[[Run], bool], harness: Harness, *, has_failed: bool = True
 ) -> Trigger | None:
-    """The condition under which a trial always fails, where it always passes under another."""
+    """The condition under which a trial always fails, where it always passes under another.
+
+    Unless it `has_failed` here, an unusual condition counts only by giving the ticket's error.
+    """
     traced = harness.run(trial.model_copy(update={"trace": True}))
     files = ((harness.source[p], at) for p, at in traced.executed.items() if p in harness.source)
     code = "".join(line for file, at in files for n in at for line in file.lines[n - 1 : n])
@@ -96,12 +99,14 @@ def trigger(
 
     for cause, all_conditions in causes.items():
         runs: dict[Condition, Run] = {}
-        for condition in (c for c in all_conditions if has_failed or c.is_usual):
+        for condition in (
+            c for c in all_conditions if has_failed or c.is_usual or harness.request.error
+        ):
             runs[condition] = harness.run(under(condition))
             if cause == "the clock" and runs[condition].timed_out:
                 break
         failing = [condition for condition, run in runs.items() if fails(run)]
-        passing = [condition for condition, run in runs.items() if run.passed]
+        passing = [c for c, run in runs.items() if run.passed and (has_failed or c.is_usual)]
         bad = confirmed(failing, fails) if passing else None
         if bad and (good := confirmed(passing, lambda run: run.passed)):
             others = [c.when.removeprefix(_STANDS) for c in failing if c != bad and c.is_usual]

@@ -43,8 +43,11 @@ def reproduce(tests: Sequence[str], harness: Harness) -> tuple[Goal, Check]:
     again, traced = later[: len(seeds)], later[len(seeds) :]
     if again and len(goal.tests) < len(first.results) and not any(run.failures for run in again):
         goal = _with_predecessors(goal, first, harness)
-        again = harness.run_all([harness.attempt(goal, seeds=seeds)])
         traced = []
+    if goal.predecessors and not goal.is_slow:
+        # Among the many orders that were tried, a flaky test could have failed by chance.
+        seeds = tuple(dict.fromkeys([*seeds, *range(1, 2 * _SEEDS)]))
+    again = harness.run_all([harness.attempt(goal, seeds=seeds)])
     goal = _steady_part(goal, [first, *again], harness)
     if detailed := next(
         (found for run in traced if (found := repetition(goal.failure, run))), None
@@ -153,7 +156,7 @@ def _trigger(tests: tuple[str, ...], harness: Harness) -> Trigger | None:
 
     trial = harness.trial(harness.waivers.lifted, tests=tests)
     with suppress(OutOfTime), harness.budget.stage("conditions", share=0.5):
-        return trigger(trial, fails, harness, has_failed=error is not None)
+        return trigger(trial, fails, harness, has_failed=False)
     return None
 
 
