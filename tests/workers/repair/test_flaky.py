@@ -163,3 +163,31 @@ def test_state_that_a_later_files_import_leaves_is_named(tmp_path, monkeypatch):
     assert "once pytest has imported `test_z.py`" in report.summary
     assert "test_z.py:2" in report.summary
     assert_repeats(report.command, repo)
+
+
+@full
+def test_an_object_that_is_made_on_first_use_is_restored_in_the_suite_too(tmp_path, monkeypatch):
+    shop = """
+        class Till:
+            _one = None
+            @classmethod
+            def get(cls):
+                cls._one = cls._one or cls()
+                return cls._one
+            def __init__(self):
+                self.currency = "EUR"
+    """
+    tests = """
+        from shop import Till
+        def test_first(): assert Till.get()
+        def test_leaks():
+            till = Till.get()
+            till.currency = "USD"
+        def test_it(): assert Till.get().currency == "EUR"
+    """
+    repo = make_repo(tmp_path, {"shop.py": shop, "test_a.py": tests})
+    report = repair_with(monkeypatch, repo, tests=("test_a.py::test_it",), options={"runs": 2})
+
+    assert "`shop.Till._one.currency` changed, at `test_a.py:5`" in report.summary
+    (repo / "test_a.py").write_bytes(report.choices[0].patch.changes[0].content)
+    assert run_command("python -m pytest -p no:randomly", repo).returncode == 0

@@ -31,6 +31,22 @@ def test_nothing_runs_on_the_wrong_gpu_or_beyond_the_budget(tmp_path, gpu, spent
     assert (tally.finding, tally.runs) == (finding, 0)
 
 
+def test_progress_counts_rounds_apart_from_waivers(tmp_path):
+    repo = make_repo(tmp_path, {"test_a.py": "def test_x(): pass", "waives.txt": LINE})
+    request = RetestRequest(
+        project=project(repo),
+        commit=git(repo, "rev-parse", "HEAD"),
+        options=WaiverOptions(),
+        marks=False,
+        candidates=[CANDIDATE.model_copy(update={"passes": 2})],
+        slow_seconds=600,
+        budget=60,
+    )
+    said = []
+    retest(request, Host(announce=lambda _stage, text: said.append(text)))
+    assert "Retesting 1 waiver: round 2." in said
+
+
 @pytest.mark.parametrize(
     ("seconds", "run", "runs_left"),
     [

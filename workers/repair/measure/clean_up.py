@@ -13,6 +13,7 @@ from workers.runner.trial import Leak
 # `{0}` is the state. Containers are restored in place, as other modules may hold them too.
 _BODIES = {
     "attribute": ("saved = {0}", "yield", "{0} = saved"),
+    "object": ("saved = copy.deepcopy({0})", "yield", "{0} = saved"),
     "dict": ("saved = dict({0})", "yield", "{0}.clear()", "{0}.update(saved)"),
     "set": ("saved = set({0})", "yield", "{0}.clear()", "{0}.update(saved)"),
     "list": ("saved = list({0})", "yield", "{0}.clear()", "{0}.extend(saved)"),
@@ -35,7 +36,11 @@ def restoring(leaks: list[Leak], source: Source) -> list[Edit]:
         path = test.file.path
         paths.add(path)
         patched = patched.after(_fixture(leak, test.file, test.file.statement_of(test.node)))
-        for module in (_module_for(leak, test.file), "pytest"):
+        for module in (
+            _module_for(leak, test.file),
+            "copy" * (leak.place[0] == "object"),
+            "pytest",
+        ):
             if module and not _spelt(test.file, module):
                 patched = patched.after(add_import(patched[path], module))
     return [edit for path in sorted(paths) for edit in source[path].edits_to(patched[path].text)]
@@ -67,7 +72,7 @@ def _body(leak: Leak, file: SourceFile) -> list[str]:
     kind, _, path = leak.place
     module = _module_for(leak, file)
     owner = module and (_spelt(file, module) or module)
-    state = f"{owner}{_double_quoted(path)}".removeprefix(".")
+    state = _imported(leak, file) or f"{owner}{_double_quoted(path)}".removeprefix(".")
     if kind == "file":
         where = f"{owner}.Path({_double_quoted(repr(name_of(leak)))})"
         return [f"path = {where}.absolute()", "yield", "path.unlink(missing_ok=True)"]
@@ -77,15 +82,26 @@ def _body(leak: Leak, file: SourceFile) -> list[str]:
         setter = SETTERS.get(leak.place[1:]) or _double_quoted(path).replace(".level", ".setLevel")
         return [f"saved = {state}", "yield", f"{owner}{setter}(saved)"]
     lines = ("yield", "del {0}") if leak.is_new else _BODIES[kind]
-    is_global = kind == "attribute" and state.isidentifier()
+    is_global = kind in ("attribute", "object") and state.isidentifier()
     return [*[f"global {state}"] * is_global, *(line.format(state) for line in lines)]
 
 
 def _module_for(leak: Leak, file: SourceFile) -> str:
     """What the fixture must import; nothing if the state is in the test's own file."""
     kind, module, _ = leak.place
-    own = "" if leak.file == file.path else module
+    own = "" if leak.file == file.path or _imported(leak, file) else module
     return {"file": "pathlib", "variable": "unittest.mock"}.get(kind, own)
+
+
+def _imported(leak: Leak, file: SourceFile) -> str | None:
+    """The state by way of a class or an object that the file imports. To assign that is no use."""
+    kind, module, path = leak.place
+    found = re.fullmatch(r"\.(\w+)(.*)", _double_quoted(path))
+    is_inside = found and (found[2] or kind not in ("attribute", "object"))
+    if not (found and is_inside and leak.file and file.tree):
+        return None
+    name = spelling(file, file.tree, f"{module}.{found[1]}")
+    return name + found[2] if name and "." not in name else None
 
 
 def _spelt(file: SourceFile, module: str) -> str | None:

@@ -1,6 +1,7 @@
 """Names the state that makes a test fail after others, and proves the fixture that restores it."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 
 _MOST_POLLUTERS, _MOST_LEAKS = 5, 16
+_MOST_NEIGHBOURS, _MOST_NAMED = 20, 2
 
 
 class _Pollution(NamedTuple):
@@ -71,37 +73,62 @@ def _pollution(goal: Goal, search: Search) -> _Pollution:
     opening = f"The test passes alone, and fails {after}."
     if len(goal.predecessors) > _MOST_POLLUTERS:
         return _Pollution(opening)
-    leaks = _leaks(goal, files if on_import else goal.predecessors, harness)
-    if not leaks:
+    watched = files if on_import else goal.predecessors
+    # An object that is made on first use exists already when the suite gets to these tests.
+    wide = goal if on_import else _with_neighbours(goal, harness)
+    leaks, alone = (_leaks(order, watched, harness) for order in (wide, goal))
+    if not (leaks or alone):
         return _Pollution(f"{opening} No changed variable, file or module attribute was found.")
-    red = {failure.test for failure in harness.run(harness.attempt(goal)).failures}
-    for group in [*([leak] for leak in leaks), *[leaks] * (len(leaks) > 1)]:
-        cause = " ".join(_sentence(leak, harness) for leak in group[:3])
-        if not (edits := restoring(group, harness.source)):
-            continue
-        states = listing(map(name_of, group), 2)
+    for blamed, restored in _guesses(leaks, alone):
+        cause = " ".join(_sentence(leak, harness) for leak in blamed[:_MOST_NAMED])
+        states = listing(map(name_of, restored), 2)
         proposal = Proposal(
             fixer="clean-up",
             kind=Kind.SEED,
             title=f"Restore {states} after the test that changes it",
             root_cause=f"{cause} `{goal.failure.test}` then fails.",
             fix=f"A fixture restores {states} when that test ends.",
-            edits=tuple(edits),
+            edits=tuple(restoring(restored, harness.source)),
         )
-        candidate = Candidate(harness.source).then(proposal)
-        run = harness.run(harness.attempt(goal, candidate.changes))
-        # A fixture that keeps the other test from running would cure this one too.
-        if goal.shortfall(run) or not red.issuperset(failure.test for failure in run.failures):
+        candidate = Candidate(harness.source).then(proposal) if proposal.edits else None
+        if not (candidate and all(_cures(candidate, order, harness) for order in (goal, wide))):
             continue
-        is_own = all(harness.source.is_test(path) for leak in group for path, _ in leak.lines)
+        is_own = all(harness.source.is_test(path) for leak in blamed for path, _ in leak.lines)
         try:
             return _Pollution(f"{opening} {cause}", search.gate.prove(candidate, goal), is_own)
         except Rejected as why:
             search.rejected.append(Rejection(fixer="clean-up", why=str(why), diff=candidate.diff))
             return _Pollution(f"{opening} {cause}")
-    seen = " ".join(_sentence(leak, harness) for leak in leaks[:3])
-    text = f"{opening} No clean-up was proved, so the cause may be another than this: {seen}"
-    return _Pollution(text)
+    seen = " ".join(_sentence(leak, harness) for leak in (leaks or alone)[:_MOST_NAMED])
+    return _Pollution(f"{opening} {seen} No clean-up was proved, so the cause may be another.")
+
+
+def _with_neighbours(goal: Goal, harness: Harness) -> Goal:
+    """With the tests that precede the polluter in its file, if the failure shows then too."""
+    first = goal.predecessors[0]
+    in_file = harness.run(harness.trial(tests=(file_of(first),), collect_only=True)).collected
+    before = in_file[: in_file.index(first)] if first in in_file else ()
+    others = [test for test in before if test not in goal.selection][-_MOST_NEIGHBOURS:]
+    wide = replace(goal, predecessors=(*others, *goal.predecessors))
+    return wide if goal.failures(harness.run(harness.attempt(wide))) else goal
+
+
+def _guesses(leaks: list[Leak], alone: list[Leak]) -> Iterator[tuple[list[Leak], list[Leak]]]:
+    """What to blame, and what to restore for it: an object that holds leaks, each, and all."""
+    for holder in alone:
+        kind, module, path = holder.place
+        held = [one for one in leaks if name_of(one).startswith(f"{name_of(holder)}.")]
+        if held and kind == "attribute":
+            yield held, [holder.model_copy(update={"place": ("object", module, path)})]
+    for group in [*([leak] for leak in dict.fromkeys([*leaks, *alone])), leaks]:
+        yield group, group
+
+
+def _cures(candidate: Candidate, goal: Goal, harness: Harness) -> bool:
+    """A fixture that kept the other test from running would cure this one too."""
+    before, after = (harness.run(harness.attempt(goal, side)) for side in ((), candidate.changes))
+    red = {failure.test for failure in before.failures}
+    return not goal.shortfall(after) and red.issuperset(f.test for f in after.failures)
 
 
 def _leaks(goal: Goal, watched: tuple[str, ...], harness: Harness) -> list[Leak]:
