@@ -13,7 +13,7 @@ class Replica:
     def __init__(self, original: Repository, path: Path) -> None:
         self._original, self._copy = original, Repository(path)
         self._commits: list[str] = []
-        path.mkdir()
+        path.mkdir(exist_ok=True)
         self.hash = original.text("rev-parse", "--show-object-format")
         self._copy.run("init", "--bare", "--template=", f"--object-format={self.hash}")
         self.branch = original.text("branch", "--show-current") or "main"

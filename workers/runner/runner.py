@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from fixers.lab import Evaluation
 from workers.git import Change
@@ -39,6 +39,7 @@ from workers.runner.sandbox.sandbox import Sandbox, choose_level
 from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
 
 _SNIPPET_SECONDS = 300
+_Answer = TypeVar("_Answer", Run, Evaluation)
 
 
 def run_tests(request: RunRequest, host: Host | None = None) -> Runs:
@@ -166,15 +167,20 @@ class Runner:
             return run
         version = self._versions.get(trial.commit, trial.changes)
         options = self._project.options
-        execute, given = self._executor.execute, self._host.variables
+        execute = self._executor.execute
         run = RunMaker(
             execute, version, trial, seed, options, self._roots, self._passed, self._shell
         ).make()
-        if self._secrets or given:
-            # Only this machine knows these secrets, so nothing later could redact them.
-            run = Run.model_validate(redact_data(run.model_dump(), self._secrets, given))
+        run = self._redacted(run)
         self._run_log.store(key, trial, run)
         return run
+
+    def _redacted(self, answer: _Answer) -> _Answer:
+        """Only this machine knows these values, so nothing later could redact them."""
+        secrets, given = self._secrets, self._host.variables
+        if not (secrets or given):
+            return answer
+        return answer.model_validate(redact_data(answer.model_dump(), secrets, given))
 
     def _warm_differs_from_cold(self, trial: Trial) -> bool:
         if (disputed := self._run_log.disputed_seed(trial)) is None:
@@ -189,7 +195,8 @@ class Runner:
         if version.obstacle:
             return Evaluation(error=version.obstacle)
         try:
-            return self._executor.execute(Session(version, trial, plan, 0, code)).evaluation()
+            outcome = self._executor.execute(Session(version, trial, plan, 0, code))
+            return self._redacted(outcome.evaluation())
         except Declined as reason:
             return Evaluation(error=str(reason))
 

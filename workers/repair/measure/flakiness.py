@@ -9,6 +9,7 @@ from math import ceil, log
 from fixers.proposal import Exhibit
 from workers.failures.comparison import repetition
 from workers.repair.reproduce.conditions import Trigger, trigger
+from workers.repair.stop import Stop
 from workers.runner.execution.seeds import FIRST_FRESH, hash_seed, varied_seeds
 from workers.runner.trial import Run
 from workers.trials.budget import OutOfTime
@@ -61,6 +62,16 @@ def flakiness(goal: Goal, earlier: Sequence[Run], harness: Harness) -> Rate | No
     with suppress(OutOfTime):
         return _with_cause(rate, goal, harness) if passing else rate
     return rate
+
+
+def late_pass(goal: Goal, harness: Harness) -> Stop | None:
+    """A test that fails two times in three often fails the three runs that reproduce it."""
+    seeds = varied_seeds(harness.repeats(goal, 1 / 80, 0, 11))
+    runs = harness.run_all([harness.attempt(goal, seeds=seeds)])
+    if not any(run.passed for run in runs):
+        return None
+    failed = sum(not run.passed for run in runs)
+    return Stop.flaky(goal, goal.flakiness(failed, len(runs)), runs[0].command, runs)
 
 
 def condition_of(goal: Goal, harness: Harness) -> Trigger | None:

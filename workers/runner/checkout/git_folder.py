@@ -5,9 +5,10 @@ import threading
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from workers.git import Change, Repository
+from workers.git import Change, GitError, Repository
 from workers.git.replica import Replica
 from workers.runner.checkout.trees import FOLDER, Item, Listing
+from workers.runner.errors import Declined
 
 IDENTITY = "[user]\nname = repair-bot\nemail = repair-bot@localhost\n"
 """The `~/.gitconfig` of tests that make commits."""
@@ -26,8 +27,13 @@ class GitFolder:
     def files(self, commit: str, changes: tuple[Change, ...]) -> Listing:
         if not (self.is_needed and commit):
             return {".git": Item(FOLDER, "", b"")}
-        with self._lock:
-            return self._cached(commit, changes)
+        try:
+            with self._lock:
+                return self._cached(commit, changes)
+        except GitError as error:
+            raise Declined(
+                f"The tests call git, and the history cannot be copied ({error}): run `git fsck`."
+            ) from None
 
     @cached_property
     def _replica(self) -> Replica:

@@ -41,7 +41,7 @@ class Recorder:
         return os.path.join(self.folder, "records", f"{self.process}.{suffix}")
 
     def emit(self, kind: str, **fields: Any) -> None:
-        event = {"kind": kind, "test_number": self.test_number, "time": time.monotonic(), **fields}
+        event = {"kind": kind, "test_number": self.test_number, "time": _monotonic(), **fields}
         self.append("events", _dumps(event))
 
     def append(self, suffix: str, line: str) -> None:
@@ -65,5 +65,5 @@ class Recorder:
 
 
 # Taken now, because tests replace them with mocks.
-_open, _write, _close = os.open, os.write, os.close
+_open, _write, _close, _monotonic = os.open, os.write, os.close, time.monotonic
 _dumps = json.JSONEncoder(ensure_ascii=False).encode

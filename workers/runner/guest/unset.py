@@ -12,6 +12,7 @@ _MAPPING_CODE = ("os", "collections.abc", "_collections_abc")
 
 
 def watch_variables(recorder: Recorder) -> None:
+    root = recorder.spec["root"] + os.sep
     seen: set[tuple[int, bytes]] = set()
 
     # A wrapper around `os.environ`'s methods would show in the traceback of a `KeyError`.
@@ -21,7 +22,9 @@ def watch_variables(recorder: Recorder) -> None:
             while frame and frame.f_globals.get("__name__") in _MAPPING_CODE:
                 frame = frame.f_back
             key = (recorder.test_number, name)
-            if frame and key not in seen and recorder.relative(frame.f_code.co_filename):
+            file = frame.f_code.co_filename if frame else ""
+            # `os.path` is left alone here, as the test may have mocked it.
+            if key not in seen and file.startswith(root) and "-packages/" not in file:
                 seen.add(key)
                 recorder.emit("unset", name=os.fsdecode(name))
             raise KeyError(name)
