@@ -76,6 +76,16 @@ def test_a_test_that_fails_on_another_day_is_found(tmp_path, monkeypatch):
     assert_repeats(report.command, repo)
 
 
+@full
+def test_a_test_that_fails_its_first_three_runs_by_chance_is_flaky(tmp_path, monkeypatch):
+    test = "import random\ndef test_it():\n    assert 0.2 < random.random() < 0.3\n"
+    repo = make_repo(tmp_path, {"test_it.py": test})
+    report = repair_with(monkeypatch, repo, tests=("test_it.py",), options={"budget": 2000})
+
+    assert report.outcome == "flaky"
+    assert_repeats(report.command, repo)
+
+
 def test_a_message_that_varies_is_a_steady_failure(tmp_path, monkeypatch):
     shop = """
         import secrets

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fixers.proposal import Exhibit
-from workers.repair.measure.flakiness import condition_of, flakiness
+from workers.repair.measure.flakiness import condition_of, flakiness, late_pass
 from workers.repair.measure.memory import is_out_of_memory, peak_memory
 from workers.repair.measure.polluter import blame_polluter
 from workers.repair.measure.seeding import seeded
@@ -24,6 +24,9 @@ def measure(state: RepairState) -> None:
         return
     goal, culprit = state.goal.focused_on(state.goal.failure), state.search.culprit
     with suppress(OutOfTime, Obstacle, Stop), harness.stage("measure", "Measuring the failure"):
+        if not (state.ending or goal.predecessors) and (flaky := late_pass(goal, harness)):
+            state.stop(flaky)
+            outcome = flaky.outcome
         if goal.predecessors and not (state.ending and state.ending.runs):
             if not (state.ending and (state.ending.choices or outcome == Outcome.FLAKY)):
                 state.stop(blame_polluter(state)[0])

@@ -66,7 +66,8 @@ def flakiness(goal: Goal, earlier: Sequence[Run], harness: Harness) -> Rate | No
 
 def late_pass(goal: Goal, harness: Harness) -> Stop | None:
     """A test that fails two times in three often fails the three runs that reproduce it."""
-    seeds = varied_seeds(harness.repeats(goal, 1 / 80, 0, 11))
+    # Fresh seeds would each start an interpreter, for every failure that has no patch.
+    seeds = tuple(range(harness.repeats(goal, 1 / 80, 0, 10)))
     runs = harness.run_all([harness.attempt(goal, seeds=seeds)])
     if not any(run.passed for run in runs):
         return None

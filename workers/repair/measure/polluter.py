@@ -41,9 +41,18 @@ def stop_for_polluter(state: RepairState) -> None:
         with suppress(OutOfTime), state.harness.stage("measure", text, share=0.7):
             ending, may_be_product = blame_polluter(state)
             # Unless a commit made the product leak, a patch would only bend it to the stale state.
-            culprit = find_culprit(state.goal, state.harness) if may_be_product else None
-            if not (culprit and culprit.parent_passed) and (ending.choices or not may_be_product):
+            if not may_be_product or (
+                ending.choices and not _has_regressed(state.goal, state.harness)
+            ):
                 raise ending
+
+
+def _has_regressed(goal: Goal, harness: Harness) -> bool:
+    culprit = find_culprit(goal, harness)
+    if not (culprit and culprit.parent_passed and culprit.commit.parent):
+        return False
+    changed = harness.repository.changed_paths(culprit.commit.parent, culprit.commit.id)
+    return any(path.endswith(".py") and not harness.source.is_test(path) for path in changed)
 
 
 def blame_polluter(state: RepairState) -> tuple[Stop, bool]:
