@@ -82,6 +82,10 @@ class Related:
             hangs = any(f.phase == "timeout" and f.test in passed for f in slow.failures)
             if not slow.timed_out or not limit or (hangs and before.seconds < limit / 4):
                 return suite, before, after
+            # The hang that the patch cures may hold up most of the base's tests, in any selection.
+            is_cured = self._harness.hanging and before.hung and not after.failures
+            if is_cured and not after.timed_out:
+                return suite, before, after
             if suite.tests and (part := _finished_part(suite, before, after)):
                 return part
             suite = self._narrower(suite, slow, paths)

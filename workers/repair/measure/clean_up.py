@@ -13,7 +13,8 @@ from workers.runner.trial import Leak
 # `{0}` is the state. Containers are restored in place, as other modules may hold them too.
 _BODIES = {
     "attribute": ("saved = {0}", "yield", "{0} = saved"),
-    "object": ("saved = copy.deepcopy({0})", "yield", "{0} = saved"),
+    # An object that is made on first use: the test then makes one of its own.
+    "object": ("saved = {0}", "{0} = None", "yield", "{0} = saved"),
     "dict": ("saved = dict({0})", "yield", "{0}.clear()", "{0}.update(saved)"),
     "set": ("saved = set({0})", "yield", "{0}.clear()", "{0}.update(saved)"),
     "list": ("saved = list({0})", "yield", "{0}.clear()", "{0}.extend(saved)"),
@@ -38,7 +39,6 @@ def restoring(leaks: list[Leak], source: Source) -> list[Edit]:
         patched = patched.after(_fixture(leak, test.file, test.file.statement_of(test.node)))
         for module in (
             _module_for(leak, test.file),
-            "copy" * (leak.place[0] == "object"),
             "pytest",
         ):
             if module and not _spelt(test.file, module):
