@@ -27,8 +27,8 @@ def _row(fit: Fit, node: int) -> str:
     if fit.view.kind == "offsets":
         found, depth = fit.rows[node], fit.tree.depths[node]
         return f"offset {found}" + ("" if found == depth else f"  X should be {depth}")
-    columns = range(min(len(fit.tree), _MOST_NODES))
-    cells = (_CELLS[fit.rows[node] >> c & 1, fit.tree.closure[node] >> c & 1] for c in columns)
+    row, columns = fit.rows[node], range(min(len(fit.tree), _MOST_NODES))
+    cells = (_CELLS[row >> c & 1, fit.tree.closure[node] >> c & 1] for c in columns)
     return (" " if len(columns) <= 16 else "").join(cells)
 
 
@@ -37,8 +37,8 @@ def drawing(seen: SeenMask) -> Exhibit:
     if fit is None:
         assert seen.earlier
         # The mask has another size: any rows that it lacks are drawn as closed.
-        rows = seen.earlier.rows + (0,) * len(seen.tree)
-        fit = Fit(seen.earlier.view, seen.tree, rows[: len(seen.tree)])
+        rows = (*seen.earlier.rows, *[0] * len(seen.tree))
+        fit = Fit(seen.earlier.view._replace(rows=rows), seen.tree)
     labels = list(_outline(fit.tree))[:_MOST_NODES]
     width = max(len(label) for _, label in labels)
     lines = [f"{label:<{width}}  {_row(fit, node)}" for node, label in labels]

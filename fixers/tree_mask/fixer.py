@@ -3,26 +3,32 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from fixers.analysis.tree_masks.failing_run import FailingRun, failing_run
-from fixers.analysis.tree_masks.replay import MaskReplay
-from fixers.analysis.tree_masks.survey import RESULT, SeenMask
+from fixers.analysis.tree_masks.failing_run import FailingRun, MaskReplay, failing_run
+from fixers.analysis.tree_masks.places import FunctionPlace
+from fixers.analysis.tree_masks.replay import ReplayTarget
+from fixers.analysis.tree_masks.survey import SeenMask
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.words import title
-from fixers.tree_mask.builders import builder_patches
+from fixers.tree_mask.cells import aligned, authors, blamed_lines, symptom
 from fixers.tree_mask.drawing import drawing
 from fixers.tree_mask.force import force_patches
 from fixers.tree_mask.keys import key_patches
 from fixers.tree_mask.rewrite import MaskPatch
+from fixers.tree_mask.search import BuilderSearch, Mending
 from fixers.tree_mask.stale import refresh_patches
+from fixers.wording import count, listing
 
-_MOST_PATCHES = 24
+_MOST_REFRESHES, _MOST_BUILDERS = 16, 3
+_NO_REPEAT = "No edit was tried, as the call could not be repeated with other trees."
+_RIVALS = "Several edits fit the oracle and cure the test, but behave differently."
+_ONLY_PADDING = "The tree's own cells were right: only the test says what lies around them."
 
 
 class TreeMask:
-    """Refreshes or rebuilds an attention mask that is not its draft tree's ancestor closure."""
+    """Refreshes or repairs an attention mask that is not its draft tree's ancestor closure."""
 
     name = "tree-mask"
     kind = Kind.PATTERN
@@ -30,18 +36,45 @@ class TreeMask:
     def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
         if not isinstance(problem, Failure) or not (run := failing_run(problem, source, lab)):
             return
-        tried = set()
-        for patch, seen in islice(_patches(run), _MOST_PATCHES):
-            if tuple(patch.edits) not in tried and _applies(source, patch):
-                tried.add(tuple(patch.edits))
-                if checked := run.recheck(patch.edits, seen, patch.target):
-                    yield self._proposal(source, patch, seen, checked)
-                    return
-        if any(seen.is_unmistakable for seen in run.masks):
-            lab.decline(_why_not(source, [seen for seen in run.masks if seen.is_credible(source)]))
+        for patch in islice(_refreshes(run), _MOST_REFRESHES):
+            seen = run.clearest_stale
+            if checked := run.recheck(patch.edits, seen, patch.target):
+                yield self._proposal(
+                    patch, f"{patch.cause}. {symptom(source, seen)}", seen, checked
+                )
+                return
+        firsts: dict[FunctionPlace, SeenMask] = {}
+        for seen in (seen for seen in run.wrong if seen.is_credible(source)):
+            firsts.setdefault(seen.place, seen)
+        reasons = []
+        for seen in islice(firsts.values(), _MOST_BUILDERS):
+            search = BuilderSearch(run, seen)
+            if found := search.best(blamed_lines(seen, search.variants.watched.writers)):
+                yield self._mending(run, seen, search, found)
+                return
+            if _is_faulty(run, seen) and seen.is_unmistakable and not seen.earlier:
+                tried = count(search.tried, "edit")
+                ending = f"None of {tried} there both fits generated trees and cures the test."
+                ending = _RIVALS if search.has_rivals else ending if search.tried else _NO_REPEAT
+                reasons.append(f"{_cause(run, seen, search)} {ending}")
+        if reason := next(iter(reasons), None) or _why_not(run):
+            lab.decline(reason)
+
+    def _mending(
+        self, run: FailingRun, seen: SeenMask, search: BuilderSearch, found: Mending
+    ) -> Proposal:
+        is_faulty, seen = _is_faulty(run, seen), aligned(seen, found.mask)._replace(earlier=None)
+        lines = listing(f"{e.path}:{run.source[e.path].line_of(e.start)}" for e in found.edits)
+        fix = f"Edit {lines}. Of {count(search.tried, 'small edit')}, none fits the oracle better."
+        if found.is_rebuilt:
+            fix = "Open each node's own cell and those of all its ancestors, and no other."
+        name = f"Make the mask of {seen.place.function(run.source).name} follow the tree"
+        patch = MaskPatch(name, "", fix, list(found.edits), ReplayTarget(seen.place, None))
+        proposal = self._proposal(patch, _cause(run, seen, search), seen, found.replay)
+        return proposal if is_faulty else proposal.model_copy(update={"doubts": (_ONLY_PADDING,)})
 
     def _proposal(
-        self, source: Source, patch: MaskPatch, seen: SeenMask, checked: MaskReplay
+        self, patch: MaskPatch, cause: str, seen: SeenMask, checked: MaskReplay
     ) -> Proposal:
         notes = ["With the patch, the mask in the failing test equals the ancestor closure."]
         doubts = []
@@ -56,7 +89,9 @@ class TreeMask:
                 "The builder could not be given generated trees: only the tests' are checked."
             )
         if checked.refused and checked.right:
-            notes.append(f"Not checked, as the code raises for them: {', '.join(checked.refused)}.")
+            notes.append(
+                f"Not checked, as the code does not take them: {', '.join(checked.refused)}."
+            )
         if checked.wrong:
             doubts.append(
                 f"The mask still differs from the closure for: {', '.join(checked.wrong)}."
@@ -64,7 +99,7 @@ class TreeMask:
         return Proposal(
             fixer=self.name,
             title=title(patch.title, "Make the attention mask follow the tree"),
-            root_cause=f"{patch.cause}. {_symptom(source, seen)}",
+            root_cause=cause,
             fix=patch.fix,
             edits=tuple(patch.edits),
             doubts=tuple(doubts),
@@ -73,12 +108,14 @@ class TreeMask:
         )
 
 
-def _patches(run: FailingRun) -> Iterator[tuple[MaskPatch, SeenMask]]:
-    """Each candidate patch with the mask that it must put right, the smallest kinds first."""
-    if run.stale:
-        for patches in (refresh_patches, force_patches, key_patches):
-            yield from ((patch, run.clearest_stale) for patch in patches(run))
-    yield from builder_patches(run.wrong, run.source)
+def _refreshes(run: FailingRun) -> Iterator[MaskPatch]:
+    """For a stale mask, the smallest kinds of patch first."""
+    tried = set()
+    for patches in (refresh_patches, force_patches, key_patches) if run.stale else ():
+        for patch in patches(run):
+            if tuple(patch.edits) not in tried and _applies(run.source, patch):
+                tried.add(tuple(patch.edits))
+                yield patch
 
 
 def _applies(source: Source, patch: MaskPatch) -> bool:
@@ -89,26 +126,21 @@ def _applies(source: Source, patch: MaskPatch) -> bool:
     return all(patched[edit.path].tree for edit in patch.edits)
 
 
-def _symptom(source: Source, seen: SeenMask) -> str:
-    function = seen.place.function(source)
-    what = (
-        f"The mask that `{function.name}` returns"
-        if seen.name.startswith(RESULT)
-        else f"In `{function.name}`, `{seen.name}`"
-    )
-    where = f"({seen.place.path}:{function.lineno})"
-    tree = f"`{seen.tree_name}` ({len(seen.tree)} nodes)"
-    if seen.earlier:
-        return f"{what} {where} fits an earlier tree, not {tree}."
-    if not seen.fit or seen.is_right:
-        return f"`{function.name}` {where} raises for {tree}."
-    cells = f"{seen.fit.errors} of its cells"
-    return f"{what} {where} differs from the ancestor closure of {tree} in {cells}."
+def _is_faulty(run: FailingRun, seen: SeenMask) -> bool:
+    return bool(run.raised_at(seen.place) or (seen.fit and seen.fit.all_errors))
 
 
-def _why_not(source: Source, masks: list[SeenMask]) -> str:
-    misfit = next((each for each in masks if not each.is_right), None)
-    if misfit:
-        return f"{_symptom(source, misfit)} No refresh or rebuild that was tried cured the test."
-    paths = ", ".join(dict.fromkeys(each.place.path for each in masks))
+def _cause(run: FailingRun, seen: SeenMask, search: BuilderSearch) -> str:
+    line = run.raised_at(seen.place)
+    raised = f" The call raises at `{seen.place.path}:{line}`." if line else ""
+    return symptom(run.source, seen) + authors(seen, search.variants.watched.writers) + raised
+
+
+def _why_not(run: FailingRun) -> str | None:
+    masks = [seen for seen in run.masks if seen.is_unmistakable]
+    if stale := next((seen for seen in reversed(masks) if seen.earlier), None):
+        return f"{symptom(run.source, stale)} No refresh that was tried cured the test."
+    if not masks or not all(seen.is_right for seen in masks):
+        return None
+    paths = ", ".join(dict.fromkeys(seen.place.path for seen in masks))
     return f"Every mask seen in {paths} fits its tree, and a test's expectations are left alone."

@@ -45,10 +45,11 @@ def insert_after(
     return file.replace_lines(last + 1, last, ending + block(file, statement, lines), role)
 
 
-def replace_statement(file: SourceFile, statement: ast.stmt, lines: list[str]) -> Edit:
-    return file.replace_lines(
-        statement.lineno, statement.end_lineno or 0, block(file, statement, lines)
-    )
+def replace_statements(file: SourceFile, old: list[ast.stmt], lines: list[str]) -> Edit:
+    """Comments that have a line to themselves stay."""
+    first, last = old[0].lineno, old[-1].end_lineno or 0
+    comments = [line.strip() for line in file.lines[first:last] if line.lstrip().startswith("#")]
+    return file.replace_lines(first, last, block(file, old[0], comments + lines))
 
 
 def rewritten(file: SourceFile, node: ast.expr | ast.stmt, texts: dict[ast.expr, str]) -> str:
@@ -61,6 +62,10 @@ def rewritten(file: SourceFile, node: ast.expr | ast.stmt, texts: dict[ast.expr,
     return code
 
 
-def comments_in(file: SourceFile, first: int, last: int | None) -> list[str]:
-    """The comments that have a line to themselves, from line `first` to line `last`."""
-    return [line.strip() for line in file.lines[first - 1 : last] if line.lstrip().startswith("#")]
+def indices_of(target: ast.expr) -> tuple[ast.expr, list[ast.expr]]:
+    """The array and all its indices, be they `[a, b]` or `[a][b]`."""
+    if not isinstance(target, ast.Subscript):
+        return target, []
+    array, outer = indices_of(target.value)
+    last = target.slice
+    return array, outer + (last.elts if isinstance(last, ast.Tuple) else [last])

@@ -54,6 +54,7 @@ class Run:
     def __init__(self, source, test, probes):
         self.source, self.test, self.probes = source, test, probes
         self.executed, self.observations, self.failure = {}, [], None
+        self.probe_names = {}
         tracer = sys.gettrace()
         with importable(source):
             sys.settrace(self.trace)
@@ -72,8 +73,10 @@ class Run:
         self.executed.setdefault(path, set()).add(line)
         for number, probe in enumerate(self.probes):
             lines = [line] if event == "line" else [n for *_, n in frame.f_code.co_lines()]
-            if (probe.path, probe.when) == (path, event) and probe.line in lines:
-                exec(probe.code, names := {})
+            is_inner = event != "line" and frame.f_code.co_name.endswith(("comp>", "expr>"))
+            if (probe.path, probe.when) == (path, event) and probe.line in lines and not is_inner:
+                if not (names := self.probe_names.setdefault(number, {})):
+                    exec(probe.code, names)
                 stack = self.frames(list(traceback.walk_stack(frame))[::-1])
                 if (value := names["probe"](frame, arg)) is None:
                     continue

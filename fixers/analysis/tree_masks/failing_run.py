@@ -4,18 +4,26 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fixers.analysis.runs import RunsTests
-from fixers.analysis.tree_masks.places import (
-    FunctionPlace,
-    names_trees_and_masks,
-    places_to_watch,
-    shifts_in,
-)
-from fixers.analysis.tree_masks.replay import MaskReplay, ReplayTarget, replay
-from fixers.analysis.tree_masks.survey import SeenMask, survey
-from fixers.analysis.tree_masks.trees import SHAPES
+from fixers.analysis.tree_masks.inputs import SHAPES, other_trees
+from fixers.analysis.tree_masks.places import FunctionPlace, places_to_watch
+from fixers.analysis.tree_masks.readings import Reading
+from fixers.analysis.tree_masks.replay import ReplayTarget, are_right, fits_in, repeat
+from fixers.analysis.tree_masks.survey import SeenMask, Snapshot, survey
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source
+from fixers.syntax.calls import parameters
+
+
+class MaskReplay(NamedTuple):
+    """The names of the generated inputs, by outcome."""
+
+    right: list[str]
+    wrong: list[str]
+    refused: list[str]
+    """The function raised, as it does for a tree that its buffers cannot hold."""
+    masks: frozenset[str] = frozenset()
+    """The expressions that were compared."""
 
 
 class FailingRun(NamedTuple):
@@ -40,15 +48,37 @@ class FailingRun(NamedTuple):
 
     @property
     def wrong(self) -> list[SeenMask]:
-        """The masks with wrong cells, then what a packer had at hand when it raised."""
-        wrong = [seen for seen in self.masks if seen.fit and not seen.is_right]
-        return wrong + [seen for seen in self.masks if self._raised_in_packer(seen.place)]
+        """Where each faulty mask first had its final cells, then the masks of calls that raised."""
+        finals = {(seen.array.identity, seen.reading.trees): seen for seen in self.masks}
+        firsts: dict[object, SeenMask] = {}
+        for seen in self.masks:
+            key = (seen.array.identity, seen.reading.trees)
+            if seen.array.cells == finals[key].array.cells and not self._is_a_step(seen):
+                firsts.setdefault(key, seen)
+        wrong = [
+            seen for seen in firsts.values() if seen.fit and seen.fit.all_errors + seen.fit.strays
+        ]
+        wrong.sort(key=lambda seen: (seen.is_right, not seen.is_unmistakable))
+        raised = [seen for seen in reversed(self.masks) if self.raised_at(seen.place)]
+        return sorted(
+            wrong + raised, key=lambda seen: seen.is_right and not self.raised_at(seen.place)
+        )
 
-    def _raised_in_packer(self, place: FunctionPlace) -> bool:
+    def _is_a_step(self, seen: SeenMask) -> bool:
+        """Whether it is only a variable on the way to a right mask that the call returns."""
+        returned = [m for m in self.masks if m.snapshot is seen.snapshot and m.is_returned]
+        masks = [m.fit for m in returned if m.fit and m.fit.view.kind != "offsets"]
+        return (
+            not seen.is_returned
+            and bool(masks)
+            and not any(fit.all_errors + fit.strays for fit in masks)
+        )
+
+    def raised_at(self, place: FunctionPlace) -> int | None:
+        """The line of this function at which the test's error came, if it did."""
         function = place.function(self.source)
         lines = (frame.line for frame in self.failure.frames if frame.path == place.path)
-        raised = any(function.lineno <= line <= (function.end_lineno or 0) for line in lines)
-        return raised and bool(shifts_in(function))
+        return next((n for n in lines if function.lineno <= n <= (function.end_lineno or 0)), None)
 
     def recheck(
         self, edits: Sequence[Edit], misfit: SeenMask, target: ReplayTarget
@@ -57,29 +87,58 @@ class FailingRun(NamedTuple):
         replayed = self.replay_with(edits, misfit, target)
         return replayed if replayed and _is_enough(replayed, misfit) else None
 
-    def replay_with(
-        self, edits: Sequence[Edit], misfit: SeenMask, target: ReplayTarget
-    ) -> MaskReplay | None:
-        """How generated trees fare. None unless `edits` make the mask fit in the failing tests."""
+    def masks_with(self, edits: Sequence[Edit], misfit: SeenMask) -> list[SeenMask] | None:
+        """The masks of the failing tests under `edits`; None unless these put `misfit` right."""
         passed, after = survey(self.lab, self.source, self.places, edits)
         same = [seen for seen in after if (seen.place, seen.name) == (misfit.place, misfit.name)]
         judged = same if misfit.is_returned or not misfit.earlier else same[-1:]
         if not all(seen.is_right for seen in judged) or not (judged or passed):
             return None
         # If the test still fails, the patch is progress only where another mask is still wrong.
-        if not passed and all(seen.is_right for seen in after):
+        before = {(seen.place, seen.name) for seen in self.masks if not seen.is_right}
+        left = before & {(seen.place, seen.name) for seen in after if not seen.is_right}
+        return after if passed or left else None
+
+    def replay_with(
+        self, edits: Sequence[Edit], misfit: SeenMask, target: ReplayTarget
+    ) -> MaskReplay | None:
+        """How generated trees fare. None unless `edits` make the mask fit in the failing tests."""
+        if (after := self.masks_with(edits, misfit)) is None:
             return None
         own = [seen for seen in after if seen.place == target.place]
         names = {seen.name for seen in own} - {seen.name for seen in own if not seen.is_right}
         names = {*names, *target.getters} - {target.subject}
-        replayed = replay(self.lab, self.source, edits, target, misfit.tree, names)
-        return replayed._replace(seen_right=bool(judged) or _is_rebuilt(misfit, after))
+        replayed = MaskReplay([], [], [], frozenset(names))
+        if target.subject is None:
+            return replayed
 
-
-def _is_rebuilt(misfit: SeenMask, after: list[SeenMask]) -> bool:
-    """Whether a stale mask, which the patch drops, is built again elsewhere for the same tree."""
-    fits = (seen.fit for seen in after if seen.is_right and seen.tree == misfit.tree)
-    return any(fit and misfit.earlier and fit.view.kind == misfit.earlier.view.kind for fit in fits)
+        reading, snapshot = misfit.reading, misfit.snapshot
+        if misfit.earlier:
+            given = tuple(parameters(target.place.function(self.source.after(edits))))
+            reading, snapshot = (
+                Reading((target.subject,), (misfit.tree,)),
+                Snapshot(parameters=given),
+            )
+        inputs = list(other_trees(reading, snapshot))
+        settings = {
+            "CALL": snapshot.call,
+            "GETTERS": target.getters,
+            "KEEPS_STATE": bool(misfit.earlier),
+        }
+        repeats = repeat(self.lab, self.source, edits, target.place, inputs, **settings)
+        for one, number in zip(inputs, repeats.rows[0], strict=False):
+            outcome = repeats.outcomes[number]
+            if are_right(fits := fits_in(outcome, one, names)):
+                replayed.right.append(one.label)
+            elif (
+                one.is_valid
+                and not outcome.forced
+                and (fits or "overflow" in outcome.error.lower())
+            ):
+                replayed.wrong.append(one.label)
+            elif outcome.error:
+                replayed.refused.append(one.label)
+        return replayed
 
 
 def _is_enough(replayed: MaskReplay, misfit: SeenMask) -> bool:
@@ -97,8 +156,7 @@ def failing_run(failure: Failure, source: Source, lab: RunsTests) -> FailingRun 
     """Runs the failing tests once with probes. None if no tree's mask is involved."""
     if not (places := places_to_watch(failure, source)):
         return None
-    named = names_trees_and_masks(failure, source)
-    _, masks = survey(lab, source, places, quick=not named)
-    if not any(seen.is_credible(source) if named else seen.is_unmistakable for seen in masks):
+    _, masks = survey(lab, source, places)
+    if not any(seen.is_credible(source) for seen in masks):
         return None
     return FailingRun(failure, source, lab, places, masks)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from fixers.analysis.runs import RunsTests
 from fixers.analysis.tree_masks.failing_run import FailingRun, failing_run
+from fixers.analysis.tree_masks.inputs import SHAPES
 from fixers.analysis.tree_masks.places import FunctionPlace
-from fixers.analysis.tree_masks.replay import ReplayTarget, builder_subject, setter_subject
+from fixers.analysis.tree_masks.replay import ReplayTarget, setter_subject
 from fixers.analysis.tree_masks.survey import SeenMask
-from fixers.analysis.tree_masks.trees import SHAPES
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source
@@ -88,8 +88,7 @@ def _misfits(run: FailingRun, after: Source) -> Iterator[tuple[SeenMask, ReplayT
     wrong = (seen for seen in run.wrong if seen.place in kept and seen.is_credible(run.source))
     firsts: dict[ReplayTarget, SeenMask] = {}
     for seen in sorted(wrong, key=lambda seen: seen.place not in changed):
-        if subject := builder_subject(seen.place.function(after), seen):
-            firsts.setdefault(ReplayTarget(seen.place, subject), seen)
+        firsts.setdefault(ReplayTarget(seen.place, seen.tree_name), seen)
     yield from ((seen, target) for target, seen in firsts.items())
 
 
@@ -103,7 +102,7 @@ def _refresh_target(stale: SeenMask, changed: list[FunctionPlace], after: Source
         is_constructor = place.name.endswith("init__")
         if not is_constructor and (subject := setter_subject(place.function(after), tree)):
             return ReplayTarget(place, subject, tuple(getters))
-    subject = builder_subject(function, stale) if stale.place in changed else None
+    subject = stale.tree_name if stale.place in changed else None
     # A method that edits its own tree in place would edit a generated one too.
     edits_tree = subject and "." in subject and not stale.is_returned
     return ReplayTarget(stale.place, None if edits_tree else subject)

@@ -1,17 +1,15 @@
-"""Calls a patched function with generated trees, and compares its masks with their closures."""
+"""Calls a function again, with other inputs or other code."""
 
 import ast
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from pydantic import TypeAdapter
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from fixers.analysis.nodes import nodes_in, variable_names
 from fixers.analysis.runs import RunsTests
-from fixers.analysis.tree_masks.masks import best_fit, views_of
+from fixers.analysis.tree_masks.inputs import Input
+from fixers.analysis.tree_masks.masks import Fit, best_fits
 from fixers.analysis.tree_masks.places import FunctionPlace
-from fixers.analysis.tree_masks.survey import SeenMask
-from fixers.analysis.tree_masks.trees import Array, DraftTree, generated
+from fixers.analysis.tree_masks.survey import Snapshot
 from fixers.frozen import Frozen
 from fixers.proposal import Edit
 from fixers.source import Source
@@ -30,28 +28,14 @@ class ReplayTarget(NamedTuple):
     """Expressions that give a mask which is built on demand."""
 
 
-class MaskReplay(NamedTuple):
-    """The names of the generated trees, by outcome."""
-
-    right: list[str]
-    wrong: list[str]
-    refused: list[str]
-    """The function raised, as it does for a tree that its buffers cannot hold."""
-    seen_right: bool = False
-    """Whether the failing tests, under the patch, showed the mask with the right cells."""
-    masks: frozenset[str] = frozenset()
-    """The expressions that were compared."""
-
-
-class _ReplayedCall(Frozen):
-    arrays: dict[str, Array] = {}
-    error: str = ""
-
-
-def builder_subject(function: Function, seen: SeenMask) -> str | None:
-    """Where a builder is given its tree. A local tree is most likely a copy of an argument."""
-    names = seen.aliases if "[" in seen.tree_name else (seen.tree_name, *seen.aliases)
-    return next((name for name in names if name.partition(".")[0] in parameters(function)), None)
+class Repeats(Frozen):
+    outcomes: list[Snapshot] = []
+    rows: list[list[int]] = [[]]
+    """The outcome for each input: first of the code as it is, then of each variant."""
+    writers: list[str] = []
+    """The `path:line` that last changed each cell of the watched array; empty if none did."""
+    lines: list[str] = []
+    """The lines that the watched call ran."""
 
 
 def setter_subject(function: Function, tree: str) -> str | None:
@@ -62,31 +46,26 @@ def setter_subject(function: Function, tree: str) -> str | None:
     return next((n for n in parameters(function) if n != "self" and {n} in sources), None)
 
 
-def replay(
+def repeat(
     lab: RunsTests,
     source: Source,
     edits: Sequence[Edit],
-    target: ReplayTarget,
-    tree: DraftTree,
-    names: set[str],
-) -> MaskReplay:
-    """The trees are written as `tree` is. `names` are the masks to compare."""
-    result = MaskReplay([], [], [], masks=frozenset(names))
-    if target.subject is None:
-        return result
-    trees = generated(len(tree))
-    written = [tree.written(parents) for parents in trees.values()]
-    constants = {"SUBJECT": target.subject, "TREES": written, "GETTERS": list(target.getters)}
-    code = f"{probe_code(__package__, 'survey')}\n{probe_code(__package__, 'replay', **constants)}"
-    probe = target.place.probe(source.after(edits), code, "call")
+    place: FunctionPlace,
+    inputs: Sequence[Input],
+    **settings: Any,
+) -> Repeats:
+    """One run of the failing tests. `settings` are the constants of `probes/replay.py`."""
+    code = probe_code(__package__, "replay", INPUTS=[one.values for one in inputs], **settings)
+    probe = place.probe(source.after(edits), f"{probe_code(__package__, 'survey')}\n{code}", "call")
     values = [o.value for o in lab.trial(edits, probes=[probe]).observations if not o.error]
-    calls = TypeAdapter(list[_ReplayedCall]).validate_python(values[0]) if values else []
-    for (label, parents), call in zip(trees.items(), calls, strict=False):
-        masks = [call.arrays[name] for name in names & set(call.arrays)]
-        fits = [best_fit(views_of(m), DraftTree(parents, tree.form)) for m in masks if m.cells]
-        if call.error:
-            (result.wrong if "overflow" in call.error.lower() else result.refused).append(label)
-        elif fits:
-            is_right = all(fit and not fit.errors for fit in fits)
-            (result.right if is_right else result.wrong).append(label)
-    return result
+    return Repeats.model_validate(values[0]) if values else Repeats()
+
+
+def fits_in(outcome: Snapshot, given: Input, names: Collection[str]) -> list[list[Fit]]:
+    """Of each of these arrays that the call had."""
+    arrays = (array for name, array in outcome.arrays.items() if name in names)
+    return [best_fits(array, given.trees, outcome.lengths) for array in arrays]
+
+
+def are_right(fits: list[list[Fit]]) -> bool:
+    return bool(fits) and all(batch and not any(fit.errors for fit in batch) for batch in fits)

@@ -1,38 +1,26 @@
-"""Recognises a draft tree by its structure, in each of the ways that projects write one."""
+"""A draft tree, its ancestor closure, and the ways in which projects write one down."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal
 
-from fixers.frozen import Frozen
-
-Form = Literal["parents", "choices", "children", "edges", "closure"]
-SHAPES = ("a chain", "depth 1", "a binary tree")
-
-
-class Array(Frozen):
-    """A run-time value as nested lists; a dict, as its items."""
-
-    cells: list[Any]
-    library: str
-    dtype: str = ""
-    owner: str = ""
-    """The class of the object that holds it."""
-
-    @property
-    def is_tensor(self) -> bool:
-        return self.library in ("torch", "numpy")
+Form = Literal["parents", "below", "choices", "children", "edges", "closure", "links", "selection"]
+Parents = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class DraftTree:
-    parents: tuple[int, ...]
+    parents: Parents
     """-1 for a root. Several make a forest, below a root that is left out."""
     form: Form = "parents"
     root_mark: int | None = -1
-    """What a list of parents holds for a root."""
+    """What stands for no node."""
     keyed: bool = False
+    group: int = 1
+    """How many candidates of a selection share an entry in its table of parents."""
+    pruned: bool = False
+    """Whether a selection leaves out the parent of one of its nodes."""
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -40,151 +28,178 @@ class DraftTree:
     @property
     def is_certain(self) -> bool:
         """False for a list that marks its root with 0: it may be any list of small numbers."""
-        return self.form != "parents" or self.root_mark != 0
+        return self.form not in ("parents", "below") or self.root_mark != 0
 
     @cached_property
     def closure(self) -> tuple[int, ...]:
-        """For each node, the bits of itself and its ancestors."""
+        """For each node, the bits of itself and its ancestors. Empty if the parents are no tree."""
         rows = []
         for start in range(len(self)):
             row, node = 0, start
-            while node >= 0:
+            while node != -1:
+                if not 0 <= node < len(self) or row >> node & 1:
+                    return ()
                 row, node = row | 1 << node, self.parents[node]
             rows.append(row)
         return tuple(rows)
 
-    @property
+    @cached_property
     def depths(self) -> list[int]:
         return [row.bit_count() - 1 for row in self.closure]
 
     @cached_property
-    def layouts(self) -> list["DraftTree"]:
-        """The node orders that a mask may have: as written, with a root added, or without it."""
-        rooted = DraftTree((-1, *(parent + 1 for parent in self.parents)))
-        if self.parents.count(-1) > 1 or self.parents[0] != -1:
-            return [self, rooted]
-        rootless = DraftTree(tuple(parent - 1 for parent in self.parents[1:]))
-        return [self, rootless, *([rooted] if self.form == "parents" else [])]
+    def layouts(self) -> dict[int, "DraftTree"]:
+        """The node orders that a mask may have, by how many nodes they add: a root, or none."""
+        found = {0: self}
+        if self.form in ("parents", "selection") or self.parents.count(-1) > 1:
+            found[1] = DraftTree((-1, *(parent + 1 for parent in self.parents)))
+        if len(self) > 1 and self.parents[0] == -1 and self.parents.count(-1) == 1:
+            found[-1] = DraftTree(tuple(parent - 1 for parent in self.parents[1:]))
+        return found
 
-    def written(self, parents: tuple[int, ...]) -> list[Any]:
-        """Another tree, whose parents come before their children, in the form of this one."""
-        nodes = range(len(parents))
+    def written(self) -> list[Any]:
+        """The value, or the two values, that spell the tree in its form."""
+        parents, nodes, mark = self.parents, range(len(self)), self.root_mark
         children = [[child for child in nodes if parents[child] == node] for node in nodes]
-        if self.form == "choices":
-            paths: list[list[int]] = [[]]
-            for node in nodes[1:]:
-                paths.append([*paths[parents[node]], children[parents[node]].index(node)])
-            return paths[1:] if self.root_mark == -1 else paths
-        if self.form == "edges":
-            edges = [[parents[node], node] for node in nodes[1:]]
-            return edges if self.root_mark == -1 else [edge[::-1] for edge in edges]
-        if self.form == "closure":
-            return [[bool(row >> node & 1) for node in nodes] for row in DraftTree(parents).closure]
-        marked = [self.root_mark if parent < 0 else parent for parent in parents]
-        values: list[Any] = children if self.form == "children" else marked
-        return [list(item) for item in enumerate(values)] if self.keyed else values
+        values: list[Any] = [mark if parent < 0 else parent for parent in parents]
+        match self.form:
+            case "below":
+                values = values[1:]
+            case "children":
+                values = children
+            case "choices":
+                paths: list[list[int]] = [[]]
+                for node in nodes[1:]:
+                    paths.append([*paths[parents[node]], children[parents[node]].index(node)])
+                values = paths[1:] if mark == -1 else paths
+            case "edges":
+                values = [[parents[node], node][:: 1 if mark == -1 else -1] for node in nodes[1:]]
+            case "closure":
+                values = [[row >> node & 1 for node in nodes] for row in self.closure]
+            case "links":
+                after = {a: b for row in children for a, b in pairwise(row)}
+                firsts = [row[0] if row else mark for row in children]
+                return [firsts, [after.get(node, mark) for node in nodes]]
+            case "selection":
+                return self._selection()
+        return [self._table(values)]
+
+    def _table(self, values: list[Any]) -> Any:
+        return {str(at): value for at, value in enumerate(values)} if self.keyed else values
+
+    def _selection(self) -> list[Any]:
+        """Candidate 1 is left out; where the tree is pruned, its last root hangs below it."""
+        ids = [(2 * node + 2) * self.group for node in range(len(self))]
+        table: list[int | None] = [self.root_mark] * (2 * len(self) + 2)
+        for node, parent in enumerate(self.parents):
+            table[2 * node + 2] = ids[parent] if parent >= 0 else self.root_mark
+        roots = [node for node, parent in enumerate(self.parents) if parent < 0]
+        if self.group > 1:
+            # Children of the root take the first ids: there are only `group` of them.
+            renamed = {ids[node]: rank for rank, node in enumerate(roots[: self.group])}
+            ids = [renamed.get(one, one) for one in ids]
+            table = [renamed.get(one or 0, one) for one in table]
+        if self.pruned and len(roots) > 1 and ids[roots[-1]] >= self.group:
+            table[2 * roots[-1] + 2] = 2 * len(self) + 1 if self.group > 1 else 1
+        return [ids, self._table(table)]
 
 
 def _are_indices(values: Any) -> bool:
     return isinstance(values, list) and all(type(value) is int and value >= 0 for value in values)
 
 
+def is_vector(cells: Any) -> bool:
+    """Whether it is a list of integers, of which some may be missing."""
+    return isinstance(cells, list) and all(cell is None or type(cell) is int for cell in cells)
+
+
 def _checked(
-    parents: list[int], form: Form, root_mark: int | None = -1, keyed: bool = False
-) -> DraftTree | None:
-    for start in range(len(parents)):
-        node, steps = start, 0
-        while node != -1:
-            if not 0 <= node < len(parents) or steps > len(parents):
-                return None
-            node, steps = parents[node], steps + 1
-    return DraftTree(tuple(parents), form, root_mark, keyed) if parents else None
-
-
-def _from_parents(cells: list[Any], keyed: bool = False) -> DraftTree | None:
-    if not cells or not all(cell is None or type(cell) is int for cell in cells):
-        return None
-    if None in cells or -1 in cells:
-        return _checked(
-            [-1 if c is None else c for c in cells], "parents", None if None in cells else -1, keyed
-        )
-    # A root that is its own parent. Other lists start with 0 too, so ask for more.
-    ordered = cells[0] == 0 and all(parent < node for node, parent in enumerate(cells) if node)
-    return _checked([-1, *cells[1:]], "parents", 0, keyed) if ordered and len(cells) > 2 else None
-
-
-def _from_choices(cells: list[list[int]]) -> DraftTree | None:
-    explicit = cells[0] == []
-    paths = [tuple(path) for path in (cells if explicit else [[], *cells])]
-    nodes = {path: node for node, path in enumerate(paths)}
-    if len(nodes) < len(paths) or any(path[:-1] not in nodes for path in paths):
-        return None
-    return _checked([nodes[p[:-1]] if p else -1 for p in paths], "choices", 0 if explicit else -1)
+    parents: list[int | None], form: Form, mark: int | None = -1, **more: Any
+) -> list[DraftTree]:
+    tree = DraftTree(tuple(-1 if p is None else p for p in parents), form, mark, **more)
+    return [tree] if tree.closure else []
 
 
 def _from_links(
-    links: list[tuple[int, int]], count: int, form: Form, mark: int = -1, keyed: bool = False
-) -> DraftTree | None:
+    links: list[tuple[int, int]], count: int, form: Form, mark: int | None = -1, **more: Any
+) -> list[DraftTree]:
     parent_of = {child: parent for parent, child in links}
     if not len(links) == len(parent_of) == count - 1 or max(parent_of, default=0) >= count:
-        return None
-    return _checked([parent_of.get(node, -1) for node in range(count)], form, mark, keyed)
+        return []
+    return _checked([parent_of.get(node) for node in range(count)], form, mark, **more)
 
 
-def _from_items(items: list[Any]) -> DraftTree | None:
-    if not _are_indices([key for key, _ in items]):
-        return None
-    values = dict(items)
-    if all(map(_are_indices, values.values())):
-        links = [(parent, child) for parent, children in items for child in children]
-        return _from_links(links, len(links) + 1, "children", keyed=True)
-    count = len(values) + (0 not in values)
-    whole = max(values) == count - 1
-    return _from_parents([values.get(n, -1) for n in range(count)], keyed=True) if whole else None
+def _from_parents(cells: list[Any], keyed: bool = False) -> list[DraftTree]:
+    if None in cells or -1 in cells:
+        return _checked(cells, "parents", None if None in cells else -1, keyed=keyed)
+    if len(cells) < 3 or cells[0] or len(set(cells)) == len(cells):
+        return []
+    # The root is its own parent, or has no entry.
+    own = _checked([-1, *cells[1:]], "parents", 0, keyed=keyed)
+    return _checked([-1, *cells], "below", 0, keyed=keyed) + own
 
 
-def _from_rows(cells: list[Any]) -> DraftTree | None:
+def trees_in(cells: Any) -> list[DraftTree]:
+    """Each way to read one value as a tree."""
+    keyed = isinstance(cells, dict)
+    if not cells or not (keyed or isinstance(cells, list)):
+        return []
+    rows = {int(key): row for key, row in cells.items()} if keyed else dict(enumerate(cells))
+    if is_vector([*rows.values()]):
+        count = len(rows) + (0 not in rows)
+        whole = max(rows) == count - 1
+        return _from_parents([rows.get(n, -1) for n in range(count)], keyed) if whole else []
     # The words of a packed mask would pass for the children of one root.
-    if not all(map(_are_indices, cells)) or cells[:2] == [[1], [3]]:
-        return None
-    links = [(parent, child) for parent, children in enumerate(cells) for child in children]
-    tree = _from_choices(cells) or _from_links(links, len(cells), "children")
-    if tree or any(len(row) != 2 for row in cells):
-        return tree
+    if not all(map(_are_indices, rows.values())) or [*rows.values()][:2] == [[1], [3]]:
+        return []
+    links = [(parent, child) for parent, children in rows.items() for child in children]
+    if keyed:
+        return _from_links(links, len(links) + 1, "children", keyed=True)
+    paths = [tuple(path) for path in (cells if cells[0] == [] else [[], *cells])]
+    nodes = {path: node for node, path in enumerate(paths)}
+    if len(nodes) == len(paths) and all(path[:-1] in nodes for path in paths):
+        parents: list[int | None] = [nodes[path[:-1]] if path else -1 for path in paths]
+        return _checked(parents, "choices", 0 if cells[0] == [] else -1)
+    if (found := _from_links(links, len(cells), "children")) or {*map(len, cells)} != {2}:
+        return found
     down, up = [(a, b) for a, b in cells], [(b, a) for a, b in cells]
     return _from_links(down, len(cells) + 1, "edges") or _from_links(up, len(cells) + 1, "edges", 0)
 
 
-def trees_in(array: Array) -> Iterator[tuple[int | None, DraftTree]]:
-    """The tree that an array is, or each tree of a batch with its slot."""
-    cells = array.cells
-    if not cells:
-        return
-    if array.library == "dict":
-        found = _from_items(cells)
-    else:
-        found = _from_parents(cells) or _from_rows(cells)
-    if found:
-        yield None, found
-    elif array.library != "dict" and all(isinstance(row, list) and row for row in cells):
-        batch = [_from_parents(row) or _from_rows(row) for row in cells]
-        if all(tree and tree.is_certain for tree in batch):
-            yield from ((slot, tree) for slot, tree in enumerate(batch) if tree)
+def from_links(firsts: Any, nexts: Any) -> list[DraftTree]:
+    """The tree in which each node points to its first child and to its next sibling."""
+    if not (is_vector(firsts) and is_vector(nexts) and len(firsts) == len(nexts) > 2):
+        return []
+    links: list[tuple[int, int]] = []
+    for parent, first in enumerate(firsts):
+        child = first
+        while child in range(len(nexts)) and len(links) < len(nexts):
+            links.append((parent, child))
+            child = nexts[child]
+    return _from_links(links, len(firsts), "links", nexts[0]) if nexts[0] in (None, -1) else []
 
 
-def from_closure(rows: tuple[int, ...]) -> DraftTree | None:
+def from_selection(ids: Any, table: Any, group: int) -> list[DraftTree]:
+    """The tree of the candidates `ids`, whose parents are `table[id // group]`."""
+    keyed = isinstance(table, dict)
+    rows = {int(key): row for key, row in table.items()} if keyed else dict(enumerate(table))
+    values = [*rows.values()]
+    if not (_are_indices(ids) and is_vector(values) and 1 < len(ids) == len(set(ids))):
+        return []
+    marks = {None, -1} & set(values)
+    is_part = keyed or group > 1 or len(ids) < len(rows)
+    if not (marks and is_part and all(one // group in rows for one in ids)):
+        return []
+    above = [rows[one // group] for one in ids]
+    parents = [ids.index(one) if one in ids else None for one in above]
+    pruned = not set(above) <= {*ids, *marks}
+    if group > 1 and set(parents) == {None}:
+        return []
+    return _checked(parents, "selection", marks.pop(), keyed=keyed, group=group, pruned=pruned)
+
+
+def from_closure(rows: tuple[int, ...]) -> list[DraftTree]:
     """The tree whose ancestor closure these rows are."""
     by_row = {row: node for node, row in enumerate(rows)}
-    tree = _checked([by_row.get(row ^ 1 << node, -1) for node, row in enumerate(rows)], "closure")
-    return tree if tree and tree.closure == rows else None
-
-
-def generated(size: int) -> dict[str, tuple[int, ...]]:
-    """Trees by name, level by level: at the edges of a word, and three shapes of `size` nodes."""
-
-    def bushy(count: int, width: int) -> tuple[int, ...]:
-        return tuple((node - 1) // width for node in range(count))
-
-    sizes = {f"{count} node{'s' * (count > 1)}": bushy(count, 2) for count in (1, 2, 32, 33, 65)}
-    shapes = (bushy(size, 1), bushy(size, size), bushy(size, 2))
-    return dict(zip(SHAPES, shapes, strict=True)) | sizes
+    found = _checked([by_row.get(row ^ 1 << node) for node, row in enumerate(rows)], "closure")
+    return [tree for tree in found if tree.closure == rows and max(tree.depths)]

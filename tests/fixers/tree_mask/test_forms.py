@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from fixers.analysis.tree_masks.masks import best_fit, views_of
+from fixers.analysis.tree_masks.inputs import other_trees
+from fixers.analysis.tree_masks.masks import best_fits
 from fixers.analysis.tree_masks.places import FunctionPlace, places_to_watch
-from fixers.analysis.tree_masks.probes.survey import summary
-from fixers.analysis.tree_masks.survey import SeenMask
-from fixers.analysis.tree_masks.trees import Array, DraftTree, generated, trees_in
+from fixers.analysis.tree_masks.probes.survey import arrays
+from fixers.analysis.tree_masks.readings import Array, Reading, readings_in
+from fixers.analysis.tree_masks.survey import SeenMask, Snapshot
+from fixers.analysis.tree_masks.trees import DraftTree
 from fixers.problem import Failure, Raised
 from fixers.source import Source
 from fixers.tree_mask.fixer import TreeMask
@@ -24,6 +26,7 @@ TREES = [
     [[1, 2], [3], [4], [], [5], []],
     {0: [1, 2], 1: [3], 2: [4], 4: [5]},
     [(0, 1), (0, 2), (1, 3), (2, 4), (4, 5)],
+    np.array([0, 0, 1, 2, 4]),
     [(1, 0), (2, 0), (3, 1), (4, 2), (5, 4)],
 ]
 MASKS = {
@@ -37,40 +40,67 @@ MASKS = {
     "padded": np.pad(MASK, (0, 4)),
     "batched": MASK[None, None],
     "packed": np.array([[1], [3], [5], [11], [21], [53]], np.int32),
+    "flat": MASK.ravel(),
+    "flat with a prefix": np.hstack([np.ones((6, 3), bool), MASK]).ravel(),
     "offsets": [7, 8, 8, 9, 9, 10],
 }
 
 
+def snapshot(**values):
+    return Snapshot(arrays=arrays(values), parameters=tuple(values))
+
+
 def array(value):
-    return Array(**summary(value))
+    return snapshot(value=value).arrays["value"]
 
 
-@pytest.mark.parametrize("value", TREES, ids=str)
-def test_a_tree_is_read_and_written_in_its_form(value):
-    ((_, tree),) = trees_in(array(value))
-    assert tree.parents == TREE.parents
-    other = generated(6)["33 nodes"]
-    written = Array(cells=tree.written(other), library=array(value).library)
-    assert [found.parents for _, found in trees_in(written)] == [other]
+def reading_of(seen, *wanted):
+    found = readings_in(seen.arrays)
+    return next(one for one in found if [tree.parents for tree in one.trees] == [*wanted])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        *({"tree": tree} for tree in TREES),
+        {"a": [1, 3, 4, -1, 5, -1], "b": [-1, 2, -1, -1, -1, -1]},
+    ],
+    ids=str,
+)
+def test_a_tree_is_read_and_others_are_written_in_its_form(values):
+    seen = snapshot(**values)
+    others = list(other_trees(reading_of(seen, TREE.parents), seen))
+    (large,) = (one for one in others if one.label == "33 nodes")
+    written = Snapshot(arrays={name: Array(cells=cells) for name, cells in large.values.items()})
+    assert len(reading_of(written, large.trees[0].parents).trees[0]) == 33
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [[[-1, 0, 0], [-1, 0]], np.array([[-1, 0, 0], [-1, 0, -1]]), [-1, 0, 0, -1, 0]],
+    ids=str,
+)
+def test_a_batch_is_read_as_rows_padded_or_end_to_end(batch):
+    assert reading_of(snapshot(batch=batch), (-1, 0, 0), (-1, 0)).names == ("batch",)
 
 
 @pytest.mark.parametrize("value", [[3, 1, 4], [-1, 2, 1], [[0, 0]], *MASKS.values()])
 def test_other_values_are_no_trees(value):
-    assert not list(trees_in(array(value)))
+    assert not [one for one in readings_in({"value": array(value)}) if one.trees[0].is_certain]
 
 
 @pytest.mark.parametrize("form", MASKS)
 def test_a_mask_fits_its_own_tree_only(form):
-    views = views_of(array(MASKS[form]))
-    assert best_fit(views, TREE).errors == 0
-    other = best_fit(views, DraftTree((-1, 0, 0, 1, 1, 2)))
-    assert other is None or other.errors
+    (fit,) = best_fits(array(MASKS[form]), [TREE], [])
+    assert fit.all_errors == 0
+    others = best_fits(array(MASKS[form]), [DraftTree((-1, 0, 0, 1, 1, 2))], [])
+    assert all(other.errors for other in others)
 
 
 def test_parents_only_is_not_taken_for_a_mask_without_its_root():
     tree = DraftTree((-1, 0, 0, 1, 2))
     rows = [[column in (node, tree.parents[node]) for column in range(5)] for node in range(5)]
-    assert best_fit(views_of(array(rows)), tree).errors == 2
+    assert best_fits(array(rows), [tree], [])[0].errors == 2
 
 
 def test_an_ordinary_failure_asks_the_lab_nothing():
@@ -89,6 +119,8 @@ def test_an_ordinary_failure_asks_the_lab_nothing():
         ("up.sees[0, 1] = True", "AssertionError", True),
         ("up.sees[0][1] = True", "AssertionError", True),
         ("up.rows.append([j == 0 for j in up])", "AssertionError", True),
+        ("up.bits |= 1 << up.node", "OverflowError", True),
+        ("return [int(i == j) for i in up for j in up]", "KeyError", True),
         ("return np.identity(len(up))", "ImportError", False),
         ("up.totals[0] = 1", "AssertionError", False),
     ],
@@ -100,23 +132,21 @@ def test_a_grid_is_watched_whatever_it_is_called(body, error, watched):
     assert bool(places_to_watch(failure, source)) == watched
 
 
-def test_words_that_are_scattered_over_a_package_are_no_sign_of_a_tree():
-    files = {
-        "module.py": "def walk(m):\n    return m.children\ndef drop(m):\n    return m.mask\n",
-        "layer.py": "def shift(x):\n    return x + x.bias\n",
-    }
-    chain = (Raised(type="TypeError", message=""),)
-    executed = dict.fromkeys(files, (2,))
-    failure = Failure(test="t", phase="call", chain=chain, signature="", executed=executed)
-    assert not places_to_watch(failure, Source.of(files))
-
-
-@pytest.mark.parametrize(("parents", "is_a_tree"), [((-1, 0, 0, 1), True), ((-1, 0, 1, 2), False)])
-def test_a_causal_triangle_alone_shows_no_tree(parents, is_a_tree):
-    tree = DraftTree(parents, "closure")
-    mask = array(tree.written(parents))
-    fit = best_fit(views_of(mask), tree)
-    assert (
-        SeenMask(FunctionPlace("a.py", "f"), "b", mask, "a", mask, tree, fit).is_unmistakable
-        == is_a_tree
+@pytest.mark.parametrize(
+    ("tree", "cells", "is_a_mask"),
+    [
+        (TREE, MASK, True),
+        (TREE, np.vstack([np.ones(6, bool), MASK[1:]]), True),
+        (TREE, TREE.depths, False),
+        (DraftTree(TREE.parents, root_mark=0), MASK, False),
+        (DraftTree((-1, 0, 1, 1)), [[0, 1, 0, 0], [1, 0, 1, 1], [0, 1, 0, 0], [0, 1, 0, 0]], False),
+        (DraftTree((-1, 0, 1, 2), "closure"), np.tri(4), False),
+    ],
+    ids=["right", "open root", "depths", "small numbers", "a graph's edges", "a triangle alone"],
+)
+def test_only_a_clear_mask_is_spoken_of(tree, cells, is_a_mask):
+    (fit,) = best_fits(array(cells), [tree], [])
+    seen = SeenMask(
+        FunctionPlace("a.py", "f"), Snapshot(), "b", Reading(("a",), (tree,)), tree, fit
     )
+    assert seen.is_unmistakable == is_a_mask

@@ -1,4 +1,4 @@
-"""Faults in many shapes, through the whole repair. Each patch then faces an unseen check."""
+"""Faults in many shapes. Each patch then faces an unseen check."""
 
 import subprocess
 import sys
@@ -8,6 +8,9 @@ from textwrap import indent
 
 import pytest
 
+from fixers.source import Source
+from fixers.tree_mask.fixer import TreeMask
+from tests.fixers.quick_lab import TEST, QuickLab
 from tests.repos import make_repo, project
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
@@ -16,9 +19,11 @@ from workers.trials.options import RepairOptions
 SHAPES = tomllib.loads(Path(__file__).with_name("shapes.toml").read_text())
 ORACLE = """
 def want(parents):
-    def path(node):
-        return [] if node < 0 else [node, *path(parents[node])]
-    return [[other in path(node) for other in range(len(parents))] for node in range(len(parents))]
+    rows = [[False] * len(parents) for _ in parents]
+    for node, row in enumerate(rows):
+        while node >= 0:
+            row[node], node = True, parents[node]
+    return rows
 
 def words(parents):
     starts = range(0, len(parents), 32)
@@ -28,16 +33,40 @@ def words(parents):
 IMPORTS = "from draft import *\nfrom oracle import want, words\n"
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("name", SHAPES)
-def test_shape(name, tmp_path):
+def files_of(code, test):
+    test = f"{IMPORTS}def test_it():\n{indent(test, '    ')}\n"
+    return {"draft.py": code, "oracle.py": ORACLE, TEST: test}
+
+
+def proposed(code, test):
+    """The patched code, if any, and what the fixer says."""
+    files = files_of(code, test)
+    lab = QuickLab([files], Source.of(files).with_tests(lambda path: path != "draft.py"))
+    for proposal in TreeMask().propose(lab.trial().failures[0], lab.source, lab):
+        return lab.source.after(proposal.edits)["draft.py"].text, proposal.root_cause
+    return None, " ".join(lab.declined)
+
+
+@pytest.mark.parametrize("name", [name for name in SHAPES if SHAPES[name].get("quick")])
+def test_a_shape_is_mended(name):
     shape = SHAPES[name]
-    test = f"{IMPORTS}def test_mask():\n{indent(shape['test'], '    ')}\n"
-    files = {"draft.py": shape["code"], "oracle.py": ORACLE, "test_draft.py": test}
-    repo = make_repo(tmp_path / "repo", files)
+    patched, said = proposed(shape["code"], shape["test"])
+    if "after" in shape:
+        assert patched, said
+        assert QuickLab([files_of(patched, shape["after"])]).trial().passed, patched
+    else:
+        assert patched is None
+    assert shape.get("says", "") in said
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", [name for name in SHAPES if "after" in SHAPES[name]])
+def test_a_shape_passes_the_gate(name, tmp_path):
+    shape = SHAPES[name]
+    repo = make_repo(tmp_path / "repo", files_of(shape["code"], shape["test"]))
     options = RepairOptions(fixers=("tree-mask",), max_repeats=3)
 
-    report = repair(RepairRequest(project=project(repo), tests=("test_draft.py",), options=options))
+    report = repair(RepairRequest(project=project(repo), tests=(TEST,), options=options))
 
     assert report.outcome == "fixed", (report.rejected, report.notes)
     (change,) = report.patch.changes

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fixers.analysis.tree_masks.oracle import disprove_mask
-from fixers.analysis.tree_masks.places import has_tree_or_mask_words, place_of
+from fixers.analysis.tree_masks.places import may_make_a_mask, place_of
 from workers.trials.lab import BaseLab
 from workers.verify.context import RunContext
 from workers.verify.evidence import Finding
@@ -17,7 +17,7 @@ def check(context: RunContext) -> Iterator[Finding]:
         if not file.is_test
         for name in file.functions.get("changes", ())
     )
-    if not (failure and any(has_tree_or_mask_words(place, diff.before) for place in places)):
+    if not (failure and any(may_make_a_mask(place, diff.before) for place in places)):
         return
     lab = BaseLab(context.harness, context.goal)
     if found := disprove_mask(diff.before, diff.after, failure, lab):

@@ -5,7 +5,7 @@ import ast
 from fixers.analysis.nodes import nodes_in, variable_names
 from fixers.analysis.tree_masks import prove_mask
 from fixers.analysis.tree_masks.oracle import MaskProof
-from fixers.analysis.tree_masks.places import has_tree_or_mask_words, place_of
+from fixers.analysis.tree_masks.places import has_tree_or_mask_words, may_make_a_mask, place_of
 from fixers.syntax.calls import parameters
 from fixers.syntax.names import Function, bindings, dotted
 from workers.trials.lab import BaseLab
@@ -28,7 +28,7 @@ def support(context: RunContext) -> str | None:
     fresh = [f for f in added if f.name[-2:] != "__" and not any(diff.before.mentioning(f.name))]
     bodies = {*old.body, *new.body, *fresh}
     if not (
-        has_tree_or_mask_words(place, diff.before)
+        any(sign(place, diff.before) for sign in (has_tree_or_mask_words, may_make_a_mask))
         and is_same(context, file, lambda node: [] if node in bodies else node)
     ):
         return None
@@ -94,7 +94,7 @@ def _other_outputs(function: Function, masks: frozenset[str]) -> list[ast.AST]:
     for node in nodes_in(function, ast.stmt)[1:]:
         match node:
             case ast.Return(ast.Tuple(items)):
-                found += [n for at, n in enumerate(items) if f"<result>[{at}]" not in masks]
+                found += [n for at, n in enumerate(items) if f"<result>.{at}" not in masks]
             case ast.Return(value) if value and not any(m.startswith("<result>") for m in masks):
                 found.append(value)
             case ast.Raise() | ast.Assert() | ast.Global() | ast.Nonlocal():
