@@ -42,8 +42,8 @@ class Trial(Frozen):
     """Limit tracing to these files."""
     probes: tuple[Probe, ...] = ()
     env: dict[str, str] = {}
-    release: str | None = None
-    """One that `Runner.releases` has installed, to import in place of the environment's."""
+    releases: tuple[str, ...] = ()
+    """Some that `Runner.releases` has installed, to import in place of the environment's."""
     prelude: str = ""
     """A line of Python to run before pytest, which `Run.replay` repeats."""
     gpus: int | None = None
@@ -95,7 +95,7 @@ class Run(Findings):
     """Why this run says nothing about the code, and the way out: an installed copy was imported,
     a GPU is missing, lost or full of another's memory, or built files are stale."""
     warnings: tuple[OldWarning, ...] = ()
-    """Only for a trial of another release."""
+    """Only for a trial with `releases`, in the name of the first."""
     timed_out: bool = False
     peak_memory: int = 0
     """Resident bytes."""

@@ -84,8 +84,8 @@ class Harness:
         if take:
             fields["env"] = {"REPAIR_BOT_TAKE": str(take)}
         earlier = (change for patch in self._earlier for change in patch.changes)
-        if capped := self.release_with.keys() & {*changes, *earlier}:
-            fields["release"] = self.release_with[capped.pop()]
+        capped = filter(None, map(self.release_with.get, (*changes, *earlier)))
+        fields["releases"] = (*fields.get("releases", ()), *capped)
         if (commit := fields.get("commit", self.base)) != self.base:
             changes = (*carried_back(self._earlier, commit, self.repository), *changes)
         return Trial(**{"commit": self.base, "changes": tuple(changes), **fields})

@@ -54,9 +54,10 @@ def written_patch(
     harness = search.harness
     files = {change.path: change.content or b"" for change in goal.carried}
     lines = suspects(goal.failure, search, may_run=False)
+    is_said = request.intent in ("intended", "unintended")
     parts = [
         f"These tests must pass: {', '.join(goal.tests[:10])}",
-        *([f"A person says that the change was {request.intent}."] if request.intent else []),
+        *([f"A person says that the change was {request.intent}."] if is_said else []),
         *([brief.fenced("The ticket", request.description)] if request.description else []),
         *brief.diagnosis(
             goal.failure, harness.source.with_files(files), search.culprit, lines, choices

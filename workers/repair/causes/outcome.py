@@ -8,7 +8,7 @@ from workers.failures.comparison import recurrence
 from workers.failures.machine import environment_fault
 from workers.repair.causes.grouping import by_error
 from workers.repair.causes.scope import failures_of, unfinished
-from workers.repair.causes.stack import Stack, culprit_of
+from workers.repair.causes.stack import Stack, culprit_of, upgrade_of
 from workers.repair.causes.together import proved_together
 from workers.repair.report import CauseReport, Outcome, RepairRequest, Report
 from workers.repair.search.walk import Search
@@ -45,7 +45,7 @@ def report_of(stack: Stack, must_pass: Callable[[Failure], bool] = lambda _: Tru
         "tests": tuple(dict.fromkeys(test for cause in causes for test in cause.tests)),
         "failure": next(iter(failures_of(stack.last)), None),
         "culprit": culprit_of([cause.report for cause in causes]),
-        "upgrade": next((report.upgrade for report in left if report.upgrade), None),
+        "upgrade": upgrade_of([cause.report for cause in causes if cause.report]),
         "rejected": tuple(one for report in left for one in report.rejected),
         "suspects": tuple(one for report in left for one in report.suspects),
         "partial": together if isinstance(together, Report) else None,

@@ -13,7 +13,7 @@ from workers.failures.comparison import place, recurrence
 from workers.git.commits import scratch_commit
 from workers.repair.causes.grouping import by_error, next_cause
 from workers.repair.causes.scope import Scope, failures_of, passing
-from workers.repair.report import Intent, Outcome, RepairRequest, Report
+from workers.repair.report import Intent, Outcome, RepairRequest, Report, Upgrade
 from workers.repair.state import RepairState
 from workers.repair.stop import Stop
 from workers.runner.guest.selection import scope_of
@@ -203,3 +203,9 @@ def culprit_of(reports: Sequence[Report | None]) -> Culprit | None:
     culprits = [report.culprit if report else None for report in reports]
     is_shared = len({culprit and culprit.commit.id for culprit in culprits}) == 1
     return culprits[0] if is_shared else None
+
+
+def upgrade_of(reports: Sequence[Report]) -> Upgrade | None:
+    """The first that names a release, or else the first."""
+    found = (report.upgrade for report in reports if report.upgrade)
+    return min(found, key=lambda upgrade: upgrade.culprit_package is None, default=None)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from workers.repair.candidate import Candidate, edits_between
 from workers.repair.causes.scope import passing
-from workers.repair.causes.stack import Stack, culprit_of
+from workers.repair.causes.stack import Stack, culprit_of, upgrade_of
 from workers.repair.offer import doubts_of
 from workers.repair.report import Patch, Report
 from workers.repair.search.proof import ProvedPatch
@@ -61,7 +61,8 @@ def proved_together(stack: Stack) -> Report | str:
     search.culprit = culprit_of([cause.report for cause in stack.fixed])
     state = RepairState(stack.request, harness, search, reproduced=states[0].reproduced)
     state.passed = proved
-    return state.report()
+    upgrade = upgrade_of([cause.report for cause in stack.fixed])
+    return state.report().model_copy(update={"upgrade": upgrade})
 
 
 def _joined_goal(parts: Sequence[ProvedPatch], passed: set[str]) -> Goal:

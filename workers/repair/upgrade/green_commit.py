@@ -19,7 +19,7 @@ def why_no_commit(
     with suppress(OutOfTime):
         for commit, what in () if goal.is_slow else _commits(suspect, declared, goal, harness):
             # It may have brought the failure in itself.
-            if commit == harness.base:
+            if commit == harness.head:
                 continue
             seen = Past(goal, harness).own(commit)
             if seen.shows([goal.failure]):

@@ -27,6 +27,7 @@ from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 
 _MOST_TRIED = 8
+_SLIPS = ("NameError", "UnboundLocalError")
 
 
 class UpgradeInquiry:
@@ -116,6 +117,10 @@ class UpgradeInquiry:
 
     @property
     def _suspects(self) -> list[Difference]:
+        failure = self._goal.failure
+        # A name that the repository's own code never bound is a slip, whatever else differs.
+        if failure.cause.type in _SLIPS and failure.cause.frames[-1:] == failure.frames[:1]:
+            return []
         return [one for one in self._differences if one.is_called and one.name not in self._cleared]
 
     def _try_releases(self) -> None:
@@ -159,4 +164,13 @@ class UpgradeInquiry:
             return None
 
     def _with_doubts(self, found: ProvedPatch) -> ProvedPatch:
-        return replace(found, doubts=(*found.doubts, *map(texts.untested, self._suspects)))
+        """A patch for today's release may break the one that others still have."""
+        package, harness, goal = self._package, self._harness, found.goal or self._goal
+        doubts = [texts.untested(one) for one in self._suspects[:3]]
+        if package:
+            releases = [f"{package.name}=={package.good}"]
+            trial = harness.attempt(goal, found.patch.changes, releases=releases)
+            with suppress(OutOfTime):
+                (run,) = harness.run_all([trial], despite_obstacles=True)
+                doubts = [texts.needs_newer(package)] if goal.shortfall(run) else []
+        return replace(found, doubts=(*found.doubts, *doubts))

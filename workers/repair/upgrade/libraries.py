@@ -4,7 +4,9 @@ import ast
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from importlib.metadata import distributions
+from functools import lru_cache
+from importlib.metadata import PathDistribution
+from pathlib import Path
 from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
@@ -32,28 +34,24 @@ class Libraries(NamedTuple):
 
 def libraries_of(failure: Failure, source: Source, runner: Runner) -> Libraries:
     interpreter = runner.interpreter
-    owners: dict[str, list[str]] = {}
-    needs: dict[str, list[str]] = {}
-    for found in distributions(path=list(map(str, interpreter.path))):
-        metadata = found.metadata
-        name = canonicalize_name(metadata["Name"] or "")
-        needs[name] = metadata.get_all("Requires-Dist") or []
-        modules = re.findall(
-            r"^(\w+)(?:/|\.py,|\.[\w.-]*so,)", found.read_text("RECORD") or "", re.M
-        )
-        for module in set(modules):
-            owners.setdefault(module, []).append(name)
+    infos = {
+        str(canonicalize_name(info.name.partition("-")[0])): info
+        for folder in interpreter.path[::-1]
+        for info in folder.glob("*.dist-info")
+    }
 
     def names(modules: Iterable[str]) -> dict[str, None]:
         tops = dict.fromkeys(module.partition(".")[0] for module in modules)
         # Every test calls `pytest`, so that says nothing. Its inner `_pytest` does.
-        foreign = (top for top in tops if top != "pytest" and not module_file(source, top))
-        return {name: None for top in foreign for name in owners.get(top, ())}
+        wanted = (top for top in tops if top != "pytest" and top not in sys.stdlib_module_names)
+        foreign = (top for top in wanted if not module_file(source, top))
+        return {name: None for top in foreign for name in infos if top in _modules(infos[name])}
 
     on_the_way = list(_in_traceback(failure, source))
     called = names([*on_the_way, *_in_lines(failure, source)])
     imported = names(_imported(failure, source))
-    lines = [line for name in (*called, *imported) for line in needs[name]]
+    users = (PathDistribution(infos[name]) for name in (*called, *imported))
+    lines = [line for user in users for line in user.requires or ()]
     required = filter(None, (requirement_for(line, interpreter.version) for line in lines))
     imported |= {canonicalize_name(one.name): None for one in required}
     # Nearly every test calls the standard library, so it counts only where the error is.
@@ -64,6 +62,13 @@ def libraries_of(failure: Failure, source: Source, runner: Runner) -> Libraries:
         tuple(name for name in called if name in known),
         tuple(name for name in imported if name in known and name not in called),
     )
+
+
+@lru_cache(maxsize=2000)
+def _modules(info: Path) -> frozenset[str]:
+    """The top-level modules of an installed distribution."""
+    record = PathDistribution(info).read_text("RECORD") or ""
+    return frozenset(re.findall(r"^(\w+)(?:/|\.py,|\.[\w.-]*so,)", record, re.MULTILINE))
 
 
 def _in_traceback(failure: Failure, source: Source) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -62,10 +61,12 @@ class ReleaseSearch:
 
     def warnings(self, version: str) -> tuple[OldWarning, ...]:
         """What this release warns of, whatever the repository's settings hide."""
-        trial = self.harness.attempt(self.goal, release=self._release(version), args=("-Walways",))
+        trial = self.harness.attempt(
+            self.goal, releases=[self._release(version)], args=("-Walways",)
+        )
         return self.harness.run_all([trial], despite_obstacles=True)[0].warnings
 
-    @cached_property
+    @property
     def _known(self) -> list[Version]:
         return self.harness.runner.releases.versions(self.name)
 
@@ -99,5 +100,5 @@ class ReleaseSearch:
         return "bad" if recurrence(self.goal.failure, run) else "skip"
 
     def _run(self, version: str, *seeds: int) -> list[Run]:
-        trial = self.harness.attempt(self.goal, release=self._release(version), seeds=seeds)
+        trial = self.harness.attempt(self.goal, releases=[self._release(version)], seeds=seeds)
         return self.harness.run_all([trial], despite_obstacles=True)

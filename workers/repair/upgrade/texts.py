@@ -27,6 +27,13 @@ def untested(difference: Difference) -> str:
     return f"The patch was only tested with {_mismatch(difference)}."
 
 
+def needs_newer(package: CulpritPackage) -> str:
+    return (
+        f"With the patch, the test no longer passes on `{package.name}` {package.good}: "
+        "change the requirement, and any lock file, with it."
+    )
+
+
 def _mismatch(one: Difference) -> str:
     where = f"`{one.source}` asks for" if one.source else "the green run had"
     return f"`{one.name}` {one.installed}, where {where} `{one.expected}`"

@@ -43,6 +43,8 @@ class Releases:
     def __init__(self, folder: Path, python: str, packages: dict[str, str]) -> None:
         self._folder, self._python = folder, python
         self.installed = {str(canonicalize_name(name)): v for name, v in packages.items()}
+        # One upgrade often causes several failures, and each asks for the same releases.
+        self._answers: dict[tuple[str, ...], str] = {}
 
     def versions(self, name: str) -> list[Version]:
         """Those on the index for this Python, oldest first."""
@@ -84,6 +86,8 @@ class Releases:
 
     def _pip(self, words: list[str], seconds: float) -> str:
         """pip reads its own settings, such as `PIP_INDEX_URL`, and none of the repository's."""
+        if tuple(words) in self._answers:
+            return self._answers[tuple(words)]
         env = {k: v for k, v in os.environ.items() if not k.upper().startswith("REPAIR_BOT_")}
         env |= {
             "PIP_REQUIRE_VIRTUALENV": "0",
@@ -107,4 +111,4 @@ class Releases:
         if done.returncode:
             errors = re.findall(r"^ERROR: (.*)", done.stderr, re.M) or done.stderr.splitlines()
             raise Declined(f"pip could not get `{words[-1]}`: {''.join(errors[-1:])[:300]}")
-        return done.stdout
+        return self._answers.setdefault(tuple(words), done.stdout)

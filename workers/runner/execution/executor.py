@@ -74,7 +74,7 @@ class Executor:
 
     def _warm(self, session: Session, gpus: Sequence[Gpu]) -> SessionOutcome | None:
         servers, plan = self._servers, session.plan
-        has_own_paths = session.trial.release or any(name in plan.env for name in _START_VARIABLES)
+        has_own_paths = session.trial.releases or any(name in plan.env for name in _START_VARIABLES)
         needs_start = plan.launcher or has_own_paths
         if servers is None or session.trial.cold or needs_start or not servers.suit(session):
             return None

@@ -149,7 +149,7 @@ class RunMaker:
         )
 
     def _warnings(self) -> Iterator[OldWarning]:
-        if release := self._trial.release:
+        for release in self._trial.releases[:1]:
             events = (event for o in self._outcomes for event in o.records.of("warning"))
             yield from (OldWarning(release=release, **event["warning"]) for event in events)
 

@@ -53,8 +53,7 @@ def run_session(
         roots = [os.path.normpath(view.root / root) for root in version.roots]
         if (tree.path / SETUP_PACKAGES).is_dir():
             roots.append(str(view.root / SETUP_PACKAGES))
-        if trial.release:
-            roots.append(str(folder_of(trial.release, view.releases)))
+        roots += [str(folder_of(release, view.releases)) for release in trial.releases]
         installed = [*sandbox.installed, view.root / SETUP_PACKAGES]
         path = [str(view.guest), *roots, *filter(None, [plan.env.get("PYTHONPATH")])]
         env = {

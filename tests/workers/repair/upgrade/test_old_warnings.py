@@ -50,3 +50,4 @@ def test_a_function_a_method_and_keywords_follow_the_warnings(repair_bot, tmp_pa
     assert result["culprit_package"] == {"name": "padlib", "good": "1.0", "bad": "2.0"}
     assert 'padlib.enclose(name, fill=".")' in result["diff"]
     assert "padlib.Box().total(start=1)" in result["diff"]
+    assert any("no longer passes on `padlib` 1.0" in doubt for doubt in result["doubts"])

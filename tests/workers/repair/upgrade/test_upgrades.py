@@ -112,3 +112,21 @@ def test_a_green_log_names_a_package_that_no_file_pins(index, fix, tmp_path):
     (log := tmp_path / "green.log").write_text("Successfully installed padlib-1.0\n")
     assert "the green run had `==1.0`" in fix("--green-log", log)["summary"]
     assert fix("--green-log", log, "--try-versions")["culprit_package"]["good"] == "1.0"
+
+
+@pytest.mark.full
+def test_a_bare_fix_mends_a_slip_and_caps_two_libraries(index, repair_bot, tmp_path):
+    for name in ("padlib", "boxlib"):
+        index.publish(name, "1.0", OLD)
+        index.publish(name, "2.0", NEW, install=True)
+    files = {
+        "requirements.txt": "padlib\nboxlib\n",
+        "box.py": SHOP["shop.py"].replace("padlib", "boxlib"),
+        "test_box.py": SHOP["test_shop.py"].replace("shop", "box"),
+        "sums.py": "def double(number):\n    return 2 * numbr\n",
+        "test_sums.py": "from sums import double\n\ndef test_it():\n    assert double(2) == 4\n",
+    }
+    repo = make_repo(tmp_path / "shop", SHOP | files)
+    result = repair_bot("fix", "--repo", repo, "--python", index.python, "--pin", "--json").json
+    assert (result["outcome"], result["culprit_package"]["bad"]) == ("fixed", "2.0"), result["body"]
+    assert git(repo, "show", f"{result['branch']}:requirements.txt") == "padlib<2.0\nboxlib<2.0"
