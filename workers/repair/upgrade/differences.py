@@ -28,8 +28,7 @@ def differences(
 
 def _of_green(green: Mapping[str, str], python: str) -> Iterator[_Wish]:
     for name, version in green.items():
-        wanted = ".".join([*version.split(".")[:2], "*"]) if name == PYTHON else version
-        if requirement := requirement_for(f"{name}=={wanted}", python):
+        if requirement := requirement_for(f"{name}=={version}", python):
             yield name, None, [requirement.specifier]
 
 

@@ -84,7 +84,7 @@ class UpgradeInquiry:
     def upgrade(self) -> Upgrade | None:
         if self._is_a_commit:
             return None
-        called = {name: self._installed[name] for name in self._libraries.called if name != PYTHON}
+        called = {name: self._installed[name] for name in self._libraries.called}
         notes = list(self._notes)
         if self._cleared and not self._package:
             notes.append(

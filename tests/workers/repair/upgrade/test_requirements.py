@@ -62,10 +62,10 @@ def test_nothing_differs(path, text):
     assert differing({path: text}) == {}
 
 
-def test_python_differs_by_its_minor_version():
+def test_python_differs_too():
     assert differing({".python-version": "3.11.4\n"}) == {"python": "==3.11.*"}
     assert differing({"pyproject.toml": "project.requires-python = '<3.12'"}) == {"python": "<3.12"}
-    assert differing({}, {"python": "3.12.9"}) == {}
+    assert differing({}, {"python": "3.12.0"}) == {"python": "==3.12.0"}
 
 
 def capped(files):
