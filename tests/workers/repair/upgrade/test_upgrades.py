@@ -127,6 +127,8 @@ def test_a_bare_fix_mends_a_slip_and_caps_two_libraries(index, repair_bot, tmp_p
         "test_sums.py": "from sums import double\n\ndef test_it():\n    assert double(2) == 4\n",
     }
     repo = make_repo(tmp_path / "shop", SHOP | files)
-    result = repair_bot("fix", "--repo", repo, "--python", index.python, "--pin", "--json").json
-    assert (result["outcome"], result["culprit_package"]["bad"]) == ("fixed", "2.0"), result["body"]
+    given = ("--repo", repo, "--python", index.python, "--budget", "1200", "--json")
+    result = repair_bot("fix", *given, "--pin").json
+    assert result["outcome"] == "fixed", result["body"]
+    assert result["culprit_package"]["bad"] == "2.0"
     assert git(repo, "show", f"{result['branch']}:requirements.txt") == "padlib<2.0\nboxlib<2.0"
