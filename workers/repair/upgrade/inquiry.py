@@ -55,7 +55,7 @@ class UpgradeInquiry:
         self._is_a_commit = bool(culprit and culprit.parent_passed)
         if self._is_a_commit:
             return culprit
-        if harness.host.machine.try_versions:
+        if harness.host.machine.try_versions and not self._is_a_slip:
             with harness.stage("culprit", "Trying other releases of its libraries", share=0.5):
                 self._try_releases()
         self._search.blames_upgrade = bool(self._package or self._suspects)
@@ -117,11 +117,14 @@ class UpgradeInquiry:
 
     @property
     def _suspects(self) -> list[Difference]:
+        called = (one for one in self._differences if one.is_called and not self._is_a_slip)
+        return [one for one in called if one.name not in self._cleared]
+
+    @property
+    def _is_a_slip(self) -> bool:
+        """The repository's own code uses a name that it never bound."""
         failure = self._goal.failure
-        # A name that the repository's own code never bound is a slip, whatever else differs.
-        if failure.cause.type in _SLIPS and failure.cause.frames[-1:] == failure.frames[:1]:
-            return []
-        return [one for one in self._differences if one.is_called and one.name not in self._cleared]
+        return failure.cause.type in _SLIPS and failure.cause.frames[-1:] == failure.frames[:1]
 
     def _try_releases(self) -> None:
         expected = {one.name: one.expected for one in self._differences}

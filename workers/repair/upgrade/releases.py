@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from fixers.lab import OldWarning
 from fixers.wording import listing
@@ -74,7 +74,12 @@ class ReleaseSearch:
         return f"{self.name}=={version}"
 
     def _releases(self, expected: str | None) -> list[str]:
-        known, now = self._known, Version(self.installed)
+        try:
+            known, now = self._known, Version(self.installed)
+        except InvalidVersion:
+            raise Declined(
+                f"The version of `{self.name}` has no place among its releases."
+            ) from None
         older = [version for version in known[::-1] if version < now]
         if expected is None:
             return [self.installed, *map(str, older)]

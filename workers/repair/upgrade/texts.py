@@ -17,7 +17,7 @@ def suspected(suspects: Sequence[Difference]) -> str:
 def proved(package: CulpritPackage, suspects: Sequence[Difference]) -> str:
     text = (
         f"`{package.name}` {package.bad} breaks the test, which passes with {package.good}. "
-        "No fixer can follow that change."
+        "No patch was found that follows the change."
     )
     own = next((one for one in suspects if one.name == package.name), None)
     return f"{text} The tests ran with {_mismatch(own)}. {_way_back(own)}" if own else text
