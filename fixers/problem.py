@@ -44,6 +44,8 @@ class Raised(Frozen):
     """Bare names of the base classes."""
     process: str = ""
     """Empty for pytest's own process, else a label for the descendant."""
+    rank: int | None = None
+    """At a time-out, the process's rank under MPI or `torch.distributed`."""
     was_handled: bool = False
     """An `except` or `with` block held it when an earlier link of the chain was raised."""
 

@@ -37,6 +37,8 @@ class Kind(StrEnum):
     MODEL = "model"
     SEED = "seed"
     """Steadies a flaky test, with a seed or a clean-up, where a person asks for that."""
+    LIMIT = "limit"
+    """Loosens a limit that noise crosses, where a person asks for that."""
     PIN = "pin"
     """Caps a dependency, where a person asks for that."""
 

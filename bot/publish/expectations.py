@@ -34,7 +34,7 @@ def changes_expectation(repository: Repository, report: Report) -> bool:
 def lacks_consent(
     repository: Repository, report: Report, settings: RepositorySettings, intent: Intent | None
 ) -> bool:
-    is_allowed = intent == "intended" or settings.pull_request.update_expectations
+    is_allowed = intent in ("intended", "loosen") or settings.pull_request.update_expectations
     return not is_allowed and changes_expectation(repository, report)
 
 

@@ -26,7 +26,7 @@ from workers.verify.verify import static_findings
 RULE_BASED = frozenset({Kind.PATTERN, Kind.DRIFT})
 # A library's rules and history are where these two get their code from.
 _COPYING = frozenset({Kind.DRIFT, Kind.REVERT})
-_MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED, Kind.EXPECTATION})
+_MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED, Kind.LIMIT, Kind.EXPECTATION})
 
 # The kinds of fixer that may offer a patch in spite of a doubt. Any may, if it is not listed.
 _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
@@ -35,7 +35,7 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "disabled-check": frozenset(),
     "fixed-condition": frozenset(),
     "function-not-run": frozenset(),
-    "limit": frozenset(),
+    "limit": frozenset({Kind.LIMIT}),
     "lint": frozenset(),
     "recursion": frozenset(),
     "removed-test": frozenset(),
@@ -45,7 +45,7 @@ _TOLERATED_FROM: dict[str, frozenset[Kind]] = {
     "test-detection": frozenset(),
     "test-order": frozenset(),
     "unresolved": frozenset(),
-    "expectation": frozenset({Kind.PIN, Kind.EXPECTATION}),
+    "expectation": frozenset({Kind.PIN, Kind.LIMIT, Kind.EXPECTATION}),
     "fake": frozenset({Kind.DRIFT}),
     "dropped-argument": frozenset({Kind.REVERT}),
     "removed-check": frozenset({Kind.REVERT}),

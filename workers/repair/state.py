@@ -1,6 +1,6 @@
 """What one repair has found so far, and the report that is made of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fixers.analysis.numbers.divergence import Divergence
 from fixers.problem import Remark
@@ -47,6 +47,10 @@ class RepairState:
         self.goal = ending.goal or self.goal
         self.tests = ending.tests or self.tests
         self.command = ending.command
+
+    def add_choice(self, choice: Choice) -> None:
+        ending = self.ending or Stop(*self._conclusion())
+        self.ending = replace(ending, choices=(*ending.choices, choice))
 
     def report(self) -> Report:
         harness, passed = self.harness, self.passed

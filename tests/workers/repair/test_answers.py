@@ -3,6 +3,7 @@
 import pytest
 
 from fixers.proposal import Kind
+from fixers.revert.fixer import Revert
 from tests.repos import commit, make_repo
 from tests.workers.repair.scripted import Scripted, reasons, repair_with, swap
 from workers.repair.search.answers import Answers
@@ -156,3 +157,21 @@ def test_choices_say_so_if_the_budget_cut_the_decision_short(tmp_path, monkeypat
 
     assert len(report.choices) == 2
     assert "the budget ran out" in report.summary
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "positions", ["torch.arange(n) + offset", "torch.arange(n).clamp(max=4) + offset"]
+)
+def test_an_index_out_of_range_is_not_meant(tmp_path, monkeypatch, positions):
+    code = "import torch\n\ndef rows(table, n{}):\n    return table[{}]\n"
+    test = "import lib, torch\ndef test_it():\n    assert lib.rows(torch.arange(4), 6)[-1] == 3\n"
+    files = {"lib.py": code.format("", "torch.arange(n).clamp(max=3)"), "test_it.py": test}
+    repo = make_repo(tmp_path, files)
+    commit(repo, {"lib.py": code.format(", offset=0", positions)})
+
+    report = repair_with(monkeypatch, repo, Revert(), tests=("test_it",))
+
+    assert report.outcome == "fixed", report.summary
+    assert "index out of range" in report.reason
+    assert b"+ offset" in report.patch.changes[0].content

@@ -97,9 +97,11 @@ def test_running_out_of_memory_gives_the_peaks_around_the_culprit(tmp_path, monk
     repo = make_repo(tmp_path, {"maths.py": GOOD, **TEST})
     greedy = "def half(n):\n    held = b'x' * 2**27\n    return bytearray(2**60)\n"
     commit(repo, {"maths.py": greedy})
-    before, at, *_ = diagnose(monkeypatch, repo).measurements[0].text.splitlines()
+    peaks, holders = diagnose(monkeypatch, repo).measurements[:2]
+    before, at, *_ = peaks.text.splitlines()
 
     assert int(at.split()[3]) - int(before.split()[3]) > 100
+    assert "128 MiB  maths.py:2  held = " in holders.text
 
 
 @given(st.data(), st.integers(2, 5000))

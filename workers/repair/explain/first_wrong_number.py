@@ -16,7 +16,7 @@ from fixers.analysis.numbers.steps import (
 )
 from fixers.lab import Culprit
 from workers.history.culprit import on_last_good
-from workers.snapshot import source_at
+from workers.repair.explain.probing import source_of
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
@@ -48,9 +48,7 @@ def _references(
 ) -> Iterator[tuple[str, list[Step]]]:
     if steps and culprit and culprit.commit.parent and culprit.parent_passed:
         trial = on_last_good(culprit.commit.parent, goal, harness)
-        files = {change.path: change.content for change in trial.changes}
-        source = source_at(harness.repository, trial.commit).with_files(files)
-        probes = tuple(recording(goal.failure, source.with_tests(harness.source.is_test)))
+        probes = tuple(recording(goal.failure, source_of(trial, harness)))
         trial = trial.model_copy(update={"probes": probes})
         (run,) = harness.run_all([trial], despite_obstacles=True)
         yield _LAST_GOOD, steps_of(run, goal.failure)

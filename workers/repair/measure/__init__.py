@@ -1,10 +1,13 @@
 """Measured answers, where no patch is right: failure rates, spreads and peak memory."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from fixers.proposal import Exhibit
+from workers.repair.explain.collectives import waiting_ranks
 from workers.repair.measure.flakiness import condition_of, flakiness, late_pass
+from workers.repair.measure.loosening import offer_looser_limit
 from workers.repair.measure.memory import is_out_of_memory, peak_memory
 from workers.repair.measure.polluter import blame_polluter
 from workers.repair.measure.seeding import seeded
@@ -31,23 +34,32 @@ def measure(state: RepairState) -> None:
             if not (state.ending and (state.ending.choices or outcome == Outcome.FLAKY)):
                 state.stop(blame_polluter(state)[0])
             return
+        if ranks := waiting_ranks(goal.failure, harness.source):
+            state.measurements.append(ranks)
         if is_out_of_memory(goal.failure):
-            state.measurements.append(peak_memory(goal, culprit, harness))
+            state.measurements += peak_memory(goal, culprit, harness)
         if goal.is_slow:
             return
-        if exhibit := spread(goal, culprit, harness):
-            state.measurements.append(exhibit)
         if state.ending and outcome == Outcome.FLAKY:
             _measure_flakiness(goal, state.ending, state)
-        elif goal.failure.phase == "call" and (found := condition_of(goal, harness)):
+            return
+        _measure_spread(goal, range(harness.repeats(goal, 1 / 40, 3, 20)), state)
+        if goal.failure.phase == "call" and (found := condition_of(goal, harness)):
             state.measurements.append(Exhibit(title="What decides it", text=found.sentence))
             state.command = found.run.replay
+
+
+def _measure_spread(goal: Goal, seeds: Sequence[int], state: RepairState) -> None:
+    if values := spread(goal, tuple(seeds), state.search.culprit, state.harness):
+        state.measurements.append(values.exhibit)
+        offer_looser_limit(values, goal, state)
 
 
 def _measure_flakiness(goal: Goal, ending: Stop, state: RepairState) -> None:
     if rate := flakiness(goal, ending.runs, state.harness):
         state.stop(replace(ending, summary=rate.summary, command=rate.command))
+        _measure_spread(goal, sorted((*rate.failing, *rate.passing)), state)
         if rate.is_seeded:
             state.measurements.append(rate.exhibit)
-            if state.harness.options.seed_flaky_tests:
+            if state.harness.options.seed_flaky_tests and not state.passed:
                 state.passed = seeded(goal, rate, state.search)

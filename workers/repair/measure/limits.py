@@ -1,6 +1,7 @@
 """Reads a failed assertion as a number and its limit, both as expressions to evaluate there."""
 
 import ast
+import re
 from typing import NamedTuple
 
 from fixers.syntax.names import dotted, last_name
@@ -11,9 +12,9 @@ _ORDERS = {
     "assertGreater": ast.Gt,
     "assertGreaterEqual": ast.GtE,
 }
-# Each function's own default tolerances: (absolute, relative). torch's are those of float32.
+# Each function's own default tolerances: (absolute, relative). torch's depends on the type.
 _CLOSENESS = {
-    "assert_close": (1e-5, 1.3e-6),
+    "assert_close": (1e-5, None),
     "allclose": (1e-8, 1e-5),
     "assert_allclose": (0.0, 1e-7),
     "isclose": (0.0, 1e-9),
@@ -25,8 +26,13 @@ _ABSOLUTE, _RELATIVE = ("atol", "abs_tol", "abs"), ("rtol", "rel_tol", "rel")
 class Limit(NamedTuple):
     label: str
     expression: str
-    """Gives `(value, limit)`. It may call `_distance(actual, expected, atol, rtol)`."""
+    """Gives `(value, limit)`, or calls `_distance(actual, expected, atol, rtol)`."""
     is_ceiling: bool
+    node: ast.expr
+    """The limit, or the call that takes it as `keyword`."""
+    keyword: str = ""
+    relative_keyword: str = ""
+    """Set if that must be given too, for the relative tolerance to stay."""
 
 
 def limit_in(statement: ast.stmt) -> Limit | None:
@@ -52,7 +58,8 @@ def _of_call(call: ast.Call) -> Limit | None:
     if name == "assertAlmostEqual":
         given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
         places = ast.unparse(call.args[2]) if call.args[2:] else given.get("places", 7)
-        return _distance(first, second, given.get("delta", f"0.5 * 10 ** -({places})"), 0)
+        delta = given.get("delta", f"0.5 * 10 ** -({places})")
+        return Limit(*_distance(first, second, delta, 0), True, call, "delta")
     return _closeness(call, first, second) if name in _CLOSENESS else None
 
 
@@ -62,7 +69,8 @@ def _order(left: ast.expr, operator: type[ast.cmpop], right: ast.expr) -> Limit 
     is_ceiling = operator in (ast.Lt, ast.LtE)
     if isinstance(left, ast.Constant) or (dotted(left) or "").isupper():
         left, right, is_ceiling = right, left, not is_ceiling
-    return Limit(ast.unparse(left), f"({ast.unparse(left)}), ({ast.unparse(right)})", is_ceiling)
+    sides = f"({ast.unparse(left)}), ({ast.unparse(right)})"
+    return Limit(ast.unparse(left), sides, is_ceiling, right)
 
 
 def _closeness(call: ast.Call, actual: ast.expr, expected: ast.expr) -> Limit:
@@ -74,10 +82,15 @@ def _closeness(call: ast.Call, actual: ast.expr, expected: ast.expr) -> Limit:
     )
     if name == "approx" and given.keys() == {"abs"}:
         relative = 0
-    return _distance(actual, expected, absolute, relative)
+    is_python = name == "isclose" and not re.match(r"np\.|numpy\.|torch\.", dotted(call.func) or "")
+    own, other = "abs_tol" if is_python else "atol", "rtol" * (name == "assert_close")
+    keywords = ("abs", "rel") if name == "approx" else (own, other)
+    return Limit(*_distance(actual, expected, absolute, relative), True, call, *keywords)
 
 
-def _distance(actual: ast.expr, expected: ast.expr, absolute: object, relative: object) -> Limit:
+def _distance(
+    actual: ast.expr, expected: ast.expr, absolute: object, relative: object
+) -> tuple[str, str]:
     sides = f"{ast.unparse(actual)}, {ast.unparse(expected)}"
     label = f"the worst difference between {ast.unparse(actual)} and {ast.unparse(expected)}"
-    return Limit(label, f"_distance({sides}, {absolute}, {relative})", True)
+    return label, f"_distance({sides}, {absolute}, {relative})"

@@ -25,6 +25,7 @@ from workers.history.intent import (
 )
 from workers.history.kernel_slips import addition_kept
 from workers.repair.explain.culprit_lines import explained
+from workers.repair.explain.numeric_fault import why_not_meant
 from workers.repair.report import Intent, Outcome
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
@@ -83,6 +84,8 @@ class Answers:
         ):
             self.mends, is_complete = self.find({Kind.REVERT}, self.goal), True
         if len(self.mends) == 1 and (why := self._why_an_accident(self.mends[0])):
+            return replace(self.mends[0], reason=why)
+        if len(self.mends) == 1 and (why := self._why_a_fault(self.mends[0])):
             return replace(self.mends[0], reason=why)
         has_expectation = not _has_no_expectation(self.goal.failure, self.search.harness.source)
         if said == "unintended":
@@ -183,6 +186,10 @@ class Answers:
         ):
             return "The commit misspelt a name, and the code crashes on it."
         return self._why_an_accident(guess)
+
+    def _why_a_fault(self, mend: ProvedPatch) -> str | None:
+        why = why_not_meant(self.culprit, self._diff, mend.candidate.source, mend.candidate.paths)
+        return why if why and (not self._own_tests or self._keeps_own_tests(mend)) else None
 
     def _guesses(self) -> list[ProvedPatch]:
         found = (self.find({kind}, self.goal) for kind in (Kind.GUESS, Kind.MODEL, Kind.SEED))

@@ -27,6 +27,7 @@ class Tracer:
         self._traces_lines: bool = spec["trace"]
         self._only = frozenset(spec["trace_paths"])
         self._test_number = -1
+        self.last_line: tuple[str, int, str] | None = None
         self._seen: dict[str, set[int]] = {}
         self._exceptions: Counter[tuple[CodeType, int]] = Counter()
         self._by_code: dict[tuple[str, CodeType], Trace | None] = {}
@@ -100,6 +101,8 @@ class Tracer:
 
         def trace(frame: FrameType, event: str, arg: Any) -> Trace:
             line = frame.f_lineno
+            if event == "line":
+                self.last_line = (path, line, code.co_name)
             if records and event == "line" and line not in seen:
                 seen.add(line)
                 self._recorder.append("lines", f"{self._recorder.test_number} {line} {path}")

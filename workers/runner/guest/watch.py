@@ -14,6 +14,7 @@ import threading
 import traceback
 from contextlib import suppress
 from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any, Callable
 
 from . import TRIAL_VARIABLE, raised
@@ -66,12 +67,33 @@ class Watch:
         watch_variables(recorder)
         # Unlike a finder, this sees what the finders settled on, and is gone before a module runs.
         before(sys.modules["_frozen_importlib"], "module_from_spec", self._on_module)
-        before(os, "_exit", lambda _status: self.tracer.flush())
-        atexit.register(self.tracer.flush)
+        before(os, "_exit", lambda _status: self._on_end())
+        atexit.register(self._on_end)
+        self.after_import("torch.distributed.distributed_c10d", self._watch_groups)
         self.tracer.install()
 
     def catch_fatal_signals(self) -> None:
         faulthandler.enable(self._stacks)
+
+    def after_import(self, name: str, callback: Callable[[ModuleType], None]) -> None:
+        """Call `callback` with a module once it is loaded, which may be now."""
+
+        def on_import(spec: ModuleSpec) -> None:
+            if spec.name != name:
+                return
+            loader: Any = spec.loader
+            execute = loader.exec_module
+
+            def execute_and_call(module: ModuleType) -> None:
+                del loader.exec_module
+                execute(module)
+                callback(module)
+
+            loader.exec_module = execute_and_call
+
+        if name in sys.modules:
+            callback(sys.modules[name])
+        self.on_import.append(on_import)
 
     def note_file(self, name: str, file: str) -> None:
         if path := self.recorder.relative(file):
@@ -90,6 +112,20 @@ class Watch:
         self._stacks = os.open(recorder.file("stacks"), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         faulthandler.register(STACK_SIGNAL, self._stacks)
         self.catch_fatal_signals()
+
+    def _watch_groups(self, c10d: ModuleType) -> None:
+        """A rank that `multiprocessing` started has its number in no variable."""
+
+        def note_rank(group: Any) -> None:
+            self.recorder.emit("rank", rank=group.rank())
+
+        with suppress(AttributeError):
+            before(c10d, "_update_default_pg", note_rank)
+
+    def _on_end(self) -> None:
+        self.tracer.flush()
+        if last := self.tracer.last_line:
+            self.recorder.emit("left", frame=dict(zip(("path", "line", "function"), last)))
 
     def _on_module(self, spec: ModuleSpec) -> None:
         for callback in self.on_import:

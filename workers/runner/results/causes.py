@@ -37,13 +37,26 @@ class Causes:
 
     def stacks(self, kind: str, message: str) -> list[Raised]:
         """Each process's stack, from pytest's own down to the deepest in the repository."""
+        ranks = self._ranks()
         dumps = [
-            Raised(type=kind, message=message, frames=frames, process=self._label(process))
+            self._raised({"type": kind, "message": message, "frames": frames}, process, ranks)
             for process in self._records.processes
             if not tracebacks.fatal_signal(text := self._records.stacks.get(process, ""))
             and (frames := tracebacks.dumped_stack(text, self._relative))
         ]
-        dumps.sort(key=lambda r: (bool(r.process), any(f.in_repository for f in r.frames)))
+        last = {event["process"]: [event["frame"]] for event in self._records.of("left")}
+        gone = {r: p for p, r in ranks.items() if r not in (dump.rank for dump in dumps)}
+        for process in gone.values() if dumps else ():
+            fields = {"type": "Exit", "message": "it had ended", "frames": last.get(process, ())}
+            dumps.append(self._raised(fields, process, ranks))
+        # Ranks start in any order, but the last link must be the same in every run.
+        dumps.sort(
+            key=lambda r: (
+                bool(r.process),
+                r.type == kind and any(f.in_repository for f in r.frames),
+                -(r.rank or 0),
+            )
+        )
         return dumps or [Raised(type=kind, message=message)]
 
     def crash(self, process: str) -> Raised | None:
@@ -52,6 +65,17 @@ class Causes:
             return None
         frames = tracebacks.dumped_stack(text, self._relative)
         return Raised(type=fatal[0], message=fatal[1], frames=frames, process=self._label(process))
+
+    def _ranks(self) -> dict[str, int]:
+        """Those of the running test, and of pytest's own processes under a launcher."""
+        records = self._records
+        now = max((event["test_number"] for event in records.of("started")), default=0)
+        return {
+            event["process"]: int(event["rank"])
+            for event in (*records.of("process"), *records.of("rank"))
+            if str(event.get("rank")).isdecimal()
+            and (event["test_number"] == now or event["process"] in records.sessions)
+        }
 
     def _in_descendants(self, test_number: int, seen: Sequence[Raised]) -> list[Raised]:
         if _is_a(seen[-1], _OWN_FAULTS) and not seen[-1].process:
@@ -115,8 +139,9 @@ class Causes:
     def _chain(self, error: Event) -> list[Raised]:
         return [self._raised(link, error["process"]) for link in error["chain"]]
 
-    def _raised(self, fields: Event, process: str) -> Raised:
-        return Raised.model_validate({**fields, "process": self._label(process)})
+    def _raised(self, fields: Event, process: str, ranks: dict[str, int] | None = None) -> Raised:
+        rank = (ranks or {}).get(process)
+        return Raised.model_validate({**fields, "process": self._label(process), "rank": rank})
 
     def _ancestry(self, process: str) -> list[str]:
         """The processes from the first down to this one."""

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from bot.settings.service import load_settings
+from fixers.analysis.numbers.divergence import Divergence
 from tests import reports
 from tests.bot.web.dashboard.server import repaired
 from tests.fixtures.store import take
@@ -100,3 +101,18 @@ def test_every_page_has_both_themes_and_fits_a_phone(page, store):
         for scheme, colour in [("light", "rgb(247, 247, 249)"), ("dark", "rgb(13, 14, 18)")]:
             page.emulate_media(color_scheme=scheme)
             expect(page.locator("body")).to_have_css("background-color", colour)
+
+
+def test_the_error_by_layer_is_plotted(page, store):
+    errors = {"embed": 0, "<b>attention": 1e-4, "layers.3.norm: pow": None, "head": 1}
+    layers = [{"name": n, "error": e, "is_first": e is None} for n, e in errors.items()]
+    texts = dict.fromkeys(("summary", "reference", "path", "code", "operation", "function"), "x")
+    got = {"dtype": "float16", "shape": (1,), "low": 0, "high": 0}
+    wrong = Divergence(**texts, module="", line=1, got=got, layers=layers)
+    repaired(store, reports.report(divergence=wrong))
+    page.goto("/jobs/1")
+
+    expect(page.locator(".errors li")).to_have_text(list(errors))
+    expect(page.locator(".errors g[data-first]")).to_have_text("not finite")
+    widths = page.locator(".errors rect").evaluate_all("all => all.map(bar => bar.getBBox().width)")
+    assert [round(width / widths[-1], 2) for width in widths] == [0, 0.2, 1, 1]
