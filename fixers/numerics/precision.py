@@ -36,7 +36,7 @@ def widenings(base: Recorded) -> Iterator[Proposal]:
         pair = SideBySide(run.steps, run.run("wide")[0])
         if pair.first is None or not _is_worth_widening(pair, pair.first, run):
             break
-        if found := first_divergence(pair, "float32", run.source):
+        if found := first_divergence(pair, "a run in float32", run.source):
             summary = summary or found.summary
         places.append(step := run.steps[pair.first])
         edits = _in_kernels(run) if step.is_result else widened(run, pair.first)

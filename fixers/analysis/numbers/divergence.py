@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from fixers.analysis.numbers.comparison import SideBySide, ancestors, bad_index
+from fixers.analysis.numbers.comparison import SideBySide, ancestors, bad_index, index_source
 from fixers.analysis.numbers.steps import Step
 from fixers.frozen import Frozen
 from fixers.source import Source
@@ -39,7 +39,7 @@ class LayerError(Frozen):
 class Divergence(Frozen):
     summary: str
     reference: str | None
-    """`the last good commit`, `float32` or `eager execution`. None for a bad index by itself."""
+    """`the last good commit`, `a run in float32` or `eager execution`. None for a bad index by itself."""
     path: str
     line: int
     code: str
@@ -69,14 +69,10 @@ def first_divergence(pair: SideBySide, reference: str, source: Source) -> Diverg
     return _at(step, summary, got, source).model_copy(update=fields)
 
 
-def refused_index(steps: Sequence[Step], source: Source) -> Divergence | None:
+def refused_index(steps: Sequence[Step], at: int, source: Source) -> Divergence:
     """Needs no other run. A device-side assert names neither the line nor the index."""
-    if (at := bad_index(steps)) is None:
-        return None
     step = steps[at]
-    index, origin = next(
-        pair for pair in zip(step.inputs, step.sources, strict=True) if pair[0].high is not None
-    )
+    index, origin = index_source(step)
     made = f" The indices come from {_named(steps[origin])}." if origin >= 0 else ""
     got = Magnitudes(dtype=index.dtype, shape=index.shape, low=index.low or 0, high=index.high or 0)
     return _at(step, _refusal(step) + made, got, source)

@@ -98,9 +98,9 @@ def explain(build, test, *, has_culprit=True):
     return first_wrong_number(build.goal(test), culprit, build.harness)
 
 
-@pytest.mark.parametrize("reference", ["the last good commit", "float32"])
+@pytest.mark.parametrize("reference", ["the last good commit", "a run in float32"])
 def test_an_overflow_is_named_where_it_happens(build, reference):
-    found, _ = explain(build, "test_norm", has_culprit=reference != "float32")
+    found, _ = explain(build, "test_norm", has_culprit=reference != "a run in float32")
 
     assert (found.reference, found.operation, found.line) == (reference, "pow", 5)
     assert (found.got.dtype, found.got.infinite, found.error) == ("float16", 46, None)

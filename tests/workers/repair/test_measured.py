@@ -46,7 +46,7 @@ def test_a_looser_limit_is_a_draft_if_a_person_asks(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, {"test_it.py": ROUNDED.format("3.33e-5")})
     report = diagnose(monkeypatch, repo, intent="loosen")
 
-    assert b"approx(1, abs=3.4e-05)" in patched(report, "test_it.py")
+    assert b"approx(1, abs=4e-05)" in patched(report, "test_it.py")
     assert report.verdict == "needs follow-up"
 
 

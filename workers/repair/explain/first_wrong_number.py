@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fixers.analysis.numbers.comparison import SideBySide, bad_index
+from fixers.analysis.numbers.comparison import SideBySide, bad_index, index_source
 from fixers.analysis.numbers.divergence import Divergence, first_divergence, refused_index
 from fixers.analysis.numbers.steps import (
     HALF,
@@ -38,8 +38,14 @@ def first_wrong_number(
             pair = SideBySide(steps, reference)
             found = first_divergence(pair, name, source)
             if found and _is_repeatable(pair, goal, harness):
-                return found, _blamed(culprit, found, pair)
-        return refused_index(steps, source), culprit
+                if name == _LAST_GOOD:
+                    culprit = _blamed(culprit, steps[pair.first or 0], _is_fault(pair))
+                return found, culprit
+        if (at := bad_index(steps)) is not None:
+            # The operation that made the indices may be new, and so have no partner.
+            maker = index_source(steps[at])[1]
+            culprit = _blamed(culprit, steps[at if maker < 0 else maker], is_fault=True)
+            return refused_index(steps, at, source), culprit
     return None, culprit
 
 
@@ -55,7 +61,7 @@ def _references(
     if any(step.call.startswith("replay") for step in steps):
         yield "eager execution", _steps(goal, harness, "eager")
     if any(step.dtype in HALF for step in steps):
-        yield "float32", _steps(goal, harness, "wide")
+        yield "a run in float32", _steps(goal, harness, "wide")
 
 
 def _steps(goal: Goal, harness: Harness, variant: Variant = "", take: int = 0) -> list[Step]:
@@ -71,11 +77,14 @@ def _is_repeatable(pair: SideBySide, goal: Goal, harness: Harness) -> bool:
     return at in again.errors and again.errors[at] <= min(pair.errors[at], 1) / 10
 
 
-def _blamed(culprit: Culprit | None, found: Divergence, pair: SideBySide) -> Culprit | None:
-    if culprit is None or found.reference != _LAST_GOOD:
-        return culprit
+def _is_fault(pair: SideBySide) -> bool:
     last = pair.last or 0
     has_nan = pair.gains_infinities(last) and pair.steps[last].nans + pair.steps[last].overflows
-    is_fault = bool(has_nan) or bad_index(pair.steps) is not None
-    place = (found.path, found.line)
+    return bool(has_nan) or bad_index(pair.steps) is not None
+
+
+def _blamed(culprit: Culprit | None, step: Step, is_fault: bool) -> Culprit | None:
+    if not (culprit and culprit.parent_passed):
+        return culprit
+    place = (step.path, step.line)
     return culprit.model_copy(update={"first_wrong_line": place, "is_numeric_fault": is_fault})

@@ -18,6 +18,8 @@ from workers.trials.harness import Harness
 
 _STANDARD_ERRORS = 3
 _DEVIATIONS = 4
+# Another machine rounds differently.
+_ROOM = 1.2
 # A new test that misses its tolerance by more has found a fault, and no rounding.
 _MOST_FACTOR = 10
 
@@ -55,6 +57,7 @@ class Spread:
         sign = 1 if self.limit.is_ceiling else -1
         needed = [sign * sample.setting for sample in self.now.values()]
         edge = sign * max(*needed, fmean(needed) + _DEVIATIONS * pstdev(needed))
+        edge *= _ROOM if self.limit.keyword else 1
         rounding = Context(
             2 if self.limit.keyword else 3, ROUND_CEILING if sign > 0 else ROUND_FLOOR
         )
