@@ -8,8 +8,6 @@ from fixers.analysis.numbers.divergence import LayerError
 
 _MOST_TICKS = 6
 _MOST_DECADES = 12
-# Room for the figure after a bar.
-_WIDTH = 82
 
 
 class ErrorBar(NamedTuple):
@@ -29,11 +27,11 @@ def error_plot(layers: Sequence[LayerError]) -> ErrorPlot:
     bottom = max(math.ceil(min([-3, *powers])) - 1, top - _MOST_DECADES)
 
     def length(power: float) -> float:
-        return round(_WIDTH * max(power - bottom, 0) / (top - bottom), 1)
+        return round(100 * max(power - bottom, 0) / (top - bottom), 1)
 
     def bar(layer: LayerError) -> ErrorBar:
         if layer.error is None:
-            return ErrorBar(layer, _WIDTH, "not finite")
+            return ErrorBar(layer, 100, "not finite")
         return ErrorBar(
             layer, layer.error and length(math.log10(layer.error)), f"{layer.error:.2g}"
         )
