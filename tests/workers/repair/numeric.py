@@ -2,23 +2,14 @@
 
 from contextlib import contextmanager
 
-import pytest
-
 from fixers.lab import Culprit
 from tests.repos import commit, git, make_repo, project
 from workers.host import Host
 from workers.repair.report import RepairRequest
-from workers.runner.gpus import discover
-from workers.runner.options import MachineOptions
 from workers.runner.runner import Runner
 from workers.trials.budget import Budget
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
-
-ON_GPU = [
-    pytest.mark.gpu,
-    pytest.mark.skipif(not discover(MachineOptions()), reason="needs an NVIDIA GPU"),
-]
 
 
 class RedBuild:

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.workers.repair.numeric import ON_GPU, red_build
+from tests.tools import ON_A_GPU
+from tests.workers.repair.numeric import red_build
 from workers.repair.explain.first_wrong_number import first_wrong_number
 
 NET = """
@@ -83,7 +84,7 @@ TESTS = """
 """
 
 
-@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=ON_GPU)])
+@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=ON_A_GPU)])
 def build(request, tmp_path_factory):
     bad = NET
     for old, new in SLIPS.items():
@@ -137,7 +138,7 @@ def test_numbers_that_differ_from_run_to_run_are_not_blamed(build):
     assert explain(build, "test_unseeded")[0] is None
 
 
-@pytest.mark.parametrize("build", [pytest.param("cuda", marks=ON_GPU)], indirect=True)
+@pytest.mark.parametrize("build", [pytest.param("cuda", marks=ON_A_GPU)], indirect=True)
 @pytest.mark.parametrize("reference", ["the last good commit", "eager execution"])
 def test_a_replayed_operation_is_named(build, reference):
     found, _ = explain(build, "test_graph", has_culprit=reference != "eager execution")

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.repos import commit, make_repo, project
-from tests.tools import program
-from tests.workers.repair.numeric import ON_GPU, red_build
+from tests.tools import ON_A_GPU, program
+from tests.workers.repair.numeric import red_build
 from tests.workers.repair.scripted import patched, repair_with
 from workers.host import Host
 from workers.repair.explain.collectives import waiting_ranks
@@ -75,7 +75,7 @@ HOARD = """
 
 
 @pytest.mark.parametrize(
-    "device", [pytest.param("cpu", marks=pytest.mark.full), pytest.param("cuda", marks=ON_GPU)]
+    "device", [pytest.param("cpu", marks=pytest.mark.full), pytest.param("cuda", marks=ON_A_GPU)]
 )
 def test_the_lines_that_hold_tensors_are_named(tmp_path, device):
     good = HOARD.replace("DEVICE", repr(device))
