@@ -39,7 +39,7 @@ class LayerError(Frozen):
 class Divergence(Frozen):
     summary: str
     reference: str | None
-    """`the last good commit`, `a run in float32` or `eager execution`. None for a bad index by itself."""
+    """`the last good commit`, `a run in float32` or `eager execution`. None for a bad index."""
     path: str
     line: int
     code: str

@@ -26,6 +26,8 @@ def measure(state: RepairState) -> None:
     if state.goal is None or outcome == Outcome.ENVIRONMENT:
         return
     goal, culprit = state.goal.focused_on(state.goal.failure), state.search.culprit
+    if ranks := waiting_ranks(goal.failure, harness.source):
+        state.measurements.append(ranks)
     with suppress(OutOfTime, Obstacle, Stop), harness.stage("measure", "Measuring the failure"):
         if not (state.ending or goal.predecessors) and (flaky := late_pass(goal, harness)):
             state.stop(flaky)
@@ -34,8 +36,6 @@ def measure(state: RepairState) -> None:
             if not (state.ending and (state.ending.choices or outcome == Outcome.FLAKY)):
                 state.stop(blame_polluter(state)[0])
             return
-        if ranks := waiting_ranks(goal.failure, harness.source):
-            state.measurements.append(ranks)
         if is_out_of_memory(goal.failure):
             state.measurements += peak_memory(goal, culprit, harness)
         if goal.is_slow:
