@@ -145,12 +145,12 @@ def test_marks_in_code_go_by_the_same_rule(tmp_path):
     """
     repo = make_repo(tmp_path, {"test_a.py": tests, **FEW})
     result = run("clean", repo)
-    assert list(by_line(result["removed"])) == [3, 15]
-    assert git(repo, "diff", "--numstat", "main", result["commit"]) == "0\t2\ttest_a.py"
+    assert list(by_line(result["removed"])) == [3, 15, 18]
+    assert git(repo, "diff", "--numstat", "main", result["commit"]) == "1\t3\ttest_a.py"
     kept = by_line(result["kept"])
-    assert list(kept) == [6, 17, 18]
+    assert list(kept) == [6, 17]
     assert "still fails" in kept[17]
-    assert "a person must take it out" in kept[18]
+    assert [left["test"] for left in result["left"]] == ["test_a.py::test_needs_hardware"]
 
 
 def test_a_test_that_was_given_back_before_needs_more_passes(tmp_path):

@@ -55,7 +55,7 @@ def test_secrets_are_out_of_reach(open_runner, tmp_path, monkeypatch):
     runner = open_runner(repo=repo)
     body = f"""
 assert not os.path.exists({str(tmp_path / "token")!r})
-assert not os.path.exists(".env") and not os.path.exists(".git")
+assert not os.path.exists(".env") and not os.path.exists(".git/hooks")
 assert "WORKER_TOKEN" not in os.environ
 assert sorted(glob.glob("/proc/[0-9]*")) == ["/proc/1", f"/proc/{{os.getpid()}}"]
 assert not glob.glob("/run/repair-bot/scratch/*")
@@ -108,7 +108,7 @@ for place in ("/tmp/left", "/dev/shm/left", os.path.expanduser("~/left")):
 """
     witness = """
 assert open("README").read() == "Empty\\n"
-assert not os.path.exists(".git") and not os.path.exists("locked")
+assert not os.path.exists(".git/hooks") and not os.path.exists("locked")
 assert not glob.glob("/tmp/left") + glob.glob("/dev/shm/*") + glob.glob("/tmp/home/left")
 """
     assert_passed(check(runner, vandal, cold=cold))

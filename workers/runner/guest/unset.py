@@ -16,7 +16,7 @@ def watch_variables(recorder: Recorder) -> None:
     seen: set[tuple[int, bytes]] = set()
 
     # A wrapper around `os.environ`'s methods would show in the traceback of a `KeyError`.
-    class Variables(dict):  # type: ignore[type-arg]
+    class NotingMisses(dict):  # type: ignore[type-arg]
         def __missing__(self, name: bytes) -> None:
             frame: Any = sys._getframe(1)
             while frame and frame.f_globals.get("__name__") in _MAPPING_CODE:
@@ -29,4 +29,4 @@ def watch_variables(recorder: Recorder) -> None:
                 recorder.emit("unset", name=os.fsdecode(name))
             raise KeyError(name)
 
-    vars(os.environ)["_data"] = vars(os.environb)["_data"] = Variables(vars(os.environ)["_data"])
+    vars(os.environ)["_data"] = vars(os.environb)["_data"] = NotingMisses(vars(os.environ)["_data"])
