@@ -36,7 +36,7 @@ def mend_of(failure: Failure, source: Source) -> SyncMend | None:
     frame = failure.frames[0]
     file = source[frame.path]
     statement = file.statement_at(frame.line)
-    if file.is_test or statement is None:
+    if file.is_test or statement is None or file.code(statement).startswith("elif"):
         return None
     mend = None
     if _computes_nothing(statement):

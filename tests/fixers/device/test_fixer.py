@@ -304,3 +304,21 @@ def test_a_buffer_that_checkpoints_held_is_saved_again():
 def test_a_result_that_is_meant_to_be_wide_is_not_cast_to_suit_a_test():
     code = "def logits(t):\n    return t.float() * 2\n"
     assert new_lines(code, "torch.testing.assert_close(logits(h), h * 2)") == []
+
+
+def test_watching_changes_nothing_that_code_computes():
+    code = """
+        class Base:
+            def sizes(self): return (1,)
+        class Shapes(Base):
+            def sizes(self, *more, last=None):
+                found = super().sizes()
+                found += 2, *more
+                self.count = 0
+                self.count += len(f"{found!r}") if not(last) else -1
+                return [n for n in found if (twice := n * 2) and twice < self.count]
+        def scale(t):
+            return t * torch.tensor(Shapes().sizes(3, 4))
+    """
+    expected = "return t * torch.tensor(Shapes().sizes(3, 4), device=t.device)"
+    assert new_lines(code, "scale(x)") == [expected]
