@@ -7,29 +7,31 @@ import os
 import re
 import sys
 import weakref
-from collections import deque
 from contextlib import suppress
 from itertools import count, islice
-from types import FrameType
+from traceback import walk_tb
+from types import CodeType, FrameType
 from typing import Any
 
-_MOST_PARTS, _MOST_NAMES, _MOST_RECENT, _MOST_SIGHTS = 8, 40, 40, 600
+_MOST_PARTS, _MOST_NAMES, _MOST_SIGHTS = 8, 40, 600
 _DEVICE = re.compile(r"(cpu|cuda|meta|mps|xpu)(:\d+)?")
 Sight = dict[str, Any]
 
 
-class Recorder:
+class TensorWatch:
     def __init__(self) -> None:
         self._ids = count()
-        self._recent: deque[int] = deque(maxlen=_MOST_RECENT)
         self._by_node: dict[int, list[Sight]] = {}
+        self._by_code: dict[CodeType, dict[int, None]] = {}
+        """Each function's expressions, the one that was evaluated last at the end."""
         self._by_object: dict[int, tuple[Any, Sight, Sight]] = {}
         """A reference to each tensor, with its first and its latest sight."""
         self._unregistered: dict[int, str] = {}
         self._place: tuple[object, Sight] = (None, {})
 
     def __call__(self, node: int, role: str, operands: tuple[int, ...], value: Any) -> Any:
-        self._recent.append(node)
+        order = self._by_code.setdefault(sys._getframe(1).f_code, {})
+        order[node] = order.pop(node, None)
         sights = self._by_node[node] = []
         if torch := sys.modules.get("torch"):
             inputs = [sight for one in operands for sight in self._by_node.get(one, ())]
@@ -74,9 +76,11 @@ class Recorder:
             self._place = key, place
         return self._place[1]
 
-    def dump(self) -> dict[str, Any]:
-        """The latest values, and as much of their past as fits."""
-        queue = [sight for node in reversed(self._recent) for sight in self._by_node[node]]
+    def dump(self, traceback: Any) -> dict[str, Any]:
+        """The latest values of the function that raised, and as much of their past as fits."""
+        orders = [self._by_code.get(frame.f_code) for frame, _ in walk_tb(traceback)]
+        nodes = list(next(filter(None, reversed(orders)), ()))
+        queue = [sight for node in reversed(nodes) for sight in self._by_node[node]]
         found: dict[int, Sight] = {}
         for sight in queue:
             if sight["id"] not in found and len(found) < _MOST_SIGHTS:
@@ -84,7 +88,7 @@ class Recorder:
                 ids = {"inputs": [one["id"] for one in inputs], "source": source and source["id"]}
                 found[sight["id"]] = {**sight, **ids}
                 queue += [source] if source else inputs
-        latest = [(node, [s["id"] for s in self._by_node[node]]) for node in self._recent]
+        latest = [(node, [s["id"] for s in self._by_node[node]]) for node in nodes]
         return {"sights": found, "latest": latest, "unregistered": self._unregistered}
 
 
@@ -150,9 +154,9 @@ def _scope(torch: Any, frame: FrameType) -> dict[str, str]:
 def probe(frame: FrameType, arg: Any) -> dict[str, Any] | None:
     """Starts the recorder before a file's first line, and reads it at an exception."""
     if not hasattr(builtins, "__seen__"):
-        vars(builtins)["__seen__"] = Recorder()
+        vars(builtins)["__seen__"] = TensorWatch()
         # Compiled code fails in the same way when it runs eagerly, where it can be followed.
         os.environ.update(TORCHDYNAMO_DISABLE="1", PYTORCH_JIT="0")
         if jit := sys.modules.get("torch.jit._state"):
             jit.disable()
-    return vars(builtins)["__seen__"].dump() if arg else None
+    return vars(builtins)["__seen__"].dump(arg[2]) if arg else None
