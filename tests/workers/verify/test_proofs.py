@@ -12,6 +12,7 @@ PLAN = {
     "plan.py": f"from decimal import DecimalException\n\n\n{HEAD}{DEAD}    return max(width, 0)\n",
     "test_plan.py": "from plan import plan\ndef test_plan():\n    assert plan(2) == 2\n",
 }
+UNPACKS = f"{WALK}\ndef tree_mask(parents):\n    (mask,) = [walk(parents)]\n    return mask\n"
 PROVED = "only removes what is proved dead"
 
 
@@ -32,7 +33,7 @@ def test_a_dead_check_may_go(tmp_path, patched, is_proved):
 @pytest.mark.parametrize(
     ("code", "test", "patched", "is_proved"),
     [
-        (CAUSAL, BUILDS, f"{WALK}\ndef tree_mask(parents):\n    return walk(parents)\n", True),
+        (CAUSAL, BUILDS, UNPACKS, True),
         (STALE, CHANGES, f"{STALE}        self.mask = walk(parents)\n", True),
         (STALE, CHANGES, f"{STALE}        self.mask, self.size = walk(parents), 4\n", False),
         (

@@ -80,7 +80,8 @@ def _own_lines(statement: ast.stmt) -> range:
 
 
 def _written(statement: ast.AST) -> list[ast.AST]:
-    return [n for n in ast.walk(statement) if isinstance(getattr(n, "ctx", None), ast.Store)]
+    stores = (n for n in ast.walk(statement) if isinstance(getattr(n, "ctx", None), ast.Store))
+    return [node for node in stores if not isinstance(node, ast.Tuple)]
 
 
 def _target(node: ast.AST) -> str:
