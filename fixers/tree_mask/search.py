@@ -21,6 +21,7 @@ from fixers.tree_mask.variants import Variants
 # How many variants go on to the test's tree, to small trees, to large ones, and to the test.
 _MOST_VARIANTS, _MOST_KEPT, _MOST_FINALISTS, _MOST_TESTED = 5000, 150, 20, 6
 _MOST_EXTENDED = 4
+_LOOPS = (ast.For, ast.While, ast.ListComp)
 
 
 class Scored(NamedTuple):
@@ -119,7 +120,14 @@ class BuilderSearch:
         limits = {name.rpartition(".")[2] for name in self.variants.limits}
         branches = nodes_in(self._function, ast.If, ast.IfExp, ast.While) if options else []
         tests = (node.test for node in branches)  # type: ignore[attr-defined]
-        spans = [self._file.span(test) for test in tests if options & variable_names(test)]
+        chosen = [test for test in tests if options & variable_names(test)]
+        spans = [self._file.span(test) for test in chosen]
+        # An option that is off, and asked about cell by cell, could be bypassed from any line.
+        in_loops = (
+            t for t in chosen if any(isinstance(n, _LOOPS) for n in self._file.ancestors(t))
+        )
+        if variant.cost > OFF_BY_ONE and any("None" in ast.unparse(test) for test in in_loops):
+            return True
         for edit in variant.edits:
             file = self._run.source[edit.path]
             lines = file.lines[file.line_of(edit.start) - 1 : file.line_of(edit.end)]
