@@ -241,9 +241,10 @@ class Report(Frozen):
     """With `no_fix`: the report of the causes that were repaired, as one patch."""
 
     @property
-    def fix(self) -> str:
-        """What the patch does; empty without one."""
-        return " ".join(dict.fromkeys(step.fix for step in self.patch.steps)) if self.patch else ""
+    def repairs(self) -> list[str]:
+        """For each step of the patch, what was wrong and what it does."""
+        steps = self.patch.steps if self.patch else ()
+        return list(dict.fromkeys(f"{step.root_cause} {step.fix}" for step in steps))
 
     @property
     def verdict(self) -> Verdict:

@@ -70,7 +70,8 @@ def causes_of(report: Report) -> tuple[CauseReport, ...]:
     """A report of one failure is its own one cause."""
     if report.causes or not report.failure or report.outcome == Outcome.NOT_REPRODUCED:
         return report.causes
-    own = CauseReport.of([report.failure], report.outcome, report.fix or report.summary)
+    summary = " ".join(report.repairs) or report.summary
+    own = CauseReport.of([report.failure], report.outcome, summary)
     return (own.model_copy(update={"tests": report.tests or own.tests, "report": report}),)
 
 

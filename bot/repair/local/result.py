@@ -160,10 +160,9 @@ class LocalRepair:
 
     def _show_patch(self, mended: Report, is_written_up: bool) -> None:
         print_diff(ReportFacts(mended).diff)
-        steps = mended.patch.steps if mended.patch else ()
         fields: dict[str, object] = {"Verdict": mended.verdict}
         if not is_written_up:
-            fields = {"Repaired": list(dict.fromkeys(step.fix for step in steps))}
+            fields = {"Repaired": mended.repairs}
             fields["Proof"] = [c.summary for c in mended.checks if c.name == "unbroken"]
             fields |= {"To weigh": list(mended.doubts)} if mended.doubts else {}
             fields["Verdict"] = f"{mended.verdict}{' (of the patch)' * (not self.report.patch)}"

@@ -4,7 +4,10 @@ from textwrap import dedent
 import pytest
 
 from tests.bot.cli.test_fix import FILES, TEST
-from tests.repos import git
+from tests.bot.cli.test_suite import SETTINGS
+from tests.repos import commit, git
+
+OLD_NAME = "import base64\n\n\ndef test_it():\n    assert base64.encodestring(bytes(3))\n"
 
 
 @pytest.fixture
@@ -39,6 +42,17 @@ def test_a_persons_pull_request_makes_it_a_duplicate(hosted, repair_bot):
     assert (ended.status, ended.json["outcome"]) == (1, "duplicate")
     assert [pull["html_url"] for pull in hosted.pulls()] == [ended.json["pull_request"]]
     assert ended.json["pull_request"] == theirs["html_url"]
+
+
+@pytest.mark.full
+def test_the_commits_of_a_suite_share_one_pull_request(hosted, repair_bot):
+    commit(hosted.path, {".repair-bot.toml": SETTINGS, "test_b64.py": OLD_NAME})
+    git(hosted.path, "push", "origin", "main")
+    result = repair_bot("fix", "--repo", hosted.path, "--open-pr", "--json").json
+    (pull,) = hosted.pulls()
+    assert (result["outcome"], result["pull_request"]) == ("fixed", pull["html_url"])
+    assert len({cause["commit"] for cause in result["causes"]}) == 2
+    assert hosted.diff(pull["number"]).count("diff --git") == 2
 
 
 def test_a_missing_token_is_found_before_the_work(hosted, repair_bot, monkeypatch):

@@ -101,6 +101,7 @@ def test_named_tests_with_two_causes_get_one_commit(enter, repair_bot, how):
     assert not any("fail" in doubt for doubt in result["doubts"])
 
 
+@pytest.mark.full
 def test_a_cause_behind_an_import_error_is_taken_up_with_its_own_culprit(enter, repair_bot):
     repo = enter(GREEN)
     commit(repo, {"names.py": f"from collections import Mapping\n\nKIND = Mapping\n\n\n{NAMES}"})

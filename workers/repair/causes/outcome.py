@@ -65,7 +65,8 @@ def _fixed(stack: Stack, together: Report | str | None) -> Iterator[CauseReport]
             summary = f"Its patch does not hold together with the others. {together}"
             yield _row(stack, cause.failures, Outcome.NO_FIX, summary)
         else:
-            yield _row(stack, cause.failures, Outcome.FIXED, cause.report.fix, cause.report)
+            summary = " ".join(cause.report.repairs)
+            yield _row(stack, cause.failures, Outcome.FIXED, summary, cause.report)
 
 
 def _left(stack: Stack) -> Iterator[CauseReport]:

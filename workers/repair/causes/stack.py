@@ -135,7 +135,8 @@ class Stack:
 
     def _take_up(self, failures: list[Failure], seconds: float) -> None:
         number, first = len(self.fixed) + len(self.given_up) + 1, failures[0]
-        about = f"{quoted(first.headline, 80)} in {count(len(failures), 'test')}"
+        where = count(len(failures), "file" if first.phase == "collect" else "test")
+        about = f"{quoted(first.headline, 80)} in {where}"
         self.base.host.announce("reproduce", f"Cause {number}: {about}")
         with self.base.budget.at_most(seconds):
             state = self._attempt(self.scope.selecting(failures))

@@ -105,7 +105,7 @@ def _with_errors_listed(
     groups = distinct_errors(cured, state.harness.source)
     if len(groups) < 2 or not (report.patch and len(report.patch.steps) > 1):
         groups = [cured] if cured else []
-    rows = [CauseReport.of(group, Outcome.FIXED, report.fix) for group in groups]
+    rows = [CauseReport.of(group, Outcome.FIXED, " ".join(report.repairs)) for group in groups]
     left = [f for f in failures if not goal or f.test in goal.excused]
     while left:
         group = next_cause(left, (), state.harness)
