@@ -53,8 +53,9 @@ def written_patch(
     """Raises `Stop` if it is only a choice. `choices` are those of the bot's own fixers."""
     harness = search.harness
     files = {change.path: change.content or b"" for change in goal.carried}
-    lines = suspects(goal.failure, search, may_run=False)
     is_said = request.intent in ("intended", "unintended")
+    with harness.budget.stage("suspects", share=0.1):
+        lines = suspects(goal.failure, search, may_run=not (goal.is_slow or files))
     parts = [
         f"These tests must pass: {', '.join(goal.tests[:10])}",
         *([f"A person says that the change was {request.intent}."] if is_said else []),

@@ -63,6 +63,11 @@ def diagnosis(
     if culprit:
         title = f"Commit {culprit.commit.id[:10]} brought the failure in"
         parts.append(fenced(title, f"{culprit.commit.subject}\n{_python_part(culprit.diff)}"))
+        if call := culprit.first_difference:
+            change = (
+                f"{call.function} at {call.path}:{call.line}: {call.before} became {call.after}"
+            )
+            parts.append(fenced("The first result that it changed", change))
     return parts + [
         fenced(f"Found already, and right only if a person says `{one.intent}`", one.patch.diff)
         for one in choices

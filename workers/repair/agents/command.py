@@ -38,7 +38,10 @@ def delegate(tools: Toolbox[Any]) -> None:
     """Returns once a patch is accepted. Raises `Ended` and `OutOfTime`."""
     harness, assignment = tools.harness, tools.assignment
     with _scratch() as folder:
-        clone = ScratchClone(harness.repository, harness.base, folder)
+        try:
+            clone = ScratchClone(harness.repository, harness.base, folder)
+        except GitError as error:
+            raise Ended(f"git could not make its clone: {quoted(str(error))}") from None
         for path, data in assignment.files.items():
             (clone.path / path).parent.mkdir(parents=True, exist_ok=True)
             (clone.path / path).write_bytes(data)

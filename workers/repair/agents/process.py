@@ -9,8 +9,9 @@ from pathlib import Path
 from pydantic import ByteSize
 
 import workers
+from workers.repair.agents.assignment import Ended
 from workers.runner.execution.launcher import reap
-from workers.runner.execution.supervise import Supervisor, open_channel
+from workers.runner.execution.supervise import NotStarted, Supervisor, open_channel
 from workers.runner.results.records import Ending
 from workers.trials.harness import Harness
 
@@ -60,6 +61,8 @@ def run_command(
         theirs.close()
         try:
             ending = Supervisor(ours, limits, is_cancelled).follow(spec, seconds, output, [folder])
+        except NotStarted as error:
+            raise Ended(f"it could not be started: {error}") from None
         finally:
             reap(reaper)
     # A fast writer can end between two looks at its output.
@@ -68,10 +71,10 @@ def run_command(
 
 
 def _hiding(paths: Iterable[Path], folder: Path) -> list[str]:
-    """The machine as it is, less `paths`. A user namespace closes other processes' variables."""
+    """The machine as it is, less `paths`. Nor can it read other processes' variables."""
     words: list[str | Path] = [
         "bwrap",
-        "--unshare-user",
+        "--unshare-user-try",
         "--cap-drop",
         "ALL",
         "--dev-bind",

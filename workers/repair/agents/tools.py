@@ -23,6 +23,7 @@ from workers.repair.offer import may_create
 from workers.repair.report import Rejection
 from workers.repair.search.walk import Search
 from workers.repair.stop import Rejected
+from workers.trials.harness import Obstacle
 from workers.trials.lab import BaseLab
 
 SHARED = ("history", "values", "run_tests", "verify", "submit", "give_up")
@@ -83,7 +84,7 @@ class Toolbox(Generic[Accepted]):
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             answer, worked = f"Wrong arguments. {'; '.join(faults)}", False
-        except (BadInput, GitError, Rejected, ValueError) as error:
+        except (BadInput, GitError, Obstacle, Rejected, ValueError) as error:
             answer, worked = str(error), False
         answer = clipped(self.clean(answer), _LONGEST_ANSWER)
         return self.show(name if name in offered else "repair-bot", answer), worked
@@ -214,7 +215,8 @@ class Toolbox(Generic[Accepted]):
                     raise Rejected("It holds a secret of this machine.")
             candidate = candidate_of(base, self.files, fixer, *self._said)
             return self.assignment.judge(candidate)
-        except Rejected as why:
+        # An edit may keep pytest from starting: that is its own fault, not the machine's.
+        except (Rejected, Obstacle) as why:
             if is_final:
                 diff = self.clean(candidate.diff) if candidate else ""
                 title = candidate.steps[0].title if candidate else ""

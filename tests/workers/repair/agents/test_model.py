@@ -2,6 +2,8 @@
 
 import pytest
 
+from fixers.lab import Message
+from fixers.proposal import Kind
 from tests.bot import fees
 from tests.bot.cli.test_fix import FILES as SHOP
 from tests.repos import commit, make_repo
@@ -9,6 +11,7 @@ from tests.workers.repair.agents.stats import BAD, FILES, GOOD, answers, edit, r
 from tests.workers.repair.agents.test_replies import block
 from workers.git import Repository
 from workers.repair.offer import BY_A_MODEL, violations
+from workers.repair.search import ranks
 
 SUBMIT = ("submit", {})
 HELPER = "def middle(values):\n    return sorted(values)[len(values) // 2]\n"
@@ -122,6 +125,7 @@ def test_only_positive_evidence_and_a_setting_spare_the_draft(
     files = {
         "stats.py": "def mean(values):\n    return sum(values) / len(values)\n",
         "report.py": "import stats\n\n\ndef line(values):\n    return str(stats.mean(values))\n",
+        "test_other.py": "import stats\n\n\ndef test_other():\n    assert stats\n",
         "test_it.py": "import report\n\n\ndef test_it():\n    assert report.line([2]) == '2.0'\n",
     }
     repo = make_repo(tmp_path / "repo", files)
@@ -131,7 +135,9 @@ def test_only_positive_evidence_and_a_setting_spare_the_draft(
     report = repair_by(
         repo, model={"url": model_server.url}, options=options, tests=("test_it.py",)
     )
-    assert (report.verdict, BY_A_MODEL in report.patch.steps[0].notes) == (verdict, True)
+    assert (report.verdict, BY_A_MODEL in report.patch.steps[0].notes) == (verdict, True), (
+        report.doubts
+    )
 
 
 @pytest.mark.full
@@ -151,3 +157,23 @@ def test_its_new_file_stacks_with_the_patch_for_another_cause(repo, model_server
         ["order.py", "shop.py", "stats.py"],
     )
     assert violations(Repository(repo), patch) == []
+
+
+def test_a_plug_in_still_asks_the_model_through_its_lab(repo, model_server, monkeypatch):
+    replies = []
+
+    class Asking:
+        name, kind = "asking", Kind.MODEL
+
+        def propose(self, problem, source, lab):
+            question = [Message(role="user", content="Is ghp_" + "a" * 30 + " a token?")]
+            replies.extend(lab.ask_model(question) for _ in range(2))
+            return iter(())
+
+    monkeypatch.setattr(ranks, "load_fixers", lambda *_: ([Asking()], []))
+    model_server.script = ["Yes."]
+
+    report = repair_by(repo, model={"url": model_server.url, "rounds": 1}, options={"fixers": ()})
+
+    assert (replies, report.usage[0].tokens) == (["Yes.", None], 100)
+    assert model_server.asked[0]["messages"][0]["content"] == "Is [redacted] a token?"

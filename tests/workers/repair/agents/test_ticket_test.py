@@ -6,7 +6,7 @@ from bot.publish.expectations import changes_expectation
 from bot.tickets.read import read_ticket
 from tests.bot.web.dashboard.server import visitor
 from tests.repos import commit
-from tests.workers.repair.agents.stats import FILES, MEND, edit, repair_by, script
+from tests.workers.repair.agents.stats import BAD, FILES, MEND, edit, repair_by, script
 from workers.git import Repository
 
 TICKET = """The median of nothing crashes
@@ -38,14 +38,20 @@ def test_the_test_comes_first_and_goes_into_a_draft(on_github, in_process, model
         write_test("raise IndexError(f'list index out of range {stats.median([1])}')"),
         RIGHT,
         [edit("[]) is None", "[1]) == 1", "tests/test_empty.py"), SUBMIT],
-        [RIGHT[0], MENDED, SUBMIT],
+        [RIGHT[0], edit(BAD, f"    try:\n    {BAD}    except Exception:\n        pass\n"), SUBMIT],
+        [("write", {"path": "stats.py", "text": FILES["stats.py"]}), MENDED, SUBMIT],
     ]
     repo.open_issue(*TICKET.split("\n\n", 1))
 
     service.poll()
 
     told = [asked["messages"][-1]["content"] for asked in model_server.asked]
-    for objection in ("the ticket's `IndexError", "fails by itself", "must stay as it was"):
+    for objection in (
+        "the ticket's `IndexError",
+        "fails by itself",
+        "must stay as",
+        "Against policy",
+    ):
         assert objection in " ".join(told)
     (pull,) = repo.pulls()
     assert pull["draft"] and "a language model wrote one" in pull["body"]
