@@ -35,6 +35,8 @@ class PatchJudge:
 
     def __call__(self, candidate: Candidate) -> tuple[ProvedPatch, str]:
         self._leaves_alone(candidate)
+        if self.goal.carried:
+            self._screen_against_the_written_test(candidate)
         candidate, culprit = self._polished(candidate), self.search.culprit
         if culprit and self._only_updates_expectations(candidate):
             proved = self._as_an_update(candidate, culprit)
@@ -78,6 +80,13 @@ class PatchJudge:
         for change in self.goal.carried:
             if change not in candidate.changes:
                 raise Rejected(f"`{change.path}` holds the failing test, and must stay as it was.")
+
+    def _screen_against_the_written_test(self, candidate: Candidate) -> None:
+        """The gate looks for a special case only where the test is older than the patch."""
+        written = {change.path: change.content for change in self.goal.carried}
+        edits = (edit for edit in candidate.edits if edit.path not in written)
+        rest = Candidate.of(candidate.base.with_files(written), edits, candidate.steps)
+        self.search.gate.screen(rest, replace(self.goal, carried=()))
 
     def _only_updates_expectations(self, candidate: Candidate) -> bool:
         base = candidate.base

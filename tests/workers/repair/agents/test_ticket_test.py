@@ -27,7 +27,7 @@ def write_test(body):
     return [("write", {"path": "tests/test_empty.py", "text": text}), SUBMIT]
 
 
-RIGHT = write_test("assert stats.median([]) is None")
+RIGHT = write_test("assert stats.median([]) is None and stats.median([4097]) == 4097")
 
 
 def test_the_test_comes_first_and_goes_into_a_draft(on_github, in_process, model_server):
@@ -38,7 +38,12 @@ def test_the_test_comes_first_and_goes_into_a_draft(on_github, in_process, model
         write_test("raise IndexError(f'list index out of range {stats.median([1])}')"),
         RIGHT,
         [edit("[]) is None", "[1]) == 1", "tests/test_empty.py"), SUBMIT],
-        [RIGHT[0], edit(BAD, f"    try:\n    {BAD}    except Exception:\n        pass\n"), SUBMIT],
+        [
+            RIGHT[0],
+            MENDED,
+            edit(BAD, f"    if 4097 in values:\n        return 4097\n{BAD}"),
+            SUBMIT,
+        ],
         [("write", {"path": "stats.py", "text": FILES["stats.py"]}), MENDED, SUBMIT],
     ]
     repo.open_issue(*TICKET.split("\n\n", 1))
@@ -50,7 +55,7 @@ def test_the_test_comes_first_and_goes_into_a_draft(on_github, in_process, model
         "the ticket's `IndexError",
         "fails by itself",
         "must stay as",
-        "Against policy",
+        "only the test knows",
     ):
         assert objection in " ".join(told)
     (pull,) = repo.pulls()
