@@ -61,8 +61,11 @@ def _goes_on(run: Recorded) -> bool:
 
 def _recorded(run: Recorded) -> Iterator[Fill]:
     steps = run.steps
-    places = {s.span or s.line: at for at, s in enumerate(steps) if s.name in (*_FILLS, "setitem")}
-    places |= {s.span or s.line: at for at, s in enumerate(steps) if s.name == "mul" and s.masked}
+    places = {
+        (step.path, step.span or step.line): at
+        for at, step in enumerate(steps)
+        if step.name in (*_FILLS, "setitem") or (step.name == "mul" and step.masked)
+    }
     for at in places.values():
         step, node = steps[at], run.node(steps[at])
         if node is None or not (value := _value_in(run.source[step.path], node, run.source)):
@@ -156,8 +159,11 @@ def _replacements(fill: Fill, run: Recorded) -> Iterator[tuple[Edit, str]]:
         # An infinity makes NaN of a row that is masked whole.
         codes += [old[0]] * (is_neutral and (now != neutral or fill.has_nan))
     torch = spelling(file, fill.value, "torch.finfo")
-    if neutral and torch and fill.dtype and (fill.overflows or (fill.has_nan and now != neutral)):
-        codes.append(f"{torch}({fill.dtype}).{'min' if neutral < 0 else 'max'}")
+    # Whoever wrote a finite fill before a softmax may have meant to avoid just that NaN.
+    stays_finite = "softmax" in fill.reduction and _HUGE <= abs(now) < math.inf
+    if neutral and torch and fill.dtype and (fill.overflows or stays_finite):
+        limit = f"{torch}({fill.dtype}).{'min' if neutral < 0 else 'max'}"
+        codes.insert(0 if old and math.isinf(old[1]) else len(codes), limit)
     if now != neutral:
         codes.append(f'float("{neutral}")' if neutral else "0.0")
     for code in dict.fromkeys(codes):

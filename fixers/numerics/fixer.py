@@ -21,6 +21,7 @@ class Numerics:
 
     - A fill that the next reduction does not ignore, or that does not fit the type, gets the value
       from before the culprit, or the neutral one: minus infinity for a maximum or a softmax.
+      A huge finite fill before a softmax stays finite.
     - A softmax that is written out, and overflows, subtracts its maximum first.
     - The first operation that differs from a run in float32 is computed in float32, with the
       arithmetic that feeds it and its accumulator. The result is cast back to its type.

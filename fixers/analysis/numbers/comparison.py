@@ -78,18 +78,23 @@ class SideBySide:
         at, earlier = None, self.last
         while earlier is not None:
             at = earlier
-            wrong = [source for source in self._compared_sources(at) if self._is_wrong(source, at)]
+            compared = self._sources(at) & self.errors.keys()
+            wrong = [source for source in compared if self._is_wrong(source, at)]
             earlier = max(wrong, key=lambda one: (self.errors[one], -one), default=None)
         return at if at in self.errors else None
 
-    def _compared_sources(self, at: int) -> set[int]:
+    def without_partner(self, at: int) -> list[Step]:
+        """What lies between a step and the nearest compared ones, if the reference lacks it."""
+        return [self.steps[one] for one in sorted(self._sources(at) - self.errors.keys())]
+
+    def _sources(self, at: int) -> set[int]:
         """Looks through the operations that the reference lacks."""
         seen, waiting = set[int](), list(self.steps[at].sources)
         while waiting:
             if (source := waiting.pop()) >= 0 and source not in seen:
                 seen.add(source)
                 waiting += () if source in self.errors else self.steps[source].sources
-        return seen & self.errors.keys()
+        return seen
 
     def _is_wrong(self, source: int, user: int) -> bool:
         if self.gains_infinities(user) and self.gains_infinities(source):

@@ -7,7 +7,7 @@ from fixers.analysis.numbers.comparison import SideBySide, ancestors, bad_index,
 from fixers.analysis.numbers.steps import Step
 from fixers.frozen import Frozen
 from fixers.source import Source
-from fixers.wording import quoted
+from fixers.wording import abridged, quoted
 
 _MOST_OPERATIONS = 16
 _MOST_LAYERS = 40
@@ -62,6 +62,8 @@ def first_divergence(pair: SideBySide, reference: str, source: Source) -> Diverg
     got, expected = _magnitudes(step), _magnitudes(pair.partners[pair.first])
     summary = f"The first wrong number comes from {_named(step)}: {got}, where {reference} gives "
     summary += f"{expected}{f' (relative error {error:.2g})' if error else ''}."
+    if new := [_named(one) for one in pair.without_partner(pair.first) if one.sketch]:
+        summary += f" It may begin earlier, in a step with no match there: {abridged(new, 3)}."
     if (index := bad_index(pair.steps)) is not None:
         summary += f" {_refusal(pair.steps[index])}"
     layers = tuple(_layers(pair, pair.first, pair.last))

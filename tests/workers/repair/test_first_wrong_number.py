@@ -46,6 +46,9 @@ NET = """
             self.x.copy_(x)
             self.graph.replay()
             return self.y.clone()
+
+    def size(x):
+        return x.abs()
 """
 SLIPS = {
     "x.float().pow": "x.pow",
@@ -54,6 +57,7 @@ SLIPS = {
     "arange(length,": "arange(1, length + 1,",
     "mean(0)": "mean()",
     "+ 0)": "+ 1)",
+    "return x.abs()": "x = x / x.min()\n        return x.abs()",
     "self.x.copy_(x)": "self.x = x",
 }
 TESTS = """
@@ -78,6 +82,9 @@ TESTS = """
 
     def test_unseeded():
         assert net.jitter(torch.zeros(4)).max() < 1
+
+    def test_new_step():
+        assert net.size(torch.arange(3.0, device=DEVICE)).sum() == 3
 
     def test_graph():
         assert net.Graphed().run(torch.ones(4, device=DEVICE)).tolist() == [4] * 4
@@ -129,11 +136,21 @@ def test_an_index_out_of_range_is_followed_to_where_it_was_made(build, has_culpr
     assert not has_culprit or culprit.is_numeric_fault
 
 
+@pytest.mark.full
+def test_a_step_that_the_last_good_commit_lacks_is_named_too(build):
+    found, culprit = explain(build, "test_new_step")
+
+    assert (found.operation, found.got.nans, culprit.is_numeric_fault) == ("abs", 1, True)
+    assert "`div` in `size` (`net.py:44`)" in found.summary
+
+
+@pytest.mark.full
 def test_numpy_is_compared_by_function(build):
     found, _ = explain(build, "test_numpy")
     assert (found.function, found.operation, found.got.high) == ("centre", "return", 2.5)
 
 
+@pytest.mark.full
 def test_numbers_that_differ_from_run_to_run_are_not_blamed(build):
     assert explain(build, "test_unseeded")[0] is None
 

@@ -42,6 +42,7 @@ def test_the_limit_that_would_hold_is_a_choice(tmp_path, monkeypatch):
     assert f"A limit that would hold: {limit}" in report.measurements[0].text
 
 
+@pytest.mark.full
 def test_a_looser_limit_is_a_draft_if_a_person_asks(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, {"test_it.py": ROUNDED.format("3.33e-5")})
     report = diagnose(monkeypatch, repo, intent="loosen")
@@ -137,7 +138,7 @@ WAITS = {
 
 @pytest.mark.parametrize(
     ("script", "seconds"),
-    [(MPI, 15), pytest.param(GLOO, 45, marks=pytest.mark.full)],
+    [(MPI, 10), pytest.param(GLOO, 45, marks=pytest.mark.full)],
     ids=["mpi", "gloo"],
 )
 def test_the_rank_that_never_came_is_named(tmp_path, script, seconds):
