@@ -49,8 +49,8 @@ def new_outcome(failure: Failure, source: Source, lab: Lab) -> Proposal | None:
 def _returns(file: SourceFile, statement: ast.stmt) -> Proposal | None:
     """It expects None at first. The next step of the search writes the real result."""
     match statement:
-        case ast.With([item], [ast.Expr(ast.Call() as call)]) if not item.optional_vars:
-            code = file.code(call)
+        case ast.With([item], [ast.Expr(value)]) if not item.optional_vars:
+            code = operand(file, value)
         case ast.Expr(ast.Call(ast.Attribute(_, "assertRaises"), [_, callee, *args], named)):
             given = [*map(file.code, args), *map(file.code, named)]
             code = f"{operand(file, callee)}({', '.join(given)})"

@@ -106,12 +106,11 @@ class Rewriter:
     def _call(self, at: Written, call: ast.Call, old: Operand, new: Operand) -> list[Rewrite]:
         name, before, after = last_name(call), old.scalar, new.scalar
         match call:
-            case ast.Call(ast.Attribute(ast.Constant(str(glue)), "join"), [parts]) if glue:
+            case ast.Call(ast.Attribute(ast.Constant(str(glue)), "join"), [parts]):
                 if not (isinstance(before, str) and isinstance(after, str)):
                     return []
-                lists = (
-                    Operand.list_of([*map(Operand.of, t.split(glue))]) for t in (before, after)
-                )
+                pieces = (t.split(glue) if glue else t.splitlines(True) for t in (before, after))
+                lists = (Operand.list_of([*map(Operand.of, texts)]) for texts in pieces)
                 return self.rewrites(at.at(parts), *lists)
             case ast.Call(ast.Attribute(owner, method), _) if method in _METHODS:
                 return self.rewrites(at.at(owner), old, new)
