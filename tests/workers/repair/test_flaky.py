@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.repos import make_repo
+from tests.repos import commit, make_repo, project
 from tests.workers.repair.scripted import Scripted, patched, repair_with, swap
+from workers.repair.repair import repair
+from workers.repair.report import RepairRequest
 
 full = pytest.mark.full
 
@@ -201,3 +203,16 @@ def test_an_object_that_is_made_on_first_use_is_restored_in_the_suite_too(tmp_pa
     assert "`shop.Till._one.currency` changed, at `test_a.py:5`" in report.summary
     (repo / "test_a.py").write_bytes(report.choices[0].patch.changes[0].content)
     assert run_command("python -m pytest -p no:randomly", repo).returncode == 0
+
+
+@full
+def test_a_commit_that_makes_many_tests_hang_is_an_accident(tmp_path):
+    loop = "def drain(items):\n    while items:\n        items.pop{}\n    return items\n"
+    test = "from shop import drain\ndef test_it():\n    assert drain([1]) == []\n"
+    repo = make_repo(tmp_path, {"shop.py": loop.format("()"), "test_a.py": test, "test_b.py": test})
+    commit(repo, {"shop.py": loop.format("  # the last")})
+    options = {"budget": 160, "max_repeats": 3, "fixers": ["revert"]}
+    report = repair(RepairRequest(project=project(repo), tests=("test_a.py",), options=options))
+
+    assert report.outcome == "fixed", report.summary
+    assert "hangs with it" in report.reason

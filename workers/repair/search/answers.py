@@ -130,6 +130,8 @@ class Answers:
         return self._diff.extent_undone(mend.candidate.source, mend.candidate.paths)
 
     def _why_an_accident(self, mend: ProvedPatch) -> str | None:
+        if self._mends_a_hang(mend):
+            return "The test ends before the commit, and hangs with it."
         diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
         if not self._own_tests and (name := diff.parameter_beside(patched, paths)):
             return f"The commit added the parameter `{name}`, and lost a detail in another line."
@@ -150,6 +152,14 @@ class Answers:
         ):
             return f"No test or doc of the commit asks for this change. The rest stays{kept}."
         return None
+
+    def _mends_a_hang(self, mend: ProvedPatch) -> bool:
+        """Nobody means a hang. To take back more than a line could still undo a feature."""
+        if not (self.goal.failure.phase == "timeout" and self.culprit.parent_passed):
+            return False
+        signs = [line[0] for line in mend.patch.diff.partition("\n@@")[2].split("\n")[1:] if line]
+        is_one_line = signs.count("+") == 1 and signs.count("-") <= 1
+        return is_one_line and (not self._own_tests or self._keeps_own_tests(mend))
 
     def _why_meant(self, update: ProvedPatch) -> str | None:
         if not self.culprit.parent_passed:
