@@ -46,8 +46,8 @@ class Harness:
         self.notes: list[str] = []
         self.hanging: set[str] = set()
         """The tests that hung on the base. Later runs do not wait as long for them."""
-        self.release_with: dict[Change, str] = {}
-        """A tree with such a change to its requirements runs with that release."""
+        self.release_with: dict[Change, tuple[str, ...]] = {}
+        """A tree with such a change to its requirements runs with those releases."""
         self.meters = {name: Meter(name, host.home / "usage") for name in ("agent", "model")}
         self._done: dict[str, Run] = {}
         self._early: list[Trial] = []
@@ -84,8 +84,8 @@ class Harness:
         if take:
             fields["env"] = {"REPAIR_BOT_TAKE": str(take)}
         earlier = (change for patch in self._earlier for change in patch.changes)
-        capped = filter(None, map(self.release_with.get, (*changes, *earlier)))
-        fields["releases"] = (*fields.get("releases", ()), *capped)
+        capped = (r for one in (*changes, *earlier) for r in self.release_with.get(one, ()))
+        fields["releases"] = tuple(dict.fromkeys([*fields.get("releases", ()), *capped]))
         if (commit := fields.get("commit", self.base)) != self.base:
             changes = (*carried_back(self._earlier, commit, self.repository), *changes)
         return Trial(**{"commit": self.base, "changes": tuple(changes), **fields})

@@ -160,7 +160,9 @@ class UpgradeInquiry:
                 return None
             candidate = Candidate(harness.source).then(step)
             harness.host.announce("verify", f"Proving: {step.title}")
-            harness.release_with[candidate.changes[0]] = f"{package.name}=={package.good}"
+            # The file may hold the caps of earlier causes too.
+            releases = (f"{package.name}=={package.good}", *harness.trial().releases)
+            harness.release_with.update(dict.fromkeys(candidate.changes, releases))
             return replace(self._search.gate.prove(candidate, self._whole_goal), is_stopgap=True)
         except (Rejected, OutOfTime) as why:
             self._notes.append(f"No cap is offered. {str(why) or 'The budget ran out.'}")
