@@ -41,7 +41,7 @@ class WorkingTree:
             return verify(request_for(patch, checkout, ticket), host)
         order = order_for(patch, checkout, ticket, self.server_repo)
         diff = binary_diff(checkout.repository, patch.base, patch.tree)
-        return self.server.run("verify", order, diff, host, Evidence)
+        return self.server.ask("verify", order, diff, host, Evidence)
 
     def use(
         self,
@@ -68,7 +68,7 @@ class WorkingTree:
                 binary_diff(repository, base, tree),
                 Runs if tool == "run_tests" else Report,
             )
-            return self.server.run("tools", order, diff, host, shape)
+            return self.server.ask("tools", order, diff, host, shape)
         request = order.converted(request_for(patch, checkout, ticket))
         return (
             run_tests(request, host) if isinstance(request, RunRequest) else repair(request, host)

@@ -30,7 +30,7 @@ class Server:
         self._session = requests.Session()
         self._session.mount(self._url, HTTPAdapter(max_retries=SAFE_RETRY))
 
-    def run(
+    def ask(
         self, route: str, order: VerifyOrder, diff: bytes, host: Host, shape: type[_Shape]
     ) -> _Shape:
         query = order.model_dump(exclude_defaults=True)

@@ -50,7 +50,7 @@ def verify_on_server(
     server, order = open_server(url), order_for(patch, checkout, ticket, name)
     diff = binary_diff(checkout.repository, patch.base, patch.tree)
     with local_host() as host:
-        return server.run("verify", order, diff, host, Evidence)
+        return server.ask("verify", order, diff, host, Evidence)
 
 
 def open_server(url: str) -> "Server":
