@@ -18,7 +18,7 @@ class CauseRow:
 
     @property
     def error(self) -> str:
-        return shorten(self.cause.failure.headline, 60)
+        return shorten(self.cause.failure.headline, 80)
 
     @property
     def tests(self) -> str:
