@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fixers.analysis.numbers.comparison import ancestors
-from fixers.numerics.runs import Recorded, namesake
+from fixers.numerics.runs import RecordedRun, namesake
 from fixers.proposal import Edit, Proposal
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument
@@ -46,7 +46,7 @@ class Fill(NamedTuple):
     has_nan: bool = False
 
 
-def fills(run: Recorded) -> Iterator[Proposal]:
+def fills(run: RecordedRun) -> Iterator[Proposal]:
     for fill in (*_recorded(run), *_in_kernels(run)):
         for edit, code in _replacements(fill, run):
             if run.lab.trial([edit]).passed or (fill.overflows and _goes_on(run.after([edit]))):
@@ -54,12 +54,12 @@ def fills(run: Recorded) -> Iterator[Proposal]:
                 return
 
 
-def _goes_on(run: Recorded) -> bool:
+def _goes_on(run: RecordedRun) -> bool:
     """Whether the test gets as far as another fill that does not fit."""
     return any(fill.overflows for fill in _recorded(run))
 
 
-def _recorded(run: Recorded) -> Iterator[Fill]:
+def _recorded(run: RecordedRun) -> Iterator[Fill]:
     steps = run.steps
     places = {
         (step.path, step.span or step.line): at
@@ -86,7 +86,7 @@ def _recorded(run: Recorded) -> Iterator[Fill]:
             yield Fill(run.source[step.path], node, value, reduction, spelt, overflows, has_nan)
 
 
-def _in_kernels(run: Recorded) -> Iterator[Fill]:
+def _in_kernels(run: RecordedRun) -> Iterator[Fill]:
     """A Triton kernel shows no steps, so its variables are followed in the text."""
     for path, lines in run.failure.executed.items():
         if path not in run.source or run.source.is_test(path):
@@ -147,7 +147,7 @@ def _number(node: ast.expr, file: SourceFile, source: Source) -> float | None:
     return None
 
 
-def _replacements(fill: Fill, run: Recorded) -> Iterator[tuple[Edit, str]]:
+def _replacements(fill: Fill, run: RecordedRun) -> Iterator[tuple[Edit, str]]:
     file, now = fill.file, _number(fill.value, fill.file, run.source) or 0
     neutral = math.copysign(math.inf, now) if fill.overflows else _NEUTRAL[fill.reduction]
     if not neutral and (abs(now) < _HUGE and last_name(fill.holder) != "load"):
@@ -171,7 +171,7 @@ def _replacements(fill: Fill, run: Recorded) -> Iterator[tuple[Edit, str]]:
             yield file.replace(fill.value, fitted(code, fill.value, fill.holder)), code
 
 
-def _former(fill: Fill, run: Recorded) -> tuple[str, float] | None:
+def _former(fill: Fill, run: RecordedRun) -> tuple[str, float] | None:
     """The code and the value of the same fill before the culprit."""
     file, old = fill.file, run.before_culprit(fill.file.path)
     function = file.function_at(fill.value.lineno)

@@ -7,7 +7,7 @@ from fixers.analysis.numbers.steps import is_numeric, mentions
 from fixers.lab import Lab
 from fixers.numerics.fills import fills
 from fixers.numerics.precision import widenings
-from fixers.numerics.runs import Recorded
+from fixers.numerics.runs import RecordedRun
 from fixers.numerics.softmax import shifts
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
@@ -37,6 +37,6 @@ class Numerics:
         if not (isinstance(problem, Failure) and is_numeric(problem)):
             return
         if mentions(problem, source, "torch") and problem.executed:
-            run = Recorded(problem, lab, source, source)
+            run = RecordedRun(problem, lab, source, source)
             # A wider type would also hide the first two faults, for small inputs.
             yield from islice(chain(fills(run), shifts(run), widenings(run)), 1)

@@ -4,7 +4,7 @@ import ast
 import re
 
 from fixers.analysis.numbers.steps import HALF, Step
-from fixers.numerics.runs import Recorded
+from fixers.numerics.runs import RecordedRun
 from fixers.numerics.widening import call_on
 from fixers.proposal import Edit
 from fixers.source import SourceFile
@@ -17,7 +17,7 @@ _LARGEST = {"float16": 65504, "bfloat16": 3e38}
 _MODEST = 256
 
 
-def narrowed(run: Recorded, base: list[Step]) -> Recorded | None:
+def narrowed(run: RecordedRun, base: list[Step]) -> RecordedRun | None:
     """None if some function would give its caller another type than in `base`."""
     before = {step.key: step for step in reversed(base) if step.is_result}
     for _ in range(_MOST_CASTS):
@@ -34,7 +34,7 @@ def narrowed(run: Recorded, base: list[Step]) -> Recorded | None:
     return None
 
 
-def _is_leak(step: Step, before: Step, run: Recorded) -> bool:
+def _is_leak(step: Step, before: Step, run: RecordedRun) -> bool:
     if before.dtype not in HALF or step.dtype == before.dtype:
         return False
     function = run.source[step.path].function_at(step.line)
@@ -47,7 +47,7 @@ def _is_leak(step: Step, before: Step, run: Recorded) -> bool:
     return step.is_outer or not (was_given_wide or step.largest > _LARGEST[before.dtype])
 
 
-def _at_return(step: Step, before: Step, run: Recorded) -> list[Edit]:
+def _at_return(step: Step, before: Step, run: RecordedRun) -> list[Edit]:
     file = run.source[step.path]
     statement = file.statement_at(step.line)
     if not isinstance(statement, ast.Return) or (value := statement.value) is None:
@@ -67,7 +67,7 @@ def _at_return(step: Step, before: Step, run: Recorded) -> list[Edit]:
     return _cast(file, value, before.dtype, before.scope, step.scope)
 
 
-def _at_mixed_types(step: Step, results: list[Step], run: Recorded) -> list[Edit]:
+def _at_mixed_types(step: Step, results: list[Step], run: RecordedRun) -> list[Edit]:
     """An operation has refused a widened operand beside a narrow one."""
     types = [one.dtype for one in step.inputs]
     narrow = next((at for at, dtype in enumerate(types) if dtype in HALF), None)

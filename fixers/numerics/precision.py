@@ -8,7 +8,7 @@ from fixers.analysis.numbers.comparison import ROUNDING, SideBySide
 from fixers.analysis.numbers.divergence import first_divergence
 from fixers.analysis.numbers.steps import HALF, Step
 from fixers.numerics.narrowing import narrowed
-from fixers.numerics.runs import Recorded, namesake
+from fixers.numerics.runs import RecordedRun, namesake
 from fixers.numerics.widening import call_on, widened
 from fixers.proposal import Edit, Proposal
 from fixers.source import SourceFile
@@ -26,10 +26,10 @@ _EXPONENTIAL = {"exp", "exp2", "expm1", "prod", "cumprod", "cosh", "sinh"}
 _WIDE = re.compile(r"\.(float|double)\(\)|float(32|64)")
 
 
-def widenings(base: Recorded) -> Iterator[Proposal]:
+def widenings(base: RecordedRun) -> Iterator[Proposal]:
     if not any(step.dtype in HALF for step in base.steps):
         return
-    run: Recorded | None = base
+    run: RecordedRun | None = base
     places: list[Step] = []
     summary = ""
     while run and len(places) < _MOST_PLACES:
@@ -62,7 +62,7 @@ def widenings(base: Recorded) -> Iterator[Proposal]:
         )
 
 
-def _is_worth_widening(pair: SideBySide, first: int, run: Recorded) -> bool:
+def _is_worth_widening(pair: SideBySide, first: int, run: RecordedRun) -> bool:
     step = pair.steps[first]
     if step.dtype not in HALF or step.name in _EXPONENTIAL or step.path not in run.source:
         return False
@@ -71,7 +71,7 @@ def _is_worth_widening(pair: SideBySide, first: int, run: Recorded) -> bool:
     return was_wide or worst > _ROUNDINGS * ROUNDING[step.dtype]
 
 
-def _narrowed_by_culprit(run: Recorded, path: str) -> list[str]:
+def _narrowed_by_culprit(run: RecordedRun, path: str) -> list[str]:
     file, old = run.source[path], run.before_culprit(path)
     return [
         node.name
@@ -81,7 +81,7 @@ def _narrowed_by_culprit(run: Recorded, path: str) -> list[str]:
     ]
 
 
-def _in_kernels(run: Recorded, *, only_if_narrowed: bool = False) -> list[Edit]:
+def _in_kernels(run: RecordedRun, *, only_if_narrowed: bool = False) -> list[Edit]:
     """A Triton kernel shows no steps. Its accumulators are widened, or else what it loads."""
     edits = []
     for path, lines in run.failure.executed.items():
@@ -118,7 +118,7 @@ def _in_kernel(file: SourceFile, kernel: ast.AST) -> list[Edit]:
     ]
 
 
-def _changed_type(run: Recorded, base: Recorded, places: list[Step]) -> str | None:
+def _changed_type(run: RecordedRun, base: RecordedRun, places: list[Step]) -> str | None:
     """If the culprit changed a result's type, only its author knows which one is to be kept."""
     olds = filter(None, (base.before_culprit(path) for path in sorted(run.paths)))
     if not (edits := [e for old in olds for e in base.source[old.path].edits_to(old.text)]):
@@ -134,7 +134,7 @@ def _changed_type(run: Recorded, base: Recorded, places: list[Step]) -> str | No
     return None
 
 
-def _proposal(run: Recorded, base: Recorded, places: list[Step], summary: str) -> Proposal:
+def _proposal(run: RecordedRun, base: RecordedRun, places: list[Step], summary: str) -> Proposal:
     culprit, mended = base.lab.culprit(), [step.function for step in places]
     paths = (p for p in (culprit.paths if culprit else ()) if p in run.source and p[-3:] == ".py")
     others = [

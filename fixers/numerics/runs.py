@@ -24,7 +24,7 @@ Operation = ast.Call | ast.BinOp | ast.AugAssign | ast.UnaryOp | ast.Subscript
 
 
 @dataclass
-class Recorded:
+class RecordedRun:
     """One version of the code, and what the failing test computes with it."""
 
     failure: Failure
@@ -34,9 +34,9 @@ class Recorded:
     paths: frozenset[str] = frozenset()
     """Where `source` differs from `base`."""
 
-    def after(self, edits: list[Edit]) -> "Recorded":
+    def after(self, edits: list[Edit]) -> "RecordedRun":
         paths = self.paths | {edit.path for edit in edits}
-        return Recorded(self.failure, self.lab, self.base, self.source.after(edits), paths)
+        return RecordedRun(self.failure, self.lab, self.base, self.source.after(edits), paths)
 
     @property
     def edits(self) -> list[Edit]:

@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Iterator
 
-from fixers.numerics.runs import Recorded
+from fixers.numerics.runs import RecordedRun
 from fixers.proposal import Proposal
 from fixers.syntax.calls import argument
 from fixers.syntax.names import bindings
 
 
-def shifts(run: Recorded) -> Iterator[Proposal]:
+def shifts(run: RecordedRun) -> Iterator[Proposal]:
     steps = run.steps
     at = next((at for at, step in enumerate(steps) if step.overflows), None)
     if at is None or steps[at].name != "exp":

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from fixers.analysis.numbers.steps import HALF, Step
-from fixers.numerics.runs import Recorded
+from fixers.numerics.runs import RecordedRun
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.calls import add_argument, keyword
@@ -33,7 +33,7 @@ def call_on(file: SourceFile, node: ast.expr, call: str) -> list[Edit]:
     return [file.edit(start, start, "("), file.edit(end, end, f"){call}")]
 
 
-def widened(run: Recorded, first: int) -> list[Edit]:
+def widened(run: RecordedRun, first: int) -> list[Edit]:
     """Empty if some operand has no expression of its own, as a module's weight has none."""
     region, edits = _region(run.steps, first), []
     sites = {run.node(run.steps[at]): run.steps[at] for at in sorted(region, reverse=True)}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from fixers.analysis.numbers.steps import Operand, Step
+from fixers.analysis.numbers.steps import Step, TensorInput
 
 ROUNDING = {"float16": 2**-10, "bfloat16": 2**-7, "float32": 2**-17, "float64": 2**-40}
 """The relative error that another order of the same operations explains."""
@@ -42,7 +42,7 @@ def bad_index(steps: Sequence[Step]) -> int | None:
     return at if any(operand.high is not None for operand in steps[at].inputs) else None
 
 
-def index_source(step: Step) -> tuple[Operand, int]:
+def index_source(step: Step) -> tuple[TensorInput, int]:
     """The indices of a step that refused them, and the step that made them, or -1."""
     pairs = zip(step.inputs, step.sources, strict=True)
     # In `table[rows]`, the table may hold integers too.

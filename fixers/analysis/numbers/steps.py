@@ -14,7 +14,7 @@ HALF = ("float16", "bfloat16")
 _NUMERIC_ERRORS = {"AssertionError", "IndexError", "RuntimeError", "ValueError", "ArithmeticError"}
 
 
-class Operand(Frozen):
+class TensorInput(Frozen):
     code: str | None
     """The variable that holds it, if one does."""
     dtype: str
@@ -36,7 +36,7 @@ class Step(Frozen):
     call: str
     """Which call of the function this is, or which replay of a CUDA graph."""
     module: str
-    inputs: tuple[Operand, ...] = ()
+    inputs: tuple[TensorInput, ...] = ()
     sources: tuple[int, ...]
     """For each input, the step that made it, or -1."""
     fault: str = ""
