@@ -57,14 +57,33 @@ class Api:
     def get(self, path: str, **query: str | int) -> Any:
         return self._request("GET", path, query)[1]
 
-    def pages(self, path: str, **query: str | int) -> Iterator[Any]:
-        """Every item of a list, read as it is needed."""
-        headers, items = self._request("GET", path, {**query, "per_page": 100})
-        yield from items
+    def pages(self, path: str, key: str = "", /, **query: str | int) -> Iterator[Any]:
+        """Every item of a list, read as it is needed. Some replies hold the list under a `key`."""
+        headers, reply = self._request("GET", path, {**query, "per_page": 100})
+        yield from reply[key] if key else reply
         while following := _next_page(headers):
             # Only the query is taken: behind a proxy, the link's host may not be the API's.
-            headers, items = self._request("GET", f"{path}?{urlsplit(following).query}")
-            yield from items
+            headers, reply = self._request("GET", f"{path}?{urlsplit(following).query}")
+            yield from reply[key] if key else reply
+
+    def download(self, path: str, limit: int) -> bytes:
+        """A file of at most `limit` bytes, at a path of the API or a URL on the forge's own host.
+
+        requests drops the token at a redirect to another host.
+        """
+        url = self.options.url.rstrip("/") + path if path.startswith("/") else path
+        token = self.token()
+        headers = {"Authorization": f"token {token}"} if token else {}
+        with (
+            self._translated(f"GET {path}"),
+            requests.get(url, headers=headers, timeout=self.options.timeout, stream=True) as reply,
+        ):
+            if not reply.ok:
+                said = {name.lower(): value for name, value in reply.headers.items()}
+                raise GithubException(reply.status_code, {"message": reply.reason}, said)
+            if (data := read_at_most(reply, limit)) is None:
+                raise Refused("It is too large to read.", 413)
+            return data
 
     def send(self, verb: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
         """Make a change. A dry run logs it and returns None."""
@@ -164,6 +183,16 @@ class Api:
             pause = self._creations[0] + 3600 - now
             raise Unavailable("GitHub's limit on new content in an hour is reached.", pause)
         self._creations.append(now)
+
+
+def read_at_most(response: requests.Response, limit: int) -> bytes | None:
+    """The body of a streamed response; None if it is longer."""
+    data = bytearray()
+    for chunk in response.iter_content(2**20):
+        data += chunk
+        if len(data) > limit:
+            return None
+    return bytes(data)
 
 
 def _next_page(headers: Mapping[str, str]) -> str | None:

@@ -14,11 +14,12 @@ from bot.forge.text import TITLE_LIMIT, clip
 class GiteaApi(Api):
     limits_writes = False
 
-    def pages(self, path: str, **query: str | int) -> Iterator[Any]:
+    def pages(self, path: str, key: str = "", /, **query: str | int) -> Iterator[Any]:
         """Some of Gitea's lists have no `Link` header, and some ignore the page asked for."""
         seen: set[int] = set()
         for page in count(1):
-            items = self.get(path, **query, limit=50, page=page) or ()
+            reply = self.get(path, **query, limit=50, page=page)
+            items = (reply[key] if key else reply) or ()
             if not (fresh := [item for item in items if item["id"] not in seen]):
                 return
             seen.update(item["id"] for item in fresh)

@@ -10,7 +10,7 @@ import requests
 import structlog
 from requests.adapters import HTTPAdapter
 
-from bot.forge.api import SAFE_RETRY
+from bot.forge.api import SAFE_RETRY, read_at_most
 from bot.forge.credentials import Credentials
 from bot.forge.errors import Refused, Unavailable
 from bot.forge.options import ForgeOptions
@@ -135,11 +135,8 @@ class Tracker:
         try:
             with self._session.request(verb, url, json=body, stream=True, **how) as response:
                 self._check(response)
-                data = bytearray()
-                for chunk in response.iter_content(2**20):
-                    data += chunk
-                    if len(data) > MAX_BYTES:
-                        raise Refused(f"{self._host} sends too much: ask it for smaller pages.")
+                if (data := read_at_most(response, MAX_BYTES)) is None:
+                    raise Refused(f"{self._host} sends too much: ask it for smaller pages.")
         except requests.RequestException as error:
             raise Unavailable(f"{self._host} did not answer ({type(error).__name__}).") from None
         try:

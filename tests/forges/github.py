@@ -22,8 +22,9 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from bot.forge.client import timestamp
 from bot.forge.credentials import Credentials
 from tests.forges import openapi
-from tests.forges.github_repo import Answer, GitHubRepo
+from tests.forges.github_repo import GitHubRepo
 from tests.forges.hosted import BOT
+from tests.forges.openapi import Answer
 
 PREFIX = "/api/v3"
 
@@ -41,6 +42,7 @@ class GitHub:
         self.app_permissions = dict.fromkeys(("contents", "issues", "pull_requests"), "write")
         self.page_size = 100
         self.repos, self.calls, self.wrong, self._faults = {}, [], [], []
+        self.storage, self.storage_tokens = {}, []
         self.lock = threading.Lock()
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -51,6 +53,11 @@ class GitHub:
     def add(self, name, path):
         self.repos[name.lower()] = GitHubRepo(self, name, path)
         return self.repos[name.lower()]
+
+    def stored(self, data):
+        """A signed URL for a file. The server's other name plays the host that keeps files."""
+        self.storage[path := f"/storage/{secrets.token_hex(8)}"] = data
+        return f"http://localhost:{self.server.server_port}{path}"
 
     def fail(self, operation, status, message="Failed", headers=(), *, times=1, after_work=False):
         """Spoil the next calls of an operation, such as `pulls/create` or `git-receive-pack`.
@@ -90,12 +97,14 @@ class GitHub:
         self.strike(operation, after_work=False)
         reply = self._perform(operation, user, query if verb == "GET" else body, values)
         self.strike(operation, after_work=True)
+        key, reply = reply if isinstance(reply, tuple) else (None, reply)
         if not isinstance(reply, list):
             return {"POST": 201, "DELETE": 204}.get(verb, 200), reply, {}
         page, size = int(query.get("page", 1)), min(int(query.get("per_page", 30)), self.page_size)
         following = f"{self.url}{url.path}?{urlencode(query | {'page': page + 1})}"
         link = {"Link": f'<{following}>; rel="next"'} if len(reply) > page * size else {}
-        return 200, reply[(page - 1) * size : page * size], link
+        items = reply[(page - 1) * size : page * size]
+        return 200, {"total_count": len(reply), key: items} if key else items, link
 
     def _signed_in(self, operation, token):
         if operation.startswith("apps/"):
@@ -158,6 +167,9 @@ class _Handler(BaseHTTPRequestHandler):
             with github.lock:
                 if ".git/" in url.path:
                     status, body, headers = github.serve_git(self.command, url, self.headers, data)
+                elif url.path in github.storage:
+                    github.storage_tokens.append(token)
+                    status, body, headers = 200, github.storage[url.path], {}
                 else:
                     sent = json.loads(data or "null")
                     status, body, headers = github.answer(self.command, url, token, sent)

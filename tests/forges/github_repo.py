@@ -8,16 +8,12 @@ from datetime import UTC, datetime
 from itertools import count
 
 from bot.forge.client import timestamp
+from tests.forges.github_actions import Actions
 from tests.forges.hosted import BOT, MAINTAINER, Hosted
-from tests.forges.openapi import example
+from tests.forges.openapi import Answer, example
 from tests.repos import git
 
 _ids = count(1000)
-
-
-class Answer(Exception):
-    def __init__(self, status, message, headers=()):
-        self.reply = (status, {"message": message}, dict(headers))
 
 
 def _user(login):
@@ -32,7 +28,7 @@ def _changed_since(items, query):
     return [item for item in items if item["updated_at"] >= query.get("since", "")]
 
 
-class GitHubRepo(Hosted):
+class GitHubRepo(Hosted, Actions):
     def __init__(self, github, name, path):
         self.github, self.name, self.path = github, name, path
         self.api_url, self.token = github.api_url, github.token
@@ -43,6 +39,7 @@ class GitHubRepo(Hosted):
         self.allows_drafts = True
         self.issues, self.events, self.comments, self.statuses, self.reviewers = {}, {}, [], [], []
         self._pulls, self._remarks = {}, []
+        self.runs, self.run_files = {}, {}
 
     def open_issue(self, title, body, labelled=True, user=MAINTAINER):
         number = len(self.issues) + 1

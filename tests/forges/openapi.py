@@ -10,6 +10,11 @@ from jsonschema import Draft4Validator
 from tests.tools import npm_package
 
 
+class Answer(Exception):
+    def __init__(self, status, message, headers=()):
+        self.reply = (status, {"message": message}, dict(headers))
+
+
 @cache
 def _description():
     path = npm_package("@octokit/openapi") / "generated/api.github.com.json"
