@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from fixers.cuda_graph.padding import cleared
@@ -82,7 +83,7 @@ class CudaGraph:
                     edits=tuple(edits),
                     fallback=bool(n),
                 )
-            else:
+            elif not found[0].may_be_shorter:
                 lab.decline(f"{cause} No safe way was found to write it in place.")
 
     def _for_sync(self, failure: Failure, source: Source, lab: Lab) -> Iterator[Proposal]:
@@ -112,9 +113,11 @@ def _faults(uses: list[BufferUse], memory: GraphMemory, lab: Lab) -> Iterator[li
     """The uses to mend together, likeliest first."""
     rebound = (use for use in uses if use.how == "binds" and use.captured)
     # A new view of the same memory is no fault.
-    yield [u for u in rebound if not (u.after and {s.address for s in u.after} <= memory.read)]
-    inputs = memory.read - memory.written
-    partial = [u for u in uses if any(s.is_partial and s.address in inputs for s in u.before)]
+    moved = [u for u in rebound if not (u.after and {s.address for s in u.after} <= memory.read)]
+    yield moved
+    yield [replace(use, may_be_shorter=True) for use in moved]
+    inputs = [(u, s) for u in uses for s in u.captured if s.address not in memory.written]
+    partial = list({id(use): use for use, state in inputs if state.is_partial}.values())
     # One function fills a batch. Another may fill a cache, whose rest must stay.
     functions = {use.statement: use.file.function_at(use.statement.lineno) for use in partial}
     for function in dict.fromkeys(functions.values()):

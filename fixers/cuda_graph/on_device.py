@@ -133,7 +133,8 @@ class OnDevice(ast.NodeTransformer):
             case _:
                 return statement
         whole = parse(ast.unparse(value).replace(f"[{ast.unparse(mask)}]", ""))
-        return ast.Expr(_built("{x}.copy_({w})", x=x, w=_where(self._aligned(mask, x), whole, x)))
+        template = "{x}.copy_(torch.where({m}, {whole}, {x}))"
+        return ast.Expr(_built(template, x=x, m=self._aligned(mask, x), whole=whole))
 
     def _branchless(
         self, test: ast.expr, body: list[ast.stmt], others: list[ast.stmt]

@@ -51,7 +51,7 @@ def _in_place(use: BufferUse, value: ast.expr, lab: Lab) -> list[str]:
         first = f"    {name} = {operand(file, value)}.clone()"
         lines = [f"if {name} is None:", first, "else:", f"    {buffer}.copy_({code})"]
         return lines if _keeps_its_shape(use) else []
-    if _keeps_its_shape(use) and not _was_filled_in_front(use, lab):
+    if _keeps_its_shape(use) and not (use.may_be_shorter or _was_filled_in_front(use, lab)):
         return [f"{buffer}.copy_({code})"]
     if not (reset := reset_of(use, use.node, lab)):
         return []
@@ -91,6 +91,5 @@ def untested(mended: list[BufferUse], watched: list[BufferUse]) -> Iterator[Buff
 
 
 def _same(one: BufferUse, other: BufferUse) -> bool:
-    nodes = [getattr(u.node, "value", u.node) if u.how == "fills" else u.node for u in (one, other)]
-    is_alike = one.how == other.how and ast.unparse(nodes[0]) == ast.unparse(nodes[1])
+    is_alike = one.how == other.how and ast.unparse(one.buffer) == ast.unparse(other.buffer)
     return is_alike and class_around(one.file, one.node) == class_around(other.file, other.node)

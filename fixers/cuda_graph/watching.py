@@ -45,7 +45,13 @@ class BufferUse:
     after: list[BufferState] = field(default_factory=list)
     """When its function returns."""
     captured: list[BufferState] = field(default_factory=list)
-    """Those of `before` that a graph reads."""
+    """Those of `before` that a graph reads, or that its capture was handed."""
+    may_be_shorter: bool = False
+    """A new value fills only the front of the buffer."""
+
+    @property
+    def buffer(self) -> ast.expr:
+        return getattr(self.node, "value", self.node) if self.how == "fills" else self.node
 
     @property
     def place(self) -> str:
@@ -111,10 +117,9 @@ def watch(failure: Failure, source: Source, lab: Lab) -> tuple[list[BufferUse], 
     uses = sorted(uses, key=lambda use: "graph" not in use.file.text.lower())[:_MOST_SITES]
     probes = []
     for use in uses:
-        code, line = ast.unparse(use.node), use.node.lineno
-        names = {"BUFFER": "" if use.how == "returns" else code}
-        if isinstance(use.node, ast.Subscript) and use.how == "fills":
-            names = {"BUFFER": ast.unparse(use.node.value), "PART": code}
+        line = use.node.lineno
+        names = {"BUFFER": "" if use.how == "returns" else ast.unparse(use.buffer)}
+        names["PART"] = ast.unparse(use.node) if use.how == "fills" else ""
         probes += [_probe(use.file.path, line, when, **names) for when in ("line", "return")]
     top = failure.frames[-1]
     end = _probe(top.path, top.line, "exception", STEP="end")
@@ -126,8 +131,19 @@ def watch(failure: Failure, source: Source, lab: Lab) -> tuple[list[BufferUse], 
             use = uses[seen.probe // 2]
             (use.before, use.after)[seen.probe % 2].append(BufferState.model_validate(seen.value))
     for use in uses:
-        use.captured = [state for state in use.before if state.address in memory.read]
+        # Another model than this test's would read it.
+        is_handed = ast.unparse(use.buffer) in _handed_to_captures(use.file)
+        use.captured = [
+            s for s in use.before if s.address in memory.read or (s.address and is_handed)
+        ]
     return uses, memory
+
+
+def _handed_to_captures(file: SourceFile) -> set[str]:
+    starts = (node for node in file.parents if starts_capture(file, node))
+    calls = (call for node in starts for call in nodes_in(file.statement_of(node), ast.Call))
+    given = (one for call in calls for one in (*call.args, *(k.value for k in call.keywords)))
+    return {ast.unparse(one) for one in given if isinstance(one, ast.Attribute | ast.Subscript)}
 
 
 def _probe(

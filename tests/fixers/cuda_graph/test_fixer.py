@@ -151,3 +151,17 @@ def test_a_value_that_the_host_needs_is_named_and_left():
     """)
     (why,) = new_lines(code, CAPTURED)
     assert "`f.peak = x.max().item()` at `lib.py:3` makes the host wait" in why
+
+
+def test_a_buffer_that_this_model_ignores_is_mended_with_the_others():
+    code = runner("self.x[: len(x)] = x\nself.last[: len(x)] = x")
+    code = code.replace("forward(self.x)", "forward(self.x, self.last)")
+    code = code.replace("forward(self, x)", "forward(self, x, unused)")
+    expected = ["self.x[len(x) :].fill_(self.pad)", "self.last[len(x) :].zero_()"]
+    assert new_lines(code, SHORTER) == expected
+
+
+def test_a_shorter_value_that_comes_after_the_failure_is_provided_for():
+    lab = QuickLab([{"lib.py": runner("self.x = x"), "test_it.py": SHORTER}])
+    proposals = list(CudaGraph().propose(lab.trial().failures[0], lab.source, lab))
+    assert [lab.trial(proposal.edits).passed for proposal in proposals] == [False, True]
