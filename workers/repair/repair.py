@@ -8,7 +8,7 @@ from workers.failures.machine import environment_fault
 from workers.host import Host
 from workers.repair.agents.ask import anyones_patch
 from workers.repair.agents.ticket_test import needs_a_test, repair_with_a_new_test
-from workers.repair.causes.stack import Steps
+from workers.repair.causes.stack import CauseSteps
 from workers.repair.causes.start import repair_named, repair_suite, seconds_for_one_patch
 from workers.repair.explain.first_wrong_number import first_wrong_number
 from workers.repair.measure import measure
@@ -33,7 +33,7 @@ def repair(request: RepairRequest, host: Host | None = None) -> Report:
         harness = Harness(request, runner, host, Budget(request.options.budget))
         if request.patch or request.reproduce_only:
             return _attempt(harness).report()
-        steps = Steps(_attempt, _explained)
+        steps = CauseSteps(_attempt, _explained)
         if request.suite_from and not request.tests:
             return repair_suite(request, harness, steps)
         return repair_named(harness, steps)

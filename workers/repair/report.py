@@ -22,7 +22,6 @@ __all__ = [
     "CheckName",
     "Choice",
     "CulpritPackage",
-    "Difference",
     "Intent",
     "Outcome",
     "Patch",
@@ -33,6 +32,7 @@ __all__ = [
     "Suspect",
     "Upgrade",
     "Verdict",
+    "VersionDifference",
     "WaiverRuling",
 ]
 
@@ -105,7 +105,7 @@ class Choice(Frozen):
     """It leaves the cause in place, or undoes what the culprit set out to do."""
 
 
-class Difference(Frozen):
+class VersionDifference(Frozen):
     """A package, or `python`, that is not installed in the version that is expected."""
 
     name: str
@@ -129,7 +129,7 @@ class CulpritPackage(Frozen):
 class Upgrade(Frozen):
     """What is known of versions, where no commit is guilty."""
 
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[VersionDifference, ...] = ()
     """The nearest to the failure first."""
     called: dict[str, str] = {}
     """The versions of the libraries in the failing calls."""

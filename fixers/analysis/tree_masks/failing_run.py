@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fixers.analysis.runs import RunsTests
 from fixers.analysis.tree_masks.inputs import SHAPES, other_trees
 from fixers.analysis.tree_masks.places import FunctionPlace, places_to_watch
-from fixers.analysis.tree_masks.readings import Reading
+from fixers.analysis.tree_masks.readings import MaskReading
 from fixers.analysis.tree_masks.replay import ReplayTarget, are_right, fits_in, repeat
 from fixers.analysis.tree_masks.survey import SeenMask, Snapshot, survey
 from fixers.problem import Failure
@@ -116,7 +116,7 @@ class FailingRun(NamedTuple):
         if misfit.earlier:
             given = tuple(parameters(target.place.function(self.source.after(edits))))
             reading, snapshot = (
-                Reading((target.subject,), (misfit.tree,)),
+                MaskReading((target.subject,), (misfit.tree,)),
                 Snapshot(parameters=given),
             )
         inputs = list(other_trees(reading, snapshot))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate, cycle, islice, product
 from typing import Any, NamedTuple
 
-from fixers.analysis.tree_masks.readings import Reading, readings_in
+from fixers.analysis.tree_masks.readings import MaskReading, readings_in
 from fixers.analysis.tree_masks.survey import Snapshot
 from fixers.analysis.tree_masks.trees import DraftTree, is_vector
 
@@ -50,7 +50,7 @@ def _generated(like: DraftTree, size: int, shape: int, depth_first: bool) -> Dra
     return replace(like, parents=tuple(renamed[hidden:]))
 
 
-def _with_trees(trees: Trees, readings: list[Reading], given: dict[str, Any]) -> dict[str, Any]:
+def _with_trees(trees: Trees, readings: list[MaskReading], given: dict[str, Any]) -> dict[str, Any]:
     old, values = readings[0].trees, dict[str, Any]()
     for reading in readings:
         spelt = [
@@ -75,7 +75,7 @@ def _given(snapshot: Snapshot) -> dict[str, Any]:
     return {n: a.cells for n, a in snapshot.arrays.items() if snapshot.is_given(n)}
 
 
-def other_trees(reading: Reading, snapshot: Snapshot) -> Iterator[Input]:
+def other_trees(reading: MaskReading, snapshot: Snapshot) -> Iterator[Input]:
     """Trees like those of `reading`, in every argument that spells them."""
     given, old = _given(snapshot), reading.trees
     forms, parents = [(len(t), t.form) for t in old], [t.parents for t in old]
@@ -109,7 +109,7 @@ def other_trees(reading: Reading, snapshot: Snapshot) -> Iterator[Input]:
             yield Input(label, _with_trees(trees, spellings, given), trees)
 
 
-def other_numbers(reading: Reading, snapshot: Snapshot) -> Iterator[Input]:
+def other_numbers(reading: MaskReading, snapshot: Snapshot) -> Iterator[Input]:
     """The same trees with one number changed, such as the length of a prefix."""
     trees = reading.trees
     for name, cells in _given(snapshot).items():
@@ -124,7 +124,7 @@ def other_numbers(reading: Reading, snapshot: Snapshot) -> Iterator[Input]:
             yield Input(f"`{name}` = {longer}", {name: longer}, trees, is_free)
 
 
-def other_limits(reading: Reading, snapshot: Snapshot) -> Iterator[Input]:
+def other_limits(reading: MaskReading, snapshot: Snapshot) -> Iterator[Input]:
     """For each number, a chain with a low value and then a high one, which a window tells apart."""
     for chain in islice(other_trees(reading, snapshot), 1):
         numbers = (name for name, cells in _given(snapshot).items() if isinstance(cells, int))

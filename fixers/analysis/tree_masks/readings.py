@@ -32,7 +32,7 @@ class Array(Frozen):
         return self.library != "list"
 
 
-class Reading(NamedTuple):
+class MaskReading(NamedTuple):
     """Some arrays, read as the tree of each request of a batch."""
 
     names: tuple[str, ...]
@@ -68,15 +68,17 @@ def _batches(cells: Any) -> Iterator[tuple[list[Any], Nesting]]:
         yield [cells[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)], "flat"
 
 
-def _single(name: str, cells: Any) -> Iterator[Reading]:
+def _single(name: str, cells: Any) -> Iterator[MaskReading]:
     for rows, nesting in _batches(cells):
         for trees in zip(*map(trees_in, rows), strict=False):
             # Rows of zeros and ones are more likely a mask.
             if nesting == "one" or all(t.is_certain for t in trees) or "2" in str(rows):
-                yield Reading((name,), trees, (nesting,))
+                yield MaskReading((name,), trees, (nesting,))
 
 
-def _paired(names: tuple[str, str], one: Any, other: Any, groups: set[int]) -> Iterator[Reading]:
+def _paired(
+    names: tuple[str, str], one: Any, other: Any, groups: set[int]
+) -> Iterator[MaskReading]:
     firsts, seconds = _rows(one), _rows(other) or [other]
     nestings: tuple[Nesting, Nesting] = (
         "rows" if firsts else "flat",
@@ -88,10 +90,10 @@ def _paired(names: tuple[str, str], one: Any, other: Any, groups: set[int]) -> I
         options = [map(from_links, firsts, seconds)]
         options += [map(from_selection, firsts, seconds, [k] * len(firsts)) for k in groups]
         for option in options:
-            yield from (Reading(names, trees, nestings) for trees in zip(*option, strict=False))
+            yield from (MaskReading(names, trees, nestings) for trees in zip(*option, strict=False))
 
 
-def readings_in(arrays: dict[str, Array]) -> list[Reading]:
+def readings_in(arrays: dict[str, Array]) -> list[MaskReading]:
     cells = {name: a.cells for name, a in arrays.items() if not isinstance(a.cells, int)}
     groups = {1, *(a.cells for a in arrays.values() if a.cells in range(2, 17))}
     marked = [name for name, value in cells.items() if "-1" in str(value) or "None" in str(value)]

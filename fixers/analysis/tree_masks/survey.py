@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fixers.analysis.runs import RunsTests
 from fixers.analysis.tree_masks.masks import Fit, best_fits, views_of
 from fixers.analysis.tree_masks.places import FunctionPlace, has_tree_or_mask_words
-from fixers.analysis.tree_masks.readings import Array, Reading, readings_in
+from fixers.analysis.tree_masks.readings import Array, MaskReading, readings_in
 from fixers.analysis.tree_masks.trees import DraftTree, from_closure
 from fixers.frozen import Frozen
 from fixers.proposal import Edit
@@ -46,7 +46,7 @@ class SeenMask(NamedTuple):
     place: FunctionPlace
     snapshot: Snapshot
     name: str
-    reading: Reading
+    reading: MaskReading
     tree: DraftTree
     """Of a batch, the one that fits worst."""
     fit: Fit | None
@@ -128,7 +128,7 @@ def survey(
 
 
 def _masks_in(
-    place: FunctionPlace, snapshot: Snapshot, readings: list[Reading], history: list[DraftTree]
+    place: FunctionPlace, snapshot: Snapshot, readings: list[MaskReading], history: list[DraftTree]
 ) -> Iterator[SeenMask]:
     trees = {one.names[-1] for one in readings if one.trees[0].is_certain}
     if not trees:
@@ -184,13 +184,13 @@ def _fits_slot(seen: SeenMask, tree: DraftTree) -> bool:
     )
 
 
-def _closures(snapshot: Snapshot) -> Iterator[Reading]:
+def _closures(snapshot: Snapshot) -> Iterator[MaskReading]:
     """The trees whose closures the masks are. A function that packs or pads a mask has no other."""
     for name, array in snapshot.arrays.items():
         views = () if name.startswith(RESULT) else views_of(array.cells, array)
         dense = [view for view in views if view.kind == "dense"]
         for trees in zip(*(from_closure(view.rows) for view in dense), strict=False):
-            yield Reading((name,), trees, ("one" if dense[0].slot is None else "rows",))
+            yield MaskReading((name,), trees, ("one" if dense[0].slot is None else "rows",))
 
 
 def _is_outgrown(seen: SeenMask, history: list[DraftTree]) -> bool:

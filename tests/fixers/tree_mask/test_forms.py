@@ -7,7 +7,7 @@ from fixers.analysis.tree_masks.inputs import other_trees
 from fixers.analysis.tree_masks.masks import best_fits
 from fixers.analysis.tree_masks.places import FunctionPlace, places_to_watch
 from fixers.analysis.tree_masks.probes.survey import arrays
-from fixers.analysis.tree_masks.readings import Array, Reading, readings_in
+from fixers.analysis.tree_masks.readings import Array, MaskReading, readings_in
 from fixers.analysis.tree_masks.survey import SeenMask, Snapshot
 from fixers.analysis.tree_masks.trees import DraftTree
 from fixers.problem import Failure, Raised
@@ -147,6 +147,6 @@ def test_a_grid_is_watched_whatever_it_is_called(body, error, watched):
 def test_only_a_clear_mask_is_spoken_of(tree, cells, is_a_mask):
     (fit,) = best_fits(array(cells), [tree], [])
     seen = SeenMask(
-        FunctionPlace("a.py", "f"), Snapshot(), "b", Reading(("a",), (tree,)), tree, fit
+        FunctionPlace("a.py", "f"), Snapshot(), "b", MaskReading(("a",), (tree,)), tree, fit
     )
     assert seen.is_unmistakable == is_a_mask

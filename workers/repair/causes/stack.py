@@ -27,7 +27,7 @@ _SHARE_FOR_LAST_PROOF = 0.12
 _LEAST_SHARE = 0.3
 
 
-class Steps(NamedTuple):
+class CauseSteps(NamedTuple):
     """The repair of one cause."""
 
     attempt: Callable[[Harness], RepairState]
@@ -48,7 +48,7 @@ class Stack:
     request: RepairRequest
     base: Harness
     scope: Scope
-    steps: Steps
+    steps: CauseSteps
     first: Run
     """The scope's run on the base."""
     is_wanted: Callable[[Failure], bool] = lambda _: True

@@ -10,14 +10,14 @@ from workers.failures.machine import environment_fault
 from workers.repair.causes.grouping import by_error, distinct_errors, next_cause
 from workers.repair.causes.outcome import bare_report, report_of
 from workers.repair.causes.scope import Scope, failures_of, unfinished
-from workers.repair.causes.stack import Stack, Steps
+from workers.repair.causes.stack import CauseSteps, Stack
 from workers.repair.report import CauseReport, Outcome, RepairRequest, Report
 from workers.repair.state import RepairState
 from workers.trials.budget import OutOfTime
 from workers.trials.harness import Harness, Obstacle
 
 
-def repair_suite(request: RepairRequest, harness: Harness, steps: Steps) -> Report:
+def repair_suite(request: RepairRequest, harness: Harness, steps: CauseSteps) -> Report:
     folder, ending = request.suite_from or ".", partial(bare_report, request, harness)
     try:
         with harness.stage("reproduce", "Running the suite"):
@@ -39,7 +39,7 @@ def repair_suite(request: RepairRequest, harness: Harness, steps: Steps) -> Repo
     return ending(Outcome.NOT_REPRODUCED, f"No test fails at `{harness.base[:10]}`: {counts}.")
 
 
-def repair_named(harness: Harness, steps: Steps) -> Report:
+def repair_named(harness: Harness, steps: CauseSteps) -> Report:
     state = steps.attempt(harness)
     stack = _stack_for(state, steps)
     if stack is None:
@@ -64,7 +64,7 @@ def seconds_for_one_patch(state: RepairState) -> float:
     return harness.budget.left / (2 if has_several else 1)
 
 
-def _stack_for(state: RepairState, steps: Steps) -> Stack | None:
+def _stack_for(state: RepairState, steps: CauseSteps) -> Stack | None:
     """None if one attempt is all that there is to do."""
     harness, ending = state.harness, state.ending
     is_unseen = ending and ending.outcome == Outcome.NOT_REPRODUCED

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from packaging.specifiers import SpecifierSet
 
-from workers.repair.report import Difference
+from workers.repair.report import VersionDifference
 from workers.repair.upgrade.declared import PYTHON, Declaration
 from workers.runner.checkout.releases import requirement_for
 
@@ -15,13 +15,15 @@ _Wish = tuple[str, str | None, list[SpecifierSet]]
 
 def differences(
     installed: Mapping[str, str], declared: Sequence[Declaration], green: Mapping[str, str]
-) -> dict[str, Difference]:
+) -> dict[str, VersionDifference]:
     """One for each package that differs. A green run counts before any file."""
-    found: dict[str, Difference] = {}
+    found: dict[str, VersionDifference] = {}
     for name, source, allowed in (*_of_green(green, installed[PYTHON]), *_of_files(declared)):
         version = installed.get(name)
         if version and not any(one.contains(version, prereleases=True) for one in allowed):
-            one = Difference(name=name, installed=version, expected=str(allowed[-1]), source=source)
+            one = VersionDifference(
+                name=name, installed=version, expected=str(allowed[-1]), source=source
+            )
             found.setdefault(name, one)
     return found
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from workers.history.log import line_history
 from workers.history.past import Past
-from workers.repair.report import Difference
+from workers.repair.report import VersionDifference
 from workers.repair.upgrade.declared import Declaration
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
@@ -13,7 +13,7 @@ from workers.trials.harness import Harness
 
 
 def why_no_commit(
-    suspect: Difference, declared: Sequence[Declaration], goal: Goal, harness: Harness
+    suspect: VersionDifference, declared: Sequence[Declaration], goal: Goal, harness: Harness
 ) -> str | None:
     """A note, if the test fails in the same way where the pin, or the test itself, was written."""
     with suppress(OutOfTime):
@@ -33,7 +33,7 @@ def why_no_commit(
 
 
 def _commits(
-    suspect: Difference, declared: Sequence[Declaration], goal: Goal, harness: Harness
+    suspect: VersionDifference, declared: Sequence[Declaration], goal: Goal, harness: Harness
 ) -> Iterator[tuple[str, str]]:
     repository, source = harness.repository, harness.source
     for pin in [one for one in declared if (one.name, one.path) == (suspect.name, suspect.source)][

@@ -11,7 +11,7 @@ from fixers.proposal import Kind
 from fixers.wording import listing
 from workers.history.culprit import find_culprit
 from workers.repair.candidate import Candidate
-from workers.repair.report import CulpritPackage, Difference, Outcome, RepairRequest, Upgrade
+from workers.repair.report import CulpritPackage, Outcome, RepairRequest, Upgrade, VersionDifference
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
 from workers.repair.stop import Rejected, Stop
@@ -105,7 +105,7 @@ class UpgradeInquiry:
         return libraries_of(self._goal.failure, self._harness.source, self._harness.runner)
 
     @cached_property
-    def _differences(self) -> tuple[Difference, ...]:
+    def _differences(self) -> tuple[VersionDifference, ...]:
         found = differences(self._installed, self._declared, self._request.green_versions)
         if not found:
             return ()
@@ -116,7 +116,7 @@ class UpgradeInquiry:
         return tuple(found[name].model_copy(update={"is_called": name in called}) for name in order)
 
     @property
-    def _suspects(self) -> list[Difference]:
+    def _suspects(self) -> list[VersionDifference]:
         called = (one for one in self._differences if one.is_called and not self._is_a_slip)
         return [one for one in called if one.name not in self._cleared]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from workers.repair.report import CulpritPackage, Difference
+from workers.repair.report import CulpritPackage, VersionDifference
 from workers.repair.upgrade.declared import PYTHON
 
 
-def suspected(suspects: Sequence[Difference]) -> str:
+def suspected(suspects: Sequence[VersionDifference]) -> str:
     first = suspects[0]
     return (
         f"No commit was found guilty, and the failing calls use {_mismatch(first)}. "
@@ -14,7 +14,7 @@ def suspected(suspects: Sequence[Difference]) -> str:
     )
 
 
-def proved(package: CulpritPackage, suspects: Sequence[Difference]) -> str:
+def proved(package: CulpritPackage, suspects: Sequence[VersionDifference]) -> str:
     text = (
         f"`{package.name}` {package.bad} breaks the test, which passes with {package.good}. "
         "No patch was found that follows the change."
@@ -23,7 +23,7 @@ def proved(package: CulpritPackage, suspects: Sequence[Difference]) -> str:
     return f"{text} The tests ran with {_mismatch(own)}. {_way_back(own)}" if own else text
 
 
-def untested(difference: Difference) -> str:
+def untested(difference: VersionDifference) -> str:
     return f"The patch was only tested with {_mismatch(difference)}."
 
 
@@ -34,12 +34,12 @@ def needs_newer(package: CulpritPackage) -> str:
     )
 
 
-def _mismatch(one: Difference) -> str:
+def _mismatch(one: VersionDifference) -> str:
     where = f"`{one.source}` asks for" if one.source else "the green run had"
     return f"`{one.name}` {one.installed}, where {where} `{one.expected}`"
 
 
-def _way_back(one: Difference) -> str:
+def _way_back(one: VersionDifference) -> str:
     if one.name == PYTHON:
         return "Name such an interpreter with `--python`."
     return f"To go back: `pip install '{one.name}{one.expected}'`."
