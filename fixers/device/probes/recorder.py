@@ -151,12 +151,19 @@ def _scope(torch: Any, frame: FrameType) -> dict[str, str]:
     return scope
 
 
+def _run_eagerly() -> None:
+    """Compiled code fails in the same way when it runs eagerly, where it can be followed."""
+    if torch := sys.modules.get("torch"):
+        # To set a variable that torch has read would end the runner's warm forks.
+        torch.jit._state.disable()
+        vars(torch)["compile"] = lambda model=None, **_: model if callable(model) else torch.compile
+    else:
+        os.environ.update(TORCHDYNAMO_DISABLE="1", PYTORCH_JIT="0")
+
+
 def probe(frame: FrameType, arg: Any) -> dict[str, Any] | None:
     """Starts the recorder before a file's first line, and reads it at an exception."""
     if not hasattr(builtins, "__seen__"):
         vars(builtins)["__seen__"] = TensorWatch()
-        # Compiled code fails in the same way when it runs eagerly, where it can be followed.
-        os.environ.update(TORCHDYNAMO_DISABLE="1", PYTORCH_JIT="0")
-        if jit := sys.modules.get("torch.jit._state"):
-            jit.disable()
+        _run_eagerly()
     return vars(builtins)["__seen__"].dump(arg[2]) if arg else None

@@ -1,6 +1,7 @@
 """What the fixer proposes, with the `meta` device in a GPU's place."""
 
 import builtins
+import os
 from textwrap import dedent
 
 import pytest
@@ -16,8 +17,7 @@ INPUTS = "from lib import *\nx = torch.ones(4, 4, device='meta')\nh = torch.ones
 
 @pytest.fixture(autouse=True)
 def no_recorder_left(monkeypatch):
-    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "0")
-    monkeypatch.setenv("PYTORCH_JIT", "1")
+    monkeypatch.setattr(torch, "compile", torch.compile)
     yield
     vars(builtins).pop("__seen__", None)
     torch.jit._state.enable()
@@ -322,3 +322,11 @@ def test_watching_changes_nothing_that_code_computes():
     """
     expected = "return t * torch.tensor(Shapes().sizes(3, 4), device=t.device)"
     assert new_lines(code, "scale(x)") == [expected]
+
+
+def test_compilers_are_switched_off_without_a_variable_that_would_end_warm_forks():
+    code = "def shift(t):\n    return t + torch.ones(4)\n"
+    lab = QuickLab([files(code, "shift(x)")])
+    list(Device().propose(lab.trial().failures[0], lab.source, lab))
+    assert {"TORCHDYNAMO_DISABLE", "PYTORCH_JIT"}.isdisjoint(os.environ)
+    assert torch.compile(backend="eager")(files) is files
