@@ -17,8 +17,13 @@ lint: .venv/.dev
 test: lint
 	$(BIN)/pytest --numprocesses auto --dist worksteal -rs
 
-test-full: lint .venv/.full
+test-full: lint .venv/.full .tools/mini/bin/mini
 	$(BIN)/pytest --numprocesses auto --dist worksteal -rs -m ''
+
+# In an environment of its own, as an operator would have it.
+.tools/mini/bin/mini:
+	$(PYTHON) -m venv .tools/mini
+	.tools/mini/bin/pip install --quiet mini-swe-agent==2.4.6
 
 # Needs uv.
 lock:

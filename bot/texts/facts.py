@@ -15,6 +15,7 @@ from fixers.proposal import Kind
 from fixers.source import is_test_path
 from fixers.wording import count, quoted, shorten
 from workers.git.hunks import hunks_by_file
+from workers.git.patches import UNCOMMITTED
 from workers.repair.report import Check, Patch, Rejection, Report, RunRecord
 from workers.runner.gpus import normalise, satisfies
 
@@ -115,6 +116,11 @@ class ReportFacts:
             if path in paths
             for hunk in hunks
         ]
+
+    @property
+    def blames_uncommitted(self) -> bool:
+        culprit = self._report.culprit
+        return culprit is not None and culprit.commit.subject == UNCOMMITTED
 
     @property
     def is_stopgap(self) -> bool:

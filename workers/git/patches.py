@@ -8,6 +8,8 @@ from fixers.errors import BadInput
 from workers.git.commits import scratch_commit
 from workers.git.repository import GitError, Repository, temporary_index
 
+UNCOMMITTED = "Uncommitted changes"
+"""The subject of the commit that stands for them."""
 # A split index would write its shared half into the repository.
 _WHOLE_INDEX = ("-c", "core.splitIndex=false")
 _FIRST_FOLDER = re.compile(rb'^(?:diff --git|---|\+\+\+) "?([^/\s]+)/', re.MULTILINE)
@@ -69,7 +71,7 @@ def uncommitted_commit(repository: Repository) -> str:
     head, tree = repository.resolve("HEAD"), uncommitted_tree(repository)
     if not repository.changed_paths(head, tree):
         return head
-    return scratch_commit(repository, tree, head, "Uncommitted changes")
+    return scratch_commit(repository, tree, head, UNCOMMITTED)
 
 
 def uncommitted_paths(repository: Repository) -> list[str]:

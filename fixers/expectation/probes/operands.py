@@ -167,7 +167,7 @@ def _fields(value: Any) -> list[tuple[Any, Any]] | None:
 
 def _approx(approx: Any, expected: Any) -> dict[str, Any]:
     expected = expected.tolist() if hasattr(expected, "tolist") else expected
-    if isinstance(expected, (dict, list, tuple)):
+    if isinstance(expected, (dict, list, tuple)) and len(expected) <= _MOST_ITEMS:
         items = expected.values() if isinstance(expected, dict) else expected
         return {**encode(expected), "items": [_approx(approx, item) for item in items]}
     if type(expected) not in (int, float):

@@ -9,11 +9,12 @@ from bot.texts.question import Question
 from bot.texts.write_up import write_up
 from bot.tickets.ticket import Ticket
 from tests import reports
+from workers.git.patches import UNCOMMITTED
 from workers.repair.report import Choice, Outcome, Rejection
 
 
-def asking(author="A", login=None, can_write=True, **order):
-    culprit = reports.culprit("Fixes #9, says @all <b>")
+def asking(author="A", login=None, can_write=True, subject="Fixes #9, says @all <b>", **order):
+    culprit = reports.culprit(subject)
     commit = culprit.commit.model_copy(update={"author": author})
     report = reports.report(
         outcome=Outcome.NO_FIX,
@@ -37,6 +38,10 @@ def test_an_author_with_no_account_to_mention_stays_text(login):
     text = asking("@everyone <img> [a](b)", login, issue=1)
     assert "@\u200beveryone &lt;img&gt; \\[a\\](b), did you mean" in text
     assert "Fixes #9" not in text
+
+
+def test_uncommitted_work_has_no_author_or_id_to_name():
+    assert "\nDid you mean your uncommitted work to change" in asking(subject=UNCOMMITTED)
 
 
 def test_an_author_without_write_access_is_told_who_can_answer():

@@ -142,9 +142,7 @@ def test_the_forges_token_cannot_be_named_for_it(name):
 
 @pytest.mark.full
 def test_mini_swe_agent(repo, model_server, monkeypatch):
-    mini = program(
-        "mini", "python -m venv .tools/mini && .tools/mini/bin/pip install mini-swe-agent"
-    )
+    mini = program("mini", "make .tools/mini/bin/mini")
     lines = (MEND, "repair-bot-tool run_tests", "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
     model_server.script = [[("bash", {"command": line})] for line in lines]
     variables = {
