@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
+from fixers.errors import BadInput
 
 app = typer.Typer()
 
@@ -30,16 +31,19 @@ def triage(
         bool, typer.Option("--queue", help="Queue a repair of each new cause's fastest test.")
     ] = False,
     python: options.Python = None,
+    env: options.Env = None,
     as_json: options.Json = False,
 ) -> None:
     """Group a CI run's failures by cause. It runs no test."""
     from bot.local.terminal import print_json, print_markdown
     from bot.triage.local import LocalTriage
 
+    if env and not queue:
+        raise BadInput("triage runs no test, so --env is only for the repairs of --queue.")
     local = LocalTriage(repo, python, needs_checkout=queue)
     digest = local.digest(reports, bug, gpu)
     text = digest.markdown(local.checkout.settings.templates if local.checkout else None)
-    jobs = local.queue(digest) if queue else []
+    jobs = local.queue(digest, env) if queue else []
     if as_json:
         print_json(digest.fields() | {"digest": text, "jobs": jobs})
         return

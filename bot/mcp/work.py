@@ -1,7 +1,8 @@
 """Does a tool's work on the working tree: on this machine, or on a server's runners."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bot.local.checkout import Checkout
@@ -32,13 +33,15 @@ class WorkingTree:
     gpu: str | None
     server: Server | None
     server_repo: str | None
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Those of `--env`."""
 
     def verify(self, host: Host, base: str, tests: list[str], gpu: str | None) -> Evidence:
         patch = read_patch(self.open().repository, base, file=None, head=None, staged=False)
         checkout = self.open(revision=patch.base)
         ticket = self._ticket(checkout, tests, "", gpu)
         if self.server is None:
-            return verify(request_for(patch, checkout, ticket), host)
+            return verify(request_for(patch, checkout, ticket), self._here(host))
         order = order_for(patch, checkout, ticket, self.server_repo)
         diff = binary_diff(checkout.repository, patch.base, patch.tree)
         return self.server.ask("verify", order, diff, host, Evidence)
@@ -69,10 +72,13 @@ class WorkingTree:
                 Runs if tool == "run_tests" else Report,
             )
             return self.server.ask("tools", order, diff, host, shape)
-        request = order.converted(request_for(patch, checkout, ticket))
+        request, host = order.converted(request_for(patch, checkout, ticket)), self._here(host)
         return (
             run_tests(request, host) if isinstance(request, RunRequest) else repair(request, host)
         )
+
+    def _here(self, host: Host) -> Host:
+        return replace(host, variables=self.variables, shell=frozenset(os.environ))
 
     def _ticket(self, checkout: Checkout, tests: list[str], text: str, gpu: str | None) -> Ticket:
         named = checkout.ticket(tests, None)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bot.local.checkout import Checkout
+from bot.local.variables import passing
 from bot.settings.service import load_settings
 from bot.tickets.read import load
 from bot.triage.digest import Digest, OpenWork, triage
@@ -30,12 +31,13 @@ class LocalTriage:
         waivers = TriageWaivers(source, self.checkout.settings, bug)
         return triage(runs, waivers, self._open_work(self.checkout), gpu)
 
-    def queue(self, digest: Digest) -> list[int]:
+    def queue(self, digest: Digest, env: Sequence[str] | None = None) -> list[int]:
         from bot.repair.local.job import checkout_job
 
         assert self.checkout
+        checkout = passing(self.checkout, env)
         store, tickets = self._settings.open_store(), (group.ticket for group in digest.remaining)
-        return [store.submit(checkout_job(self._settings, t, self.checkout)).id for t in tickets]
+        return [store.submit(checkout_job(self._settings, t, checkout)).id for t in tickets]
 
     def _open_work(self, checkout: Checkout) -> list[OpenWork]:
         if not (self._settings.database_url or self._settings.home.joinpath("jobs.db").exists()):

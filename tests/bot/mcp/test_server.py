@@ -93,6 +93,17 @@ async def cancel_when(client, is_due, **arguments):
     call.cancel()
 
 
+@pytest.mark.full
+def test_the_tests_get_the_variables_of_env(tmp_path):
+    test = "import os\n\n\ndef test_mode():\n    assert os.environ['SHOP_MODE'] == 'on'\n"
+    repo = make_repo(tmp_path / "shop", GREEN | {"tests/test_mode.py": test})
+
+    async def work(client):
+        assert (await answer(client, "run_tests", tests=["tests/test_mode.py"]))["passed"] == 1
+
+    session(work, "--repo", repo, "--python", sys.executable, "--env", "SHOP_MODE=on")
+
+
 def test_a_long_call_reports_progress_and_can_be_cancelled(tmp_path):
     repo = make_repo(tmp_path / "shop", GREEN | SLEEPY)
     (scratch := tmp_path / "scratch").mkdir()

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from bot.settings.service import load_settings
 from bot.triage.digest import OpenWork, triage
 from bot.triage.reports import read_run
 from fixers.errors import BadInput
@@ -145,6 +146,18 @@ def test_each_new_cause_is_queued_once(nightly, repair_bot):
     assert (len(first["jobs"]), second["jobs"]) == (3, [])
     assert [job["id"] for job in repair_bot("jobs", "--json").json] == first["jobs"]
     assert [group["state"] for group in second["groups"]].count("open") == 3
+
+
+def test_a_queued_repair_gets_the_names_of_variables(nightly, repair_bot, monkeypatch):
+    monkeypatch.setenv("SHOP_MODE", "strict")
+    arguments = ("triage", nightly / "long.xml", "--repo", nightly, "--env", "SHOP_MODE")
+    assert "--queue" in repair_bot(*arguments).err
+    job = (
+        load_settings()
+        .open_store()
+        .job(repair_bot(*arguments, "--queue", "--json").json["jobs"][0])
+    )
+    assert job.request["project"]["options"]["pass_env"] == ["SHOP_MODE"]
 
 
 def test_summary_lines_alone_join_where_they_were_cut_and_not_where_they_say_nothing():
