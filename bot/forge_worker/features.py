@@ -15,6 +15,7 @@ from bot.service.served import Service
 from bot.service.steps import Park
 from bot.settings.service import ServiceSettings
 from bot.triage import job as triage
+from bot.triage import workflows
 from bot.verify import job as verify
 from bot.waivers.service import feature as waivers
 from workers.queue.database import STORE_ERRORS
@@ -28,6 +29,7 @@ FEATURES = (
     recheck.FEATURE,
     catch_up.FEATURE,
     triage.FEATURE,
+    workflows.FEATURE,
     waivers.FEATURE,
     commands.FEATURE,
     verify.FEATURE,

@@ -52,8 +52,8 @@ def show_job(store: Store, job_id: int, as_json: bool) -> None:
         timeline = [event.model_dump(exclude={"id"}) for event in events]
         print_json(job_fields(job) | {"events": timeline, "result": job.result})
         return
-    if "body" in result:
-        print_markdown(result["body"])
+    if text := result.get("body") or result.get("digest"):
+        print_markdown(text)
     if evidence := evidence_of(job):
         show_evidence(evidence)
         print()

@@ -2,6 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from bot.forge.events import EndedRun
 from fixers.frozen import Frozen
 
 _URL = r"^https?://\S+$"
@@ -64,3 +65,12 @@ class IntakeOptions(Frozen):
     jobs_per_minute: PositiveInt = 120
     """Tickets that the API accepts in a minute."""
     trackers: tuple[TrackerOptions, ...] = ()
+    workflows: tuple[str, ...] = ()
+    """The GitHub Actions workflows whose failed runs are repaired, by name or by file name."""
+    branches: tuple[str, ...] = ()
+    """Where those runs are watched. By default, on the default branch."""
+
+    def watches(self, run: EndedRun) -> bool:
+        names = {name.removeprefix(".github/workflows/") for name in self.workflows}
+        is_watched = run.branch in self.branches if self.branches else run.is_on_default_branch
+        return is_watched and not names.isdisjoint((run.workflow, run.file))

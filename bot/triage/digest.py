@@ -1,5 +1,6 @@
 """Sorts a CI run's failures into groups, and says what each group needs."""
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -24,9 +25,13 @@ class OpenWork(Frozen):
     """A link, or words such as `job 12`."""
     signature: str = ""
     tests: tuple[str, ...] = ()
+    key: str = ""
+    """That of the group which it was queued for."""
 
 
 class FailureGroup(Frozen):
+    key: str
+    """The same for this cause in every run."""
     cause: str
     place: str | None
     """The innermost line of the repository in the traceback."""
@@ -58,7 +63,7 @@ class Digest(Frozen):
 
     def fields(self) -> dict[str, object]:
         """As `--json` and the job's result show it."""
-        return self.model_dump(mode="json", exclude={"groups": {"__all__": {"ticket"}}})
+        return self.model_dump(mode="json", exclude={"groups": {"__all__": {"key", "ticket"}}})
 
     def markdown(self, templates: Mapping[str, str] | None = None) -> str:
         return Renderer(templates).render("triage.md.j2", digest=self)
@@ -98,6 +103,7 @@ def _group(
     # A waiver would hide a machine's fault, and cannot stop a file from failing to import.
     to_waive = [m for m in live if state != "infrastructure" and "::" in m.case.test]
     return FailureGroup(
+        key=_key(cause),
         cause=fullest.headline,
         place=f"{fullest.frame.path}:{fullest.frame.line}" if fullest.frame else None,
         state=state,
@@ -126,9 +132,14 @@ def _state(
     tests = {member.case.test for member in members}
     for work in open_work:
         # A test may fail for a second reason, so a signature, where there is one, decides.
-        if is_cause_of(cause, work.signature) if work.signature else tests & set(work.tests):
+        is_same = is_cause_of(cause, work.signature) if work.signature else tests & set(work.tests)
+        if is_same or work.key == _key(cause):
             return "open", work.where
     return "new", ""
+
+
+def _key(cause: Cause) -> str:
+    return hashlib.sha256(ascii(tuple(cause)).encode()).hexdigest()[:16]
 
 
 def _cost(failure: Diagnosed) -> tuple[float, str]:

@@ -11,9 +11,11 @@ from bot.tickets.junit import CiRun
 from bot.triage.digest import OpenWork, triage
 from bot.triage.waived import TriageWaivers
 from fixers.frozen import Frozen
+from fixers.wording import count
 from workers.queue.handler import Done, Work
-from workers.queue.job import NewJob
+from workers.queue.job import LIVE, Json, NewJob, State
 from workers.queue.reader import Reader
+from workers.queue.tables import jobs
 from workers.snapshot import source_at
 
 TRIAGE = "triage"
@@ -56,23 +58,51 @@ def open_work(reader: Reader, repository: str, base: str | None = None) -> list[
     ]
 
 
-def _handle(service: Service, work: Work) -> Done:
-    order = TriageOrder.model_validate(work.job.request)
+def run_triage(
+    service: Service, work: Work, order: TriageOrder, red_since: float | None = None
+) -> Json:
+    """A cause whose repair has ended since `red_since` is not new, whatever the outcome."""
     served = service.served(order.repository)
     base = served.base(order.branch)
     waivers = TriageWaivers(source_at(served.repository, base.commit), base.settings, order.bug)
+    prefix = f"{served.name}:{base.branch}:cause:"
     with work.store.reading() as reader:
-        under_way = open_work(reader, served.name, base.branch)
-    digest = triage(order.runs, waivers, under_way, order.gpu)
-    jobs = []
+        known = open_work(reader, served.name, base.branch) + _queued(reader, prefix, red_since)
+    digest = triage(order.runs, waivers, known, order.gpu)
+    queued = []
     with work.transaction() as tx:
-        for index, group in enumerate(digest.remaining[:MAX_QUEUED] if order.queue else ()):
+        for group in digest.remaining[:MAX_QUEUED] if order.queue else ():
             ticket = group.ticket.model_copy(update={"branch": order.branch, "url": order.link})
             new = TicketOrder(repository=served.name, ticket=ticket)
-            jobs.append(tx.submit(ticket_job(new, key=f"triage:{work.job.id}:{index}")).id)
-    return Done(
-        digest.fields() | {"digest": digest.markdown(base.settings.templates), "jobs": jobs}
+            key, subject = f"triage:{work.job.id}:{group.key}", prefix + group.key
+            queued.append(tx.submit(ticket_job(new, key=key, subject=subject)).id)
+    found = f"{count(digest.failures, 'failure')}, {count(len(digest.groups), 'cause')}"
+    return digest.fields() | {
+        "summary": f"{found}, {count(len(queued), 'repair')} queued.",
+        "digest": digest.markdown(base.settings.templates),
+        "jobs": queued,
+    }
+
+
+def _queued(reader: Reader, prefix: str, red_since: float | None) -> list[OpenWork]:
+    """What earlier triages queued. A repair has no group until it has reproduced its failure."""
+    counts = jobs.c.state.in_(LIVE)
+    is_tried = (jobs.c.state == State.DONE) & (jobs.c.created_at > (red_since or 0))
+    found = reader.find(
+        jobs.c.subject.startswith(prefix, autoescape=True),
+        counts if red_since is None else counts | is_tried,
     )
+    return [
+        OpenWork(
+            where=f"job {job.id}" + (f", which ended as {job.outcome}" if job.outcome else ""),
+            key=(job.subject or "").removeprefix(prefix),
+        )
+        for job in found
+    ]
+
+
+def _handle(service: Service, work: Work) -> Done:
+    return Done(run_triage(service, work, TriageOrder.model_validate(work.job.request)))
 
 
 FEATURE = Feature(handlers={TRIAGE: _handle})

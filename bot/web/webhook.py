@@ -34,7 +34,7 @@ def webhook_router(store: Store, settings: ServiceSettings, counter: Counter) ->
             counter.labels("refused").inc()
             raise HTTPException(401, "Sign it with the secret in REPAIR_BOT_WEBHOOK_SECRET.")
         event = _event(request.headers.get("x-github-event", ""), body, settings)
-        if event is None:
+        if event is None or (event.run and not settings.intake.watches(event.run)):
             return answer(200, "ignored")
         delivery = request.headers.get("x-github-delivery") or hashlib.sha256(body).hexdigest()
         if await writer.store(event.identity or f"delivery:{delivery[:100]}", event):

@@ -55,6 +55,10 @@ class Actions:
     def api_actions_get_workflow_run(self, user, query, id):
         return self._run(id)["run"]
 
+    def api_actions_list_workflow_runs_for_repo(self, user, query):
+        runs = [kept["run"] for kept in reversed(self.runs.values())]
+        return "workflow_runs", [run for run in runs if run["head_branch"] == query["branch"]]
+
     def api_actions_list_jobs_for_workflow_run(self, user, query, id, attempt=None):
         return "jobs", self._run(id)["jobs"]
 
