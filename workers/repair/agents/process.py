@@ -13,6 +13,7 @@ from workers.repair.agents.assignment import Ended
 from workers.runner.execution.launcher import reap
 from workers.runner.execution.supervise import NotStarted, Supervisor, open_channel
 from workers.runner.results.records import Ending
+from workers.runner.sandbox.hiding import hiding
 from workers.trials.harness import Harness
 
 MOST_OUTPUT = 16 << 20
@@ -71,19 +72,9 @@ def run_command(
 
 
 def _hiding(paths: Iterable[Path], folder: Path) -> list[str]:
-    """The machine as it is, less `paths`. Nor can it read other processes' variables."""
-    words: list[str | Path] = [
-        "bwrap",
-        "--unshare-user-try",
-        "--cap-drop",
-        "ALL",
-        "--dev-bind",
-        "/",
-        "/",
-    ]
-    hidden = sorted((path.resolve() for path in paths if path.exists()), reverse=True)
-    for path in hidden:
-        words += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+    """The machine as it is, less `paths`."""
+    hidden = [path.resolve() for path in paths]
+    words: list[str | Path] = [*hiding(hidden)]
     # The bot may be installed in the checkout's `.venv`, and the agent beside it.
     for path in (Path(sys.prefix).resolve(), _PACKAGES.resolve() / "workers"):
         if any(map(path.is_relative_to, hidden)):

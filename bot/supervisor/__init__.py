@@ -1,0 +1,1 @@
+"""`serve --all`: the service's four processes, as children of one."""
