@@ -18,7 +18,8 @@ RUN python3 -m venv /opt/repair-bot \
     && ln -s /opt/repair-bot/bin/repair-bot /usr/local/bin/ \
     && rm -rf /tmp/source \
     && useradd --create-home --uid 10001 repair-bot \
-    && install --directory --owner repair-bot /data
+    && install --directory --owner repair-bot /data \
+    && install --directory --mode 0700 /root-only
 
 USER repair-bot
 WORKDIR /data

@@ -108,7 +108,9 @@ services:
       args:
         BASE: *tensorrt-llm
         TEST_PACKAGES: ${TEST_PACKAGES:-pytest}
-    volumes: [*config, "gpu-runner:/data"]
+    # NVIDIA's runtime covers part of /proc. Linux then mounts a new one for bubblewrap only if
+    # a whole one is mounted too. It lies in a folder that the bot's user cannot enter.
+    volumes: [*config, "gpu-runner:/data", "whole-proc:/root-only/proc:nocopy"]
     deploy:
       resources:
         reservations:
@@ -164,3 +166,5 @@ volumes:
   models:
   postgres:
   runner:
+  whole-proc:
+    driver_opts: { type: proc, device: proc, o: "nosuid,nodev,noexec" }

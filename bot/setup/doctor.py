@@ -20,7 +20,7 @@ from workers.git import Repository
 from workers.host import Host
 from workers.runner import gpus
 from workers.runner.runner import Runner, run_tests
-from workers.runner.sandbox.sandbox import choose_level
+from workers.runner.sandbox.levels import can_size_tmpfs, choose_level, trouble_with
 from workers.runner.trial import Project, RunRequest
 from workers.snapshot import source_at
 
@@ -106,9 +106,17 @@ class Doctor:
         project = checkout.project().model_copy(update={"python": self._python})
         with Runner(project, Host(machine=self._settings.machine)) as runner:
             ran = runner.evaluate(checkout.head, (), "import sys, pytest; result = sys.executable")
-            versions = ", ".join(map(" ".join, runner.environment.versions.items()))
-        if ran.error:
-            raise BadInput(f"It cannot import pytest in the sandbox: {ran.error} Try --python.")
+            if ran.error:
+                raise BadInput(f"It cannot import pytest in the sandbox: {ran.error} Try --python.")
+            found = runner.environment.versions
+            if "torch" in found and (
+                error := runner.evaluate(checkout.head, (), "import torch; result = 1").error
+            ):
+                raise BadInput(
+                    f"It cannot import torch in the sandbox: {error} If it can outside, "
+                    "add the folder that it lacks to `runner.mounts`."
+                )
+            versions = ", ".join(map(" ".join, found.items()))
         self._working = checkout, project
         return "ok", f"{ran.value}: {versions}."
 
@@ -144,15 +152,18 @@ class Doctor:
     def _sandbox(self) -> Seen:
         level = choose_level(self._settings.machine, untrusted=False)
         if level == "bubblewrap":
-            return "ok", "bubblewrap."
+            limit = "" if can_size_tmpfs() else " Before 0.7 it cannot limit the size of /dev/shm."
+            return "ok", f"bubblewrap.{limit}"
+        why = trouble_with("bubblewrap") or "Unset `machine.sandbox`."
         return "warning", (
             f"Only `{level}`, so tests can write outside their tree, and pull requests are not "
-            "run: install bubblewrap, and allow user namespaces."
+            f"run. {why}"
         )
 
     def _gpus(self) -> Seen:
         if found := gpus.discover(self._settings.machine):
-            return "ok", f"{', '.join(gpu.type for gpu in found)}; driver {found[0].driver}."
+            types = ", ".join(gpu.type + " (MIG)" * gpu.is_mig for gpu in found)
+            return "ok", f"{types}; driver {found[0].driver}."
         if Path("/dev/nvidiactl").exists():
             return "warning", (
                 "There is a driver, but no GPU to use: see what `nvidia-smi` says, "

@@ -35,7 +35,8 @@ from workers.runner.folders import remove
 from workers.runner.gpus.lease import Lease
 from workers.runner.sandbox import interpreter
 from workers.runner.sandbox.grants import granted_access, without_variables
-from workers.runner.sandbox.sandbox import Sandbox, choose_level
+from workers.runner.sandbox.levels import choose_level
+from workers.runner.sandbox.sandbox import Sandbox
 from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
 
 _SNIPPET_SECONDS = 300

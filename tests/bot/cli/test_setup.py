@@ -1,5 +1,7 @@
 import re
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +84,17 @@ def test_doctor_says_why_tests_cannot_be_collected(repo, repair_bot, monkeypatch
     assert (ended.status, state) == (1, "failed")
     assert "`tests/test_a.py`" in text
     assert "--env SHOP_ADDRESS" in text
+
+
+def test_doctor_imports_torch_in_the_sandbox(repo, repair_bot, tmp_path_factory):
+    venv = tmp_path_factory.mktemp("venv")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    packages = next(venv.glob("lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
+    (packages / "torch.py").write_text("raise ImportError('libucc.so.1: cannot open it')")
+    ended = repair_bot("doctor", "--repo", repo, "--python", venv / "bin/python", "--json")
+    state, text = findings(ended)["interpreter"]
+    assert state == "failed" and "libucc.so.1" in text
 
 
 def test_doctor_names_every_fault_with_its_way_out(repo, repair_bot, monkeypatch):

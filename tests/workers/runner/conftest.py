@@ -17,7 +17,7 @@ from workers.git import changes_of
 from workers.host import Host
 from workers.runner.options import MachineOptions, RunnerOptions
 from workers.runner.runner import Runner
-from workers.runner.sandbox.sandbox import best_level
+from workers.runner.sandbox.levels import best_level
 from workers.runner.trial import Project, Trial
 
 PYTHON = os.environ.get("RUNNER_TEST_PYTHON", sys.executable)

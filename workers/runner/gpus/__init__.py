@@ -43,6 +43,11 @@ class Gpu(Frozen):
     memory: int
     driver: str
 
+    @property
+    def is_mig(self) -> bool:
+        """Whether it is one instance of a divided card, whose `index` and `minor` it has."""
+        return self.uuid.startswith("MIG-")
+
 
 def normalise(name: str, aliases: Mapping[str, str] | None = None) -> str:
     """`H100` for `h100_pcie`, `DGX_H100`, `8xH100` or `NVIDIA H100 80GB HBM3`; `sm90` for `SM_90`.
@@ -68,7 +73,7 @@ def discover(machine: MachineOptions) -> list[Gpu]:
     with _nvml() as nvml:
         for index in range(nvml.nvmlDeviceGetCount() if nvml else 0):
             try:
-                found.append(_describe(nvml, index, machine.gpu_aliases))
+                found += _describe(nvml, index, machine.gpu_aliases)
             except nvml.NVMLError:
                 continue  # A lost device does not take the others with it.
     if machine.gpus is not None:
@@ -76,15 +81,19 @@ def discover(machine: MachineOptions) -> list[Gpu]:
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return found
     names = [name.strip() for name in visible.split(",") if name.strip()]
-    uuids = tuple(name for name in names if name.startswith("GPU-"))
+    uuids = tuple(name for name in names if name.startswith(("GPU-", "MIG-")))
     return [gpu for gpu in found if str(gpu.index) in names or gpu.uuid.startswith(uuids)]
 
 
 def of_one_type(machine: MachineOptions, wanted: str | None) -> list[Gpu]:
-    """The GPUs for one job: of the type that it names, or failing that, of the first type."""
+    """The GPUs for one job: of the type that it names, or failing that, of the first type.
+
+    Whole cards come before MIG instances.
+    """
     found = discover(machine)
     name = normalise(wanted or "", machine.gpu_aliases)
     fitting = [gpu for gpu in found if name in (gpu.type, gpu.capability)] or found
+    fitting = [gpu for gpu in fitting if not gpu.is_mig] or fitting
     return [gpu for gpu in fitting if gpu.type == fitting[0].type]
 
 
@@ -113,7 +122,7 @@ def _memory(nvml: Any, handle: Any) -> tuple[int, int]:
 
 def _words(name: str) -> list[str]:
     words = re.findall(r"[A-Z0-9]+", name.upper())
-    return [re.sub(r"^\d+X(?=[A-Z])|(?<=\d)X\d+$", "", w) for w in words if w not in _BRANDS]
+    return [re.sub(r"^\d+X(?=[A-Z])|(?<=\d)X\d*$", "", w) for w in words if w not in _BRANDS]
 
 
 @contextmanager
@@ -131,17 +140,34 @@ def _nvml() -> Iterator[Any]:
         pynvml.nvmlShutdown()
 
 
-def _describe(nvml: Any, index: int, aliases: Mapping[str, str]) -> Gpu:
+def _describe(nvml: Any, index: int, aliases: Mapping[str, str]) -> list[Gpu]:
     handle = nvml.nvmlDeviceGetHandleByIndex(index)
     name = nvml.nvmlDeviceGetName(handle)
     major, minor = nvml.nvmlDeviceGetCudaComputeCapability(handle)
-    return Gpu(
-        index=index,
-        uuid=nvml.nvmlDeviceGetUUID(handle),
-        minor=nvml.nvmlDeviceGetMinorNumber(handle),
-        name=name,
-        type=normalise(name, aliases),
-        capability=f"sm{major}{minor}",
-        memory=_memory(nvml, handle)[0],
-        driver=nvml.nvmlSystemGetDriverVersion(),
-    )
+    return [
+        Gpu(
+            index=index,
+            uuid=nvml.nvmlDeviceGetUUID(part),
+            minor=nvml.nvmlDeviceGetMinorNumber(handle),
+            name=name,
+            type=normalise(name, aliases),
+            capability=f"sm{major}{minor}",
+            memory=_memory(nvml, part)[0],
+            driver=nvml.nvmlSystemGetDriverVersion(),
+        )
+        for part in _parts(nvml, handle)
+    ]
+
+
+def _parts(nvml: Any, handle: Any) -> list[Any]:
+    """A card's MIG instances, which CUDA knows only by their own ids, or else the whole card."""
+    try:
+        if nvml.nvmlDeviceGetMigMode(handle)[0] != nvml.NVML_DEVICE_MIG_ENABLE:
+            return [handle]
+    except (nvml.NVMLError_NotSupported, nvml.NVMLError_FunctionNotFound):
+        return [handle]
+    parts = []
+    for place in range(nvml.nvmlDeviceGetMaxMigDeviceCount(handle)):
+        with suppress(nvml.NVMLError_NotFound, nvml.NVMLError_NoPermission):
+            parts.append(nvml.nvmlDeviceGetMigDeviceHandleByIndex(handle, place))
+    return parts

@@ -39,6 +39,8 @@ class Lease:
                 f"The tests need {count} GPU{'s' * (count > 1)} and this machine offers "
                 f"{len(self._gpus) or 'none'}: run them on one that has enough."
             )
+        if count > 1 and any(gpu.is_mig for gpu in self._gpus):
+            raise Declined(f"The tests need {count} GPUs, and MIG instances cannot work together.")
         with self._changed:
             gpus = self._wait_for(count)
             self._trials.update(gpus)

@@ -1,31 +1,18 @@
 """Decides what a run can see, and builds the commands that isolate it."""
 
 import os
-import shutil
-import subprocess
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fixers.errors import BadInput
 from workers.runner.gpus import Gpu
-from workers.runner.options import Level, Limits, MachineOptions
+from workers.runner.options import Level, Limits
 from workers.runner.sandbox.grants import Access
 from workers.runner.sandbox.interpreter import Interpreter
+from workers.runner.sandbox.levels import BUBBLEWRAP, UNSHARE, can_size_tmpfs
+from workers.runner.sandbox.libraries import library_folders
 
-_BUBBLEWRAP = ("bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1")
-_UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
-_TEST_COMMANDS: dict[Level, tuple[str, ...]] = {
-    "bubblewrap": (
-        *_BUBBLEWRAP,
-        *("--ro-bind", "/", "/"),
-        *("--proc", "/proc"),
-        *("--size", "4096", "--tmpfs", "/dev"),
-        "true",
-    ),
-    "unshare": (*_UNSHARE, "--net", "--pid", "--fork", "--mount-proc", "true"),
-}
 _SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /sys /nix/store"
 # The rest of /etc is left out: it holds keys, passwords and the service's own settings.
 _ETC = (
@@ -34,31 +21,9 @@ _ETC = (
     "pki/tls/certs pki/ca-trust ca-certificates openmpi pmix* libibverbs.d OpenCL python3*"
 )
 _GPU_CONTROLS = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
+_MIG_CONTROLS = "/dev/nvidia-caps"
 _INSIDE = Path("/run/repair-bot")
 _TMP = Path("/tmp")
-
-
-@cache
-def best_level() -> Level:
-    return next((level for level in _TEST_COMMANDS if _works(level)), "none")
-
-
-def choose_level(machine: MachineOptions, untrusted: bool) -> Level:
-    level = machine.sandbox or best_level()
-    if level not in ("none", best_level()) and not _works(level):
-        raise BadInput(f"The {level} sandbox does not work here: install it, or unset `sandbox`.")
-    if untrusted and level != "bubblewrap" and not machine.allow_unsandboxed:
-        raise BadInput(
-            "Unmerged code runs only under bubblewrap, which this runner lacks: "
-            "install it, or set `allow_unsandboxed`."
-        )
-    return level
-
-
-def _works(level: Level) -> bool:
-    command = _TEST_COMMANDS[level]
-    found = shutil.which(command[0]) is not None
-    return found and subprocess.run(command, capture_output=True).returncode == 0
 
 
 class Workspace(NamedTuple):
@@ -115,8 +80,8 @@ class Sandbox:
     def command(self, workspace: Workspace, forks: bool = False) -> list[str]:
         """The sandbox's command prefix. A program that `forks` may make namespaces itself."""
         if self.level != "bubblewrap":
-            return list(_UNSHARE) if self.level == "unshare" else []
-        words: list[str | Path] = [*_BUBBLEWRAP, "--hostname", "localhost", "--cap-drop", "ALL"]
+            return list(UNSHARE) if self.level == "unshare" else []
+        words: list[str | Path] = [*BUBBLEWRAP, "--hostname", "localhost", "--cap-drop", "ALL"]
         if forks:
             for capability in ("SYS_ADMIN", "NET_ADMIN", "SETPCAP"):
                 words += ["--cap-add", f"CAP_{capability}"]
@@ -127,8 +92,11 @@ class Sandbox:
         if not forks:  # Root could write the kernel's settings. A fork covers its own `/proc`.
             words += ["--ro-bind", "/proc/sys", "/proc/sys"]
             words += ["--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger"]
-        words += ["--size", str(int(self._limits.shared_memory)), "--tmpfs", "/dev/shm"]
-        nodes = [str(_node(gpu)) for gpu in workspace.gpus]
+        if can_size_tmpfs():
+            words += ["--size", str(int(self._limits.shared_memory))]
+        words += ["--tmpfs", "/dev/shm"]
+        nodes = sorted(map(str, _nodes(workspace)))
+        nodes += [_MIG_CONTROLS] * any(gpu.is_mig for gpu in workspace.gpus)
         for device in [*_GPU_CONTROLS, *nodes] if nodes else []:
             words += ["--dev-bind-try", device, device]
         words += ["--ro-bind", self._scratch / "guest", _INSIDE / "guest"]
@@ -157,9 +125,7 @@ class Sandbox:
                 for source, target in self._binds(workspace)
                 if source != target or target.is_relative_to(_TMP) or target in self.installed
             ]
-            binds += [
-                (Path(os.devnull), _node(gpu)) for gpu in server.gpus if gpu not in workspace.gpus
-            ]
+            binds += [(Path(os.devnull), node) for node in _nodes(server) - _nodes(workspace)]
         return {
             "binds": [list(map(str, bind)) for bind in binds],
             "hidden": list(map(str, hidden)),
@@ -175,8 +141,8 @@ class Sandbox:
         return sorted(binds, key=lambda bind: len(bind[1].parts))
 
 
-def _node(gpu: Gpu) -> Path:
-    return Path(f"/dev/nvidia{gpu.minor}")
+def _nodes(workspace: Workspace) -> set[Path]:
+    return {Path(f"/dev/nvidia{gpu.minor}") for gpu in workspace.gpus}
 
 
 @cache
@@ -194,14 +160,13 @@ def _system_mounts() -> list[str]:
 
 def _readable(interpreter: Interpreter, access: Access, root: Path) -> list[Path]:
     """The interpreter with all that it imports, native libraries, and the settings' mounts."""
-    libraries = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     sources = [*interpreter.path, *interpreter.editable]
     implied = [
         *interpreter.prefixes,
         *(link.parent for link in _links(interpreter.executable)),
         *(path for path in sources if not path.resolve().is_relative_to(root)),
         *(path for path in sources if path.name == "site-packages"),
-        *(Path(folder) for folder in (*libraries, os.environ.get("CUDA_HOME", "")) if folder),
+        *library_folders(),
     ]
     too_wide = {root, _TMP, Path.home(), *Path.home().parents}
     wanted = [*(path for path in implied if path not in too_wide), *access.mounts]

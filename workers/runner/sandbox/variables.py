@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from workers.runner.gpus import Gpu
 from workers.runner.sandbox.interpreter import Interpreter
+from workers.runner.sandbox.libraries import HOMES
 from workers.runner.sandbox.sandbox import SandboxPaths
 
-_INHERITED = ("LD_LIBRARY_PATH", "CUDA_HOME", "TZ", "OMP_NUM_THREADS")
+_INHERITED = ("LD_LIBRARY_PATH", *HOMES, "TZ", "OMP_NUM_THREADS")
 _JIT_CACHES = {
     "TRITON_CACHE_DIR": "triton",
     "TORCHINDUCTOR_CACHE_DIR": "inductor",
