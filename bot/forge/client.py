@@ -166,8 +166,10 @@ class Forge:
         own = (pull for pull in found if pull.branch == branch and pull.head_repository in homes)
         return sorted(own, key=lambda pull: -pull.number)
 
-    def create_pull(self, head: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        """`head` is a branch, or `owner:branch` in a fork."""
+    def create_pull(
+        self, head: str, base: str, title: str, body: str, draft: bool, wip_at: int = 0
+    ) -> Pull:
+        """`head` is a branch, or `owner:branch` in a fork. `wip_at` is a place in the title."""
         fields = {"head": head, "base": base, "body": body}
         try:
             made = self.api.send("POST", f"{self.path}/pulls", fields | self._heading(title, draft))
@@ -175,7 +177,7 @@ class Forge:
             if not (draft and error.status == 422 and "draft" in str(error).lower()):
                 raise
             # Some plans have no drafts. The title must still say that a person should look.
-            return self.create_pull(head, base, f"{DRAFT_TITLE}{title}", body, draft=False)
+            return self.create_pull(head, base, _with_wip(title, wip_at), body, draft=False)
         return Pull.read(made)
 
     def _heading(self, title: str, draft: bool) -> Json:
@@ -185,9 +187,9 @@ class Forge:
         """Change `title`, `body` or `state`."""
         self.api.send("PATCH", f"{self.path}/pulls/{pull.number}", fields)
 
-    def retitle(self, pull: Pull, title: str, draft: bool) -> None:
+    def retitle(self, pull: Pull, title: str, draft: bool, wip_at: int = 0) -> None:
         """GitHub's REST API cannot turn a pull request into a draft, so its title says it."""
-        wanted = clip(f"{DRAFT_TITLE}{title}" if draft and not pull.draft else title, TITLE_LIMIT)
+        wanted = clip(_with_wip(title, wip_at) if draft and not pull.draft else title, TITLE_LIMIT)
         if wanted != pull.title:
             self.edit_pull(pull, title=wanted)
 
@@ -203,6 +205,10 @@ class Forge:
             except Refused:
                 refused.append(reviewer)
         return refused
+
+
+def _with_wip(title: str, at: int) -> str:
+    return title[:at] + DRAFT_TITLE + title[at:]
 
 
 def timestamp(moment: datetime) -> str:

@@ -56,8 +56,8 @@ class Gitea(Forge):
     def _heading(self, title: str, draft: bool) -> Json:
         return {"title": clip(f"{DRAFT_TITLE}{title}" if draft else title, TITLE_LIMIT)}
 
-    def retitle(self, pull: Pull, title: str, draft: bool) -> None:
-        """Here a draft is nothing but a title."""
+    def retitle(self, pull: Pull, title: str, draft: bool, wip_at: int = 0) -> None:
+        """Here a draft is nothing but a title, which must start with it."""
         super().retitle(pull.model_copy(update={"draft": False}), title, draft)
 
 

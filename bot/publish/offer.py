@@ -1,5 +1,6 @@
 """Builds the `Offer` that the publisher takes, and defines the publisher's result."""
 
+import re
 from typing import Any, Literal
 
 from bot.forge.records import Pull
@@ -23,6 +24,8 @@ class Offer(Frozen):
     title: str
     body: str
     draft: bool = False
+    wip_at: int = 0
+    """Where in the title `WIP:` goes, if only the title can say that it is a draft."""
     only_update: bool = False
     """Never open a pull request: if the branch's has been closed meanwhile, do nothing."""
     required_tree: str | None = None
@@ -71,7 +74,9 @@ def make_offer(
     """Commit `tree` on top of `parent`. `fields` are the `Offer`'s branch, base and the like."""
     author = settings.pull_request.author
     commit = commit_tree(repository, tree, parent, text.commit_message, author)
-    return Offer(commit=commit, title=text.title, body=text.body, **fields)
+    brackets = re.match(r"(?:\[[^\]]*\] *)+", text.title)
+    wip_at = brackets.end() if brackets and settings.pull_request.wip_after_brackets else 0
+    return Offer(commit=commit, title=text.title, body=text.body, wip_at=wip_at, **fields)
 
 
 def repair_offer(

@@ -56,7 +56,7 @@ def _publish(mirror: Mirror, offer: Offer) -> Published:
     if own is None:
         opened = _open(mirror, offer, base, body)
         return Published(state="opened", why="The pull request is open.", pull=opened)
-    forge.retitle(own, offer.title, offer.draft)
+    forge.retitle(own, offer.title, offer.draft, offer.wip_at)
     if own.body != body:
         forge.edit_pull(own, body=body)
     return Published(state="updated", why="The pull request is up to date.", pull=own)
@@ -136,7 +136,7 @@ def _open(mirror: Mirror, offer: Offer, base: str, body: str) -> Pull:
     owner = "" if target == forge.full_name else f"{target.partition('/')[0]}:"
     head = owner + offer.branch
     try:
-        return forge.create_pull(head, base, offer.title, body, offer.draft)
+        return forge.create_pull(head, base, offer.title, body, offer.draft, offer.wip_at)
     except Refused:
         # An earlier request that timed out may have landed since the list was read.
         for pull in forge.pulls_from(target, offer.branch):

@@ -16,6 +16,8 @@ class PullRequestOptions(Frozen):
     """The link to a bug that is known only by its number, with `{id}` in the number's place."""
     no_ticket: str = ""
     """What a title has in its first brackets when there is no ticket; by default it has none."""
+    wip_after_brackets: bool = False
+    """Where GitHub cannot make a draft, put `WIP:` after the title's brackets and not before."""
     update_expectations: bool = False
     """Open a draft that changes what a test expects without `--intended`, on clear evidence."""
 

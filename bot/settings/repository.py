@@ -49,6 +49,9 @@ def read_settings(repository: Repository, commit: str) -> RepositorySettings:
 def parse_settings(data: bytes | None) -> RepositorySettings:
     own = respelt(RepositorySettings, read_toml(data or b"", FILE), FILE)
     preset = _preset(str(own["preset"])) if "preset" in own else {}
+    if isinstance(runner := own.get("runner"), dict) and "setup" in runner:
+        # That belongs to the preset's own `setup`.
+        preset.get("runner", {}).pop("prefer_built", None)
     return validate(RepositorySettings, _merged(preset, own), FILE)
 
 

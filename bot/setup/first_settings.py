@@ -27,7 +27,8 @@ def findings(source: Source) -> dict[str, object]:
     paths = [PurePosixPath(path) for path in source.paths if path.endswith(".py")]
     packages = {path.parent for path in paths if path.name == "__init__.py"}
     if preset := next((name for name in presets() if PurePosixPath(name) in packages), None):
-        return {"preset": preset} | _RECOMMENDED
+        # That project's own CI answers `/bot`.
+        return {"preset": preset, "commands.prefix": "/repair"} | _RECOMMENDED
     waivers = WaiverFile.find(source, WaiverOptions())
     found = {
         "runner.pythonpath": import_roots(source.paths, ()),

@@ -5,6 +5,7 @@ from bot.waivers.new_lines import new_line
 from fixers.errors import BadInput
 from fixers.source import Source
 from workers.retest.platforms import is_platform_of
+from workers.waivers.ci_ids import stage_platform
 from workers.waivers.file import NAME, WaiverFile
 from workers.waivers.inventory import Inventory
 
@@ -32,9 +33,8 @@ class TriageWaivers:
 
     def line(self, test: str, gpu: str | None, error_type: str) -> str:
         try:
-            return new_line(
-                self._file, self._from_root(test), gpu, self._bug or "", self._reason(error_type)
-            )
+            cited = self._bug or "", self._reason(error_type)
+            return new_line(self._file, self._from_root(test), gpu, *cited, stage_platform(test))
         except BadInput:
             return f"# No waiver line can name {test}"
 

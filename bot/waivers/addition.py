@@ -19,8 +19,9 @@ from workers.retest.platforms import is_platform_of
 from workers.runner.gpus import normalise
 from workers.runner.trial import Runs, Trial
 from workers.waivers.bugs import bug_id, cited_bugs
+from workers.waivers.ci_ids import stage_platform
 from workers.waivers.file import NAME, WaiverFile
-from workers.waivers.waiver import Waiver
+from workers.waivers.waiver import CPU, Waiver
 
 _SKIP_SECONDS = 120
 """A test that takes longer with its waiver in place was not skipped."""
@@ -59,8 +60,13 @@ class Addition:
         self._sweep, self._report, self._ticket = sweep, report, ticket
         self._file = waiver_file(sweep)
         ran_on = report.environment.gpu if report.environment else None
-        gpu = normalise(ticket.gpu) if ticket.gpu else ran_on
-        self.gpu = None if gpu == "CPU" else gpu
+        listed = (
+            p for p in self._file.options.platforms if p.lower() == (ticket.gpu or "").lower()
+        )
+        self._seen = next(listed, None) or stage_platform(" ".join([*ticket.tests, ticket.text]))
+        named = ticket.gpu or self._seen
+        gpu = normalise(named) if named else ran_on
+        self.gpu = None if gpu == CPU else gpu
         self.lines: dict[str, str] = {}
         """By test."""
         self.left_out: dict[str, str] = {}
@@ -81,7 +87,8 @@ class Addition:
             self.left_out[test] = "Its file cannot be imported, and no waiver skips that."
         else:
             url = url_of(self._ticket, self._sweep.settings.pull_request)
-            self.lines[test] = new_line(self._file, test, self.gpu, self._ticket.id or "", url)
+            bug = self._ticket.id or ""
+            self.lines[test] = new_line(self._file, test, self.gpu, bug, url, self._seen)
             self._partial |= dict.fromkeys(waivers)
 
     def trials(self) -> list[Trial]:

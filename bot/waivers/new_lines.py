@@ -5,11 +5,18 @@ from collections import Counter
 from fixers.errors import BadInput
 from workers.retest.platforms import is_platform_of
 from workers.waivers.file import WaiverFile
+from workers.waivers.waiver import CPU
 
 
-def new_line(file: WaiverFile, test: str, gpu: str | None, bug: str, url: str | None) -> str:
-    """Waives a root-relative id under `bug`, on one GPU type or with None everywhere."""
-    scope = f"full:{_spelling(file, gpu)}/" if gpu else ""
+def new_line(
+    file: WaiverFile, test: str, gpu: str | None, bug: str, url: str | None, seen: str | None = None
+) -> str:
+    """Waives a root-relative id under `bug`, on one GPU type or with None everywhere.
+
+    `seen` is the name that CI has for the platform of the failure.
+    """
+    platform = seen if seen and _is_same(seen, gpu or CPU) else gpu and _spelling(file, gpu)
+    scope = f"full:{platform}/" if platform else ""
     short = file.roots.shorten(test)
     line = f"{scope}{short} SKIP ({url or _citation(file, bug)})"
     read = WaiverFile(file.path, line.encode()).waivers
@@ -21,8 +28,15 @@ def new_line(file: WaiverFile, test: str, gpu: str | None, bug: str, url: str | 
 
 def _spelling(file: WaiverFile, gpu: str) -> str:
     used = Counter(waiver.platform for waiver in file.waivers if waiver.platform)
-    same = (p for p, _ in used.most_common() if is_platform_of(p, gpu) and is_platform_of(gpu, p))
-    return next(same, gpu.replace(" ", "_"))
+    names = [
+        *sorted(file.options.platforms, key=lambda name: -used[name]),
+        *dict(used.most_common()),
+    ]
+    return next((name for name in names if _is_same(name, gpu)), gpu.replace(" ", "_"))
+
+
+def _is_same(platform: str, gpu: str) -> bool:
+    return is_platform_of(platform, gpu) and is_platform_of(gpu, platform)
 
 
 def _citation(file: WaiverFile, bug: str) -> str:

@@ -10,20 +10,20 @@ from fixers.node_ids import holds
 from workers.retest.platforms import is_platform_of
 from workers.retest.request import WaiverToRetest
 from workers.waivers.inventory import Inventory
-from workers.waivers.waiver import Waiver
+from workers.waivers.waiver import CPU, Waiver
 
 Machines = Mapping[str | None, int]
 """The GPUs that a runner of each type has. None is a runner without any."""
 
 
 class Need(NamedTuple):
-    platform: str | None
-    """As written; None for any machine."""
+    platforms: tuple[str, ...]
+    """As written. Any one of them will do; with none, any machine."""
     gpus: int | None = None
     minutes: float | None = None
 
     def __str__(self) -> str:
-        name = self.platform or ("GPU" if self.gpus else "some machine")
+        name = " or ".join(self.platforms) or ("GPU" if self.gpus else "some machine")
         return f"{self.gpus} x {name}" if self.gpus and self.gpus > 1 else name
 
 
@@ -62,25 +62,27 @@ def plan_retests(
                 gpus=need.gpus,
                 timeout=minutes and 60 * minutes,
             )
-            plan.candidates.setdefault(fitting[0], []).append(candidate)
+            if candidate not in (there := plan.candidates.setdefault(fitting[0], [])):
+                there.append(candidate)
     return plan
 
 
 def needs_of(waiver: Waiver, tests: Sequence[str], stages: Sequence[Stage]) -> list[Need]:
-    """The platform that the line names, or else every GPU type that a stage lists it for."""
+    """The platform that the line names, or else a GPU type of each stage that lists it."""
     listings = list(_listings(tests, stages))
     if platform := waiver.platform:
+        if is_platform_of(platform, CPU):
+            return [_need((platform,), listings)._replace(gpus=0)]
         there = [
             (stage, test)
             for stage, test in listings
             if any(is_platform_of(gpu, platform) for gpu in stage.gpu_types)
         ]
-        return [_need(platform, there or listings)]
-    types = dict.fromkeys(gpu.upper() for stage, _ in listings for gpu in stage.gpu_types)
-    return [
-        _need(gpu, [(s, test) for s, test in listings if gpu in map(str.upper, s.gpu_types)])
-        for gpu in types
-    ] or [_need(None, listings)]
+        return [_need((platform,), there or listings)]
+    by_types: dict[tuple[str, ...], list[tuple[Stage, StageTest]]] = {}
+    for stage, test in listings:
+        by_types.setdefault(tuple(map(str.upper, stage.gpu_types)), []).append((stage, test))
+    return [_need(types, own) for types, own in by_types.items() if types] or [_need((), listings)]
 
 
 def _listings(tests: Sequence[str], stages: Sequence[Stage]) -> Iterator[tuple[Stage, StageTest]]:
@@ -90,14 +92,14 @@ def _listings(tests: Sequence[str], stages: Sequence[Stage]) -> Iterator[tuple[S
                 yield stage, entry
 
 
-def _need(platform: str | None, listings: Sequence[tuple[Stage, StageTest]]) -> Need:
+def _need(platforms: tuple[str, ...], listings: Sequence[tuple[Stage, StageTest]]) -> Need:
     """Each listed test needs its smallest stage's GPUs, and the waiver the most of those."""
     counts: dict[str, list[int]] = {}
     for stage, test in listings:
         counts.setdefault(test.text, []).append(stage.gpus or 0)
     gpus = max(map(min, counts.values()), default=0)
     minutes = max((test.minutes for _, test in listings if test.minutes), default=None)
-    return Need(platform, gpus or None, minutes)
+    return Need(platforms, gpus or None, minutes)
 
 
 def _fitting(need: Need, machines: Machines) -> list[str | None]:
@@ -106,5 +108,5 @@ def _fitting(need: Need, machines: Machines) -> list[str | None]:
         gpu
         for gpu in sorted(machines, key=lambda gpu: (gpu is None, gpu))
         if machines[gpu] >= (need.gpus or 0)
-        and (need.platform is None or (gpu is not None and is_platform_of(need.platform, gpu)))
+        and (not need.platforms or any(is_platform_of(one, gpu or CPU) for one in need.platforms))
     ]

@@ -50,6 +50,8 @@ class RunnerOptions(Frozen):
     """Fork trials from an interpreter that has imported pytest and the dependencies."""
     setup: str | None = None
     """A shell command that builds the tree. It runs once for each state of `setup_inputs`."""
+    prefer_built: bool = False
+    """Use the checkout's own built files, and run `setup` only if none of them is compiled."""
     setup_inputs: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt")
     """What `setup` reads besides `native_sources`, as `.gitignore` patterns."""
     setup_timeout: PositiveFloat = 7200

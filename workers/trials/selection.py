@@ -5,32 +5,45 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from fixers.errors import BadInput
-from fixers.node_ids import file_of
+from fixers.node_ids import file_of, holds
 from fixers.source import Source, is_test_path
 from fixers.wording import listing
 from workers.failures.faults import pass_variables
 from workers.git import Change
 from workers.runner.trial import Run
 from workers.trials.harness import Harness
+from workers.waivers.ci_ids import without_stage, wrapped_entry
+from workers.waivers.roots import Roots, Selection
 
 
 def named_tests(harness: Harness, patched: Source | None = None) -> list[str]:
     """The ids that the request names, or else those that its bug's waiver lines do."""
     names, waivers = harness.request.tests, harness.waivers
-    located = (locate(names, patched) if patched else {}) | locate(names, harness.source)
+    wrappers = {name: entry for name in names if (entry := wrapped_entry(name))}
+    plain = [name for name in names if name not in wrappers]
+    located = (locate(plain, patched) if patched else {}) | locate(plain, harness.source)
     tests = [test for ids in located.values() for test in ids]
+    for name, entry in wrappers.items():
+        roots = Roots(harness.source, harness.request.waivers.roots, "", entry.targets)
+        if (selection := roots.selection(entry.targets, entry.args)).tests:
+            located[name] = list(selection.tests)
+            # A wrapper only repeats the failures of its own tests.
+            if not any(holds(outer, test) for outer in selection.tests for test in tests):
+                tests += _selected(selection, harness)
     for waiver in waivers.of_bug if waivers.file and not tests else ():
         assert waivers.file
-        selection = waivers.file.selection(waiver)
-        if selection.tests and selection.args:
-            listed = harness.trial(tests=selection.tests, args=selection.args, collect_only=True)
-            tests += harness.run(listed).collected or selection.tests
-        else:
-            tests += selection.tests
+        tests += _selected(waivers.file.selection(waiver), harness)
     if names and not tests:
         raise no_such_test(names)
     note_unknown([name for name in names if name not in located], harness)
     return list(dict.fromkeys(tests))
+
+
+def _selected(selection: Selection, harness: Harness) -> Sequence[str]:
+    if not (selection.tests and selection.args):
+        return selection.tests
+    listed = harness.trial(tests=selection.tests, args=selection.args, collect_only=True)
+    return harness.run(listed).collected or selection.tests
 
 
 def run_named(
@@ -100,7 +113,8 @@ def _names(id: str, test: str) -> bool:
 
 def _locate(name: str, places: set[str], source: Source) -> list[str]:
     head, bracket, parameters = name.strip().partition("[")
-    found = _as_path(head.replace("\\", "/"), places)
+    path = head.replace("\\", "/")
+    found = _as_path(path if file_of(path) in places else without_stage(path), places)
     # A bare word is a function or class if there is one, and only then a file or folder.
     if not found or (head.isidentifier() and head not in places):
         found = _as_definition(head, source) or found

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 MAX_LENGTH = 10_000
+IGNORE = "--ignore="
 _MARKERS = r"(?i:SKIP|XFAIL|UNSTABLE|TIMEOUT|ISOLATION)"
 _PLATFORM = re.compile(r"full:([^/\s]+)/\s*", re.IGNORECASE)
 _BRACKETS = r"\[(?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\])*+\]|\[\S*\]"
@@ -25,7 +26,7 @@ class Unreadable(ValueError):
 class ListEntry(NamedTuple):
     platform: str | None
     test: str
-    """The id as written, with its `-k` or `-m`."""
+    """The id as written, with its options."""
     targets: tuple[str, ...]
     args: tuple[str, ...]
     markers: dict[str, str | None]
@@ -77,15 +78,17 @@ def _read_markers(text: str, at: int) -> tuple[dict[str, str | None], str]:
 
 
 def _split(words: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The paths, and the `-k` and `-m` arguments. No other word may reach pytest."""
+    """The paths, and the `-k`, `-m` and `--ignore` arguments. No other word may reach pytest."""
     targets: list[str] = []
     args: list[str] = []
     rest = iter(words)
     for word in rest:
         if word[:2] in ("-k", "-m"):
             args += [word[:2], _expression(word[2:].removeprefix("=") or next(rest, ""))]
+        elif (option := word.partition("="))[0] == "--ignore":
+            args.append(IGNORE + _target((option[2] or next(rest, "")).strip(_QUOTES)))
         elif word[0] == "-":
-            raise Unreadable(f"only -k and -m may follow a test id, not {word}")
+            raise Unreadable(f"only -k and -m, or --ignore, may follow a test id, not {word}")
         elif (targets and "/" not in word and ".py" not in word) or word[0] == "(":
             raise Unreadable(
                 f"{word!r} is no path and no marker: use SKIP, XFAIL, UNSTABLE or TIMEOUT"

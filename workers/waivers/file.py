@@ -81,7 +81,7 @@ class WaiverFile:
     def covering(self, node_id: str) -> list[Waiver]:
         """The waivers that switch a root-relative id off, on any platform.
 
-        One with `-k` or `-m` counts for all that lies under its paths: only pytest knows more.
+        One with options counts for all that lies under its paths: only pytest knows more.
         """
         path = file_of(node_id)
         exact = any(holds(folder.rstrip("/"), path) for folder in self.options.exact)
@@ -99,16 +99,25 @@ class WaiverFile:
         return self._bom + b"".join(raw for n, raw in enumerate(self._raw, 1) if n not in gone)
 
     def extended(self, texts: Iterable[str]) -> bytes:
-        """The file's bytes with more lines at the end, in its own encoding and line ends."""
+        """The file's bytes with more lines, in its own order, encoding and line ends."""
         ends = [line[len(line.rstrip("\r\n")) :] for line in self.lines]
         end = max(("\n", "\r\n", "\r"), key=ends.count)
-        added = (end if ends and not ends[-1] else "") + "".join(text + end for text in texts)
+        lines = [line if own else line + end for line, own in zip(self.lines, ends, strict=True)]
+        for text in texts:
+            later = (n for n, line in enumerate(lines) if self._is_sorted and line.rstrip() > text)
+            lines.insert(next(later, len(lines)), text + end)
         try:
-            return self.data + added.encode(self._codec)
-        except UnicodeEncodeError:
+            return self._bom + b"".join(line.encode(self._codec) for line in lines)
+        except UnicodeEncodeError as error:
             raise BadInput(
-                f"{self.path} cannot hold {added.strip()!r}: save it as UTF-8."
+                f"{self.path} cannot hold {error.object.strip()!r}: save it as UTF-8."
             ) from None
+
+    @cached_property
+    def _is_sorted(self) -> bool:
+        lines = [line.rstrip() for line in self.lines if line.strip()]
+        is_in_order = len(self.waivers) > 2 and lines == sorted(lines)
+        return is_in_order if self.options.sorted is None else self.options.sorted
 
     @cached_property
     def _raw(self) -> list[bytes]:

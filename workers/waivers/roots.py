@@ -8,6 +8,8 @@ from functools import cached_property
 from fixers.frozen import Frozen
 from fixers.node_ids import file_of
 from fixers.source import Source
+from workers.waivers.ci_ids import without_stage, wrapped_entry
+from workers.waivers.entry import IGNORE
 
 
 class Selection(Frozen):
@@ -15,7 +17,7 @@ class Selection(Frozen):
 
     tests: tuple[str, ...]
     args: tuple[str, ...] = ()
-    """Only `-k` and `-m`, each with its expression."""
+    """Only `-k` and `-m`, each with its expression, and `--ignore=PATH`."""
     missing: tuple[str, ...] = ()
     """The ids, as written, whose file or folder is not in the repository."""
 
@@ -35,13 +37,17 @@ class Roots:
         found = {target: self.resolve(target) for target in targets}
         return Selection(
             tests=tuple(test for test in found.values() if test),
-            args=tuple(args),
+            args=tuple(map(self._argument, args)),
             missing=tuple(target for target, test in found.items() if not test),
         )
 
     def resolve(self, target: str) -> str | None:
         """A list's id from the repository's root; None if its path is not tracked."""
-        fitting = self._fitting(file_of(target))
+        if (inner := wrapped_entry(target)) and len(inner.targets) == 1 and not inner.args:
+            return self.resolve(inner.targets[0])
+        if not (fitting := self._fitting(file_of(target))):
+            target = without_stage(target)
+            fitting = self._fitting(file_of(target))
         if len(fitting) > 1 and not self._given:
             fitting = [
                 max(fitting, key=lambda root: (self._defines(root, target), self._rank(root)))
@@ -57,6 +63,10 @@ class Roots:
             if _join(root, short) == node_id and self.resolve(short) == node_id:
                 return short
         return node_id
+
+    def _argument(self, arg: str) -> str:
+        path = self.resolve(arg.removeprefix(IGNORE)) if arg.startswith(IGNORE) else None
+        return IGNORE + path if path else arg
 
     def _fitting(self, path: str) -> list[str]:
         tracked = self._by_name.get(path.rpartition("/")[2], set())

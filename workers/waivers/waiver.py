@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+CPU = "CPU"
+"""The platform of a machine with no GPU."""
 SameGpu = Callable[[str, str], bool]
 """Whether a platform, as a line writes it, stands for a GPU type."""
 
@@ -14,7 +16,7 @@ class Waiver:
     text: str
     """As it stands in the file, without the line end."""
     test: str
-    """The id as written, with its `-k` or `-m`."""
+    """The id as written, with its options."""
     targets: tuple[str, ...]
     action: str
     """`SKIP`, `XFAIL` or `UNSTABLE`; or `TIMEOUT`, which switches nothing off."""
@@ -35,4 +37,4 @@ class Waiver:
 
     def applies_to(self, gpu: str | None, same: SameGpu) -> bool:
         """Whether the waiver holds on a machine with this GPU type, or with none."""
-        return self.platform is None or (gpu is not None and same(self.platform, gpu))
+        return self.platform is None or same(self.platform, gpu or CPU)

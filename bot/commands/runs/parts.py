@@ -19,7 +19,7 @@ from workers.runner.trial import Project, RunRequest
 def requests_of(
     stage: Stage, project: Project, commit: str, runners: Sequence[Worker]
 ) -> Iterator[RunRequest]:
-    """Entries share a run, unless they differ in `-k` or `-m`, or have a `TIMEOUT`."""
+    """Entries share a run, unless they differ in their options, or have a `TIMEOUT`."""
     if stage.unread:
         raise BadInput(f"Stage `{stage.name}` cannot be run whole. Mend {stage.unread[0]}.")
     groups: dict[tuple[tuple[str, ...], float | None, str], list[str]] = defaultdict(list)

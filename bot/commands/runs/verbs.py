@@ -12,6 +12,7 @@ from bot.commands.runs.judging import judge
 from bot.commands.runs.parts import passed_before, requests_of, subject_of
 from bot.commands.runs.pipeline import FAIL_FAST, RUN, PlannedPart, RunOrder, part_key
 from bot.commands.runs.selection import chosen_stages
+from bot.commands.runs.waived import waivers_in, with_waivers
 from bot.service.inbox import Arrival
 from bot.service.served import Service
 from bot.settings.service import ServiceSettings
@@ -23,6 +24,7 @@ from workers.queue.kinds import run_tests_job
 from workers.queue.reader import Reader
 from workers.queue.transaction import Transaction
 from workers.snapshot import source_at
+from workers.waivers.file import WaiverFile
 
 DECISION = "decision"
 _SUPERSEDING = ("run", "kill", "skip", "reuse-pipeline")
@@ -30,11 +32,13 @@ _SUPERSEDING = ("run", "kill", "skip", "reuse-pipeline")
 
 def run(call: CommandCall) -> None:
     head, command, repository = call.head, call.command, call.served.repository
-    sources = (source_at(repository, commit) for commit in (call.base.commit, head.commit))
-    stages = chosen_stages(command, call.base.settings, *sources)
+    base, changed = (source_at(repository, commit) for commit in (call.base.commit, head.commit))
+    stages = chosen_stages(command, call.base.settings, base, changed)
+    # A test that is asked for by name runs, waived or not.
+    waivers = None if command.tests else waivers_in(changed, call.base.settings.waivers)
     _check_limits(call, stages)
     priority = Priority.HIGH if flags.HIGH_PRIORITY in command else Priority.NORMAL
-    parts, children = _plan(call, stages, priority)
+    parts, children = _plan(call, stages, waivers, priority)
     order = RunOrder(
         repository=call.served.name,
         base=call.base.branch,
@@ -56,7 +60,7 @@ def run(call: CommandCall) -> None:
 
 
 def _plan(
-    call: CommandCall, stages: Sequence[Stage], priority: Priority
+    call: CommandCall, stages: Sequence[Stage], waivers: WaiverFile | None, priority: Priority
 ) -> tuple[list[PlannedPart], list[NewJob]]:
     parts: list[PlannedPart] = []
     children, project, commit = [], call.project(), call.head.commit
@@ -66,7 +70,8 @@ def _plan(
     with call.work.store.reading() as reader:
         runners = reader.workers()
         for stage in stages:
-            for request in requests_of(stage, project, commit, runners):
+            for plain in requests_of(stage, project, commit, runners):
+                request = with_waivers(plain, waivers)
                 earlier = passed_before(reader, stage.name, request) if may_reuse else None
                 if earlier is None:
                     own = {"key": part_key(call.key, len(parts)), "subject": subject_of(request)}

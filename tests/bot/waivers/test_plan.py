@@ -52,6 +52,21 @@ def test_nothing_runs_if_one_platform_has_no_runner(line, machines, lacking):
     assert (found.candidates, list(found.lacking.values())) == ({}, [lacking])
 
 
+def test_cpu_is_a_platform():
+    assert [c.gpus for c in plan("full:CPU/t.py::both").candidates[None]] == [0]
+
+
+def test_the_gpu_names_of_one_stage_are_alternatives():
+    lists = "l0: [{condition: {wildcards: {gpu: ['*h200*', '*h100*']}}, tests: [t.py]}]"
+    source = Source.of({"t.py": "", "waives.txt": "t.py SKIP", "test-db/l0.yml": lists})
+    inventory, stages = Inventory(source, WaiverOptions()), read_stages(source, StagesOptions())
+    here, nowhere = (
+        plan_retests(inventory.waivers, inventory, stages, machines, (), SweepOptions())
+        for machines in (FLEET, {})
+    )
+    assert (list(here.candidates), list(nowhere.lacking.values())) == (["H100"], [["H200 or H100"]])
+
+
 def test_another_board_of_the_same_type_will_not_do():
     assert is_variant_of("H100_PCIe", "NVIDIA H100 PCIe")
     assert is_variant_of("H100", "NVIDIA H100 PCIe")

@@ -63,7 +63,7 @@ class CodeVersions:
         outputs: Listing = {}
         obstacle = None
         try:
-            outputs = self._build(tracked) if self._options.setup else self._carried_to(tracked)
+            outputs = self._outputs(tracked)
         except Declined as reason:
             obstacle = str(reason)
         listing = {**_without_clashes(outputs, tracked), **tracked}
@@ -74,6 +74,13 @@ class CodeVersions:
         inline = [change.content for change in changes if b"load_inline" in (change.content or b"")]
         key = hashlib.sha256(repr((sorted(native.items()), inline)).encode()).hexdigest()[:16]
         return CodeVersion(listing, paths, roots, own_names, importable, obstacle, settings, key)
+
+    def _outputs(self, tracked: Listing) -> Listing:
+        if self._options.setup and not self._options.prefer_built:
+            return self._build(tracked)
+        if self._options.setup and not any(map(built.is_compiled, self._carried)):
+            return {**self._carried, **self._build(tracked)}
+        return self._carried_to(tracked)
 
     @cached_property
     def _head(self) -> Listing:

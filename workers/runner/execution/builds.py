@@ -39,7 +39,8 @@ class Builds:
         options, interpreter = self._options, self._launcher.interpreter
         inputs = built.matching(tracked, [*options.setup_inputs, *options.native_sources])
         python = [str(interpreter.executable), interpreter.version, interpreter.packages]
-        state = [self._project.repo, python, options.setup, options.env, inputs]
+        mounts = list(map(str, self._launcher.sandbox.access.mounts))
+        state = [self._project.repo, python, options.setup, options.env, mounts, inputs]
         key = json.dumps(state, sort_keys=True)
         if key not in self._outputs:
             try:

@@ -81,13 +81,21 @@ def _plan(
     return SessionPlan(
         tests=tests,
         cwd=posixpath.normpath(rule.cwd),
-        args=(*rule.args, *trial.args),
+        args=(*rule.args, *(_seen_from(rule.cwd, arg) for arg in trial.args)),
         env={**options.env, **rule.env, **trial.env},
         launcher=rule.launcher,
         gpus=rule.gpus if trial.gpus is None else trial.gpus,
         nodes=rule.nodes,
         timeout=limit if trial.timeout is None else min(limit, trial.timeout),
     )
+
+
+def _seen_from(cwd: str, arg: str) -> str:
+    """pytest looks for a path to ignore in its working directory."""
+    option, _, path = arg.partition("=")
+    if option != "--ignore" or not path or path[0] == "/":
+        return arg
+    return f"{option}={posixpath.relpath(f'/{path}', f'/{cwd}')}"
 
 
 def command(plan: SessionPlan, roots: Sequence[str], passed: Sequence[str]) -> str:
