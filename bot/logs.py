@@ -43,6 +43,12 @@ def configure_logs(level: str = "info", secrets: Iterable[str] = ()) -> None:
         logging.getLogger(name).setLevel(logging.WARNING)
 
 
+def keep_logs_off_stdout() -> None:
+    """For a command, whose output may be JSON: by itself, structlog prints there."""
+    if not structlog.is_configured():
+        structlog.configure(logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
+
+
 def _scrub(secrets: tuple[str, ...], _logger: object, _level: str, event: EventDict) -> EventDict:
     def clean(value: object) -> object:
         text = str(value)

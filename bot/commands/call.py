@@ -58,15 +58,19 @@ class CommandCall:
 
     @cached_property
     def head(self) -> Head:
-        pull, repository = self.pull, self.served.repository
+        pull = self.pull
         if pull is None or pull.state != "open":
             raise BadInput(f"`{self.command.verb.name}` works only on an open pull request.")
         self._require_seen(pull)
         if self.served.mirror.pull_heads([pull.number]).get(pull.number) != pull.head:
             raise Retry("the pull request's head is changing.")
-        if not (fork_point := repository.merge_base(self.base.commit, pull.head)):
+        return self._head_at(pull.head)
+
+    def _head_at(self, commit: str) -> Head:
+        repository = self.served.repository
+        if not (fork_point := repository.merge_base(self.base.commit, commit)):
             raise BadInput("The pull request shares no history with its base.")
-        return Head(pull.head, tree_and_parents(repository, pull.head)[0], fork_point)
+        return Head(commit, tree_and_parents(repository, commit)[0], fork_point)
 
     def _require_seen(self, pull: Pull) -> None:
         with self.work.transaction() as tx:

@@ -12,6 +12,7 @@ from bot.commands.grammar import (
     RUN_FLAGS,
     Verb,
 )
+from bot.commands.merge_queue import READ_QUEUED, handle_queued, on_push
 from bot.commands.reading import READ_COMMAND, Commands, handle_reading, on_comment
 from bot.commands.replies import REPLY, handle_reply
 from bot.commands.review.job import REVIEW, handle_review, review
@@ -58,11 +59,12 @@ COMMANDS: Commands = {
 FEATURE = Feature(
     handlers={
         READ_COMMAND: partial(handle_reading, COMMANDS),
+        READ_QUEUED: partial(handle_queued, COMMANDS),
         REPLY: handle_reply,
         RUN: handle_run,
         FAIL_FAST: handle_fail_fast,
         runs.DECISION: runs.handle_decision,
         REVIEW: handle_review,
     },
-    hooks={"comment": on_comment, "pull_closed": runs.on_close},
+    hooks={"comment": on_comment, "pull_closed": runs.on_close, "push": on_push},
 )

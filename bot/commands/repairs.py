@@ -7,6 +7,7 @@ from bot.commands.replies import reply_job
 from bot.commands.runs.pipeline import RunResult
 from bot.forge.records import Comment
 from bot.repair.service.recheck import rebase_job
+from bot.service.issues import ticket_with_logs
 from bot.service.orders import TICKET, TICKET_COMMENT, PinnedPull, TicketOrder, ticket_job
 from bot.tickets.fields import ticket_from_fields
 from bot.tickets.prose import ticket_from_text
@@ -55,7 +56,10 @@ def _is_same(request: dict[str, object], order: TicketOrder) -> bool:
 
 def _issue_ticket(call: CommandCall) -> Ticket:
     """Tests that the command names take the place of the issue's."""
-    ticket, said = ticket_of(call.issue), ticket_from_text(call.command.text)
+    said = ticket_from_text(call.command.text)
+    ticket = (
+        ticket_of(call.issue) if said.tests else ticket_with_logs(call.served.forge, call.issue)
+    )
     given = {"tests": said.tests, "error": said.error, "remark": None} if said.tests else {}
     return ticket.model_copy(update=given | {"gpu": said.gpu or ticket.gpu})
 
@@ -125,7 +129,8 @@ def rebase(call: CommandCall) -> None:
 def waive(call: CommandCall) -> None:
     command = call.command
     if call.pull is None:
-        ticket = ticket_of(call.issue)
+        issue, forge = call.issue, call.served.forge
+        ticket = ticket_of(issue) if command.tests else ticket_with_logs(forge, issue)
     else:
         failed = None if command.tests else _failed_run(call)
         ticket = (failed or Ticket()).model_copy(update={"branch": call.pull.base})

@@ -66,13 +66,13 @@ class Api:
             headers, reply = self._request("GET", f"{path}?{urlsplit(following).query}")
             yield from reply[key] if key else reply
 
-    def download(self, path: str, limit: int) -> bytes:
+    def download(self, path: str, limit: int, signed_in: bool = True) -> bytes:
         """A file of at most `limit` bytes, at a path of the API or a URL on the forge's own host.
 
         requests drops the token at a redirect to another host.
         """
         url = self.options.url.rstrip("/") + path if path.startswith("/") else path
-        token = self.token()
+        token = self.token() if signed_in else None
         headers = {"Authorization": f"token {token}"} if token else {}
         with (
             self._translated(f"GET {path}"),

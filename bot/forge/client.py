@@ -1,17 +1,23 @@
 """One repository on GitHub or GitHub Enterprise."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
-from urllib.parse import quote
+from functools import cached_property, partial
+from itertools import takewhile
+from urllib.parse import quote, unquote
 
 from bot.forge.api import Api
 from bot.forge.errors import Refused
 from bot.forge.records import Comment, Issue, Json, Labelling, Pull, StatusState, login_of
-from bot.forge.text import STATUS_LIMIT, TITLE_LIMIT, clip, marked, marker
+from bot.forge.text import TITLE_LIMIT, clip, marked, marker, status_description
 
 DRAFT_TITLE = "WIP: "
+MERGE_QUEUE = "gh-readonly-queue"
+"""The folder of a merge queue's branches."""
+Attachment = tuple[str, Callable[[int], bytes]]
+"""A file's name, and what downloads it up to a size."""
 
 
 class Forge:
@@ -72,6 +78,13 @@ class Forge:
 
     def issue(self, number: int) -> Issue:
         return Issue.read(self.api.get(f"{self.path}/issues/{number}"))
+
+    def attachments(self, issue: Issue) -> Iterator[Attachment]:
+        """A link may be to any repository's file, so it is read only if it is public."""
+        home = re.escape(self.api.options.web_url)
+        link = rf"{home}/(?:user-attachments|{re.escape(self.name)})/files/\d+/\w[\w.%+-]*(?<!\.)"
+        for url in dict.fromkeys(re.findall(link, issue.body, re.IGNORECASE)):
+            yield unquote(url.rpartition("/")[2]), partial(self.api.download, url, signed_in=False)
 
     def labelled_issues(self, label: str) -> list[Issue]:
         """The open issues that bear `label`."""
@@ -148,15 +161,26 @@ class Forge:
     def set_status(
         self, commit: str, context: str, state: StatusState, description: str, url: str | None
     ) -> None:
-        body = {"state": state, "context": context, "description": clip(description, STATUS_LIMIT)}
+        body = {"state": state, "context": context, "description": status_description(description)}
         link = {"target_url": url} if url else {}
         self.api.send("POST", f"{self.path}/statuses/{commit}", body | link)
 
     def pull(self, number: int) -> Pull:
         return Pull.read(self.api.get(f"{self.path}/pulls/{number}"))
 
-    def open_pulls(self) -> list[Pull]:
-        return list(map(Pull.read, self.api.pages(f"{self.path}/pulls", state="open")))
+    def open_pulls(self, after: int = 0) -> list[Pull]:
+        """Newest first, down to the number `after`."""
+        found = map(Pull.read, self.api.pages(f"{self.path}/pulls", state="open"))
+        return list(takewhile(lambda pull: pull.number > after, found))
+
+    def queued_commits(self) -> dict[str, str]:
+        """The commit of each branch that a merge queue has made."""
+        found = self.api.get(f"{self.path}/git/matching-refs/heads/{MERGE_QUEUE}")
+        return {ref["ref"].removeprefix("refs/heads/"): ref["object"]["sha"] for ref in found}
+
+    def sync(self, branch: str) -> None:
+        """Of a fork: bring a branch up to its upstream's."""
+        self.api.send("POST", f"{self.path}/merge-upstream", {"branch": branch})
 
     def pulls_from(self, repository: str, branch: str) -> list[Pull]:
         """The pull requests of a branch in all states, newest first. Search would lag."""
@@ -172,13 +196,23 @@ class Forge:
         """`head` is a branch, or `owner:branch` in a fork. `wip_at` is a place in the title."""
         fields = {"head": head, "base": base, "body": body}
         try:
-            made = self.api.send("POST", f"{self.path}/pulls", fields | self._heading(title, draft))
+            made = self._post_pull(fields | self._heading(title, draft))
         except Refused as error:
             if not (draft and error.status == 422 and "draft" in str(error).lower()):
                 raise
             # Some plans have no drafts. The title must still say that a person should look.
             return self.create_pull(head, base, _with_wip(title, wip_at), body, draft=False)
         return Pull.read(made)
+
+    def _post_pull(self, fields: Json) -> Json:
+        try:
+            return dict(self.api.send("POST", f"{self.path}/pulls", fields))
+        except Refused as error:
+            if "fork_collab" not in str(error):
+                raise
+        # Maintainers may edit a fork's branch by default, which an organisation cannot allow.
+        closed = {"maintainer_can_modify": False}
+        return dict(self.api.send("POST", f"{self.path}/pulls", fields | closed))
 
     def _heading(self, title: str, draft: bool) -> Json:
         return {"title": clip(title, TITLE_LIMIT), "draft": draft}

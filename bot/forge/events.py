@@ -101,6 +101,7 @@ _KINDS: dict[tuple[str, str], EventKind] = {
     ("pull_request", "closed"): "pull_closed",
     ("push", ""): "push",
     ("workflow_run", "completed"): "workflow_run",
+    ("merge_group", "checks_requested"): "push",
 }
 
 
@@ -117,9 +118,13 @@ def read_event(name: str, payload: Json) -> ForgeEvent | None:
         run = EndedRun.read(payload)
         return event.model_copy(update={"run": run}) if run else None
     if kind == "push":
-        if not payload["ref"].startswith("refs/heads/") or not payload["after"].strip("0"):
+        group = payload.get("merge_group")
+        ref, commit = (
+            (group["head_ref"], group["head_sha"]) if group else (payload["ref"], payload["after"])
+        )
+        if not ref.startswith("refs/heads/") or not commit.strip("0"):
             return None
-        details = {"branch": payload["ref"].removeprefix("refs/heads/"), "commit": payload["after"]}
+        details = {"branch": ref.removeprefix("refs/heads/"), "commit": commit}
     else:
         subject = payload.get("issue") or payload["pull_request"]
         if kind == "labelled" and not subject.get("labels"):

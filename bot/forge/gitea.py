@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
 from bot.forge.api import Api
-from bot.forge.client import DRAFT_TITLE, Forge
-from bot.forge.records import Comment, Json, Pull, login_of
+from bot.forge.client import DRAFT_TITLE, Attachment, Forge
+from bot.forge.records import Comment, Issue, Json, Pull, login_of
 from bot.forge.text import TITLE_LIMIT, clip
 
 
@@ -33,6 +34,17 @@ class Gitea(Forge):
     def author_of(self, commit: str) -> str | None:
         author = self.api.get(f"{self.path}/git/commits/{commit}", stat="false").get("author")
         return login_of(author) if author else None
+
+    def attachments(self, issue: Issue) -> Iterator[Attachment]:
+        for file in self.api.get(f"{self.path}/issues/{issue.number}/assets") or ():
+            url = f"{self.api.options.web_url}/attachments/{file['uuid']}"
+            yield file["name"], partial(self.api.download, url)
+
+    def queued_commits(self) -> dict[str, str]:
+        return {}
+
+    def sync(self, branch: str) -> None:
+        """Gitea takes any push to a fork that is behind."""
 
     def _labellings(self, number: int) -> Iterator[Json]:
         events = self.api.pages(f"{self.path}/issues/{number}/timeline")

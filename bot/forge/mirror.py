@@ -25,7 +25,16 @@ Answer = TypeVar("Answer")
 LOCK_TIMEOUT_SECONDS = 120
 _SIGN_IN_FAILED = re.compile(r"Authentication failed|could not read Username|error: 401")
 _NO_SUCH_COMMIT = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")
-_DENIED = re.compile(r"error: 403|denied|hook declined|protected branch|refusing to allow", re.I)
+_DENIED = "error: 403|denied|hook declined|protected branch|refusing to allow"
+# What a refusal that is final says, and its way out. The first that fits counts.
+_WAYS_OUT = {
+    "verified signatures": "The bot cannot sign commits: take its branches out of that rule, let "
+    "it bypass the rule, or set a fork.",
+    "refusing to allow.*workflow": "The push holds commits that change workflows: give the App the "
+    "Workflows permission, or the token the `workflow` scope.",
+    "GH013|rule violations": "Take the bot's branches out of that ruleset, or let it bypass it.",
+    f"{_DENIED}|{_SIGN_IN_FAILED.pattern}": "Give the bot write access, or set a fork.",
+}
 
 
 class Mirror:
@@ -51,9 +60,22 @@ class Mirror:
 
     def head(self, branch: str) -> str:
         """Fetch a branch of the repository, and give its newest commit."""
-        if commit := self._fetch_branch(self.forge, branch):
+        if commit := self.tip(branch):
             return commit
         raise Refused(f"{self.forge.name} has no branch {branch!r}: name one that exists.", 404)
+
+    def tip(self, branch: str) -> str | None:
+        """As `head`; None if the branch does not exist."""
+        return self._fetch_branch(self.forge, branch)
+
+    def sync_fork(self, branch: str, head: str) -> None:
+        """Move the fork's `branch` on, if it is only behind `head`. A push may work without."""
+        tip = self.pushed(branch) if self.push_target.name != self.forge.name else None
+        if tip and tip != head and self.repository.is_ancestor(tip, head):
+            try:
+                self.push_target.sync(branch)
+            except Refused as error:
+                log.warning("the fork is not synced", why=str(error))
 
     def pushed(self, branch: str) -> str | None:
         """Fetch one of the bot's branches; None if it does not exist."""
@@ -109,7 +131,8 @@ class Mirror:
             if specs := [f"+{ref}:{_local(forge, ref)}" for ref in stale]:
                 remove_stale_locks(self.repository)
                 self._remote(forge, "fetch", partial(remotes.fetch, specs=specs))
-        return {ref: self.repository.resolve(_local(forge, ref)) for ref in listed}
+                have = list_refs(self.repository)
+        return {ref: have[_local(forge, ref)] for ref in listed}
 
     def _remote(
         self,
@@ -124,13 +147,14 @@ class Mirror:
         try:
             return command(self.repository, forge.clone_url, env)
         except GitError as error:
-            said = " ".join(redact(str(error), [token]).split())
+            said = " ".join(redact(str(error), [token]).replace("remote:", "").split())
         if _SIGN_IN_FAILED.search(said) and not renewed:
             forge.api.renew()
             return self._remote(forge, name, command, renewed=True)
         message = f"git {name} failed on {forge.name}: {said[:500]}"
-        if _SIGN_IN_FAILED.search(said) or _DENIED.search(said):
-            raise Refused(f"{message} Give the bot write access, or set a fork.", 403)
+        for sign, way_out in _WAYS_OUT.items():
+            if re.search(sign, said, re.IGNORECASE):
+                raise Refused(f"{message} {way_out}", 403)
         raise Unavailable(message)
 
 

@@ -1,5 +1,6 @@
 """Where the forge is and what the bot may do there: the service's `[forge]` table."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
@@ -34,6 +35,11 @@ class ForgeOptions(Frozen):
     @property
     def is_gitea(self) -> bool:
         return self.url.rstrip("/").endswith("/api/v1")
+
+    @property
+    def web_url(self) -> str:
+        """Where the forge's pages are."""
+        return re.sub(r"(?<=//)api\.|/api/v\d$", "", self.url.rstrip("/"))
 
     def served(self, name: str) -> str | None:
         """The one spelling of a served repository's name. Forges ignore letter case in it."""

@@ -9,6 +9,7 @@ from bot.forge.options import ForgeOptions
 from fixers.errors import BadInput
 
 APP_PERMISSIONS = ("contents", "issues", "pull_requests", "statuses")
+_FORK_BEHIND = "To push to the fork after a workflow has changed"
 
 
 def problems(options: ForgeOptions) -> list[str]:
@@ -25,6 +26,25 @@ def problems(options: ForgeOptions) -> list[str]:
         except (BadInput, Unavailable) as error:
             found.append(str(error))
     return found
+
+
+def advice(options: ForgeOptions) -> list[str]:
+    """The rights that only some of the work needs, if they are missing. Ask `problems` first."""
+    account, found = Account(options, Credentials.of_user()), []
+    for name in options.repositories if account.is_app else ():
+        installation = account.installation(name)
+        granted = installation["permissions"]
+        if "actions" not in granted:
+            found.append("To read the logs of Actions runs, give the App `Actions: read`.")
+        if installation["target_type"] == "Organization" and "members" not in granted:
+            found.append("To ask teams for reviews, give the App `Members: read`.")
+        if options.fork and "workflows" not in granted:
+            found.append(f"{_FORK_BEHIND}, give the App `Workflows: write`.")
+    if options.fork and not account.is_app:
+        scopes = account.forge(options.repositories[0]).api.scopes()
+        if scopes is not None and "workflow" not in scopes:
+            found.append(f"{_FORK_BEHIND}, give the token the `workflow` scope.")
+    return list(dict.fromkeys(found))
 
 
 def _of_app(account: Account, name: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Keeps text within what a forge accepts, and marks it so that the bot finds it again."""
 
+import re
 from urllib.parse import quote
 
 from bot.markdown import fit
@@ -18,6 +19,11 @@ def marker(key: str) -> str:
 
 def clip(text: str, limit: int) -> str:
     return shorten(" ".join(redact(text).split()), limit)
+
+
+def status_description(text: str) -> str:
+    """GitHub refuses characters of four bytes there, such as most emoji."""
+    return re.sub("[\U00010000-\U0010ffff]", "\ufffd", clip(text, STATUS_LIMIT))
 
 
 def marked(text: str, mark: str) -> str:

@@ -55,7 +55,7 @@ def _catch_up(service: Service, work: Work) -> Done:
     labelled = served.forge.labelled_issues(label)
     # Heads come after comments: one that is seen now says nothing about an earlier command.
     events = _comments(served, served.forge.comments_since(since))
-    events |= _closings(served, since) | _new_heads(served, heads, work.job.id)
+    events |= _closings(served, since) | _new_heads(served, heads, work.job.id) | _queued(served)
 
     def store(tx: Transaction) -> None:
         inbox.record(tx, events)
@@ -106,6 +106,15 @@ def _closings(served: ServedRepository, since: datetime) -> dict[str, ForgeEvent
             kind="issue_closed", repository=served.name, number=issue.number, caught_up=True
         )
         for issue in served.forge.closed_issues(since)
+    }
+
+
+def _queued(served: ServedRepository) -> dict[str, ForgeEvent]:
+    return {
+        f"{served.name}:queued:{commit}": ForgeEvent(
+            kind="push", repository=served.name, branch=branch, commit=commit, caught_up=True
+        )
+        for branch, commit in served.forge.queued_commits().items()
     }
 
 

@@ -1,12 +1,14 @@
 """A patch's changed lines without their positions, to find the same patch in another branch."""
 
 from collections import Counter
+from collections.abc import Collection
 from hashlib import sha256
 
 from unidiff.patch import Hunk
 
 from workers.git import Repository
 from workers.git.hunks import changed_hunks
+from workers.git.refs import tips_touching
 
 
 class ChangeSet:
@@ -26,6 +28,10 @@ class ChangeSet:
     def fingerprint(self) -> str:
         """The same after a rebase."""
         return sha256(repr(sorted(self._lines.items())).encode()).hexdigest()[:20]
+
+    def touched_by(self, heads: Collection[str]) -> set[str]:
+        """Those of the fetched `heads` that change one of these files. It reads no diff."""
+        return tips_touching(self._repository, heads, self._old, self._paths)
 
     def is_made_by(self, head: str) -> bool:
         """Whether the branch that ends at `head` changes these lines alike, whatever else it does.

@@ -11,6 +11,7 @@ from bot.forge.credentials import Credentials
 from bot.forge.errors import Refused, Unavailable
 from bot.forge.mirror import Mirror
 from bot.forge.options import ForgeOptions
+from bot.logs import keep_logs_off_stdout
 from bot.publish.change import ChangeSet
 from bot.publish.offer import Offer, Published
 from bot.publish.publisher import publish
@@ -22,12 +23,18 @@ from workers.git.remotes import clone_shared
 
 _PAUSES = (1, 4, 15)
 _LONGEST_PAUSE = 90
+_ACTIONS = "github-actions[bot]"
+_NO_CI = (
+    "It was opened with GITHUB_TOKEN, so its CI does not start by itself: approve its runs, or "
+    "close and reopen it. With an App's or an account's token, CI starts."
+)
 
 
 class LocalPublisher:
     """Make it before the work: a missing token or a wrong remote is then found at once."""
 
     def __init__(self, checkout: Repository, options: ForgeOptions) -> None:
+        keep_logs_off_stdout()
         self._checkout = checkout
         name = repository_of(checkout, options)
         self._account = Account(options, Credentials.of_user())
@@ -62,6 +69,9 @@ class LocalPublisher:
         published = _overtaken(mirror, offer) or publish(mirror, offer)
         if published.state == "opened" and published.pull:
             suggest_reviewers(mirror, published.pull, offer.start, offer.commit, culprit)
+        author = published.pull.author if published.pull else None
+        if published.state in ("opened", "updated") and author == _ACTIONS:
+            return published.model_copy(update={"why": f"{published.why} {_NO_CI}"})
         return published
 
 

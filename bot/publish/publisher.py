@@ -1,6 +1,7 @@
 """Pushes a commit and opens its pull request. Every step may be repeated after a crash."""
 
 import re
+from collections.abc import Callable
 
 from bot.forge.client import Forge
 from bot.forge.errors import Refused
@@ -10,22 +11,34 @@ from bot.forge.text import marked, marker
 from bot.publish.change import ChangeSet
 from bot.publish.commits import is_own_work
 from bot.publish.offer import Offer, Published
+from bot.publish.rivals import Rivals
 from workers.git.commits import tree_and_parents
 
 REJECTED = "A person closed the pull request with this patch, so the bot does not offer it again."
 _PATCH_MARK = re.compile(re.escape(marker("patch:KEY")).replace("KEY", r"\w+"))
 
 
-def publish(mirror: Mirror, offer: Offer) -> Published:
-    """Open the offer's pull request, or update the open one of its branch."""
+def publish(
+    mirror: Mirror, offer: Offer, before_write: Callable[[], object] = lambda: None
+) -> Published:
+    """Open the offer's pull request, or update the open one of its branch.
+
+    `before_write` raises if the caller may no longer publish.
+    """
+    base = offer.base or mirror.forge.default_branch()
+    change = ChangeSet(mirror.repository, offer.start, offer.required_change)
+    rivals = Rivals(mirror, base, change)
+    if not (offer.only_update or _open_one(_of_branch(mirror, offer.branch))):
+        rivals.look()
     # Otherwise two jobs could each look for a duplicate before either has opened one.
     with mirror.lock("publishing"):
-        return _publish(mirror, offer)
+        return _publish(mirror, offer, rivals, before_write)
 
 
-def _publish(mirror: Mirror, offer: Offer) -> Published:
-    forge, repository = mirror.forge, mirror.repository
-    base = offer.base or forge.default_branch()
+def _publish(
+    mirror: Mirror, offer: Offer, rivals: Rivals, before_write: Callable[[], object]
+) -> Published:
+    forge, repository, base = mirror.forge, mirror.repository, rivals.base
     base_head = mirror.head(base)
     parent = repository.resolve(offer.start)
     if not repository.is_ancestor(parent, base_head):
@@ -33,15 +46,13 @@ def _publish(mirror: Mirror, offer: Offer) -> Published:
             f"The patch stands on {parent[:10]}, which is not on {base} of {forge.name}: "
             "push that commit first, or repair from that branch."
         )
-    change = ChangeSet(repository, parent, offer.required_change)
-    mark = marker(f"patch:{change.fingerprint}")
-    earlier = forge.pulls_from(mirror.push_target.full_name, offer.branch)
-    own = next((pull for pull in earlier if pull.state == "open"), None)
+    mark = marker(f"patch:{rivals.change.fingerprint}")
+    earlier = _of_branch(mirror, offer.branch)
+    own = _open_one(earlier)
     if not own and offer.only_update:
         return Published(state="rejected", why="The pull request is no longer open.")
     if not own and (
-        stop := _already_decided(mirror, earlier, offer, mark)
-        or _duplicate_or_full(mirror, base, change)
+        stop := _already_decided(mirror, earlier, offer, mark) or _duplicate_or_full(mirror, rivals)
     ):
         return stop
     tip = mirror.pushed(offer.branch)
@@ -49,17 +60,34 @@ def _publish(mirror: Mirror, offer: Offer) -> Published:
         why = f"A person has worked on `{offer.branch}`, so the bot leaves it as it is."
         return Published(state="taken", why=why, pull=own)
     if not tip or tree_and_parents(repository, tip) != tree_and_parents(repository, offer.commit):
+        mirror.sync_fork(base, base_head)
+        before_write()
         mirror.push(offer.commit, offer.branch, expected=tip)
     if forge.api.options.dry_run:
         return Published(state="dry_run", why="This is a dry run: nothing was pushed or opened.")
     body = marked(offer.body, mark)
+    before_write()
     if own is None:
         opened = _open(mirror, offer, base, body)
+        # No check can cover a freeze between itself and the request, so look once more.
+        known = {opened.number, *(pull.number for pull in earlier)}
+        since = [pull for pull in _of_branch(mirror, offer.branch) if pull.number not in known]
+        if first := next((pull for pull in since if mark in pull.body), None):
+            withdraw(forge, opened, f"This repeats #{first.number}, so the bot has closed it.")
+            return Published(state="duplicate", why="Another worker was quicker.", pull=first)
         return Published(state="opened", why="The pull request is open.", pull=opened)
     forge.retitle(own, offer.title, offer.draft, offer.wip_at)
     if own.body != body:
         forge.edit_pull(own, body=body)
     return Published(state="updated", why="The pull request is up to date.", pull=own)
+
+
+def _of_branch(mirror: Mirror, branch: str) -> list[Pull]:
+    return mirror.forge.pulls_from(mirror.push_target.full_name, branch)
+
+
+def _open_one(pulls: list[Pull]) -> Pull | None:
+    return next((pull for pull in pulls if pull.state == "open"), None)
 
 
 def rewrite(forge: Forge, pull: Pull, text: str) -> None:
@@ -83,8 +111,7 @@ def was_withdrawn(pull: Pull) -> bool:
 
 def pull_with_patch(mirror: Mirror, branch: str, tree: str, parent: str) -> Pull | None:
     """The pull request of one of the bot's branches, in any state, that holds this very patch."""
-    earlier = mirror.forge.pulls_from(mirror.push_target.full_name, branch)
-    return _holding(mirror, earlier, (tree, parent))
+    return _holding(mirror, _of_branch(mirror, branch), (tree, parent))
 
 
 def _holding(mirror: Mirror, pulls: list[Pull], content: tuple[str, ...]) -> Pull | None:
@@ -110,15 +137,12 @@ def _already_decided(
     return None
 
 
-def _duplicate_or_full(mirror: Mirror, base: str, change: ChangeSet) -> Published | None:
+def _duplicate_or_full(mirror: Mirror, rivals: Rivals) -> Published | None:
     """The result if an open pull request makes the same change, or too many are open."""
-    pulls = mirror.forge.open_pulls()
-    rivals = {pull.number: pull for pull in pulls if pull.base == base}
-    for number, head in sorted(mirror.pull_heads(rivals).items()):
-        if change.is_made_by(head):
-            why = "An open pull request already makes this change."
-            return Published(state="duplicate", why=why, pull=rivals[number])
-    return limit_reached(mirror, pulls)
+    if rival := rivals.look():
+        why = "An open pull request already makes this change."
+        return Published(state="duplicate", why=why, pull=rival)
+    return limit_reached(mirror, rivals.open_pulls)
 
 
 def limit_reached(mirror: Mirror, open_pulls: list[Pull]) -> Published | None:
@@ -139,7 +163,6 @@ def _open(mirror: Mirror, offer: Offer, base: str, body: str) -> Pull:
         return forge.create_pull(head, base, offer.title, body, offer.draft, offer.wip_at)
     except Refused:
         # An earlier request that timed out may have landed since the list was read.
-        for pull in forge.pulls_from(target, offer.branch):
-            if pull.state == "open":
-                return pull
+        if pull := _open_one(_of_branch(mirror, offer.branch)):
+            return pull
         raise

@@ -58,4 +58,5 @@ def suggest_reviewers(
         log.warning("no author for the culprit", why=str(error))
     wanted = dict.fromkeys(name.lower() for name in names if name.lower() != pull.author.lower())
     if refused := forge.request_reviews(pull.number, list(wanted)[:_MOST]):
-        log.info("reviewers that the forge would not ask", names=refused)
+        needs = "Each needs access, and to ask a team an App needs `Members: read`."
+        log.warning("reviewers that the forge would not ask", names=refused, needs=needs)

@@ -1,8 +1,11 @@
 """How tickets reach the service: its `[intake]` table."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from bot.forge.events import EndedRun
+from bot.settings.jira import with_preset
 from fixers.frozen import Frozen
 
 _URL = r"^https?://\S+$"
@@ -52,6 +55,20 @@ class TrackerOptions(Frozen):
     """The path of the list in that URL's reply."""
     comment_field: str = "body"
     auth_scheme: str = "Bearer"
+    user: str | None = None
+    """Sign in with Basic authentication, as this user with the token."""
+    branches: dict[str, str] | None = None
+    """The branch for each value at `fields.branch`, such as a version. Others name no branch."""
+    preset: Literal["jira-cloud", "jira-data-center"] | None = None
+    """Sets the URLs, the paging and the fields, from `site` and the queries."""
+    site: str | None = Field(None, pattern=_URL)
+    jql: str | None = None
+    closed_jql: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: object) -> object:
+        return with_preset(given) if isinstance(given, dict) else given
 
 
 class IntakeOptions(Frozen):

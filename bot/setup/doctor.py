@@ -206,11 +206,13 @@ class Doctor:
         return "ok", f"It answers. Live runners: {runners}."
 
     def _forge(self) -> Seen:
-        from bot.forge.rights import problems
+        from bot.forge.rights import advice, problems
 
         forge = self._settings.forge
         if not forge.repositories:
             return "skipped", "None is set. The service needs REPAIR_BOT_FORGE_REPOSITORIES."
         if found := problems(forge):
             raise BadInput(" ".join(found))
+        if found := advice(forge):
+            return "warning", " ".join(found)
         return "ok", f"The token has its rights on {', '.join(forge.repositories)}."

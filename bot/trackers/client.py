@@ -24,9 +24,18 @@ from fixers.errors import BadInput
 log = structlog.get_logger()
 
 MAX_PAGES = 1000
+_WAYS_OUT = {
+    400: "check the tracker's query",
+    401: "check REPAIR_BOT_TRACKER_TOKEN",
+    403: "check REPAIR_BOT_TRACKER_TOKEN",
+    410: 'that URL is gone; for Jira Cloud, set `preset = "jira-cloud"`',
+}
 
 
 class Tracker:
+    mark = marker("ticket")
+    """The end of the bot's own comment."""
+
     def __init__(self, options: TrackerOptions, keys: Credentials, forge: ForgeOptions) -> None:
         self.options = options
         self._forge = forge
@@ -34,9 +43,13 @@ class Tracker:
         self._session = requests.Session()
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=SAFE_RETRY))
+        self._has_token = keys.tracker_token is not None
         if keys.tracker_token:
             token = keys.tracker_token.get_secret_value().strip()
-            self._session.headers["Authorization"] = f"{options.auth_scheme} {token}"
+            if options.user:
+                self._session.auth = (options.user, token)
+            else:
+                self._session.headers["Authorization"] = f"{options.auth_scheme} {token}"
 
     def records(self) -> Iterator[Any]:
         """Every listed ticket as the tracker gives it."""
@@ -59,6 +72,9 @@ class Tracker:
     def ticket(self, record: Any) -> Ticket:
         paths = self.options.fields.model_dump(exclude={"revision"}, exclude_none=True)
         values = {name: _at(record, path) for name, path in paths.items()}
+        values["text"] = self._text_of(values["text"])
+        if (branches := self.options.branches) is not None:
+            values["branch"] = branches.get(str(values.get("branch")))
         link = self.options.link and _with_id(self.options.link, self._id(record))
         return ticket_from_fields(values | {"url": link})
 
@@ -85,21 +101,29 @@ class Tracker:
     def commenter(self, id: str) -> Callable[[str], None]:
         """Makes the bot's one comment on a ticket read as given."""
         url, field = _with_id(self.options.comments_url or "", id), self.options.comment_field
-        mark = marker("ticket")
 
         def say(text: str) -> None:
-            body = marked(text, mark)
+            body = self._comment_of(text)
             if self._forge.dry_run:
                 log.info("dry run", verb="comment", ticket=id, body=body)
                 return
             comments = self._list(self._request("GET", url)[1], self.options.comments, "comments")
-            own = next((c for c in comments if str(_at(c, field)).rstrip().endswith(mark)), None)
+            own = next(filter(self._is_own, comments), None)
             if own is None:
                 self._request("POST", url, {field: body})
             elif own[field] != body:
                 self._request("PUT", f"{url}/{quote(str(own['id']), safe='')}", {field: body})
 
         return say
+
+    def _text_of(self, description: Any) -> Any:
+        return description
+
+    def _comment_of(self, markdown: str) -> str:
+        return marked(markdown, self.mark)
+
+    def _is_own(self, comment: Any) -> bool:
+        return str(_at(comment, self.options.comment_field)).rstrip().endswith(self.mark)
 
     def _id(self, record: Any) -> str:
         if (id := _at(record, self.options.fields.id)) is None:
@@ -150,8 +174,8 @@ class Tracker:
             seconds = float(pause) if pause.isdigit() else None
             raise Unavailable(f"{self._host} answered {status}.", seconds)
         if status >= 300:
-            way_out = "REPAIR_BOT_TRACKER_TOKEN" if status in (401, 403) else "the tracker's URLs"
-            raise Refused(f"{self._host} answered {status}: check {way_out}.", status)
+            way_out = _WAYS_OUT.get(status, "check the tracker's URLs")
+            raise Refused(f"{self._host} answered {status}: {way_out}.", status)
 
 
 def _at(value: Any, path: str) -> Any:

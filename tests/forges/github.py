@@ -43,6 +43,8 @@ class GitHub:
         self.page_size = 100
         self.repos, self.calls, self.wrong, self._faults = {}, [], [], []
         self.storage, self.storage_tokens = {}, []
+        self.attachments = {}
+        self.may_change_workflows = False
         self.lock = threading.Lock()
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -58,6 +60,12 @@ class GitHub:
         """A signed URL for a file. The server's other name plays the host that keeps files."""
         self.storage[path := f"/storage/{secrets.token_hex(8)}"] = data
         return f"http://localhost:{self.server.server_port}{path}"
+
+    def attach(self, name, data):
+        """A file's link, to put in an issue. None is a private repository's."""
+        path = f"/user-attachments/files/{len(self.attachments)}/{name}"
+        self.attachments[path] = data
+        return self.url + path
 
     def fail(self, operation, status, message="Failed", headers=(), *, times=1, after_work=False):
         """Spoil the next calls of an operation, such as `pulls/create` or `git-receive-pack`.
@@ -139,6 +147,10 @@ class GitHub:
         self.strike(service, after_work=False)
         for repo in self.repos.values():
             repo.sync()
+        if service == "git-receive-pack":
+            repo = self.repos[url.path[1:].partition(".git/")[0]]
+            if refusal := repo.push_refusal():
+                return _refused_push(data, *refusal)
         request = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.folder),
@@ -158,6 +170,18 @@ class GitHub:
         return int(fields.pop("Status", "200")[:3]), body, fields
 
 
+def _refused_push(request, reason, message):
+    """git's own report of a ref that the server has refused."""
+
+    def packet(data):
+        return b"%04x" % (len(data) + 4) + data
+
+    ref = request.partition(b"\0")[0].split()[-1]
+    report = packet(b"unpack ok\n") + packet(b"ng %s %s\n" % (ref, reason.encode())) + b"0000"
+    body = packet(b"\2" + message.encode()) + packet(b"\1" + report) + b"0000"
+    return 200, body, {"Content-Type": "application/x-git-receive-pack-result"}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         github, url = self.server.github, urlsplit(self.path)
@@ -167,6 +191,10 @@ class _Handler(BaseHTTPRequestHandler):
             with github.lock:
                 if ".git/" in url.path:
                     status, body, headers = github.serve_git(self.command, url, self.headers, data)
+                elif url.path in github.attachments:
+                    if (file := github.attachments[url.path]) is None:
+                        raise Answer(404, "Not Found")
+                    raise Answer(302, "Found", {"Location": github.stored(file)})
                 elif url.path in github.storage:
                     github.storage_tokens.append(token)
                     status, body, headers = 200, github.storage[url.path], {}

@@ -14,6 +14,10 @@ from tests.forges.openapi import Answer, example
 from tests.repos import git
 
 _ids = count(1000)
+_NO_WORKFLOWS = (
+    "refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml` "
+    "without `workflows` permission"
+)
 
 
 def _user(login):
@@ -37,6 +41,9 @@ class GitHubRepo(Hosted, Actions):
         git(github.folder, "clone", "--bare", str(path), str(self.bare))
         self.writers = {MAINTAINER, BOT}
         self.allows_drafts = True
+        self.upstream = None
+        self.broken_rule = None
+        """What a ruleset says to every push over HTTP."""
         self.issues, self.events, self.comments, self.statuses, self.reviewers = {}, {}, [], [], []
         self._pulls, self._remarks = {}, []
         self.runs, self.run_files = {}, {}
@@ -133,6 +140,30 @@ class GitHubRepo(Hosted, Actions):
                     git(self.bare, "fetch", str(source), f"+{head['ref']}:refs/pull/{number}/head")
                     head["sha"] = tip
 
+    def push_refusal(self):
+        """The reason and the message with which a push is refused, if it is."""
+        if self.broken_rule:
+            message = f"error: GH013: Repository rule violations found.\n\n- {self.broken_rule}\n"
+            return "push declined due to repository rule violations", message
+        return (_NO_WORKFLOWS, "\n") if self._lacks_workflows() else None
+
+    def _lacks_workflows(self):
+        """Whether upstream's main would bring this fork a workflow that the bot may not push."""
+        if not self.upstream or self.github.may_change_workflows:
+            return False
+        homes = (self.bare, self.upstream.bare)
+        return len({git(bare, "ls-tree", "main", ".github/workflows") for bare in homes}) > 1
+
+    def api_repos_merge_upstream(self, user, body):
+        if self._lacks_workflows():
+            raise Answer(422, _NO_WORKFLOWS)
+        git(self.bare, "fetch", str(self.upstream.bare), f"{body['branch']}:{body['branch']}")
+        return example("merged-upstream")
+
+    def api_git_list_matching_refs(self, user, query, prefix):
+        rows = git(self.bare, "for-each-ref", f"refs/{prefix}").splitlines()
+        return [{"ref": ref, "object": {"sha": sha}} for sha, _, ref in map(str.split, rows)]
+
     def api_repos_get(self, user, query):
         return example("full-repository-default-response") | {
             "full_name": self.name,
@@ -143,7 +174,9 @@ class GitHubRepo(Hosted, Actions):
 
     def api_repos_create_fork(self, user, body):
         name = f"{body.get('organization', user)}/{self.name.partition('/')[2]}"
-        return self.github.add(name, self.bare).api_repos_get(user, {})
+        fork = self.github.add(name, self.bare)
+        fork.upstream = self
+        return fork.api_repos_get(user, {})
 
     def api_apps_get_repo_installation(self, user, query):
         return example("installation") | {"id": 7, "permissions": self.github.app_permissions}
@@ -157,6 +190,8 @@ class GitHubRepo(Hosted, Actions):
     def api_repos_create_commit_status(self, user, body, commit):
         if len(body["description"]) > 140:
             raise Answer(422, "description is too long (maximum is 140 characters)")
+        if max(body["description"], default="") > "\uffff":
+            raise Answer(422, "description doesn't accept 4-byte Unicode")
         self.statuses.append(body | {"sha": commit})
         return example("status") | body
 
@@ -227,6 +262,11 @@ class GitHubRepo(Hosted, Actions):
         label = f"{owner or home}:{branch}"
         if self.api_pulls_list(user, {"state": "open", "head": label}):
             raise Answer(422, f"A pull request already exists for {label}.")
+        # The one user with a fork is its maker: any other owner is an organisation.
+        if owner not in ("", user) and body.get("maintainer_can_modify", True):
+            raise Answer(
+                422, "fork_collab Fork collab can't be granted by someone without permission"
+            )
         if body.get("draft") and not self.allows_drafts:
             raise Answer(422, "Draft pull requests are not supported in this repository.")
         number = self.open_issue(body["title"], body.get("body"), False, user)
@@ -254,6 +294,9 @@ class GitHubRepo(Hosted, Actions):
     def api_pulls_request_reviewers(self, user, body, number):
         if not self.writers.issuperset(body.get("reviewers", ())):
             raise Answer(422, "Reviews may only be requested from collaborators.")
+        is_app = user.endswith("[bot]")
+        if "team_reviewers" in body and is_app and "members" not in self.github.app_permissions:
+            raise Answer(422, "Could not resolve to a node with the global id of 'T_kwDO'.")
         self.reviewers += body.get("reviewers") or body["team_reviewers"]
         return self._pulls[int(number)]
 

@@ -25,7 +25,9 @@ def _description():
 def _routes():
     """Literal segments go before placeholders, as `/issues/comments` before `/issues/{number}`."""
     paths = sorted(_description()["paths"], key=lambda path: path.replace("{", "~"))
-    return [(re.compile(re.sub(r"\{[^}]+\}", "([^/]+)", path)), path) for path in paths]
+    forms = (path.replace("matching-refs/{ref}", "matching-refs/(.+)") for path in paths)
+    patterns = (re.compile(re.sub(r"\{[^}]+\}", "([^/]+)", form)) for form in forms)
+    return list(zip(patterns, paths, strict=True))
 
 
 def _resolved(node):

@@ -1,5 +1,7 @@
 """Reads and moves branches and other refs."""
 
+from collections.abc import Collection, Sequence
+
 from workers.git.repository import Repository
 
 
@@ -25,3 +27,20 @@ def upstream_branch(repository: Repository) -> str | None:
     rows = repository.text("for-each-ref", form, "refs/heads").splitlines()
     tracked = (row[1:].strip() for row in rows if row.startswith("*"))
     return next(tracked, "").removeprefix("refs/heads/") or None
+
+
+def tips_touching(
+    repository: Repository, tips: Collection[str], base: str, paths: Sequence[str]
+) -> set[str]:
+    """Those `tips` of refs that have a commit which `base` lacks, and which changes a path."""
+    if not tips:
+        return set()
+    revisions = "\n".join([*tips, f"^{base}", ""]).encode()
+    touching = repository.text(
+        "rev-list", "--full-history", "--stdin", "--", *paths, stdin=revisions
+    )
+    if not (holding := [f"--contains={commit}" for commit in touching.split()]):
+        return set()
+    return set(tips) & set(
+        repository.text("for-each-ref", "--format=%(objectname)", *holding).split()
+    )

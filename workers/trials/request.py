@@ -18,5 +18,7 @@ class BaseRequest(Frozen):
     """The ticket's error line, such as `TypeError: must not override`."""
     bug: str | None = None
     """The ticket's bug id. Its waiver lines name the tests, if `tests` does not."""
+    other_bugs: tuple[str, ...] = ()
+    """Those of tickets with the same cause. Their waiver lines are retested too."""
     options: RepairOptions = RepairOptions()
     waivers: WaiverOptions = WaiverOptions()

@@ -13,9 +13,11 @@ from workers.waivers.waiver import Waiver
 
 class Waivers:
     def __init__(self, source: Source, request: BaseRequest) -> None:
-        self.file = WaiverFile.find(source, request.waivers)
+        self.file = file = WaiverFile.find(source, request.waivers)
         self.of_bug = self.file.of_bug(request.bug) if self.file and request.bug else []
-        self.concerned = {waiver.line: waiver for waiver in self.of_bug}
+        others = [w for bug in request.other_bugs for w in file.of_bug(bug)] if file else []
+        self.cited = [*self.of_bug, *others]
+        self.concerned = {waiver.line: waiver for waiver in self.cited}
 
     def lift_for(self, tests: Sequence[str]) -> None:
         """Lift the lines that switch `tests` off, or one of a named test's parameters."""

@@ -55,7 +55,7 @@ def handle_review(service: Service, work: Work) -> Done:
     order = ReviewOrder.model_validate(work.job.request)
     served = service.served(order.repository)
     # Another forge worker may have taken the command, and this one's mirror be behind.
-    served.mirror.pull_heads([order.number])
+    served.mirror.fetch_commit(order.commit)
     (job,) = ended(work, [verify_job(_request(order), key=f"verify:{work.job.id}", title=_TITLE)])
     if job.state is not State.DONE:
         raise BadInput(job.error)

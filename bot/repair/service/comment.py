@@ -8,7 +8,7 @@ from bot.service.served import Service
 from bot.service.writes import keep_current
 from bot.texts.renderer import Renderer
 from bot.tickets.ticket import Ticket
-from bot.trackers.client import Tracker
+from bot.trackers.jira import tracker_for
 from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
 from workers.queue.job import LIVE
@@ -41,7 +41,7 @@ def handle_comment(service: Service, work: Work) -> Done:
         keep_current(text, lambda body: forge.say(number, order.comment_key, body))
     for options in service.settings.intake.trackers:
         if options.url == order.tracker and options.comments_url and (id := order.ticket.id):
-            tracker = Tracker(options, service.credentials, service.settings.forge)
+            tracker = tracker_for(options, service.credentials, service.settings.forge)
             keep_current(text, tracker.commenter(id))
     return Done()
 

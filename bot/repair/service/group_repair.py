@@ -6,13 +6,14 @@ from bot.forge.records import Pull
 from bot.markdown import fence
 from bot.publish.expectations import as_choice, lacks_consent
 from bot.publish.offer import Offer, Published
-from bot.publish.publisher import REJECTED, limit_reached, publish, pull_with_patch
+from bot.publish.publisher import REJECTED, limit_reached, pull_with_patch
 from bot.publish.reviewers import suggest_reviewers
 from bot.repair.service import groups, pulls
 from bot.repair.service.causes import hand_on_causes
 from bot.repair.service.groups import TicketGroup
 from bot.repair.service.intent import with_answer_of
 from bot.repair.service.ticket_job import TicketJob
+from bot.service.publishing import publish_for
 from bot.service.steps import Park, result_of
 from bot.service.tables import groups as table
 from bot.texts.naming import branch_name
@@ -86,7 +87,7 @@ class GroupRepair:
         )
         if duplicate := self._claim(offer, report):
             return self._merge_into(duplicate)
-        published = publish(self._served.mirror, offer)
+        published = publish_for(job.work, self._served, offer)
         if published.is_offered and published.pull:
             return self._opened(published.pull, report)
         if published.state == "full":

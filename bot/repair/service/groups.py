@@ -33,7 +33,7 @@ class TicketGroup(Frozen):
     pull: int | None
     pull_url: str | None
     checked_commit: str | None
-    """The base commit on which the failure was last seen."""
+    """The base commit on which the failure was last seen. None asks for a new proof."""
     checked_at: float | None
     created_at: float
     ended_at: float | None

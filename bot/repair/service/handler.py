@@ -7,6 +7,7 @@ from bot.repair.service import groups, pulls
 from bot.repair.service.group_repair import GroupRepair
 from bot.repair.service.groups import TicketGroup
 from bot.repair.service.intent import contradicts
+from bot.repair.service.recheck import queue_new_proof
 from bot.repair.service.ticket_job import TicketJob
 from bot.service.served import Service
 from bot.service.tables import groups as table
@@ -61,7 +62,15 @@ def _try_group_patch(job: TicketJob, group: TicketGroup, seen: Report) -> Done |
         return job.diagnose(tried)
     if tried.patch is None or (group.pull and not pulls.refresh(job.served, job.work, group)):
         return None
+    if group.pull and _removed(tried) - _removed(proved):
+        with job.work.transaction() as tx:
+            groups.mark_ticket(tx, job.id, group_id=group.id, joined=True)
+            queue_new_proof(tx, group)
     return job.join(group)
+
+
+def _removed(report: Report) -> set[str]:
+    return {waiver.text for waiver in report.waivers if waiver.removed}
 
 
 def _patch_for(seen: Report, proved: Report) -> Patch | None:

@@ -6,15 +6,16 @@ from bot.repair.service.comment import handle_comment
 from bot.repair.service.handler import handle_ticket
 from bot.service.feature import Feature
 from bot.service.inbox import Arrival
+from bot.service.issues import ticket_with_logs
 from bot.service.orders import TICKET, TICKET_COMMENT, TicketOrder, served_repository, ticket_job
 from bot.service.served import Service
 from bot.settings.service import ServiceSettings
 from bot.texts.renderer import Renderer
-from bot.trackers.client import Tracker
-from bot.trackers.fetch import ticket_of
+from bot.trackers.jira import tracker_for
 from fixers.errors import BadInput
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
+from workers.queue.tables import jobs
 from workers.queue.transaction import Transaction
 
 log = structlog.get_logger()
@@ -51,14 +52,19 @@ def _read_issue(service: Service, work: Work) -> Done:
     if not served.forge.can_write(labelling.actor):
         log.info("label ignored: no write access", issue=subject, actor=labelling.actor)
         return Done(outcome="no write access")
+    key = _key(service, f"{subject}:label:{labelling.id}")
+    with work.store.reading() as reader:
+        # Each change to a labelled issue brings it here again, and its logs may be large.
+        if reader.find(jobs.c.key == key):
+            return Done(outcome="accepted")
     try:
-        order = TicketOrder(repository=served.name, ticket=ticket_of(issue), issue=issue.number)
+        ticket = ticket_with_logs(served.forge, issue)
     except BadInput as error:
         text = Renderer().render("ticket_unreadable.md.j2", why=str(error), label=label)
         served.forge.say(issue.number, "ticket", text)
         return Done(outcome="unreadable")
-    job = ticket_job(order, key=_key(service, f"{subject}:label:{labelling.id}"))
-    return Done(outcome="accepted", then=(job,))
+    order = TicketOrder(repository=served.name, ticket=ticket, issue=issue.number)
+    return Done(outcome="accepted", then=(ticket_job(order, key=key),))
 
 
 def _cancel_tickets(tx: Transaction, subject: str) -> None:
@@ -79,7 +85,7 @@ def _poll_trackers(service: Service, work: Work) -> Done:
 def _poll_tracker(service: Service, work: Work) -> Done:
     options = service.settings.intake.trackers[work.job.request["index"]]
     repository = served_repository(service.settings.forge, options.repository)
-    tracker = Tracker(options, service.credentials, service.settings.forge)
+    tracker = tracker_for(options, service.credentials, service.settings.forge)
     for record in tracker.records():
         version = tracker.version(record)
         try:

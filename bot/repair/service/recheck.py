@@ -6,15 +6,16 @@ from sqlalchemy import select
 
 from bot.forge.records import Pull
 from bot.publish.commits import is_own_work
-from bot.publish.publisher import publish, was_withdrawn, withdraw
+from bot.publish.publisher import was_withdrawn, withdraw
 from bot.repair.service import groups, pulls
 from bot.repair.service.groups import TicketGroup
 from bot.repair.service.intent import with_answer_of
 from bot.service.feature import Feature
 from bot.service.inbox import Arrival
 from bot.service.orders import TicketOrder
+from bot.service.publishing import publish_for
 from bot.service.served import Service
-from bot.service.steps import Steps
+from bot.service.steps import Steps, wait_for
 from bot.service.tables import groups as table
 from bot.service.target import RepairTarget
 from bot.settings.service import ServiceSettings
@@ -24,7 +25,7 @@ from workers.git.merging import conflicts
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
 from workers.queue.transaction import Transaction
-from workers.repair.report import Outcome, Report
+from workers.repair.report import Outcome, Patch, RepairRequest, Report
 
 RECHECK = "upkeep"
 
@@ -42,6 +43,12 @@ def queue_rechecks(tx: Transaction, repository: str, base: str | None = None) ->
     query = select(table.c.pull).where(table.c.repository == repository, table.c.state == "open")
     for number in tx.db.scalars(query.where(table.c.base == base) if base else query).all():
         _queue_recheck(tx, repository, number)
+
+
+def queue_new_proof(tx: Transaction, group: TicketGroup) -> None:
+    """A ticket has joined whose waivers can go too. That is another tree, which needs its proof."""
+    groups.change(tx, group, checked_commit=None)
+    _queue_recheck(tx, group.repository, group.pull or 0)
 
 
 def _queue_recheck(tx: Transaction, repository: str, number: int) -> None:
@@ -101,7 +108,7 @@ class PullRecheck:
         if tip is None or not is_own_work(repository, f"{head}..{tip}"):
             return _done("left", "A person has committed to this branch, so the bot leaves it.")
         # A rebase that was pushed may not be recorded yet.
-        is_rebasing = self._steps.has("rebase")
+        is_rebasing = self._steps.latest("rebase") or not self._group.checked_commit
         if repository.is_ancestor(head, tip) and not is_rebasing:
             return _done("current", "It already stands on the newest commit of its base.")
         try:
@@ -146,10 +153,13 @@ class PullRecheck:
     def _rebase(self, requested: bool) -> Done:
         target, patch = self._target, self._report.patch
         title = "Proving the patch on the newest commit"
-        report = self._steps.report("rebase", title, lambda: target.request(patch=patch))
+        # A proof that began before the last ticket joined lacks that ticket's waivers.
+        wait_for(self._work.children())
+        step = f"rebase:{len(self._members)}"
+        report = self._steps.report(step, title, lambda: self._request(patch))
         report = with_answer_of(self._report, report)
         if report.outcome is Outcome.NO_FIX:
-            report = self._steps.report("rebase:search", "Searching again", target.request)
+            report = self._steps.report(f"{step}:search", "Searching again", self._request)
         if _passes(report) and all(
             _passes(self._reproduce(index, order))
             for index, order in enumerate(self._members[1:], start=1)
@@ -163,14 +173,17 @@ class PullRecheck:
             return self._checked("left", f"No patch holds there. {report.summary}", report.base)
         group, settings = self._group, target.base.settings
         offer = pulls.offer_of(self._served, self._work, group, self._pull.branch, report, settings)
-        published = publish(self._served.mirror, offer.model_copy(update={"only_update": True}))
+        offer = offer.model_copy(update={"only_update": True})
+        published = publish_for(self._work, self._served, offer)
         if not published.is_offered:
             return self._checked("left", published.why, report.base)
-        columns = pulls.columns_of(self._served, offer, report)
-        with self._work.transaction() as tx:
-            groups.change(tx, group, **columns, checked_at=tx.now)
+        self._record(**pulls.columns_of(self._served, offer, report))
         pulls.link_tickets(self._served, self._work, group, settings)
         return _done("rebased", f"The patch is proved again on {report.base[:12]}, and pushed.")
+
+    def _request(self, patch: Patch | None = None) -> RepairRequest:
+        bugs = tuple(filter(None, (order.ticket.id for order in self._members[1:])))
+        return self._target.request(patch=patch).model_copy(update={"other_bugs": bugs})
 
     def _withdraw(self, report: Report) -> Done:
         withdraw(self._served.forge, self._pull, self._text("withdrawn", report))
@@ -179,9 +192,15 @@ class PullRecheck:
         return self._checked("withdrawn", why, report.base)
 
     def _checked(self, outcome: str, why: str, commit: str) -> Done:
-        with self._work.transaction() as tx:
-            groups.change(tx, self._group, checked_commit=commit, checked_at=tx.now)
+        self._record(checked_commit=commit)
         return _done(outcome, why)
+
+    def _record(self, **columns: object) -> None:
+        with self._work.transaction() as tx:
+            has_grown = len(groups.members(tx, self._group)) > len(self._members)
+            if has_grown and not groups.get(tx, self._group.id).checked_commit:
+                columns["checked_commit"] = None  # The next poll proves it for the newcomer.
+            groups.change(tx, self._group, **columns, checked_at=tx.now)
 
     def _text(self, name: str, report: Report) -> str:
         renderer = Renderer(self._target.base.settings.templates)

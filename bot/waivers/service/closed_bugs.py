@@ -7,7 +7,7 @@ from bot.forge.client import Forge
 from bot.forge.errors import Refused
 from bot.service.orders import served_repository
 from bot.service.served import Service
-from bot.trackers.client import Tracker
+from bot.trackers.jira import tracker_for
 from workers.waivers.bugs import bug_id
 from workers.waivers.waiver import Waiver
 
@@ -32,6 +32,6 @@ def closed_in_trackers(service: Service, repository: str) -> set[str]:
         if options.closed_url and served_repository(forge, options.repository) == repository:
             ids_only = options.fields.model_copy(update={"revision": None})
             listing = options.model_copy(update={"url": options.closed_url, "fields": ids_only})
-            tracker = Tracker(listing, service.credentials, forge)
+            tracker = tracker_for(listing, service.credentials, forge)
             closed |= {bug_id(tracker.version(record)) for record in tracker.records()}
     return closed

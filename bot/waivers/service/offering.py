@@ -3,7 +3,8 @@
 from bot.forge.records import Pull
 from bot.publish.commits import is_own_work
 from bot.publish.offer import Published
-from bot.publish.publisher import publish, withdraw
+from bot.publish.publisher import withdraw
+from bot.service.publishing import publish_for
 from bot.service.served import Base, ServedRepository
 from bot.texts.naming import branch_suffix
 from bot.waivers.decisions import WaiverDecision
@@ -39,7 +40,7 @@ def offer_removals(
         offer = sweep.offer(
             removal.files, removal.write_up(), branch=head, base=base.branch, only_update=only_redo
         )
-        offers[removal.bug] = publish(served.mirror, offer)
+        offers[removal.bug] = publish_for(work, served, offer)
     for pull, _ in pulls.values():
         withdraw(served.forge, pull, _NEEDLESS)
     return offers

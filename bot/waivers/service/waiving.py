@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from bot.markdown import link, prose
-from bot.publish.publisher import publish, withdraw
+from bot.publish.publisher import withdraw
 from bot.service.orders import TicketResult
+from bot.service.publishing import publish_for
 from bot.service.served import Base, ServedRepository, Service
 from bot.service.steps import Steps, ended, result_of
 from bot.service.target import RepairTarget
@@ -33,7 +34,7 @@ def handle_waive(service: Service, work: Work) -> Done:
         result = TicketResult(summary="No test needs a waiver.", details=text.body)
         return Done(result.model_dump(mode="json"), "not_waived")
     offer = sweep.offer(addition.files, text, branch=addition.branch, base=target.base.branch)
-    published = publish(served.mirror, offer)
+    published = publish_for(work, served, offer)
     url = published.url
     if order.diagnosis and order.failure.issue:
         said = f"There is no fix, so the bot {link('offers a waiver', url)}. {prose(published.why)}"

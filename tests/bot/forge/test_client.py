@@ -9,7 +9,7 @@ from bot.forge.account import Account
 from bot.forge.credentials import Credentials
 from bot.forge.errors import Refused, Unavailable
 from bot.forge.mirror import Mirror
-from bot.forge.rights import problems
+from bot.forge.rights import advice, problems
 from fixers.errors import BadInput
 from tests.forges.hosted import MAINTAINER, STRANGER
 from tests.repos import git
@@ -41,7 +41,7 @@ def test_both_forges_answer_alike(on_each_forge):
     assert [forge.can_write(user) for user in (MAINTAINER, STRANGER, "nobody[bot]")] == [1, 0, 0]
     [comment] = forge.comments_since(start)
     assert (comment.number, comment.author, comment.edited) == (labelled, STRANGER, False)
-    forge.set_status(repo.head("main"), "repair-bot", "success", "long " * 99, None)
+    forge.set_status(repo.head("main"), "repair-bot", "success", "\U0001f41b long " * 99, None)
 
 
 def test_a_comment_is_edited_in_place_and_a_strangers_copy_is_not_the_bots(on_each_forge):
@@ -232,6 +232,10 @@ def test_rights_are_checked(repo, monkeypatch):
     monkeypatch.setenv("REPAIR_BOT_APP_KEY_FILE", str(repo.github.app().app_key_file))
     [lack] = problems(repo.options())
     assert "statuses" in lack
+    wanted = [line.split("`")[1] for line in advice(repo.options(fork="bots"))]
+    assert wanted == ["Actions: read", "Members: read", "Workflows: write"]
+    repo.github.app_permissions |= {"actions": "read", "members": "read"}
+    assert advice(repo.options()) == []
 
 
 def test_the_stand_in_refuses_what_github_does_not_describe(repo, forge):

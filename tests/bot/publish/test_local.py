@@ -1,4 +1,5 @@
 import pytest
+import structlog
 
 from bot.forge.errors import Refused
 from bot.publish.commits import commit_tree, save_branch
@@ -55,3 +56,15 @@ def test_a_long_rate_limit_names_the_local_branch_that_holds_the_patch(repo):
     repo.github.fail("pulls/list", 403, "Slow down", {"Retry-After": 3000})
     with pytest.raises(Refused, match="kept on mend-2:"):
         LocalPublisher(checkout, repo.options()).publish(*offer_in(checkout))
+
+
+def test_with_actions_own_token_the_ci_and_a_team_are_explained(repo, capsys):
+    structlog.reset_defaults()
+    repo.push({"CODEOWNERS": "* @acme/core\n"})
+    repo.github.users[repo.token] = "github-actions[bot]"
+    checkout = Repository(repo.path)
+    published = LocalPublisher(checkout, repo.options()).publish(*offer_in(checkout))
+    assert published.state == "opened"
+    assert "its CI does not start by itself" in published.why
+    printed = capsys.readouterr()
+    assert printed.out == "" and "Members: read" in printed.err

@@ -2,12 +2,14 @@ import pytest
 
 from bot.forge.errors import Refused, Unavailable
 from bot.forge.mirror import Mirror
+from bot.publish.change import ChangeSet
 from bot.publish.commits import commit_tree
 from bot.publish.offer import Offer
 from bot.publish.publisher import publish, withdraw
 from bot.publish.reviewers import owners, suggest_reviewers
 from tests.repos import git
 from workers.git import changes_of
+from workers.host import Cancelled
 
 CODE = "class A:\n    x = 1\n\n\nclass B:\n    x = 1\n"
 MENDED = CODE.replace("1", "2", 1)
@@ -115,6 +117,69 @@ def test_branches_can_go_to_a_fork(on_each_forge, mirror_of):
     assert not repo.head(BRANCH)
 
 
+def test_an_organisations_fork_is_synced_and_a_changed_workflow_needs_its_right(
+    on_github, mirror_of
+):
+    repo = on_github(FILES)
+    mirror = mirror_of(repo, fork="bots")
+    fork, base = repo.github.repos["bots/project"], repo.push({".github/workflows/ci.yml": "on:\n"})
+    with pytest.raises(Refused, match="give the App the Workflows permission"):
+        publish(mirror, offer(mirror))
+    repo.github.may_change_workflows = True
+    assert publish(mirror, offer(mirror)).pull.head_repository == "bots/project"
+    assert git(fork.bare, "rev-parse", "main") == base
+
+
+@pytest.mark.parametrize(
+    ("rule", "way_out"),
+    [
+        ("Commits must have verified signatures.", "cannot sign commits"),
+        ("Cannot create ref due to creations being restricted.", "out of that ruleset"),
+    ],
+)
+def test_a_rulesets_refusal_is_final(on_github, mirror_of, rule, way_out):
+    repo = on_github(FILES)
+    repo.broken_rule, mirror = rule, mirror_of(repo)
+    with pytest.raises(Refused, match=f"{rule}.*{way_out}"):
+        publish(mirror, offer(mirror))
+
+
+def test_only_pull_requests_near_the_patch_are_read_and_only_new_ones_under_the_lock(
+    on_github, mirror_of, monkeypatch
+):
+    repo = on_github(FILES)
+    repo.open_pull("far", {"other.py": "y = 2\n"})
+    near = repo.open_pull("near", {"code.py": CODE + "z = 0\n"})["head"]["sha"]
+    mirror, seen, is_made_by = mirror_of(repo), [], ChangeSet.is_made_by
+
+    def lock(task):
+        if task == "publishing":
+            seen.append("lock")
+            repo.open_pull("late", {"code.py": MENDED})
+        return Mirror.lock(mirror, task)
+
+    monkeypatch.setattr(mirror, "lock", lock)
+    monkeypatch.setattr(ChangeSet, "is_made_by", lambda *a: seen.append(a[1]) or is_made_by(*a))
+    assert publish(mirror, offer(mirror)).pull.branch == "late"
+    assert seen == [near, "lock", repo.head("late")]
+
+
+def test_a_worker_that_froze_just_before_its_request_leaves_no_second_pull_request(
+    on_github, mirror_of, tmp_path
+):
+    repo = on_github(FILES)
+    mirror, forge = mirror_of(repo), repo.account().forge(repo.name)
+
+    def freeze():
+        if repo.head(BRANCH):
+            other = Mirror(tmp_path / "other machine", forge, forge)
+            repo.close(publish(other, offer(other)).pull.number)
+
+    assert publish(mirror, offer(mirror), freeze).pull.number == 1
+    assert repo.pulls("open") == []
+    assert "repeats #1" in repo.bot_comments(2)[0]
+
+
 def test_a_draft_is_a_draft(on_each_forge, mirror_of):
     mirror = mirror_of(on_each_forge(FILES))
     for _ in "12":
@@ -201,3 +266,15 @@ def test_reviewers_are_the_culprits_author_and_the_owners(on_github, mirror_of):
 def test_codeowners_rules(path, expected):
     rules = "# @no\r\n* @all\r\ndocs/* @writer x@y.org\n/src/ @acme/core @ann # @no\n/src/free\n"
     assert owners(rules + "my\\ dir/ @bob\n", [path]) == expected
+
+
+def test_nothing_is_pushed_once_the_caller_may_no_longer_publish(on_github, mirror_of):
+    repo = on_github(FILES)
+    mirror = mirror_of(repo)
+
+    def lost():
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        publish(mirror, offer(mirror), lost)
+    assert (repo.pulls(), repo.head(BRANCH)) == ([], "")

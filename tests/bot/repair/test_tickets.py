@@ -2,10 +2,11 @@
 
 import pytest
 
+from bot.forge.mirror import Mirror
 from bot.forge.text import marker
 from tests.forges.bugs import FILES, MENDED, report_of
 from tests.repos import git
-from workers.queue.job import CPU_QUEUE, FORGE_QUEUE
+from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, State
 
 
 @pytest.fixture
@@ -45,6 +46,45 @@ def test_two_causes_behind_one_wrapper_give_two_pull_requests_within_the_cap(rep
     assert second["html_url"] in comment
     written = second["title"] + second["body"] + comment + git(repo.bare, "log", "--all")
     assert "Quoted" in written and "Fixes #99" not in written and "@someone" not in written
+
+
+@pytest.mark.full
+def test_a_worker_that_wakes_without_its_lease_pushes_and_opens_nothing(
+    repo, in_process, monkeypatch
+):
+    service, pushed = in_process(repo), Mirror.pushed
+    repo.open_issue(*report_of("test_maps[0]"))
+
+    def freeze(mirror, branch):
+        with service.store.transaction() as tx:
+            tx.end(service.jobs()[0].id, State.FAILED, error="Its worker was lost.")
+        return pushed(mirror, branch)
+
+    monkeypatch.setattr(Mirror, "pushed", freeze)
+    service.poll()
+    assert outcomes(service) == ["Its worker was lost."]
+    assert (repo.pulls(), git(repo.bare, "branch", "--list", "repair-bot*")) == ([], "")
+
+
+@pytest.mark.full
+def test_a_groups_pull_request_removes_the_waivers_of_all_its_tickets(on_github, in_process):
+    waived = {"test_maps[0]": 1, "test_maps[1]": 2, "test_arithmetic": 2, "test_maps[2]": 9}
+    lines = [
+        f"test_library.py::{test} SKIP (https://nvbugs/{bug})\n" for test, bug in waived.items()
+    ]
+    settings = FILES[".repair-bot.toml"] + '[waivers]\nfile = "waives.txt"\n'
+    repo = on_github(FILES | {"waives.txt": "".join(lines), ".repair-bot.toml": settings})
+    service = in_process(repo)
+    for test in ("test_maps[0]", "test_maps[1]"):
+        repo.open_issue(*report_of(test))
+    service.poll()
+    [pull] = repo.pulls()
+    assert sorted(outcomes(service)) == ["duplicate", "fixed"]
+    assert git(repo.bare, "show", f"{pull['head']['ref']}:waives.txt") == "".join(lines[2:]).strip()
+    assert pull["body"].count("Waiver removed") == 2 and "Waiver kept" in pull["body"]
+    runs = len(service.jobs("repair"))
+    service.poll()
+    assert len(service.jobs("repair")) == runs
 
 
 def test_a_ticket_with_two_causes_gets_a_job_for_each(repo, in_process):

@@ -32,7 +32,7 @@ def decide_on_waivers(
 
 def _objection(waiver: Waiver, harness: Harness) -> str | None:
     """A reason to keep a line that needs no run."""
-    if harness.request.bug and waiver not in harness.waivers.of_bug:
+    if harness.request.bug and waiver not in harness.waivers.cited:
         return f"it stands under bug {waiver.bug}" if waiver.bug else "it does not cite this bug"
     if waiver.platform and not harness.runs_on(waiver.platform):
         return f"it is for {waiver.platform}, where the test was not run"
