@@ -14,9 +14,11 @@ _PAGING = {
 def with_preset(given: dict[str, Any]) -> dict[str, Any]:
     """What is given wins over the preset."""
     preset, site = given.get("preset"), given.get("site")
-    if not isinstance(preset, str) or preset not in _PAGING:
+    if preset is None:
         return given
-    if not isinstance(site, str):
+    if str(preset) not in _PAGING:
+        raise ValueError(f"`preset` is {' or '.join(_PAGING)}")
+    if not isinstance(site, str) or not site.startswith(("https://", "http://")):
         raise ValueError("a preset needs `site`, such as https://acme.atlassian.net")
     if preset == "jira-cloud" and not given.get("user"):
         raise ValueError("Jira Cloud needs `user`, the e-mail address of the token's account")

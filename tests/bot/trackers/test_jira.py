@@ -61,9 +61,9 @@ def test_the_one_comment_fits_and_a_persons_copy_is_left_alone(site):
 def test_clouds_removed_search_and_missing_settings_are_named(site):
     with pytest.raises(Refused, match="jira-cloud"):
         list(tracker(site, preset=None, url=f"{site.url}/rest/api/2/search?jql=x").records())
-    for wrong, cause in (({"user": None}, "`user`"), ({"site": None}, "`site`")):
-        with pytest.raises(ValidationError, match=cause):
-            tracker(site, **wrong)
+    for name, wrong in (("user", None), ("site", "acme.example"), ("preset", "jira")):
+        with pytest.raises(ValidationError, match=f"`{name}`"):
+            tracker(site, **{name: wrong})
 
 
 @pytest.mark.parametrize(
