@@ -17,7 +17,7 @@ inputs:
   suite:
     description: pytest arguments that select the wider suite.
   env:
-    description: The names of the job's variables that the tests need, with spaces between them.
+    description: Variables that the tests need, as NAME or NAME=VALUE, with spaces between them.
   budget:
     description: The seconds allowed for a repair, and as many for a verdict.
 
@@ -43,11 +43,13 @@ runs:
         update-environment: false
         token: ""
 
-    - name: Install repair-bot
+    - id: install
+      name: Install repair-bot
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         BOT_PYTHON: ${{ steps.python.outputs.python-path }}
+        JOB_ENV: ${{ toJSON(env) }}
       run: bash "$GITHUB_ACTION_PATH/scripts/install_action.sh"
 
     # The step that runs tests has no token. -I keeps the checkout off the bot's import path.
@@ -59,6 +61,7 @@ runs:
         GH_TOKEN: ""
         GITHUB_TOKEN: ""
         REPAIR_BOT_TOKEN: ""
+        JOB_VARIABLES: ${{ steps.install.outputs.variables }}
         INPUT_JUNIT: ${{ inputs.junit }}
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_PYTHONPATH: ${{ inputs.pythonpath }}

@@ -2,6 +2,11 @@
 # For action.yml: installs the bot beside the job's environment, and gets the sandbox and history.
 set -euo pipefail
 
+# Only the names go on to the step that runs tests: a value may be a token.
+"$BOT_PYTHON" -I -c 'import json, os; print("variables=", *json.loads(os.environ["JOB_ENV"]))' \
+  >>"$GITHUB_OUTPUT"
+unset JOB_ENV
+
 bot="$RUNNER_TEMP/repair-bot"
 if [ ! -x "$bot/bin/repair-bot" ]; then
   "$BOT_PYTHON" -I -m venv "$bot"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,15 @@ from pathlib import Path
 from bot.files import read_file
 from bot.markdown import printable, prose
 from fixers.errors import BadInput
+from workers.redaction import is_secret_name, redact
 
 _ON_A_BRANCH = ("push", "workflow_dispatch")
 _WITH_WRITE_TOKEN = ("pull_request_target", "workflow_run", "issue_comment")
+# The sandbox's own, and those that actions/setup-python leaves.
+_NOT_FOR_TESTS = re.compile(
+    r"(?i:_*REPAIR_BOT_\w*)|PYTHON(PATH|HASHSEED)|HOME|TMPDIR|VIRTUAL_ENV|CUDA_VISIBLE_DEVICES"
+    r"|(LD_LIBRARY_|PKG_CONFIG_)?PATH|pythonLocation|Python\d?_ROOT_DIR"
+)
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -27,6 +34,18 @@ class ActionsJob:
     def url(self) -> str:
         server, name = _variable("GITHUB_SERVER_URL"), _variable("GITHUB_REPOSITORY")
         return f"{server}/{name}/actions/runs/{_variable('GITHUB_RUN_ID')}"
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of those that the workflow sets, less what looks like a secret."""
+        return [
+            name
+            for name in os.environ.get("JOB_VARIABLES", "").split()
+            if name.isascii() and name.isidentifier() and not _NOT_FOR_TESTS.fullmatch(name)
+            if (value := os.environ.get(name))
+            and not is_secret_name(name)
+            and redact(value) == value
+        ]
 
     def pull_base(self, head: str) -> str | None:
         """The commit that the job's pull request is for, if it has one."""

@@ -41,33 +41,15 @@ class PendingPull(Frozen):
 def repair_step(open_at: Callable[..., Checkout], junit: str | None, env: list[str] | None) -> None:
     job, checkout = ActionsJob(), open_at()
     job.refuse_unmerged_code(checkout.head)
+    ticket = failed_ticket(checkout, junit)
+    result = _repair(checkout, ticket, job.url, env)
+    # Not from the start: a result hides their values, and a fixer may need those words.
+    if result.outcome in (Outcome.ENVIRONMENT, Outcome.NOT_REPRODUCED) and job.variables:
+        env = [*job.variables, *(env or ())]
+        result = _repair(checkout, ticket, job.url, env)
     if base := job.pull_base(checkout.head):
         _judge(open_at, checkout, base, env)
-    result = _repair(checkout, failed_ticket(checkout, junit), job.url, env)
-    fields, mended = result.fields(), result.mended
-    is_offered = job.is_merged(checkout.head) and not result.is_held
-    add_to_summary(
-        Renderer(checkout.settings.templates).render(
-            "action_repair.md.j2",
-            report=result.report,
-            patch=mended and mended.patch,
-            is_offered=is_offered,
-            why_held=NEEDS_CONSENT if result.is_held and job.is_merged(checkout.head) else None,
-        )
-    )
-    add_to_summary(str(fields["body"]))
-    annotate("notice", result.report.summary)
-    set_output("outcome", result.outcome)
-    if result.offer and is_offered:
-        pending = PendingPull.model_validate(
-            {"offer": result.offer, "local_branch": result.branch, "culprit": fields["culprit"]}
-        )
-        (file := job.folder / "repair-bot-offer.json").write_text(
-            pending.model_dump_json(), "utf-8"
-        )
-        set_output("offer", file)
-    elif result.offer:
-        _suggest(checkout, result.offer)
+    _show(result, job)
 
 
 def publish_step(file: Path) -> None:
@@ -93,7 +75,7 @@ def _repair(checkout: Checkout, ticket: Ticket, url: str, env: list[str] | None)
 def _judge(
     open_at: Callable[..., Checkout], checkout: Checkout, base: str, env: list[str] | None
 ) -> None:
-    """The gate's verdict on the pull request. A repair is still worth trying without one."""
+    """The gate's verdict on the pull request. The repair is shown even without one."""
     try:
         patch = read_patch(checkout.repository, base, file=None, head="HEAD", staged=False)
         at_base = open_at(revision=patch.base)
@@ -108,6 +90,34 @@ def _judge(
         level = "error" if finding.level == "blocks" else "warning"
         annotate(level, finding.text, file=finding.path, line=finding.line)
     set_output("verdict", evidence.verdict)
+
+
+def _show(result: LocalRepair, job: ActionsJob) -> None:
+    checkout, fields, mended = result.checkout, result.fields(), result.mended
+    is_merged = job.is_merged(checkout.head)
+    is_offered = is_merged and not result.is_held
+    add_to_summary(
+        Renderer(checkout.settings.templates).render(
+            "action_repair.md.j2",
+            report=result.report,
+            patch=mended and mended.patch,
+            is_offered=is_offered,
+            why_held=NEEDS_CONSENT if result.is_held and is_merged else None,
+        )
+    )
+    add_to_summary(str(fields["body"]))
+    annotate("notice", result.report.summary)
+    set_output("outcome", result.outcome)
+    if result.offer and is_offered:
+        pending = PendingPull.model_validate(
+            {"offer": result.offer, "local_branch": result.branch, "culprit": fields["culprit"]}
+        )
+        (file := job.folder / "repair-bot-offer.json").write_text(
+            pending.model_dump_json(), "utf-8"
+        )
+        set_output("offer", file)
+    elif result.offer:
+        _suggest(checkout, result.offer)
 
 
 def _suggest(checkout: Checkout, offer: Offer) -> None:

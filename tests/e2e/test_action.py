@@ -84,6 +84,25 @@ def test_with_no_fix_the_summary_has_the_diagnosis(repo, tmp_path):
 
 
 @pytest.mark.full
+def test_a_failure_that_needs_the_jobs_variables_gets_them_but_no_token(repo, tmp_path):
+    test = """
+        import os
+
+
+        def test_strict():
+            if os.environ.get("SHOP_MODE") == "strict":
+                import maps
+    """
+    repo.push(BREAK | {"test_mode.py": test})
+    job = Job(repo, tmp_path)
+    job.env["SHOP_MODE"] = "strict"
+    job.pytest("test_mode.py")
+    variables = {"SHOP_MODE": "strict", "GH_TOKEN": repo.token}
+    assert job.action(job_env=variables)["outcome"] == "fixed"
+    assert "Repair" not in steps_with_the_token(job, repo)
+
+
+@pytest.mark.full
 def test_the_action_installs_itself_and_a_refusal_keeps_the_patch(repo, tmp_path):
     repo.push(BREAK)
     why = "GitHub Actions is not permitted to create or approve pull requests."
@@ -91,6 +110,9 @@ def test_the_action_installs_itself_and_a_refusal_keeps_the_patch(repo, tmp_path
     job = Job(repo, tmp_path)
     job.env |= {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
     job.env["HOME"] = os.environ["HOME"]
+    # pip builds in the action's folder, which Actions downloads afresh.
+    job.env["GITHUB_ACTION_PATH"] = str(tmp_path / "action")
+    git(ROOT, "checkout-index", "--all", f"--prefix={tmp_path}/action/")
     job.pytest(TEST)
     assert job.action(installed=False) is None
     assert "+from collections.abc" in job.summary and why in job.summary
@@ -125,6 +147,14 @@ def test_unmerged_code_is_refused_where_the_token_can_write(
     monkeypatch.chdir(job.workspace)
     assert repair_bot("action", "repair").status == 2
     assert "run the tests on `pull_request`" in (tmp_path / "summary").read_text()
+
+
+def test_the_jobs_secrets_and_paths_are_not_for_the_tests(repo, tmp_path, monkeypatch):
+    own = {"SHOP_MODE": "strict", "PYTHONWARNINGS": "error", "PYTHONPATH": "src", "a-b": "c"}
+    own |= {"PAT": "ghp_" + "a" * 36, "DB": "postgres://me:word@db/x", "API_KEY": "k"}
+    for name, value in (Job(repo, tmp_path).env | own | {"JOB_VARIABLES": " ".join(own)}).items():
+        monkeypatch.setenv(name, value)
+    assert ActionsJob().variables == ["SHOP_MODE", "PYTHONWARNINGS"]
 
 
 def test_the_cache_of_a_rootdir_below_names_its_tests_from_the_top(repo):

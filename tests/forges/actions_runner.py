@@ -55,13 +55,14 @@ class Job:
         command = [sys.executable, "-m", "pytest", *arguments]
         assert subprocess.run(command, cwd=self.workspace, env=self.env).returncode
 
-    def action(self, installed=True, **given):
+    def action(self, installed=True, job_env=(), **given):
         """Its outputs, or None if a step fails. `variables` gets the environment of each step."""
         if installed:
             (self.temp / "repair-bot").symlink_to(sys.prefix)
         assert given.keys() <= ACTION["inputs"].keys()
         defaults = {k: self._filled(v.get("default", "")) for k, v in ACTION["inputs"].items()}
-        self.context |= {"inputs": defaults | given, "steps": {}}
+        self.env |= dict(job_env)
+        self.context |= {"env": dict(job_env), "inputs": defaults | given, "steps": {}}
         for step in ACTION["runs"]["steps"]:
             if self.value(step.get("if", "'true'")):
                 is_setup = step.get("uses", "").startswith("actions/setup-python@")
@@ -78,11 +79,12 @@ class Job:
             found = self.context
             for part in name[0].split("."):
                 found = (found or {}).get(part)
-            return repr(found or "")
+            return repr("" if found is None else found)
 
         python = " ".join(expression.replace("&&", "and").replace("||", "or").split())
         return eval(
-            re.sub(r"\b(github|inputs|steps)\.[\w.-]+", looked_up, python), {"format": str.format}
+            re.sub(r"\b(env|(github|inputs|steps)\.[\w.-]+)", looked_up, python),
+            {"format": str.format, "toJSON": json.dumps},
         )
 
     def _filled(self, text):
