@@ -12,7 +12,7 @@ from bot.forge.credentials import Credentials
 from bot.settings.service import PREFIX, ServiceSettings
 from fixers.errors import BadInput
 from workers.runner.sandbox.hiding import hiding
-from workers.runner.sandbox.sandbox import best_level
+from workers.runner.sandbox.levels import best_level
 
 log = structlog.get_logger()
 
@@ -23,7 +23,7 @@ _WEB_ONLY = {PREFIX + name for name in ("WEBHOOK_SECRET", "API_TOKEN", "DASHBOAR
 _FORGE_ONLY = {PREFIX + name.upper() for name in Credentials.model_fields}
 _FORGE_ONLY |= {"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN"}
 _FILES = {f"{PREFIX}TOKEN_FILE", f"{PREFIX}APP_KEY_FILE"}
-_PROBE = "from workers.runner.sandbox.sandbox import best_level; print(best_level())"
+_PROBE = f"from {best_level.__module__} import best_level; print(best_level())"
 
 
 class Role(NamedTuple):
