@@ -118,6 +118,8 @@ def _raises(
     kind = home and reference(source, file, statement, home, failure.chain[0].type)
     if not (call and kind and isinstance(parent, Function | ast.With)):
         return None
+    if any("aises" in file.code(item.context_expr) for item in getattr(parent, "items", ())):
+        return None  # It expects another error already.
     message = failure.chain[0].message.partition("\n")[0]
     pattern = string_like(file, None, escaped(message, keeps_dots=True))
     check, imports = f"pytest.raises({kind[0]}, match={pattern})", add_import(file, "pytest")
