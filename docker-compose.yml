@@ -140,11 +140,11 @@ services:
         - -c
         - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8000/health")
 
-  # Keeps nothing: a job whose message is lost is announced again.
+  # Keeps nothing: a job whose message is lost is announced again. Only the other services reach it.
   redis:
     image: redis:7-alpine
     restart: unless-stopped
-    command: [redis-server, --save, ""]
+    command: [redis-server, --save, "", --protected-mode, "no"]
     healthcheck:
       interval: 5s
       test: [CMD, redis-cli, ping]

@@ -36,6 +36,7 @@ def test_only_the_forge_worker_is_given_what_can_write():
     texts = {name: json.dumps(service) for name, service in found.items()}
     assert [name for name, text in texts.items() if "secret-" in text] == ["forge"]
     assert [name for name, text in texts.items() if "/run/secrets" in text] == ["forge"]
+    assert [name for name, text in texts.items() if "/root-only/proc" in text] == ["gpu-runner"]
 
 
 def test_the_files_own_commands_take_a_ticket_to_a_pull_request(

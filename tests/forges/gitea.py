@@ -22,9 +22,9 @@ SETTINGS = """
 RUN_MODE = prod
 WORK_PATH = {home}
 [server]
-HTTP_ADDR = 127.0.0.1
+HTTP_ADDR = {host}
 HTTP_PORT = {port}
-ROOT_URL = http://127.0.0.1:{port}/
+ROOT_URL = http://{host}:{port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
 [database]
@@ -141,11 +141,11 @@ def _answers(url):
 
 
 @contextmanager
-def running_gitea():
+def running_gitea(host="127.0.0.1"):
     binary = program("gitea", "micromamba install --channel conda-forge gitea")
     # Gitea refuses to run as root, and pytest's folders are closed to other users.
     home, port = Path(tempfile.mkdtemp(prefix="gitea-")), free_port()
-    (home / "app.ini").write_text(SETTINGS.format(home=home, port=port))
+    (home / "app.ini").write_text(SETTINGS.format(home=home, host=host, port=port))
     how = {"cwd": home, "env": {"HOME": str(home), "PATH": os.environ["PATH"]}}
     if os.getuid() == 0:
         binary = shutil.copy(binary, home)
@@ -171,8 +171,8 @@ def running_gitea():
     with open(home / "web.log", "w") as output:
         server = psutil.Popen([*command, "web"], stdout=output, stderr=output, **how)
     try:
-        wait_for(lambda: _answers(f"http://127.0.0.1:{port}"))
-        yield Gitea(f"http://127.0.0.1:{port}", tokens)
+        wait_for(lambda: _answers(f"http://{host}:{port}"))
+        yield Gitea(f"http://{host}:{port}", tokens)
     finally:
         server.kill()
         server.wait()

@@ -164,8 +164,8 @@ def _parts(nvml: Any, handle: Any) -> list[Any]:
     try:
         if nvml.nvmlDeviceGetMigMode(handle)[0] != nvml.NVML_DEVICE_MIG_ENABLE:
             return [handle]
-    except (nvml.NVMLError_NotSupported, nvml.NVMLError_FunctionNotFound):
-        return [handle]
+    except nvml.NVMLError:
+        return [handle]  # The card or its driver knows no MIG.
     parts = []
     for place in range(nvml.nvmlDeviceGetMaxMigDeviceCount(handle)):
         with suppress(nvml.NVMLError_NotFound, nvml.NVMLError_NoPermission):
