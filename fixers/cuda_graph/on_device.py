@@ -5,6 +5,7 @@ import re
 from copy import deepcopy
 
 from fixers.analysis.nodes import block_of, contains, nodes_in
+from fixers.cuda_graph.shortcuts import guarded_work
 from fixers.problem import Frame
 from fixers.source import SourceFile
 from fixers.syntax.names import dotted, last_name
@@ -110,8 +111,12 @@ class OnDevice(ast.NodeTransformer):
     def rewritten(self, file: SourceFile, statement: ast.stmt) -> tuple[str, ast.stmt] | None:
         """The new code, and the last of the statements that it replaces."""
         block = block_of(file.parents[statement], statement)
-        following = block[block.index(statement) + 1 :][:1]
-        if isinstance(statement, ast.If):
+        rest = block[block.index(statement) + 1 :]
+        following = rest[:1]
+        if isinstance(statement, ast.If) and (work := guarded_work(statement, rest, self._bound)):
+            new = [self._unmasked(self.visit(deepcopy(step))) for step in work[0]]
+            last = work[1]
+        elif isinstance(statement, ast.If):
             is_exit = not statement.orelse and isinstance(statement.body[-1], ast.Return)
             others = following if is_exit else statement.orelse
             new = self._branchless(*deepcopy((statement.test, statement.body, others)))
@@ -126,13 +131,19 @@ class OnDevice(ast.NodeTransformer):
     def _unmasked(self, statement: ast.stmt) -> ast.stmt:
         """A boolean index has a size that only the host can learn."""
         match statement:
-            case ast.Assign([ast.Subscript(x, mask) as part], value) if self._is_mask(mask):
+            case ast.Assign([ast.Subscript(x, index) as part], value):
                 pass
-            case ast.AugAssign(ast.Subscript(x, mask) as part, op, by) if self._is_mask(mask):
+            case ast.AugAssign(ast.Subscript(x, index) as part, op, by):
                 value = ast.BinOp(part, op, by)
             case _:
                 return statement
-        whole = parse(ast.unparse(value).replace(f"[{ast.unparse(mask)}]", ""))
+        mask, *columns = getattr(index, "elts", [index])
+        if not self._is_mask(mask):
+            return statement
+        rows = f"[{ast.unparse(mask)}"
+        whole = parse(ast.unparse(value).replace(f"{rows}]", "").replace(f"{rows},", "[:,"))
+        if columns:
+            x = ast.Subscript(x, ast.Tuple([ast.Slice(), *columns]))
         template = "{x}.copy_(torch.where({m}, {whole}, {x}))"
         return ast.Expr(_built(template, x=x, m=self._aligned(mask, x), whole=whole))
 
@@ -147,11 +158,11 @@ class OnDevice(ast.NodeTransformer):
         if plain and len(plain) + 1 == len(conditions) and not others:
             inner = self._branchless(conditions[-1], body, [])
             return [ast.If(ast.BoolOp(ast.And(), plain), inner, [])] if inner else []
+        if not others and (work := guarded_work(ast.If(test, [*steps, last], []), [], self._bound)):
+            return list(map(self._unmasked, work[0]))
         targets = (getattr(step, "targets", [step])[0] for step in steps)
         if not all(isinstance(t, ast.Name) and t.id not in self._bound for t in targets):
             return []
-        if not (steps or others) and _changes_only_where(test, last):
-            return [self._unmasked(last)]
         match last, others:
             case ast.Return(ast.expr() as ours), [ast.Return(ast.expr() as theirs)]:
                 return [*steps, ast.Return(_where(test, ours, theirs))]
@@ -176,18 +187,6 @@ def _truth(node: ast.expr) -> ast.expr:
 
 def _where(test: ast.expr, yes: ast.expr, no: ast.expr) -> ast.expr:
     return _built("torch.where({t}, {a}, {b})", t=_truth(test), a=yes, b=no)
-
-
-def _changes_only_where(test: ast.expr, statement: ast.stmt) -> bool:
-    """Whether `if mask.any():` only saves the work of applying an empty mask."""
-    match test, statement:
-        case ast.Call(ast.Attribute(mask, "any"), []), ast.Assign([ast.Subscript(_, index)]):
-            return ast.dump(mask) == ast.dump(index)
-        case ast.Call(ast.Attribute(mask, "any"), []), ast.AugAssign(ast.Subscript(_, index)):
-            return ast.dump(mask) == ast.dump(index)
-        case ast.Call(ast.Attribute(mask, "any"), []), ast.Expr(ast.Call(args=[first, *_]) as call):
-            return last_name(call) == "masked_fill_" and ast.dump(mask) == ast.dump(first)
-    return False
 
 
 def _stays_in_the_computation(statement: ast.stmt) -> bool:

@@ -1,6 +1,7 @@
 """Resets the part of a static buffer that a shorter input does not overwrite."""
 
 import ast
+import re
 
 from fixers.analysis.nodes import contains, nodes_in, stores_in, variable_names
 from fixers.cuda_graph.watching import BufferUse, front
@@ -10,6 +11,7 @@ from fixers.source import SourceFile
 from fixers.syntax.calls import argument
 from fixers.syntax.history import version
 from fixers.syntax.names import bindings_at, last_name
+from fixers.syntax.parentheses import parse
 
 _FILLS = {"zeros": "zero_()", "ones": "fill_(1)"}
 
@@ -74,13 +76,18 @@ def _fill(use: BufferUse, value: ast.expr | None) -> str | None:
     """With the value as the place of the use can spell it."""
     if value is None:
         return None
-    if all(_is_visible(use.file, use.node, name) for name in variable_names(value)):
-        return f"fill_({ast.unparse(value)})"
+    code = ast.unparse(value)
+    spellings = [value]
     for node in nodes_in(use.file.tree, ast.Assign):
         pairs = zip(*(getattr(n, "elts", [n]) for n in (node.targets[0], node.value)), strict=False)
         for target, stored in pairs:
-            if isinstance(target, ast.Attribute) and ast.dump(stored) == ast.dump(value):
-                return f"fill_({ast.unparse(target)})"
+            # The constructor may have kept the value, or the object that it comes from.
+            if isinstance(target, ast.Attribute) and not isinstance(stored, ast.Constant):
+                part = rf"(?<![\w.]){re.escape(ast.unparse(stored))}(?!\w)"
+                spellings.append(parse(re.sub(part, ast.unparse(target), code)))
+    for one in spellings:
+        if all(_is_visible(use.file, use.node, name) for name in variable_names(one)):
+            return f"fill_({ast.unparse(one)})"
     return None
 
 

@@ -8,7 +8,7 @@ from fixers.device.odd_one import Aspect, Clash, find_clash
 from fixers.device.recording import Recording, Sight, record
 from fixers.device.registration import Registration
 from fixers.device.remedies import Remedies, Remedy
-from fixers.device.siblings import siblings
+from fixers.device.siblings import siblings, unsettled
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Edit, Kind, Proposal
@@ -50,7 +50,8 @@ class Device:
     | Code that asks for the CPU | It stays there, and a copy is moved where it is used |
 
     A tensor that goes to NumPy gets `.detach().cpu()`. Functions with the same fault are mended
-    too, though no test may reach them; the pull request names them.
+    too, though no test may reach them; the pull request names them. If the culprit repeated
+    the fault where no partner can be found, there is no patch.
 
     It leaves alone a test's own input that the product used to move, and gradients that a commit
     switched on: to undo that part of the commit is the better patch.
@@ -114,14 +115,20 @@ class Device:
         if not found and (edits := registration.containers(recording)):
             says = "registers the modules of a plain container, so that they move with their owner"
             found = [Remedy(next(iter(recording.unregistered)), "registered", says, tuple(edits))]
-        yield from self._proposal(
-            title, cause, found, siblings(clash, found, source, paths), source
-        )
+        others = siblings(clash, found, registration, paths)
+        files = [source[path] for path in sorted(paths)]
+        edits = [*others, *(edit for remedy in found for edit in remedy.edits)]
+        if twin := next(unsettled(clash, found, edits, files, lab), None):
+            raise Decline(
+                f"{cause} The culprit also wrote `{twin.code}` at `{twin.place}`, which the test "
+                "does not run, and its device is not clear. A patch would mend only half."
+            )
+        yield from self._proposal(title, cause, found, others, source)
         if all(origin.file.is_test for origin in origins) and _lost(lab, r"\.(to|cuda|type_as)\("):
             raise Decline(f"{cause} That is the test's input, which the code used to convert.")
         found = remedies.at_use()
         yield from self._proposal(
-            title, cause, found, siblings(clash, found, source, paths), source
+            title, cause, found, siblings(clash, found, registration, paths), source
         )
 
     def _proposal(

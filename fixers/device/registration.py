@@ -14,7 +14,7 @@ from fixers.syntax.calls import keyword
 from fixers.syntax.classes import ancestry, class_around, self_uses
 from fixers.syntax.history import version
 from fixers.syntax.imports import spelling
-from fixers.syntax.names import last_name
+from fixers.syntax.names import dotted, last_name
 
 _FOR_THE_HOST = ("numpy", "pin_memory")
 _CONTAINERS = {"list": "torch.nn.ModuleList", "dict": "torch.nn.ModuleDict"}
@@ -32,6 +32,15 @@ class Registration:
         """Whether the class also uses this attribute in a way that needs the CPU."""
         uses = [(file, use) for file, use in self._uses(read) if use.attr == last_name(read.node)]
         return any(last_name(file.parents[use]) in _FOR_THE_HOST for file, use in uses)
+
+    def is_left_behind(self, read: Expression) -> bool:
+        """Whether it reads a module's attribute that was made as a plain tensor, on the CPU."""
+        cls = class_around(*read) if (dotted(read.node) or "").startswith("self.") else None
+        owners = ancestry(self.source, cls) if cls else ()
+        if not any(last_name(base) == "Module" for one in owners for base in one.node.bases):
+            return False
+        own = self._assignment(read, last_name(read.node))
+        return own is not None and _is_plain_tensor(own[0], own[1].value, own[0].parents[own[1]])
 
     def buffer(self, read: Expression) -> list[Edit]:
         """Also the tensors that are made beside it, and that the failing test did not reach."""

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from fixers.analysis.numbers.steps import is_numeric, mentions
 from fixers.lab import Lab
 from fixers.numerics.fills import fills
+from fixers.numerics.padding import trims
 from fixers.numerics.precision import widenings
 from fixers.numerics.runs import RecordedRun
 from fixers.numerics.softmax import shifts
@@ -19,6 +20,7 @@ class Numerics:
 
     It records the tensors of the failing test, in torch code and around Triton kernels.
 
+    - A product with a padded operand is cut back to the size before the padding.
     - A fill that the next reduction does not ignore, or that does not fit the type, gets the value
       from before the culprit, or the neutral one: minus infinity for a maximum or a softmax.
       A huge finite fill before a softmax stays finite.
@@ -38,5 +40,5 @@ class Numerics:
             return
         if mentions(problem, source, "torch") and problem.executed:
             run = RecordedRun(problem, lab, source, source)
-            # A wider type would also hide the first two faults, for small inputs.
-            yield from islice(chain(fills(run), shifts(run), widenings(run)), 1)
+            # A wider type would also hide the other faults, for small inputs.
+            yield from islice(chain(trims(run), fills(run), shifts(run), widenings(run)), 1)

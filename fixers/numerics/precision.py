@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fixers.analysis.numbers.comparison import ROUNDING, SideBySide
 from fixers.analysis.numbers.divergence import first_divergence
@@ -44,8 +44,10 @@ def widenings(base: RecordedRun) -> Iterator[Proposal]:
         if run and run.passed:
             if why := _changed_type(run, base, places):
                 base.lab.decline(why)
+            elif twins := _also_narrowed(run, sorted(run.paths)):
+                base.lab.decline(f"Computing in float32 would mend only half of the file. {twins}")
             else:
-                yield _proposal(run, base, places, summary)
+                yield _proposal(run, places, summary)
             return
     if places:
         base.lab.decline(
@@ -134,16 +136,22 @@ def _changed_type(run: RecordedRun, base: RecordedRun, places: list[Step]) -> st
     return None
 
 
-def _proposal(run: RecordedRun, base: RecordedRun, places: list[Step], summary: str) -> Proposal:
-    culprit, mended = base.lab.culprit(), [step.function for step in places]
-    paths = (p for p in (culprit.paths if culprit else ()) if p in run.source and p[-3:] == ".py")
+def _also_narrowed(run: RecordedRun, paths: Iterable[str]) -> str | None:
     others = [
         name
         for path in paths
+        if path in run.source and path.endswith(".py")
         for name in _narrowed_by_culprit(run, path)
         if not any(step.function.endswith(name) for step in run.steps)
     ]
-    doubt = others and f"The culprit also narrowed {listed(others)}, which this test does not run."
+    if not others:
+        return None
+    return f"The culprit also narrowed {listed(others)}, which this test does not run."
+
+
+def _proposal(run: RecordedRun, places: list[Step], summary: str) -> Proposal:
+    culprit, mended = run.lab.culprit(), [step.function for step in places]
+    doubt = _also_narrowed(run, culprit.paths if culprit else ())
     return Proposal(
         fixer="numerics",
         title=title(f"Compute {listed(mended)} in float32", "Compute in float32"),

@@ -43,6 +43,9 @@ def widened(run: RecordedRun, first: int) -> list[Edit]:
         file = run.source[step.path]
         total = _accumulator(file, node)
         edits += [edit for start in _starts(file, node, total) for edit in _in_float32(file, start)]
+        if _narrows(step) and step.inputs[0].dtype == "float32" and (cast := _cast_of(file, node)):
+            edits.append(file.edit(*cast, ""))
+            continue
         if step.name in _CASTS or step.name.startswith(_FACTORIES):
             edits += _in_float32(file, node) if isinstance(node, ast.Call) else []
             continue
@@ -73,9 +76,24 @@ def _region(steps: list[Step], first: int) -> set[int]:
             step = steps[source]
             is_near = source >= 0 and step.key[:2] == steps[first].key[:2] and step.dtype in HALF
             is_plain = step.name in _ARITHMETIC or step.name.startswith(_FACTORIES)
-            if is_near and is_plain and source not in returned:
+            # Digits that a cast has dropped do not come back.
+            if is_near and (is_plain or _narrows(step)) and source not in returned:
                 region.add(source)
     return region
+
+
+def _narrows(step: Step) -> bool:
+    return step.name in _CASTS and bool(step.inputs) and step.inputs[0].dtype not in HALF
+
+
+def _cast_of(file: SourceFile, node: ast.AST) -> tuple[int, int] | None:
+    """Where the `.to(dtype)` of a call is, unless it also names a device."""
+    match node:
+        case ast.Call(ast.Attribute(value, name), args, named) if name in _CASTS:
+            start, end = file.text.index(".", file.span(value)[1]), file.span(node)[1]
+            if len(args) + len(named) <= 1 and "device" not in file.text[start:end]:
+                return start, end
+    return None
 
 
 def _accumulator(file: SourceFile, node: ast.AST) -> str | None:
@@ -113,8 +131,6 @@ def _in_float32(file: SourceFile, node: ast.expr) -> list[Edit]:
             return [file.replace(given.value, wide)]
         if name.startswith(_FACTORIES):
             return [add_argument(file, node, f"dtype={wide}")]
-    match node:
-        case ast.Call(ast.Attribute(value), [] | [_]) if name in _CASTS:
-            end = file.span(node)[1]
-            return [file.edit(file.text.index(".", file.span(value)[1]), end, ".float()")]
+    if cast := _cast_of(file, node):
+        return [file.edit(*cast, ".float()")]
     return call_on(file, node, ".float()")

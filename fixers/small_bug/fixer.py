@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fixers.analysis.numbers.reference import compares_with_a_reference
 from fixers.analysis.suspects import product_files
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
@@ -23,13 +24,16 @@ class SmallBug:
     Lines are ranked by the traceback, and by which of them failing and passing tests execute. The
     repairs are for a boundary or operator, off by one, swapped arguments, a near-miss name, a
     missing `None` or empty guard, zero or empty mistaken for `None`, a missing conversion, `return`
-    or import, and a tensor on the wrong device or of the wrong dtype.
+    or import, and a tensor on the wrong device or of the wrong dtype. In a Triton kernel and its
+    launch they are also for a wrong stride or size, an unread parameter, a missing mask, a running
+    value that is overwritten, and a dropped last block.
 
     Passing tests are weak evidence for such a patch, so the pull request is always a draft. A
     repair is offered only if all of these hold:
 
     - No other repair fixes as many tests.
-    - At least three tests run the line, or the error itself names the fault.
+    - At least three tests run the line, or the error or the code itself shows the fault, or the
+      test compares a kernel with a reference.
     - Every statement of the function that ran still runs, and no test that runs it still fails.
     - The function's result changes in no more passing tests than the repair fixes.
     - It does not change a check that fires.
@@ -72,7 +76,12 @@ def _best(found: list[Repair], tests: list[str], lab: Lab) -> dict[Repair, Repai
 def _objection(repair: Repair, effect: RepairEffect) -> str | None:
     """Why a repair that passes the tests is still not to be trusted."""
     suspect = repair.suspect
-    if not repair.from_error and len(suspect.passing) + len(suspect.failing) < _LEAST_TESTS:
+    # A kernel does not match a whole reference by chance.
+    is_judged = "triton" in suspect.file.text and compares_with_a_reference(
+        suspect.failure, suspect.source
+    )
+    is_named = repair.from_error or repair.from_code or is_judged
+    if not is_named and len(suspect.passing) + len(suspect.failing) < _LEAST_TESTS:
         return "too few tests run that line to tell a repair from a coincidence"
     if effect.left_failing:
         return f"`{effect.left_failing[0]}`, which runs the same function, would still fail"

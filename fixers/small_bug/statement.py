@@ -23,6 +23,8 @@ class Repair:
     """How common the fault is, relative to the others."""
     from_error: bool = False
     """Whether the error message names this fault, so that it needs less other evidence."""
+    from_code: bool = False
+    """Whether the code shows this fault by itself, as a parameter that nothing reads does."""
 
 
 @dataclass(frozen=True, eq=False)

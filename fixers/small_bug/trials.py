@@ -1,5 +1,6 @@
 """Tries the repairs, likeliest first, until one passes; then looks for others that also do."""
 
+from fixers.analysis.compiled import is_kernel
 from fixers.analysis.suspects import rank
 from fixers.lab import Culprit, Findings, Lab
 from fixers.problem import Failure
@@ -21,8 +22,11 @@ def passing(
     ranked = _ranked(failure, coverage, source, lab.culprit())
     seconds = sum(result.seconds for result in coverage.results if result.test == failure.test)
     most = min(_MOST_TRIALS, int(_SECONDS_FOR_TRIALS / (seconds + 0.1)) + 1)
-    found: list[Repair] = []
-    tried = 0
+    # A fault that the code shows by itself is no coincidence, so only its like can rival it.
+    shown = [one for one in ranked if one.from_code][:_ROUND]
+    if found := _that_pass(shown, lab):
+        return found, len(shown)
+    ranked, tried = [one for one in ranked if one not in shown], 0
     while not found and (batch := ranked[tried : min(tried + _ROUND, most)]):
         found, tried = _that_pass(batch, lab), tried + len(batch)
     # Another repair that passes is likeliest in the same function, or among the next in rank.
@@ -30,7 +34,16 @@ def passing(
     functions = [one.suspect.function for one in found]
     near = [other for other in rest if other.suspect.function in functions]
     rivals = list(dict.fromkeys([*near[:most], *rest[: min(_ROUND, most)]]))
-    return found + _that_pass(rivals, lab), tried + len(rivals)
+    if found and all(map(_is_in_a_kernel, found)):
+        # Each trial compiles the kernel anew.
+        lines = [one.suspect for one in found]
+        rivals = sorted(rivals, key=lambda other: other.suspect not in lines)[:_ROUND]
+    return found + _that_pass(rivals, lab), len(shown) + tried + len(rivals)
+
+
+def _is_in_a_kernel(repair: Repair) -> bool:
+    function = repair.suspect.function
+    return function is not None and is_kernel(repair.suspect.file, function)
 
 
 def _ranked(
@@ -42,13 +55,14 @@ def _ranked(
         )
         for one in rank(failure, coverage, source, culprit)[:_MOST_SUSPECTS]
     ]
-    found = {
-        suspect.file.patched(repair.edits): repair
-        for suspect in reversed(suspects)
-        for repair in repairs(suspect)
-    }
+    every = [repair for suspect in reversed(suspects) for repair in repairs(suspect)]
+    every.sort(key=lambda repair: repair.from_code)
+    found = {repair.suspect.file.patched(repair.edits): repair for repair in every}
     changing = (repair for data, repair in found.items() if data != repair.suspect.file.data)
-    return sorted(changing, key=lambda repair: -repair.suspect.score * repair.odds)
+    # Coverage cannot tell a kernel's lines from the plain code around its launch.
+    return sorted(
+        changing, key=lambda one: -one.suspect.score * one.odds * (1 + _is_in_a_kernel(one))
+    )
 
 
 def _that_pass(batch: list[Repair], lab: Lab) -> list[Repair]:

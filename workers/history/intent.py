@@ -12,7 +12,6 @@ from functools import cached_property
 from keyword import iskeyword
 from typing import Literal, NamedTuple
 
-from fixers.analysis.nodes import nodes_in
 from fixers.lab import Culprit
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import Function
@@ -123,20 +122,6 @@ class CulpritDiff:
         kept = [word for word in theirs.added - mine.removed if word.isidentifier()]
         return any(likeness(old, other) >= _ALIKE for old in back for other in kept)
 
-    def parameter_beside(self, patched: Source, paths: list[str]) -> str | None:
-        """The parameter that a small commit gave a function, if a patch restores a detail in one
-        line of that function, and leaves every line with the parameter alone."""
-        undone = self.undone(patched, paths)
-        if len(undone) != 1 or len(self.code) > FEW_CHANGES:
-            return None
-        ((place, (today, new)),) = undone.items()
-        was, now = map(_parameters, self.code[place])
-        mine, theirs = set(new.splitlines()), set(today.splitlines())
-        is_swap = len(mine - theirs) == len(theirs - mine) == 1
-        edited = _TOKEN.findall(" ".join(mine ^ theirs))
-        is_beside = is_swap and was < now and (now - was).isdisjoint(edited)
-        return min(now - was) if is_beside and restores_a_detail(self, patched, paths) else None
-
     def _kept(self, place: Place, today: str, new: str) -> bool:
         gained = Tokens.between(*self.code[place]).added
         return new != self.code[place][0] and bool(gained - Tokens.between(today, new).removed)
@@ -202,11 +187,6 @@ def replaces_a_message(old: str, new: str) -> bool:
 
     words = Tokens.between(texts(old), texts(new)).removed
     return raises(old) != raises(new) or any(word.isalpha() for word in words)
-
-
-def _parameters(code: str) -> set[str]:
-    tree = SourceFile("unit.py", code.encode()).tree
-    return {node.arg for node in nodes_in(tree, ast.arg)}
 
 
 def _changed(old: Source, new: Source, paths: Iterable[str]) -> dict[Place, tuple[str, str]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fixers.small_bug.repairs.absences import guards, missing_returns, truthiness
 from fixers.small_bug.repairs.conversions import conversions, tensors
 from fixers.small_bug.repairs.counting import off_by_one
+from fixers.small_bug.repairs.kernels import kernel_slips
 from fixers.small_bug.repairs.mix_ups import missing_imports, near_misses, swapped_arguments
 from fixers.small_bug.repairs.operators import negations, operators
 from fixers.small_bug.statement import Repair, SuspectStatement
@@ -14,6 +15,7 @@ _KINDS = (
     missing_imports,
     near_misses,
     tensors,
+    kernel_slips,
     guards,
     conversions,
     operators,

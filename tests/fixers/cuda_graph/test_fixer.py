@@ -120,6 +120,18 @@ def test_only_captured_buffers_are_mended(step, test, expected):
             "y = x * 1\nif (y > 1).any():\n    y[y > 1] *= 2\nreturn y",
             "y.copy_(torch.where(y > 1, y * 2, y))",
         ),
+        (
+            "m = x < 0\nif m.any():\n    x = x.clone()\n    x[:].masked_fill_(m, 9)\nreturn x",
+            "x[:].masked_fill_(m, 9)",
+        ),
+        (
+            "low = x < 0\nif not low.any():\n    return x\ny = x.clone()\ny[low] = 9\nreturn y",
+            "y.copy_(torch.where(low, 9, y))",
+        ),
+        (
+            "y = x[:, None].repeat(1, 2)\nm = x < 0\nif m.any():\n    y[m, 1] = 9\nreturn y",
+            "y[:, 1].copy_(torch.where(m, 9, y[:, 1]))",
+        ),
         ("return x[x > 0].sum()", "return torch.where(x > 0, x, 0).sum()"),
         ("at = x.argmax().item()\nreturn x * x[at]", "return x * x[at.view(1)][0]"),
         (
@@ -141,6 +153,18 @@ def test_a_class_that_replays_its_graph_checks_before_each_replay():
     check = "        assert x.max() < 9\n        return x +"
     code = runner("self.x.copy_(x)").replace("        return x +", check)
     assert "assert self.x.max() < 9" in new_lines(code, FULL)
+
+
+def test_a_branch_that_does_more_than_apply_its_mask_stays():
+    body = "low = x < 0\nif low.any():\n    x = x * 2\n    x.masked_fill_(low, 9)\nreturn x"
+    (why,) = new_lines(f"import torch\ndef f(x):\n{indent(body, '    ')}\n", CAPTURED)
+    assert "makes the host wait" in why
+
+
+def test_the_padding_value_is_reached_through_the_object_that_was_kept():
+    code = runner("self.x[: len(x)] = x").replace("self.pad = pad", "self.kept = pad")
+    code = code.replace("(4,), pad)", "(4,), pad.real)")
+    assert new_lines(code, SHORTER) == ["self.x[len(x) :].fill_(self.kept.real)"]
 
 
 def test_a_value_that_the_host_needs_is_named_and_left():

@@ -54,6 +54,58 @@ CASES = {
         "steps = torch.arange(scores.shape[-1], device=scores.device)",
         "return logits.masked_fill(torch.arange(n, device=logits.device) > 2, 0)",
     ),
+    "siblings behind a condition, and beside a tensor that is computed": (
+        """
+        def prefill(scores):
+            return scores + torch.arange(4)
+        def verify(target, draft, n):
+            ratio = target / draft
+            steps = None if n is None else torch.arange(n)
+            return ratio.clamp(max=1) * steps
+        def late(target, draft):
+            steps = torch.arange(3)
+            ratio = target / draft
+            return ratio.clamp(max=1) * steps
+        """,
+        "prefill(x)",
+        "return scores + torch.arange(4, device=scores.device)",
+        "steps = None if n is None else torch.arange(n, device=ratio.device)",
+        "steps = torch.arange(3, device=target.device)",
+    ),
+    "a wide softmax, and its sibling in other words": (
+        """
+        def prefill(q, k, v):
+            p = (q @ k.T).float().softmax(-1)
+            return p @ v
+        def decode(q, keys, values):
+            weights = torch.softmax(q @ keys.T, -1, dtype=torch.float32)
+            return torch.einsum("ab,bc->ac", weights, values)
+        def wide(q, values):
+            return q.float().softmax(-1) @ values.float()
+        """,
+        "prefill(h, h, h)",
+        "return p.to(v.dtype) @ v",
+        'return torch.einsum("ab,bc->ac", weights.to(values.dtype), values)',
+    ),
+    "another module with a plain tensor": (
+        """
+        class Bias(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.slopes = torch.ones(4)
+            def forward(self, scores):
+                return scores * self.slopes
+        class Shift(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.by = torch.zeros(4)
+            def forward(self, scores):
+                return scores + self.by
+        """,
+        "Bias().to('meta')(x)",
+        'self.register_buffer("slopes", torch.ones(4), persistent=False)',
+        'self.register_buffer("by", torch.zeros(4), persistent=False)',
+    ),
     "an optional tensor is no source of the device": (
         """
         def bias(n, mask=None, *, scores):
@@ -330,3 +382,11 @@ def test_compilers_are_switched_off_without_a_variable_that_would_end_warm_forks
     list(Device().propose(lab.trial().failures[0], lab.source, lab))
     assert {"TORCHDYNAMO_DISABLE", "PYTORCH_JIT"}.isdisjoint(os.environ)
     assert torch.compile(backend="eager")(files) is files
+
+
+def test_a_twin_of_the_culprit_with_no_partner_stops_the_patch():
+    older = "def bias(t):\n    return t\n"
+    code = "def bias(t):\n    return t + torch.arange(4)\n"
+    code += "def shift(t, by):\n    return by(t, torch.arange(4))\n"
+    (why,) = new_lines(code, "bias(x)", older)
+    assert "would mend only half" in why

@@ -175,3 +175,29 @@ def test_an_index_out_of_range_is_not_meant(tmp_path, monkeypatch, positions):
     assert report.outcome == "fixed", report.summary
     assert "index out of range" in report.reason
     assert b"+ offset" in report.patch.changes[0].content
+
+
+@pytest.mark.parametrize(("want", "files"), [("3 * 5", ["fees.py"]), ("15", None)])
+def test_a_reference_is_no_expectation_to_update(tmp_path, monkeypatch, want, files):
+    test = "import fees\ndef allclose(a, b): return a == b\ndef test_old():\n"
+    test += f"    assert allclose(fees.due(10), {want})\n"
+    code = "def due(price):\n    return price + 5\n"
+    repo = make_repo(tmp_path, {"fees.py": code, "test_old.py": test})
+    commit(repo, {"fees.py": CREDIT})
+    undo = Scripted([[swap("fees.py", "- credit", "+ 5 - credit")]], Kind.REVERT, "revert")
+    report = repair_with(monkeypatch, repo, undo, tests=TEST)
+
+    assert (report.patch and report.patch.files) == files
+
+
+def test_a_slip_that_the_commit_made_twice_is_not_mended_by_half(tmp_path, monkeypatch):
+    old = "def due(price):\n    total = abs(price) + 5\n    return total\n"
+    new = "def due(price, credit=0):\n    total = price + 5\n    return total - credit\n"
+    old, new = (code + code.replace("due", "owed") for code in (old, new))
+    repo = make_repo(tmp_path, {"fees.py": old, "test_old.py": OLD.replace("(10)", "(-10)")})
+    commit(repo, {"fees.py": new})
+    head = "due(price, credit=0):\n    total = "
+    undo = Scripted([[swap("fees.py", f"{head}price", f"{head}abs(price)")]], Kind.REVERT, "revert")
+    report = repair_with(monkeypatch, repo, undo, tests=TEST)
+
+    assert (report.patch, len(report.choices)) == (None, 1)

@@ -15,6 +15,7 @@ from fixers.analysis.numbers.steps import (
     steps_of,
 )
 from fixers.lab import Culprit
+from workers.git import Change
 from workers.history.culprit import on_last_good
 from workers.repair.explain.probing import source_of
 from workers.trials.budget import OutOfTime
@@ -47,6 +48,28 @@ def first_wrong_number(
             culprit = _blamed(culprit, steps[at if maker < 0 else maker], is_fault=True)
             return refused_index(steps, at, source), culprit
     return None, culprit
+
+
+def changes_a_type(
+    changes: tuple[Change, ...], goal: Goal, culprit: Culprit, harness: Harness
+) -> bool:
+    """Whether a function that returns half precision, now and before the culprit, no longer does.
+
+    To undo half of a moved cast cures a test by leaving all that follows wide.
+    """
+    failure, source = goal.failure, harness.source
+    if goal.is_slow or not (is_numeric(failure) and mentions(failure, source, "torch")):
+        return False
+    goal = goal.focused_on(failure)
+    steps = _steps(goal, harness)
+    narrow = {step.key for step in steps if step.is_result and step.dtype in HALF}
+    if not narrow:
+        return False
+    name, older = next(_references(steps, goal, culprit, harness), ("", []))
+    narrow -= {step.key for step in older if name == _LAST_GOOD and step.dtype not in HALF}
+    trial = harness.attempt(goal, changes, probes=recording(failure, source))
+    patched = steps_of(harness.run_all([trial], despite_obstacles=True)[0], failure)
+    return any(s.key in narrow and s.is_outer and s.dtype not in HALF for s in patched)
 
 
 def _references(

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from fixers.analysis.numbers.reference import compares_with_a_reference
 from fixers.analysis.typos import is_typo
 from fixers.lab import Culprit
 from fixers.node_ids import file_of
@@ -23,9 +24,9 @@ from workers.history.intent import (
     replaces_a_message,
     restores_a_detail,
 )
-from workers.history.kernel_slips import addition_kept
+from workers.history.slips import Undo
 from workers.repair.explain.culprit_lines import explained
-from workers.repair.explain.numeric_fault import why_not_meant
+from workers.repair.explain.first_wrong_number import changes_a_type
 from workers.repair.report import Intent, Outcome
 from workers.repair.search.proof import ProvedPatch
 from workers.repair.search.walk import Search
@@ -85,8 +86,6 @@ class Answers:
             self.mends, is_complete = self.find({Kind.REVERT}, self.goal), True
         if len(self.mends) == 1 and (why := self._why_an_accident(self.mends[0])):
             return replace(self.mends[0], reason=why)
-        if len(self.mends) == 1 and (why := self._why_a_fault(self.mends[0])):
-            return replace(self.mends[0], reason=why)
         has_expectation = not _has_no_expectation(self.goal.failure, self.search.harness.source)
         if said == "unintended":
             if not (self.mends and has_expectation):
@@ -133,13 +132,13 @@ class Answers:
         if self._mends_a_hang(mend):
             return "The test ends before the commit, and hangs with it."
         diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
-        if not self._own_tests and (name := diff.parameter_beside(patched, paths)):
-            return f"The commit added the parameter `{name}`, and lost a detail in another line."
-        added = addition_kept(diff, self.culprit, self.goal.failure, patched, paths)
-        if added and not self._own_tests:
-            return f"The commit added `{added}`, which stays, and lost a detail beside it."
-        if not self._keeps_own_tests(mend):
+        if self._own_tests and not self._keeps_own_tests(mend):
             return None
+        if changes_a_type(mend.patch.changes, self.goal, self.culprit, self.search.harness):
+            return None
+        why = Undo(diff, self.culprit, self.goal.failure, patched, paths).why_a_slip()
+        if not self._own_tests:
+            return why
         kept = f", and its own tests still pass ({listing(self._own_tests, 2)})"
         if restores_a_detail(diff, patched, paths):
             return f"The commit lost a detail beside what it added. That addition stays{kept}."
@@ -151,7 +150,7 @@ class Answers:
             and not any(replaces_a_message(*sides) for sides in undone)
         ):
             return f"No test or doc of the commit asks for this change. The rest stays{kept}."
-        return None
+        return why
 
     def _mends_a_hang(self, mend: ProvedPatch) -> bool:
         """Nobody means a hang. To take back more than a line could still undo a feature."""
@@ -196,10 +195,6 @@ class Answers:
         ):
             return "The commit misspelt a name, and the code crashes on it."
         return self._why_an_accident(guess)
-
-    def _why_a_fault(self, mend: ProvedPatch) -> str | None:
-        why = why_not_meant(self.culprit, self._diff, mend.candidate.source, mend.candidate.paths)
-        return why if why and (not self._own_tests or self._keeps_own_tests(mend)) else None
 
     def _guesses(self) -> list[ProvedPatch]:
         found = (self.find({kind}, self.goal) for kind in (Kind.GUESS, Kind.MODEL, Kind.SEED))
@@ -265,6 +260,8 @@ def _has_no_expectation(failure: Failure, source: Source) -> bool:
     if not source.is_test(frame.path):
         return not isinstance(statement, ast.Raise | ast.Assert)
     match statement:
+        case _ if compares_with_a_reference(failure, source):
+            return True
         case ast.Assert(ast.Compare(ast.Call(), _, [ast.Call()])) | ast.Assert(ast.Call()):
             return not any(isinstance(node, ast.Constant) for node in ast.walk(statement.test))
     return False
