@@ -38,7 +38,8 @@ class Bisection:
         if end == bad + 1:
             return self._past_a_skip()
         suspects = [at for suspect in self.suspects for at in (suspect + 1, suspect)]
-        parents = [at + 1 for at in self.changes if at >= min(self.states)]
+        # The first commit has no parent, and is tried itself.
+        parents = [min(at + 1, self.size - 1) for at in self.changes if at >= min(self.states)]
         if end == self.size:
             # Strides that double reach a recent culprit sooner than halving the whole history.
             strides = [parents[2**power - 1] for power in range(len(parents).bit_length())]

@@ -52,7 +52,8 @@ def test_a_ticket_gets_choices_and_the_answer_opens_a_draft_that_a_rebase_keeps(
     assert pull["draft"] and "**An expectation changes.**" in pull["body"]
     for text in (pull["body"], message):
         assert "A person says that the change was meant." in text
-        assert "assert fees.due(10) == 15" in text and "assert fees.due(10) == 17" in text
+        assert "`15` is expected, and the product now gives `17`" in text
+    assert "-    assert fees.due(10) == 15\n+    assert fees.due(10) == 17" in pull["body"]
 
 
 def test_without_the_setting_a_clear_update_is_only_a_choice(red):

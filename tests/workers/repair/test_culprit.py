@@ -104,6 +104,11 @@ def test_running_out_of_memory_gives_the_peaks_around_the_culprit(tmp_path, monk
     assert "128 MiB  maths.py:2  held = " in holders.text
 
 
+def test_bisection_reaches_the_first_commit_if_that_is_among_the_changes():
+    bisection = Bisection(5, changes=[1, 2, 3, 4], states={0: "bad", 2: "bad", 3: "bad"})
+    assert bisection.next() == 4
+
+
 @given(st.data(), st.integers(2, 5000))
 def test_bisection_finds_the_boundary_in_few_steps(data, size):
     culprit = data.draw(st.integers(0, size - 2))

@@ -36,7 +36,12 @@ def test_addresses_and_the_order_of_a_set_do_not_count():
 
 
 def test_with_cuda_started_calls_are_replayed_on_copies_and_not_in_a_fork(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch.cuda", SimpleNamespace(is_initialized=lambda: True))
+    cuda = SimpleNamespace(
+        is_initialized=lambda: True,
+        is_current_stream_capturing=lambda: False,
+        synchronize=lambda: None,
+    )
+    monkeypatch.setitem(sys.modules, "torch.cuda", cuda)
     monkeypatch.delattr("os.fork")
     monkeypatch.setattr("sys.addaudithook", lambda hook: None)  # One could never be removed.
     names, seen = {"__name__": "probe"}, []
