@@ -9,6 +9,7 @@ from fixers.analysis.tree_masks.inputs import SHAPES
 from fixers.analysis.tree_masks.places import FunctionPlace
 from fixers.analysis.tree_masks.replay import ReplayTarget, setter_subject
 from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.analysis.tree_masks.trees import DraftTree
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source
@@ -69,7 +70,13 @@ def _changed_masks(
     changed = [path for path in paths if before.read(path) != after.read(path)]
     edits = [edit for path in changed for edit in before[path].edits_to(after[path].text)]
     for misfit, target in list(_misfits(run, after))[:_MOST_MISFITS] if edits else ():
-        yield misfit, target, run, edits
+        if _branches(misfit.tree) or (misfit.earlier and _branches(misfit.earlier.tree)):
+            yield misfit, target, run, edits
+
+
+def _branches(tree: DraftTree) -> bool:
+    """A padding mask or a causal one reads as a chain's closure, and its lengths as depths."""
+    return max(tree.depths, default=0) < len(tree) - 1
 
 
 def _product_files(source: Source) -> list[str]:

@@ -95,6 +95,8 @@ class SeenMask(NamedTuple):
 
     def is_credible(self, source: Source) -> bool:
         """Whether it may be called a mask, and is no tensor's shape or other list of numbers."""
+        if len(self.tree) < 2 and not self.earlier:
+            return False  # Any list of one None reads as such a tree.
         fit = self.earlier or self.fit
         is_a_tree = self.tree.is_certain or self.snapshot.is_given(self.tree_name)
         is_likely = fit and fit.view.width and is_a_tree and len(fit.tree) > 2

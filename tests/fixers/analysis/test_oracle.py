@@ -89,3 +89,16 @@ def test_the_tests_tree_alone_proves_nothing():
 )
 def test_a_patch_that_only_passes_the_test_is_not(code, test, changes):
     assert proof(code, test, changes) is None
+
+
+def test_a_padding_mask_beside_a_list_of_none_is_no_tree():
+    code = """
+def mean_length(mask, hooks):
+    (hook,) = hooks
+    lengths = [sum(row) for row in mask]
+    return int("x")
+"""
+    mask = [[True] * 2 + [False] * 4, [True] * 6]
+    test = f"from draft import *\ndef test_it():\n    mean_length({mask}, [None])\n"
+    patched = code.replace('int("x")', "sum(lengths) / len(lengths)")
+    assert proof(code, test, {"draft.py": patched}) is None

@@ -1,5 +1,6 @@
 """How the causes of a suite share the budget, and what keeps a patch off the stack."""
 
+import re
 import time
 
 from fixers.proposal import Kind
@@ -62,3 +63,29 @@ def test_two_wrong_names_on_one_tests_way_are_mended_together(tmp_path, monkeypa
     report = repair_with(monkeypatch, repo, fixer, suite_from=".")
 
     assert (report.outcome, len(report.patch.steps)) == ("fixed", 2)
+
+
+def test_a_test_that_drift_takes_to_a_dead_end_does_not_hold_back_the_others(tmp_path, monkeypatch):
+    shop = "def load():\n    return old(), older()\n\n\ndef new():\n    return 1\n"
+    shop += "\n\ndef total():\n    return oldest()\n"
+    tests = """
+        import shop
+
+        def test_a():
+            assert shop.load() == 0
+
+        def test_b():
+            assert shop.load() and shop.total()
+    """
+    repo = make_repo(tmp_path, {"shop.py": shop, "test_shop.py": tests})
+
+    class Rules(Scripted):
+        def propose(self, problem, source, lab):
+            if name := re.search(r"'(old\w*)' is not", problem.headline):
+                self.offers = [[swap("shop.py", f"{name[1]}()", "new()")]]
+                yield from super().propose(problem, source, lab)
+
+    report = repair_with(monkeypatch, repo, Rules([], Kind.DRIFT), suite_from=".")
+
+    outcomes = {cause.tests[-1]: cause.outcome for cause in report.causes}
+    assert outcomes == {"test_shop.py::test_b": "fixed", "test_shop.py::test_a": "no_fix"}

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from fixers.errors import BadInput
@@ -155,7 +157,8 @@ def test_a_budget_that_ends_after_the_related_tests_still_gives_a_verdict(red_sh
         context.harness.budget._end = 0
         return ()
 
-    monkeypatch.setattr(gate, "RUN_CHECKS", (related.check, spend_it, exercised.check))
+    checks = (related.check, spend_it, exercised.check)
+    monkeypatch.setattr(gate, "judge", partial(gate.judge, run_checks=checks))
     evidence = judged(red_shop, {"shop.py": SHOP["shop.py"]}, TOTAL)
 
     assert kinds(evidence.findings) == {("not-judged", "doubt")}

@@ -45,6 +45,8 @@ def best_patch(
         is_test = search.harness.source.is_test
         if not winner or (intent == "unintended" and all(map(is_test, winner.candidate.paths))):
             return Answers(search, goal, culprit, find).decide(intent)
+    if search.partly_cured and not winner:
+        return None  # A rule explains the error, so the tests are tried apart before any guess.
     if goal and intent == "intended" and not winner:
         # An undo or a guess could take back the very change that was meant.
         search.harness.notes.append(

@@ -70,7 +70,7 @@ class Search:
     found: list[ProvedPatch] = field(default_factory=list)
     fixers_asked: list[str] = field(default_factory=list)
     partly_cured: tuple[str, ...] = ()
-    """The most tests that one candidate cured, where the others went on to another cause."""
+    """Tests that a candidate cured, or may yet cure, where others went on to another cause."""
     endings: list[str] = field(default_factory=list)
     """Why a model or an agent gave no patch."""
     _tried: set[Hashable] = field(default_factory=set)
@@ -212,6 +212,11 @@ class Search:
             return reached
         alike = [other for other in goal.failures(run) if place(other) == place(failure)]
         if not all(is_excusable(other, goal, candidate, traced) for other in alike):
+            if candidate.kinds == {Kind.DRIFT} and not node.is_follow_on:
+                # The tests that it takes elsewhere may get to their end without these.
+                others = goal.failing.keys() - {other.test for other in alike}
+                is_apart = len(others) < len(goal.failing)
+                self.partly_cured = self.partly_cured or tuple(sorted(others)) * is_apart
             after = str(shortfall).rstrip(".")
             raise Rejected(f"It moves the failure, and no fixer mends the next one: {after}.")
         return self._follow(replace(onward, goal=goal.excusing([f.test for f in alike])), fixers)
