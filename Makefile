@@ -14,7 +14,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Tests start the bot hundreds of times, and Python may be told to write no bytecode itself.
 test: lint
+	$(BIN)/python -m compileall -q bot fixers templates workers
 	$(BIN)/pytest --numprocesses auto --dist worksteal -rs
 
 test-full: lint .venv/.full .tools/mini/bin/mini

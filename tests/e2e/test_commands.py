@@ -80,6 +80,7 @@ def sleepers():
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.full
 def test_a_verification_a_kill_and_a_remark_that_ends_in_a_skip(on_gitea, cluster):
     repo = on_gitea(FILES)
     service = cluster(repo)

@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 import requests
 
 from bot.forge.credentials import Credentials
@@ -39,6 +40,7 @@ def test_only_the_forge_worker_is_given_what_can_write():
     assert [name for name, text in texts.items() if "/root-only/proc" in text] == ["gpu-runner"]
 
 
+@pytest.mark.full
 def test_the_files_own_commands_take_a_ticket_to_a_pull_request(
     on_github, postgres, redis, spawn, tmp_path
 ):

@@ -29,6 +29,7 @@ def test_workers_killed_in_mid_work_leave_one_pull_request_and_nothing_else(dril
     assert tally["lost leases"] >= 2
 
 
+@pytest.mark.full
 def test_a_full_disk_and_a_lost_reply_are_retried(drill, tmp_path):
     program("unshare", "apt install util-linux")
     (tmp_path / "disk").mkdir()
@@ -38,6 +39,7 @@ def test_a_full_disk_and_a_lost_reply_are_retried(drill, tmp_path):
     assert tally["retries"] >= 2
 
 
+@pytest.mark.full
 def test_a_cluster_outlasts_restarts_of_postgresql_and_redis(drill):
     program("initdb", "apt install postgresql")
     program("redis-server", "apt install redis-server")

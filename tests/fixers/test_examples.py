@@ -26,10 +26,18 @@ def test_every_fixer_has_an_example_whose_patch_must_pass_the_gate(fixer):
     )
 
 
+def marks_of(example, own):
+    """`make test` takes each fixer's first patch and its first refusal."""
+    if example.needs_gpu:
+        return ON_A_GPU
+    alike = (one for one in own if bool(one.after) == bool(example.after) and not one.needs_gpu)
+    return () if example is next(alike) else pytest.mark.full
+
+
 @pytest.mark.parametrize(
     ("fixer", "example"),
     [
-        pytest.param(f, one, id=f"{f}-{one.name}", marks=ON_A_GPU if one.needs_gpu else ())
+        pytest.param(f, one, id=f"{f}-{one.name}", marks=marks_of(one, own))
         for f, own in EXAMPLES.items()
         for one in own
     ],

@@ -31,6 +31,7 @@ def test_the_command_of_a_choice_gives_its_patch(repair_bot, tmp_path):
     assert picked["reason"] == "A person says that the change was meant."
 
 
+@pytest.mark.full
 def test_open_pr_keeps_an_update_on_its_branch_until_it_is_allowed(
     on_github, repair_bot, monkeypatch
 ):

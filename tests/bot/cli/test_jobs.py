@@ -63,6 +63,7 @@ def ended(repair_bot):
     return repair_bot("jobs", "--json").json
 
 
+@pytest.mark.full
 def test_a_lone_runner_ends_a_ticket_with_a_local_branch_whatever_gpu_it_names(
     tmp_path, repair_bot, submit, spawn
 ):

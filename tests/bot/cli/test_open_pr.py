@@ -20,6 +20,7 @@ def hosted(on_gitea, monkeypatch):
     return repo
 
 
+@pytest.mark.full
 def test_an_issues_url_becomes_a_pull_request_that_a_second_run_keeps(hosted, repair_bot):
     number = hosted.open_issue("Carts are refused", f"`{TEST}` fails.", labelled=False)
     url = hosted.call("GET", f"/issues/{number}")["html_url"]

@@ -9,6 +9,7 @@ from tests.forges.hosted import MAINTAINER
 from tests.repos import git
 
 
+@pytest.mark.full
 def test_fix_on_an_issue_and_a_rebase_that_leaves_a_persons_commit(on_github, in_process):
     settings = bugs.QUICK + '[commands]\nprefix = "/mend"\n'
     repo = on_github(bugs.FILES | {".repair-bot.toml": settings})

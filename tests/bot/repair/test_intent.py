@@ -29,6 +29,7 @@ def red(on_github, in_process):
     return start
 
 
+@pytest.mark.full
 def test_a_ticket_gets_choices_and_the_answer_opens_a_draft_that_a_rebase_keeps(red):
     talk = red(fees.RAISED, '[commands]\nprefix = "/mend"\n')
     repo = talk.repo

@@ -24,6 +24,7 @@ def repair_but_do_not_publish(service):
         service.work([queue])
 
 
+@pytest.mark.full
 def test_two_causes_behind_one_wrapper_give_two_pull_requests_within_the_cap(repo, in_process):
     service = in_process(repo, credentials=repo.github.app(), forge={"max_open_pulls": 1})
     for module in ("maps", "letters"):

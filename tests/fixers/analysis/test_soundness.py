@@ -136,7 +136,7 @@ def fires(code):
     return False
 
 
-@pytest.mark.parametrize("count", [200, pytest.param(1500, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [80, pytest.param(1500, marks=pytest.mark.full)])
 def test_a_check_that_is_proved_dead_never_fires(count):
     proved = live = 0
     for seed in range(count):

@@ -47,7 +47,13 @@ def proposed(code, test):
     return None, " ".join(lab.declined)
 
 
-@pytest.mark.parametrize("name", [name for name in SHAPES if SHAPES[name].get("quick")])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.full if n % 2 else ())
+        for n, name in enumerate(name for name in SHAPES if SHAPES[name].get("quick"))
+    ],
+)
 def test_a_shape_is_mended(name):
     shape = SHAPES[name]
     patched, said = proposed(shape["code"], shape["test"])

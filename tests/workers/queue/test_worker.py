@@ -114,6 +114,7 @@ def test_a_killed_workers_job_is_redone_and_its_scratch_removed(site, short_leas
     assert site.ended(job).result == {"pid": second.pid}
 
 
+@pytest.mark.full
 def test_a_job_that_kills_three_workers_is_set_aside(site, short_lease):
     job = site.submit("fatal", then=NewJob(kind="quick"))
     for _ in range(3):

@@ -70,6 +70,7 @@ def test_a_suite_that_runs_out_of_time_counts_as_far_as_it_got(tmp_path, monkeyp
     assert "2 tests passed before" in check(report, "unbroken").summary
 
 
+@pytest.mark.full
 def test_a_break_in_the_file_that_ran_out_of_time_still_rejects(tmp_path, monkeypatch):
     monkeypatch.setattr(Related, "_limit", lambda self: 4)
     monkeypatch.setattr(related, "_SHARE_FOR_WHOLE_SUITE", 0)

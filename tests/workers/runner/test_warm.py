@@ -107,6 +107,7 @@ def test_seeds_spread_over_hash_seeds(runner):
     assert drawn(runner.run(trial(files, seeds=(1,), cold=True))) == [hashes[1]]
 
 
+@pytest.mark.full
 def test_a_seed_gives_one_state_warm_cold_and_pasted(open_runner):
     source = """
         import random, numpy, torch

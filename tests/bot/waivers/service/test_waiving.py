@@ -1,3 +1,5 @@
+import pytest
+
 from bot.service.orders import TicketOrder
 from bot.tickets.ticket import Ticket
 from bot.waivers.service.feature import TICK
@@ -16,6 +18,7 @@ def waive(repo, service, name, bug):
     return service.store.job(job.id)
 
 
+@pytest.mark.full
 def test_a_second_waiver_is_made_again_when_the_first_is_merged(on_github, in_process):
     repo = on_github(files(TESTS, PARTIAL, **{".repair-bot.toml": "[sweep]\nevery_hours = 0"}))
     service = in_process(repo)
