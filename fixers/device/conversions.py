@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fixers.device.odd_one import factory, is_float
 from fixers.device.recording import Expression, Recording, Sight
 from fixers.device.remedies import Remedy, suffixed, with_keyword
+from fixers.device.same_argument import same_argument
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Role
 from fixers.source import Source
 from fixers.syntax.calls import parameters
@@ -101,7 +102,9 @@ def _makers(at: Expression) -> set[str]:
     return found
 
 
-def to_required(recording: Recording, message: str) -> list[Remedy]:
+def to_required(
+    recording: Recording, message: str, source: Source
+) -> tuple[list[Remedy], list[Edit]]:
     """For the last operand that is not the lengths, the index or the mask that it should be."""
     for sight in (s for s in reversed(recording.operands) if s.kind == "tensor" and not s.is_part):
         at, is_whole = recording.at(sight), not is_float(sight.dtype)
@@ -114,11 +117,12 @@ def to_required(recording: Recording, message: str) -> list[Remedy]:
             # To cast a computed float would hide the division that made it one.
             suffix = ".long()" if is_whole else None
             if made := None if is_whole else _made_whole(recording, sight):
-                return made
+                return made, []
         if suffix:
             says = f"calls `{suffix}` on `{at.code}`"
-            return [Remedy(at, "converted", says, (suffixed(at, suffix),))]
-    return []
+            remedy = Remedy(at, "converted", says, (suffixed(at, suffix),))
+            return [remedy], list(same_argument(at, suffix, source))
+    return [], []
 
 
 def _made_whole(recording: Recording, sight: Sight) -> list[Remedy]:

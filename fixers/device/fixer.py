@@ -9,6 +9,7 @@ from fixers.device.recording import Recording, Sight, record
 from fixers.device.registration import Registration
 from fixers.device.remedies import Remedies, Remedy
 from fixers.device.siblings import siblings, unsettled
+from fixers.device.wide_operands import later_factors
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import Edit, Kind, Proposal
@@ -49,9 +50,10 @@ class Device:
     | Arithmetic in a wider dtype | It stays wide, and its result is cast |
     | Code that asks for the CPU | It stays there, and a copy is moved where it is used |
 
-    A tensor that goes to NumPy gets `.detach().cpu()`. Functions with the same fault are mended
-    too, though no test may reach them; the pull request names them. If the culprit repeated
-    the fault where no partner can be found, there is no patch.
+    A tensor that goes to NumPy gets `.detach().cpu()`. Lengths, an index or a mask that torch
+    refuses are converted, also in the other calls of that torch function. Functions with the same
+    fault are mended too, though no test may reach them; the pull request names them. If the
+    culprit repeated the fault where no partner can be found, there is no patch.
 
     It leaves alone a test's own input that the product used to move, and gradients that a commit
     switched on: to undo that part of the commit is the better patch.
@@ -93,9 +95,9 @@ class Device:
         )
         if clash := next(filter(None, clashes), None):
             yield from self._for_clash(clash, cause, source, lab)
-        remedies = conversions.to_required(recording, message)
+        remedies, others = conversions.to_required(recording, message, source)
         yield from self._proposal(
-            "Convert an operand as torch requires", cause, remedies, [], source
+            "Convert an operand as torch requires", cause, remedies, others, source
         )
 
     def _for_clash(self, clash: Clash, cause: str, source: Source, lab: Lab) -> Iterator[Proposal]:
@@ -127,6 +129,7 @@ class Device:
         if all(origin.file.is_test for origin in origins) and _lost(lab, r"\.(to|cuda|type_as)\("):
             raise Decline(f"{cause} That is the test's input, which the code used to convert.")
         found = remedies.at_use()
+        found += later_factors(clash, found)
         yield from self._proposal(
             title, cause, found, siblings(clash, found, registration, paths), source
         )

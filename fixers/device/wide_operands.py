@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from fixers.analysis.compiled import is_kernel
-from fixers.analysis.nodes import nodes_in
+from fixers.analysis.nodes import block_of, nodes_in
+from fixers.device.odd_one import Clash
 from fixers.device.recording import Expression
-from fixers.device.remedies import suffixed
+from fixers.device.remedies import Remedy, suffixed
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, bindings, dotted, last_name, own_nodes, qualified
@@ -36,6 +37,36 @@ def casts(file: SourceFile, skipped: set[Function | None]) -> Iterator[Edit]:
                 }
                 is_wide = _is_wide(statement.value, wide) and not is_cast
                 wide = wide | names - {None} if is_wide else wide - names
+
+
+def later_factors(clash: Clash, mended: list[Remedy]) -> Iterator[Remedy]:
+    """What the failed product's result is multiplied with next, and would fail in the same way."""
+    file, failed = clash.recording.file, clash.recording.operation
+    if not (mended and mended[0].at == clash.recording.at(clash.odd[0])):
+        return
+    like = clash.spelling(mended[0].at, clash.odd[0].scope)
+    if not (like and _operands(file, failed)):
+        return
+    results: set[ast.AST | str | None] = {failed}
+    statement = file.statement_of(failed)
+    block = block_of(file.parents[statement], statement)
+    for step in block[block.index(statement) :]:
+        if not isinstance(step, ast.Assign | ast.AugAssign | ast.Return):
+            return
+        # Inner products come first.
+        for node in reversed(list(ast.walk(step))):
+            operands = _operands(file, node)
+            others = [one for one in operands if results.isdisjoint((one, dotted(one)))]
+            if node is failed or len(others) == len(operands):
+                continue
+            results.add(node)
+            for at in (Expression(file, one) for one in others):
+                if not {*_CASTS, "float", "double"} & set(map(last_name, ast.walk(at.node))):
+                    says = f"calls `.to({like})` on `{at.code}`, the next factor"
+                    yield Remedy(at, "converted", says, (suffixed(at, f".to({like})"),))
+        for target in getattr(step, "targets", ()):
+            results -= set(map(dotted, ast.walk(target)))
+            results |= {dotted(target)} - {None} if step.value in results else set()
 
 
 def _operands(file: SourceFile, node: ast.AST) -> list[ast.expr]:

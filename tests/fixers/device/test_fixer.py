@@ -8,6 +8,8 @@ import pytest
 import torch
 
 from fixers.device.fixer import Device
+from fixers.device.recording import Expression
+from fixers.device.same_argument import same_argument
 from fixers.source import Source
 from tests.fixers.quick_lab import QuickLab
 
@@ -299,6 +301,34 @@ CASES = {
         "pick(h, torch.zeros(4, dtype=torch.int32))",
         "return nn.functional.one_hot(ids.long(), 4) * t",
     ),
+    "a mask, in each call that does not compute its own": (
+        """
+        def hide(t, mask):
+            return t.masked_fill(mask, 0)
+        def clear(t, pads):
+            return t.masked_fill_(mask=pads[0], value=0)
+        def cut(t):
+            low = t < 0
+            return t.masked_fill(low, 0)
+        """,
+        "hide(h, h.long())",
+        "return t.masked_fill(mask.bool(), 0)",
+        "return t.masked_fill_(mask=pads[0].bool(), value=0)",
+    ),
+    "both factors of an adapter": (
+        """
+        class Adapter:
+            def load(self, saved, like):
+                self.pair = saved["a"].to(like.device), saved["b"].to(like.device), 2
+                return self
+            def apply(self, t):
+                down, up, by = self.pair
+                return t + nn.functional.linear(nn.functional.linear(t, down), up) * by
+        """,
+        "Adapter().load({'a': torch.ones(2, 4), 'b': torch.ones(4, 2)}, h).apply(h)",
+        "return t + nn.functional.linear(nn.functional.linear(t, down.to(t.dtype)), "
+        "up.to(t.dtype)) * by",
+    ),
     "NumPy, in the two functions that get their values from one": (
         """
         def scores(t):
@@ -337,6 +367,16 @@ CASES = {
 def test_the_odd_tensor_becomes_like_its_partner(name):
     code, call, *expected = CASES[name]
     assert new_lines(code, call) == expected
+
+
+def test_other_lengths_go_to_the_host_and_a_list_stays_usable():
+    given = ["lengths", "mask.sum(1)", "sizes", "[2, 1]", "lengths.cpu()"]
+    calls = "".join(f"nn.utils.rnn.pack_padded_sequence(t, {one})\n" for one in given)
+    source = Source.of({"lib.py": HEADER + calls})
+    file = source["lib.py"]
+    refused = Expression(file, file.statement_at(4).value.args[1])
+    texts = [edit.text for edit in same_argument(refused, ".cpu()", source)]
+    assert sorted(texts) == ["mask.sum(1).cpu()", "torch.as_tensor(sizes).cpu()"]
 
 
 def test_a_buffer_that_checkpoints_held_is_saved_again():
