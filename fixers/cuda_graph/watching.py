@@ -51,7 +51,11 @@ class BufferUse:
 
     @property
     def buffer(self) -> ast.expr:
-        return getattr(self.node, "value", self.node) if self.how == "fills" else self.node
+        node = self.node
+        return node.value if isinstance(node, ast.Subscript) and self._is_a_view(node) else node
+
+    def _is_a_view(self, node: ast.Subscript) -> bool:
+        return self.how != "binds" and bool(nodes_in(node.slice, ast.Slice))
 
     @property
     def place(self) -> str:
@@ -71,7 +75,7 @@ def buffer_uses(file: SourceFile) -> Iterator[BufferUse]:
             continue
         statement = file.statement_of(node)
         is_stored = isinstance(getattr(node, "ctx", None), ast.Store)
-        if isinstance(node, ast.Subscript) and front(node):
+        if isinstance(node, ast.Subscript) and front(node) and not isinstance(parent, ast.Return):
             method = parent.attr if isinstance(parent, ast.Attribute) else ""
             if is_stored or method in ("copy_", "fill_") or getattr(parent, "arg", None) == "out":
                 yield BufferUse("fills", file, statement, node)

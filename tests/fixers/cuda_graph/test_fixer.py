@@ -167,6 +167,14 @@ def test_the_padding_value_is_reached_through_the_object_that_was_kept():
     assert new_lines(code, SHORTER) == ["self.x[len(x) :].fill_(self.kept.real)"]
 
 
+def test_a_view_of_the_output_is_copied_before_it_is_returned():
+    code = runner("self.x.copy_(x)").replace("self.out.tolist()", "self.out[:2]")
+    code += "    def tail(self):\n        self.graph.replay()\n        return self.out[2:]\n"
+    test = FULL.partition("    assert")[0] + "    kept = runner.step(torch.ones(4))\n"
+    test += "    runner.step(torch.zeros(4))\n    assert kept.tolist() == [1, 1]\n"
+    assert new_lines(code, test) == ["return self.out[:2].clone()", "return self.out[2:].clone()"]
+
+
 def test_a_value_that_the_host_needs_is_named_and_left():
     code = dedent("""
         def f(x):
