@@ -26,7 +26,8 @@ class SmallBug:
     missing `None` or empty guard, zero or empty mistaken for `None`, a missing conversion, `return`
     or import, and a tensor on the wrong device or of the wrong dtype. In a Triton kernel and its
     launch they are also for a wrong stride or size, an unread parameter, a missing mask, a running
-    value that is overwritten, and a dropped last block.
+    value that is overwritten, and a dropped last block. After an index out of range, an upper
+    bound that is a size, as in `clamp(max=num_rows)`, is tried first.
 
     Passing tests are weak evidence for such a patch, so the pull request is always a draft. A
     repair is offered only if all of these hold:

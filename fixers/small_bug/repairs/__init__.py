@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fixers.small_bug.repairs.absences import guards, missing_returns, truthiness
 from fixers.small_bug.repairs.conversions import conversions, tensors
-from fixers.small_bug.repairs.counting import off_by_one
+from fixers.small_bug.repairs.counting import bounds_past_the_end, off_by_one
 from fixers.small_bug.repairs.kernels import kernel_slips
 from fixers.small_bug.repairs.mix_ups import missing_imports, near_misses, swapped_arguments
 from fixers.small_bug.repairs.operators import negations, operators
@@ -16,6 +16,7 @@ _KINDS = (
     near_misses,
     tensors,
     kernel_slips,
+    bounds_past_the_end,
     guards,
     conversions,
     operators,

@@ -1,14 +1,20 @@
 """Off by one."""
 
 import ast
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fixers.small_bug.statement import Repair, SuspectStatement
-from fixers.syntax.names import last_name
+from fixers.syntax.calls import argument
+from fixers.syntax.names import last_name, qualified
 
 _FAULT = "a count that is off by one"
 _COUNTING_CALLS = ("range", "arange", "islice", "enumerate")
 _INDEX_NAMES = ("i", "j", "n", "len", "index", "idx", "pos")
+_BAD_INDEX = re.compile(r"IndexError|device-side assert|index.* out of (range|bounds)")
+# Not `max_distance`: there the table may as well be one row short.
+_SIZE = re.compile(r"(?!.*max)((num|n)_\w+|(\w+_)?(size|count)|len|shape|numel)")
 
 
 def off_by_one(suspect: SuspectStatement) -> Iterator[Repair]:
@@ -22,6 +28,31 @@ def off_by_one(suspect: SuspectStatement) -> Iterator[Repair]:
         elif _is_count(node, parent):
             for step in ("+ 1", "- 1"):
                 yield suspect.rewrite(_FAULT, node, f"{suspect.file.code(node)} {step}", 0.6)
+
+
+def bounds_past_the_end(suspect: SuspectStatement) -> Iterator[Repair]:
+    """An index was refused, and a line that ran holds a value to a size, not to the last index."""
+    if not _BAD_INDEX.search(suspect.failure.headline):
+        return
+    for call in (node for node in suspect.nodes() if isinstance(node, ast.Call)):
+        for bound in filter(None, _upper_bounds(suspect, call)):
+            name = last_name(bound.value if isinstance(bound, ast.Subscript) else bound)
+            if _SIZE.fullmatch((name or "").lower()):
+                fault = "an upper bound that is one past the last index"
+                repair = suspect.rewrite(fault, bound, f"{suspect.file.code(bound)} - 1")
+                yield replace(repair, from_code=True)
+
+
+def _upper_bounds(suspect: SuspectStatement, call: ast.Call) -> list[ast.expr | None]:
+    first = int(bool(qualified(suspect.file, call.func)))
+    match (last_name(call) or "").rstrip("_"):
+        case "clamp" | "clip":
+            return [argument(call, "max", first + 1)]
+        case "clamp_max":
+            return [argument(call, "max", first)]
+        case "min" | "minimum" if len(call.args) == 2:
+            return [*call.args]
+    return []
 
 
 def _is_step(node: ast.BinOp) -> bool:
