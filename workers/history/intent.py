@@ -119,7 +119,7 @@ class CulpritDiff:
         """Whether a patch brings back a name, beside a like one that the culprit put for it."""
         mine, theirs = Tokens.between(today, new), Tokens.between(*self.code[place])
         back = (word for word in mine.added & theirs.removed if word.isidentifier())
-        kept = [word for word in theirs.added - mine.removed if word.isidentifier()]
+        kept = [w for w in theirs.added - mine.removed if w.isidentifier() and not iskeyword(w)]
         return any(likeness(old, other) >= _ALIKE for old in back for other in kept)
 
     def _kept(self, place: Place, today: str, new: str) -> bool:

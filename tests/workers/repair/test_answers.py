@@ -61,6 +61,17 @@ def test_a_new_parameter_shows_what_a_commit_with_no_tests_set_out_to_do(tmp_pat
     assert "`credit`" in report.reason
 
 
+def test_a_lost_clone_is_not_taken_for_renamed_to_none(tmp_path, monkeypatch):
+    code = "class Rows(list):\n    def clone(self):\n        return Rows(self)\nOUT = Rows()\n"
+    code += "def run(n{}):\n    OUT[:] = [n{}]\n    return OUT{}\n"
+    test = "from fees import run\ndef test_old():\n    assert [run(1), run(2)] == [[1], [2]]\n"
+    repo = make_repo(tmp_path, {"fees.py": code.format("", "", ".clone()"), "test_old.py": test})
+    commit(repo, {"fees.py": code.format(", by=None", " * (by or 1)", "")})
+    revert = Scripted([[swap("fees.py", "return OUT", "return OUT.clone()")]], Kind.REVERT)
+
+    assert "a copy or a wait" in repair_with(monkeypatch, repo, revert, tests=TEST).reason
+
+
 def test_an_update_that_rewrites_the_test_is_left_to_a_person(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, {"fees.py": "def due(n):\n    return n + 5\n", "test_old.py": OLD})
     commit(repo, {"fees.py": "def due(n):\n    return n + 7\n"} | own_test("due(0) == 7"))
