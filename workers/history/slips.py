@@ -49,7 +49,8 @@ class Undo:
         # A subject that names the detail shows that its author knew of it.
         subject = set(re.findall(r"[a-z_]{4,}", self.culprit.commit.subject.lower()))
         named = any(subject & (names_in(old) ^ names_in(new)) for old, new in undone.values())
-        if named or self._added & lost or lines > _MOST_LINES or len(diff.code) > 2 * FEW_CHANGES:
+        is_large = lines > _MOST_LINES or len(diff.code) > 2 * FEW_CHANGES
+        if named or (self._added | subject) & lost or is_large:
             return False
         drops_a_name = any(
             not _CAST.fullmatch(name)
