@@ -76,7 +76,8 @@ class ReportFacts:
 
     @property
     def other_checks(self) -> list[Check]:
-        return [check for check in self._report.checks if check not in self.main_checks]
+        main = self.main_checks
+        return [check for check in self._report.checks if check not in main]
 
     def summary_of(self, check: Check) -> str:
         """Without the error, which the traceback shows."""
@@ -157,7 +158,8 @@ class ReportFacts:
 
     @property
     def run_notes(self) -> list[str]:
-        return [note for note in self.notes if note not in self.patch_notes]
+        of_the_patch = set(self.patch_notes)
+        return [note for note in self.notes if note not in of_the_patch]
 
     @property
     def proofs(self) -> list[str]:

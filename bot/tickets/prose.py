@@ -14,10 +14,11 @@ def ticket_from_text(text: str, title: str = "") -> Ticket:
     body = excerpt(whole)
     words = f"{title}\n\n{body}".strip("\n")
     tests, error = _tests_and_error(whole, words)
-    bug = facts.bug_in(title or facts.title_in(body), body)
+    heading = title or facts.title_in(body)
+    bug = facts.bug_in(heading, body)
     if not title:
         is_log = tests and "test session starts" in whole and not facts.starts_with_a_title(body)
-        title = f"{tests[0]} fails"[:300] if is_log else facts.title_in(body)
+        title = f"{tests[0]} fails"[:300] if is_log else heading
     return Ticket(
         id=bug.id,
         url=bug.url,

@@ -129,11 +129,11 @@ class Answers:
         return self._diff.extent_undone(mend.candidate.source, mend.candidate.paths)
 
     def _why_an_accident(self, mend: ProvedPatch) -> str | None:
+        if self._own_tests and not self._keeps_own_tests(mend):
+            return None
         if self._mends_a_hang(mend):
             return "The test ends before the commit, and hangs with it."
         diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
-        if self._own_tests and not self._keeps_own_tests(mend):
-            return None
         if changes_a_type(mend.patch.changes, self.goal, self.culprit, self.search.harness):
             return None
         why = Undo(diff, self.culprit, self.goal.failure, patched, paths).why_a_slip()
@@ -157,8 +157,7 @@ class Answers:
         if not (self.goal.failure.phase == "timeout" and self.culprit.parent_passed):
             return False
         signs = [line[0] for line in mend.patch.diff.partition("\n@@")[2].split("\n")[1:] if line]
-        is_one_line = signs.count("+") == 1 and signs.count("-") <= 1
-        return is_one_line and (not self._own_tests or self._keeps_own_tests(mend))
+        return signs.count("+") == 1 and signs.count("-") <= 1
 
     def _why_meant(self, update: ProvedPatch) -> str | None:
         if not self.culprit.parent_passed:
