@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Protocol
 
+from fixers.parsing import parse_module
 from fixers.proposal import REQUIRED, Edit, Role
 
 _TEST_FOLDERS = frozenset({"test", "tests", "unittest", "unittests", "unit_tests"})
@@ -60,7 +61,7 @@ class SourceFile:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return ast.parse(self.text, self.path)
+                return parse_module(self.text)
         except (SyntaxError, ValueError, RecursionError):
             return None
 

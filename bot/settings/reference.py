@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from fixers.parsing import parse_module, unparse
+
 
 class Setting(NamedTuple):
     name: str
@@ -20,9 +22,9 @@ class Setting(NamedTuple):
 
 def settings_of(model: type[BaseModel]) -> Iterator[Setting]:
     """A setting's meaning is the docstring below it."""
-    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(model))).body
+    (definition,) = parse_module(textwrap.dedent(inspect.getsource(model))).body
     meanings = {
-        ast.unparse(field.target): " ".join(str(below.value.value).split())
+        unparse(field.target): " ".join(str(below.value.value).split())
         for field, below in pairwise(getattr(definition, "body", ()))
         if isinstance(field, ast.AnnAssign)
         and isinstance(below, ast.Expr)

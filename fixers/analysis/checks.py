@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fixers.analysis.nodes import block_of, strings_in
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, own_nodes
 
@@ -50,7 +51,7 @@ class Guard(NamedTuple):
 
     @property
     def condition(self) -> str:
-        return ast.unparse(self.test)
+        return unparse(self.test)
 
     @property
     def header(self) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from fixers.analysis.checks import Guard, check_at
+from fixers.parsing import unparse
 from fixers.problem import Failure, Value
 from fixers.source import Source, SourceFile, is_test_path
 from fixers.syntax.calls import argument
@@ -60,7 +61,7 @@ def fake_behind(failure: Failure, source: Source) -> str | None:
     check = check_at(file, frame.line) or file.statement_at(frame.line)
     for node in ast.walk(check.test) if isinstance(check, Guard | ast.If) else ():
         if isinstance(node, ast.Call) and last_name(node.func) in ("isinstance", "type"):
-            value = frame.locals.get(ast.unparse(node.args[0])) if node.args else None
+            value = frame.locals.get(unparse(node.args[0])) if node.args else None
             if value and is_fake(value):
                 return value.type.rpartition(".")[2]
     return None

@@ -10,6 +10,7 @@ from fixers.analysis.fakes import is_fake_maker
 from fixers.analysis.nodes import nodes_in, strings_in
 from fixers.analysis.signatures import signature_of
 from fixers.analysis.typos import is_typo
+from fixers.parsing import unparse
 from fixers.problem import Failure
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import accepts, arguments
@@ -112,7 +113,7 @@ class EditedTest:
         if is_fake_maker(new) and not is_expected(self.old, old):
             if isinstance(old, ast.Call) and is_fake_maker(old):
                 return _values(old) <= _values(new)
-            return isinstance(old, ast.Lambda) or ast.unparse(old) in ("None", "object()")
+            return isinstance(old, ast.Lambda) or unparse(old) in ("None", "object()")
         if not (isinstance(old, ast.Call) and self._follows(old.func, new.func)):
             return False
         is_kept = _values(new) <= _values(old) or _values(old) <= {*map(ast.dump, ast.walk(new))}

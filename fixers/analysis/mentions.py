@@ -3,6 +3,7 @@
 import ast
 import re
 
+from fixers.parsing import parse_expression, unparse
 from fixers.syntax.names import last_name
 from fixers.syntax.words import words
 
@@ -19,10 +20,10 @@ _SYNONYMS = {
 
 def spoken(code: ast.AST | str) -> str:
     """A member, type or predicate as prose would call it."""
-    node = ast.parse(code, mode="eval").body if isinstance(code, str) else code
+    node = parse_expression(code) if isinstance(code, str) else code
     if isinstance(node, ast.Constant):
         return str(node.value)
-    return re.sub(r"^_*(?:is|has|uses)_", "", last_name(node) or ast.unparse(node))
+    return re.sub(r"^_*(?:is|has|uses)_", "", last_name(node) or unparse(node))
 
 
 def mentions(text: str, name: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from fixers.analysis.checks import Guard, guard_clauses
+from fixers.parsing import unparse
 from fixers.problem import Remark
 from fixers.source import Source, SourceFile
 
@@ -126,7 +127,7 @@ def _wording(check: Guard, text: str) -> float:
     if len(message) >= 8 and message in squeezed:
         score += 6
     raised = [part.exc for part in check.branch if isinstance(part, ast.Raise) and part.exc]
-    errors = {ast.unparse(getattr(error, "func", error)).lower() for error in raised}
+    errors = {unparse(getattr(error, "func", error)).lower() for error in raised}
     told = _words(check.message) - terms
     return score + bool(errors & said) + len(told & said) / max(len(told), 3)
 

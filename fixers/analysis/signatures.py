@@ -2,6 +2,7 @@
 
 import ast
 
+from fixers.parsing import parse_module, unparse
 from fixers.syntax.names import Function
 
 
@@ -10,10 +11,10 @@ def signature_of(node: ast.AST) -> Function | None:
     if not isinstance(node, ast.ClassDef):
         return node if isinstance(node, Function) else None
     fields = [one for one in node.body if isinstance(one, ast.AnnAssign)]
-    names = [ast.unparse(one.target) for one in fields]
+    names = [unparse(one.target) for one in fields]
     given = [one.value for one in fields]
     required = next((n for n, value in enumerate(given) if value), len(given))
-    function = ast.parse(f"def {node.name}({', '.join(names)}): [{', '.join(names)}]").body[0]
+    function = parse_module(f"def {node.name}({', '.join(names)}): [{', '.join(names)}]").body[0]
     assert isinstance(function, ast.FunctionDef)
     function.args.defaults = [value or ast.Constant(...) for value in given[required:]]
     return function

@@ -10,6 +10,7 @@ from fixers.analysis.widenings.origin import rejects_tests_own_input
 from fixers.assertion.clauses import Clause, edges
 from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import at_edge, single
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.syntax.calls import argument, positional
 from fixers.syntax.classes import statements
@@ -76,7 +77,7 @@ def _guarded_by_helper(context: CheckContext, sides: tuple[ast.expr, ast.expr]) 
         for node in file.parents
         if isinstance(node, ast.Call) and last_name(node) == function.name
     )
-    return sorted({last_name(value) or ast.unparse(value) for value in passed if value})
+    return sorted({last_name(value) or unparse(value) for value in passed if value})
 
 
 def _would_admit_all(context: CheckContext, edit: Edit) -> bool:

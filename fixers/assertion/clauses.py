@@ -7,6 +7,7 @@ from typing import Literal
 
 from fixers.analysis.nodes import nodes_in
 from fixers.analysis.widenings.failed_check import FailedCheck
+from fixers.parsing import unparse
 from fixers.syntax.names import Definition, bindings_at, dotted, last_name
 
 Form = Literal["member", "equal", "type", "predicate", "bound", "other"]
@@ -25,11 +26,11 @@ class Clause:
 
     @property
     def code(self) -> str:
-        return ast.unparse(self.node)
+        return unparse(self.node)
 
     @property
     def about(self) -> str:
-        return ast.unparse(self.subject) if self.subject else ""
+        return unparse(self.subject) if self.subject else ""
 
     @property
     def denies(self) -> bool:
@@ -64,7 +65,7 @@ def _part(check: FailedCheck, node: ast.expr, wanted: bool, expand: bool) -> Par
             ast.Name(name), [ast.GeneratorExp(item, [loop]) | ast.ListComp(item, [loop])]
         ) if name == ("all" if wanted else "any") and isinstance(loop.target, ast.Name):
             variable = loop.target.id
-            first = f"next({variable} {ast.unparse(loop)} if bool({ast.unparse(item)}) != {wanted})"
+            first = f"next({variable} {unparse(loop)} if bool({unparse(item)}) != {wanted})"
             return ClauseGroup(True, (_part(check, item, wanted, expand),), (variable, first))
         case ast.Name(name) if expand:
             assigned = [Definition(check.file, b) for b in bindings_at(check.file, node, name)]

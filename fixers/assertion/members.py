@@ -11,6 +11,7 @@ from fixers.assertion.accepted import literal_behind, other_users
 from fixers.assertion.clauses import Clause
 from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import SubjectValue
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.syntax.calls import string_like
 from fixers.syntax.commas import Collection, add_member, remove_item
@@ -47,7 +48,7 @@ def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
             shared = (f"The checks at {listed(others)} use the same set.",) if others else ()
             yield replace(_option(context, clause, subject, literal), doubts=shared)
         if others:
-            note = f"`{ast.unparse(clause.allowed)}` stays as it is for {listed(others)}."
+            note = f"`{unparse(clause.allowed)}` stays as it is for {listed(others)}."
             local = _option(context, clause, subject)
             yield replace(local, notes=(note,), is_fallback=all(others.values()))
 
@@ -150,8 +151,8 @@ def _constant_for(
         equal = [
             name
             for name, (*_, node) in bindings(scope).items()
-            if (value := Definition(found.file, node).value) and ast.unparse(value) == subject.text
-            if subject.family == "text" or set(words(name)) & set(words(ast.unparse(model.node)))
+            if (value := Definition(found.file, node).value) and unparse(value) == subject.text
+            if subject.family == "text" or set(words(name)) & set(words(unparse(model.node)))
         ]
         if len(equal) == 1:
             module = module_name(context.source, found.file.path)
@@ -179,7 +180,7 @@ def _remove_from_refused(
     if not (isinstance(literal.node, Collection) and clause.form == "member"):
         return
     items = literal.node.elts
-    own = [item for item in items if ast.unparse(item) in (subject.text, *subject.names)]
+    own = [item for item in items if unparse(item) in (subject.text, *subject.names)]
     if len(own) == 1 and len(items) > 1:
         file, text = literal.file, literal.file.code(own[0])
         rest = [item for item in items if item is not own[0]]
@@ -191,6 +192,6 @@ def _remove_from_refused(
             (edit,),
             text,
             frozenset({label(subject, text)}),
-            still_rejects=listed(map(ast.unparse, rest)),
+            still_rejects=listed(map(unparse, rest)),
             needs_evidence=f"the check refuses `{text}` by name",
         )

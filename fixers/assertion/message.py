@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fixers.analysis.mentions import spoken
 from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion.option import Option
+from fixers.parsing import unparse
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile
 from fixers.syntax.words import words
@@ -80,7 +81,7 @@ def _with_edge(texts: list[Text], option: Option) -> Edit | None:
         text, match = found[0]
         demand = _DEMANDS.search(text.code, 0, match.start())
         is_plain = demand and not re.search(r"\b(?:not|no|never)\b", text.code[: match.start()])
-        is_about_zero = "0" in {ast.unparse(side).removesuffix(".0") for side in option.accepted}
+        is_about_zero = "0" in {unparse(side).removesuffix(".0") for side in option.accepted}
         if is_plain and (is_about_zero or not match[1].endswith("tive")):
             return text.edit(*match.span(), _WITH_EDGE[match[1]])
     return None

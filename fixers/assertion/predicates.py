@@ -8,6 +8,7 @@ from fixers.assertion.clauses import Clause
 from fixers.assertion.members import label, spell
 from fixers.assertion.option import CheckContext, Option
 from fixers.assertion.state import SubjectValue
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.syntax.classes import as_class, member, reached, self_uses
 from fixers.syntax.commas import Collection
@@ -21,12 +22,12 @@ def widen(context: CheckContext, clause: Clause) -> Iterator[Option]:
     if subject is None or not (candidates or subject.member):
         return
     subject = context.subject(clause)
-    holding = [node for node in candidates if context.state.truths[ast.unparse(node)]]
+    holding = [node for node in candidates if context.state.truths[unparse(node)]]
     if subject.peers and len(subject.holds_for[clause.code]) not in (0, len(subject.peers)):
         yield from _by_enumeration(context, clause, subject, holding)
     elif not clause.denies:
         for node in _by_reading(context, clause, subject, holding):
-            yield _with_predicate(context, clause, subject, node, frozenset({ast.unparse(node)}))
+            yield _with_predicate(context, clause, subject, node, frozenset({unparse(node)}))
 
 
 def _by_enumeration(
@@ -34,10 +35,10 @@ def _by_enumeration(
 ) -> Iterator[Option]:
     """All possible states are known, so the narrowest predicate admits the fewest of them."""
     rejected = context.state.rejected_peers(context.whole, subject)
-    gains = {node: subject.holds_for[ast.unparse(node)] & rejected for node in holding}
+    gains = {node: subject.holds_for[unparse(node)] & rejected for node in holding}
     ranked = sorted(
         (node for node in holding if gains[node]),
-        key=lambda node: (len(gains[node]), len(subject.holds_for[ast.unparse(node)])),
+        key=lambda node: (len(gains[node]), len(subject.holds_for[unparse(node)])),
     )
     if ranked and len(gains[ranked[0]]) == 1:
         yield _with_predicate(context, clause, subject, ranked[0], gains[ranked[0]])
@@ -100,7 +101,7 @@ def _with_predicate(
     node: ast.expr,
     admits: frozenset[str],
 ) -> Option:
-    text, module = ast.unparse(node), _home(context, clause)
+    text, module = unparse(node), _home(context, clause)
     edits = [context.also(clause, text, f"not {text}")]
     if module and isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
         spelt = reference(context.source, context.check.file, clause.node, module, node.func.id)

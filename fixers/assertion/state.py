@@ -7,6 +7,7 @@ from fixers.assertion.accepted import members, sibling_predicates
 from fixers.assertion.clauses import Clause, ClauseGroup, Part, clauses_of, edges, is_met, walk
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
+from fixers.parsing import unparse
 from fixers.problem import Failure
 from fixers.source import Source
 from fixers.syntax.names import dotted
@@ -51,11 +52,11 @@ class CheckState(Frozen):
 
 
 def at_edge(left: ast.expr, right: ast.expr) -> str:
-    return ast.unparse(ast.Compare(left, [ast.Eq()], [right]))
+    return unparse(ast.Compare(left, [ast.Eq()], [right]))
 
 
 def single(left: ast.expr, op: ast.cmpop, right: ast.expr) -> str:
-    return ast.unparse(ast.Compare(left, [op], [right]))
+    return unparse(ast.Compare(left, [op], [right]))
 
 
 def observe(
@@ -86,7 +87,7 @@ def observe(
 
 
 def _conditions(check: FailedCheck, source: Source, clause: Clause) -> list[str]:
-    found = [clause.code, *map(ast.unparse, sibling_predicates(check, source, clause))]
+    found = [clause.code, *map(unparse, sibling_predicates(check, source, clause))]
     if clause.form == "bound" and isinstance(clause.node, ast.Compare):
         for left, op, right in edges(clause.node):
             found += [single(left, op, right), at_edge(left, right)]

@@ -6,6 +6,7 @@ from copy import deepcopy
 
 from fixers.analysis.nodes import block_of, contains, nodes_in
 from fixers.cuda_graph.shortcuts import guarded_work
+from fixers.parsing import unparse
 from fixers.problem import Frame
 from fixers.source import SourceFile
 from fixers.syntax.names import dotted, last_name
@@ -16,7 +17,7 @@ _SIZES = ("shape", "size", "dim", "ndim", "numel", "len", "dtype", "device")
 
 
 def _built(template: str, **parts: ast.expr) -> ast.expr:
-    return parse(template.format(**{name: f"({ast.unparse(n)})" for name, n in parts.items()}))
+    return parse(template.format(**{name: f"({unparse(n)})" for name, n in parts.items()}))
 
 
 class OnDevice(ast.NodeTransformer):
@@ -125,8 +126,8 @@ class OnDevice(ast.NodeTransformer):
             new, last = [self._unmasked(self.visit(deepcopy(statement)))], statement
         else:
             return None
-        code = "\n".join(ast.unparse(ast.fix_missing_locations(node)) for node in new)
-        return (code, last) if new and code != ast.unparse(statement) else None
+        code = "\n".join(unparse(ast.fix_missing_locations(node)) for node in new)
+        return (code, last) if new and code != unparse(statement) else None
 
     def _unmasked(self, statement: ast.stmt) -> ast.stmt:
         """A boolean index has a size that only the host can learn."""
@@ -140,8 +141,8 @@ class OnDevice(ast.NodeTransformer):
         mask, *columns = getattr(index, "elts", [index])
         if not self._is_mask(mask):
             return statement
-        rows = f"[{ast.unparse(mask)}"
-        whole = parse(ast.unparse(value).replace(f"{rows}]", "").replace(f"{rows},", "[:,"))
+        rows = f"[{unparse(mask)}"
+        whole = parse(unparse(value).replace(f"{rows}]", "").replace(f"{rows},", "[:,"))
         if columns:
             x = ast.Subscript(x, ast.Tuple([ast.Slice(), *columns]))
         template = "{x}.copy_(torch.where({m}, {whole}, {x}))"

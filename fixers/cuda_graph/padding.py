@@ -6,6 +6,7 @@ import re
 from fixers.analysis.nodes import contains, nodes_in, stores_in, variable_names
 from fixers.cuda_graph.watching import BufferUse, front
 from fixers.lab import Lab
+from fixers.parsing import unparse
 from fixers.proposal import Edit, Role
 from fixers.source import SourceFile
 from fixers.syntax.calls import argument
@@ -64,7 +65,7 @@ def reset_of(use: BufferUse, buffer: ast.expr, lab: Lab) -> str | None:
 def _name(node: ast.expr) -> str | None:
     while isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant):
         node = node.value
-    return ast.unparse(node.slice) if isinstance(node, ast.Subscript) else last_name(node)
+    return unparse(node.slice) if isinstance(node, ast.Subscript) else last_name(node)
 
 
 def _is_rest(part: ast.expr, buffer: ast.expr) -> bool:
@@ -76,18 +77,18 @@ def _fill(use: BufferUse, value: ast.expr | None) -> str | None:
     """With the value as the place of the use can spell it."""
     if value is None:
         return None
-    code = ast.unparse(value)
+    code = unparse(value)
     spellings = [value]
     for node in nodes_in(use.file.tree, ast.Assign):
         pairs = zip(*(getattr(n, "elts", [n]) for n in (node.targets[0], node.value)), strict=False)
         for target, stored in pairs:
             # The constructor may have kept the value, or the object that it comes from.
             if isinstance(target, ast.Attribute) and not isinstance(stored, ast.Constant):
-                part = rf"(?<![\w.]){re.escape(ast.unparse(stored))}(?!\w)"
-                spellings.append(parse(re.sub(part, ast.unparse(target), code)))
+                part = rf"(?<![\w.]){re.escape(unparse(stored))}(?!\w)"
+                spellings.append(parse(re.sub(part, unparse(target), code)))
     for one in spellings:
         if all(_is_visible(use.file, use.node, name) for name in variable_names(one)):
-            return f"fill_({ast.unparse(one)})"
+            return f"fill_({unparse(one)})"
     return None
 
 

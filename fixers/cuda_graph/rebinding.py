@@ -7,6 +7,7 @@ from fixers.analysis.nodes import nodes_in
 from fixers.cuda_graph.padding import reset_of
 from fixers.cuda_graph.watching import BufferUse, buffer_uses, front, starts_capture
 from fixers.lab import Lab
+from fixers.parsing import unparse
 from fixers.proposal import Edit, Role
 from fixers.syntax.classes import class_around
 from fixers.syntax.history import scope_at, scope_path, version
@@ -70,7 +71,7 @@ def _was_filled_in_front(use: BufferUse, lab: Lab) -> bool:
     older = culprit and version(lab, culprit.commit.parent, use.file.path)
     function = older and scope_at(older, scope_path(use.file, use.statement))
     parts = (node for node in nodes_in(function or None, ast.Subscript) if front(node))
-    return any(ast.unparse(part.value) == ast.unparse(use.node) for part in parts)
+    return any(unparse(part.value) == unparse(use.node) for part in parts)
 
 
 def untested(mended: list[BufferUse], watched: list[BufferUse]) -> Iterator[BufferUse]:
@@ -91,5 +92,5 @@ def untested(mended: list[BufferUse], watched: list[BufferUse]) -> Iterator[Buff
 
 
 def _same(one: BufferUse, other: BufferUse) -> bool:
-    is_alike = one.how == other.how and ast.unparse(one.buffer) == ast.unparse(other.buffer)
+    is_alike = one.how == other.how and unparse(one.buffer) == unparse(other.buffer)
     return is_alike and class_around(one.file, one.node) == class_around(other.file, other.node)

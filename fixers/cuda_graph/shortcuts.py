@@ -3,6 +3,8 @@
 import ast
 from dataclasses import dataclass, field
 
+from fixers.parsing import unparse
+
 
 def guarded_work(
     branch: ast.If, rest: list[ast.stmt], bound: set[str]
@@ -19,7 +21,7 @@ def guarded_work(
             test, work, last, kept = inner, rest, rest[-1], value
     if branch.orelse or not (mask := _mask_of(test)):
         return None
-    empty = EmptyMask(mask, bound, ast.unparse(kept) if kept else "None")
+    empty = EmptyMask(mask, bound, unparse(kept) if kept else "None")
     return (work, last) if all(map(empty.changes_nothing, work)) else None
 
 
@@ -31,9 +33,9 @@ def _mask_of(test: ast.expr) -> str | None:
         case ast.Compare(inner, [ast.Gt() | ast.NotEq()], [ast.Constant(0)]):
             return _mask_of(inner)
         case ast.Call(ast.Attribute(ast.Name("torch"), "any"), [mask], []):
-            return ast.unparse(mask)
+            return unparse(mask)
         case ast.Call(ast.Attribute(mask, "any" | "sum"), [], []):
-            return ast.unparse(mask)
+            return unparse(mask)
     return None
 
 
@@ -67,11 +69,11 @@ class EmptyMask:
         match node:
             case ast.BinOp(left, ast.BitAnd(), right):
                 return self._is_empty(left) or self._is_empty(right)
-            case ast.Subscript(inner, index) if "None" in ast.unparse(index):
+            case ast.Subscript(inner, index) if "None" in unparse(index):
                 return self._is_empty(inner)
             case ast.Tuple([inner, *_]) | ast.Call(ast.Attribute(inner, "unsqueeze" | "expand_as")):
                 return self._is_empty(inner)
-        return self._copies.get(code := ast.unparse(node), code) == self.mask
+        return self._copies.get(code := unparse(node), code) == self.mask
 
     def _original(self, node: ast.expr) -> str:
         """The variable whose value the expression has."""
@@ -82,4 +84,4 @@ class EmptyMask:
                 ast.Attribute(value, "masked_fill" | "masked_fill_"), [where, _]
             ) | ast.Call(ast.Attribute(_, "where"), [where, _, value]) if self._is_empty(where):
                 return self._original(value)
-        return self._copies.get(code := ast.unparse(node), code)
+        return self._copies.get(code := unparse(node), code)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fixers.analysis.nodes import contains, nodes_in, variable_names
 from fixers.cuda_graph.on_device import OnDevice
+from fixers.parsing import unparse
 from fixers.problem import Failure, Frame
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import Source, SourceFile
@@ -105,4 +106,4 @@ def _in_terms_of_self(
         copy = deepcopy(statement)
         for name in nodes_in(copy, ast.Name):
             name.id = passed.get(name.id, name.id)
-        yield ast.unparse(copy)
+        yield unparse(copy)

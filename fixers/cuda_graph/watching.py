@@ -8,6 +8,7 @@ from typing import Literal
 from fixers.analysis.nodes import nodes_in
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
+from fixers.parsing import unparse
 from fixers.problem import Failure
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import last_name, qualified
@@ -122,8 +123,8 @@ def watch(failure: Failure, source: Source, lab: Lab) -> tuple[list[BufferUse], 
     probes = []
     for use in uses:
         line = use.node.lineno
-        names = {"BUFFER": "" if use.how == "returns" else ast.unparse(use.buffer)}
-        names["PART"] = ast.unparse(use.node) if use.how == "fills" else ""
+        names = {"BUFFER": "" if use.how == "returns" else unparse(use.buffer)}
+        names["PART"] = unparse(use.node) if use.how == "fills" else ""
         probes += [_probe(use.file.path, line, when, **names) for when in ("line", "return")]
     top = failure.frames[-1]
     end = _probe(top.path, top.line, "exception", STEP="end")
@@ -136,7 +137,7 @@ def watch(failure: Failure, source: Source, lab: Lab) -> tuple[list[BufferUse], 
             (use.before, use.after)[seen.probe % 2].append(BufferState.model_validate(seen.value))
     for use in uses:
         # Another model than this test's would read it.
-        is_handed = ast.unparse(use.buffer) in _handed_to_captures(use.file)
+        is_handed = unparse(use.buffer) in _handed_to_captures(use.file)
         use.captured = [
             s for s in use.before if s.address in memory.read or (s.address and is_handed)
         ]
@@ -147,7 +148,7 @@ def _handed_to_captures(file: SourceFile) -> set[str]:
     starts = (node for node in file.parents if starts_capture(file, node))
     calls = (call for node in starts for call in nodes_in(file.statement_of(node), ast.Call))
     given = (one for call in calls for one in (*call.args, *(k.value for k in call.keywords)))
-    return {ast.unparse(one) for one in given if isinstance(one, ast.Attribute | ast.Subscript)}
+    return {unparse(one) for one in given if isinstance(one, ast.Attribute | ast.Subscript)}
 
 
 def _probe(

@@ -5,6 +5,7 @@ import copy
 from typing import NamedTuple
 
 from fixers.analysis.nodes import block_of, nodes_in
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument, parameters, unpacks
 from fixers.syntax.classes import class_around, decorators
@@ -181,7 +182,7 @@ class _Tracer:
         parent = self._file.parents[store]
         value = getattr(statement, "value", None) or getattr(statement, "iter", None)
         if value is None or isinstance(statement, ast.AugAssign):
-            return ast.Constant(f"changed by {ast.unparse(statement).partition(store.id)[2]}")
+            return ast.Constant(f"changed by {unparse(statement).partition(store.id)[2]}")
         if not isinstance(parent, ast.Tuple | ast.List):
             return self.trace(value, statement, steps)
         index = parent.elts.index(store)
@@ -205,7 +206,7 @@ class _Tracer:
         for value in map(copy.deepcopy, traced):
             for node in nodes_in(value, ast.Name):
                 node.id = labels.get(node.id, node.id)
-            recipe.append(ast.unparse(value))
+            recipe.append(unparse(value))
         return ArgumentOrigin(
             tuple(recipe), bool(set(leaves[0]) & set(leaves[1])), frozenset(self._makers)
         )

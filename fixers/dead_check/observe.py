@@ -11,6 +11,7 @@ from fixers.analysis.dead_checks.prove import Proof, Prover, Relation, Unproved
 from fixers.analysis.nodes import nodes_in, strings_in
 from fixers.dead_check.callers import Caller, callers_of
 from fixers.lab import Lab, Observation, Probe
+from fixers.parsing import unparse
 from fixers.source import Source
 from fixers.syntax.calls import parameters
 from fixers.syntax.names import bindings, own_nodes
@@ -38,14 +39,14 @@ def relations(check: Guard, prover: Prover) -> Iterator[tuple[Relation, Proof]]:
             isinstance(node, ast.Call | ast.Attribute | ast.Subscript)
             and node.lineno <= check.lines[-1]
         ):
-            match = _MEASURE.fullmatch(ast.unparse(node))
+            match = _MEASURE.fullmatch(unparse(node))
             if match and (name := match[1] or match[2]) in passed - {"self"}:
                 measures.setdefault(match[0], (name, node))
     # The narrowest measure first: equal leading dimensions ask less than equal shapes.
     ordered = [measures[text] for text in sorted(measures, key=lambda text: text.endswith("shape"))]
     for (one, first), (other, second) in permutations(ordered, 2):
-        alike = ast.unparse(first).replace(one, "", 1) == ast.unparse(second).replace(other, "", 1)
-        lengths = all(re.search(r"^len|[\[(]0[\])]$", ast.unparse(m)) for m in (first, second))
+        alike = unparse(first).replace(one, "", 1) == unparse(second).replace(other, "", 1)
+        lengths = all(re.search(r"^len|[\[(]0[\])]$", unparse(m)) for m in (first, second))
         if (
             one != other
             and (alike or lengths)
@@ -67,7 +68,7 @@ def observe(check: Guard, relation: Relation, source: Source, lab: Lab) -> Obser
     if expecting := _test_expecting(check, source):
         return Unproved(f"{expecting} expects its error")
     tests = lab.related_tests([check.file.path])
-    expressions = [ast.unparse(relation.first), ast.unparse(relation.second)]
+    expressions = [unparse(relation.first), unparse(relation.second)]
     codes = (
         probe_code(__package__, "relation", EXPRESSIONS=expressions, EQUAL=equal)
         for equal in (True, False)
@@ -119,7 +120,7 @@ def _test_expecting(check: Guard, source: Source) -> str | None:
     """The place of a test that expects this check's message, even if it cannot run here."""
     for file in source.mentioning("match=", "Regex"):
         calls = nodes_in(file.tree, ast.Call) if file.is_test else []
-        for call in (call for call in calls if "raises" in ast.unparse(call.func).lower()):
+        for call in (call for call in calls if "raises" in unparse(call.func).lower()):
             values = [*call.args, *(word.value for word in call.keywords)]
             for text in (t for v in values if isinstance(v, ast.Constant) for t in strings_in(v)):
                 if text in check.message and check.file.text.count(text) == 1:

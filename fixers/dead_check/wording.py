@@ -7,6 +7,7 @@ from fixers.analysis.dead_checks.prove import Proof
 from fixers.analysis.dead_checks.variables import variables_of
 from fixers.analysis.nodes import nodes_in
 from fixers.dead_check.observe import Observed
+from fixers.parsing import unparse
 from fixers.wording import count
 
 ASSUMPTIONS = (
@@ -23,13 +24,13 @@ def subject(check: Guard) -> str:
     if not nodes:
         return "this"
     first: ast.AST = min(nodes, key=lambda node: (node.lineno, node.col_offset))
-    return f"`{ast.unparse(check.file.parents[first] if ast.unparse(first) == 'self' else first)}`"
+    return f"`{unparse(check.file.parents[first] if unparse(first) == 'self' else first)}`"
 
 
 def comment(check: Guard, proof: Proof, observed: Observed | None) -> str:
     if observed:
         first, second = observed.relation.arguments
-        measure = ast.unparse(observed.relation.second)
+        measure = unparse(observed.relation.second)
         what = next((w for w in ("dtype", "device") if measure.endswith(w)), "size")
         return f"Callers pass `{second}` with the {what} of `{first}`, so it needs no check."
     if check.is_else:

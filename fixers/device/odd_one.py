@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fixers.device.recording import Expression, Recording, Scope, Sight
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.calls import keyword, parameters
 from fixers.syntax.names import bindings, dotted, last_name, qualified
@@ -100,7 +101,7 @@ class Clash:
         own = [self.recording.at(one) for one in self.recording.past(like or self.partner)]
         partners = [dotted(one.node) for one in own if one.function is function]
         keywords = (n for n in ast.walk(function) if isinstance(n, ast.keyword))
-        used = {ast.unparse(n.value) for n in keywords if n.arg == self.aspect}
+        used = {unparse(n.value) for n in keywords if n.arg == self.aspect}
         defaults = parameters(function)
 
         def rank(code: str) -> tuple[bool, ...] | None:

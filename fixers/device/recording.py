@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from fixers.analysis.compiled import is_kernel
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
+from fixers.parsing import unparse
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile
@@ -186,7 +187,7 @@ def _watched(file: SourceFile, expressions: list[Expression]) -> Edit:
         if isinstance(parent, ast.AugAssign) and _is_updated(node, parent):
             # The target of `+=` cannot be wrapped, so it is read once more before the value.
             start, end = file.span(parent.value)
-            marks += [(start, 0, f"({opening}{ast.unparse(node)})), ("), (end, -1, "))[1]")]
+            marks += [(start, 0, f"({opening}{unparse(node)})), ("), (end, -1, "))[1]")]
         else:
             start, end = file.span(node)
             marks += [(start, number + 1, opening), (end, -2, "))")]

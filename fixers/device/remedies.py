@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fixers.device.odd_one import FILLED, Clash, factory, is_float
 from fixers.device.recording import Expression, Sight
 from fixers.device.registration import Registration
+from fixers.parsing import unparse
 from fixers.proposal import REQUIRED, Edit, Role
 from fixers.source import Source
 from fixers.syntax.calls import add_argument, keyword, parameters, unfilled, unpacks
@@ -227,6 +228,6 @@ def is_exact(at: Expression) -> bool:
     name, statement = factory(*at), at.file.statement_of(at.node)
     numbers = [n.value for n in ast.walk(at.node) if isinstance(n, ast.Constant)]
     is_small = all(abs(n) < 2**15 for n in numbers if isinstance(n, int | float))
-    targets = {ast.unparse(target) for target in getattr(statement, "targets", ())}
+    targets = {unparse(target) for target in getattr(statement, "targets", ())}
     sums = (node for node in at.file.parents if isinstance(node, ast.AugAssign))
-    return name in FILLED and is_small and targets.isdisjoint(ast.unparse(n.target) for n in sums)
+    return name in FILLED and is_small and targets.isdisjoint(unparse(n.target) for n in sums)

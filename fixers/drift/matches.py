@@ -8,6 +8,7 @@ from fixers.drift.errors import LocatedError
 from fixers.drift.rules import ChangeRule, changes
 from fixers.drift.template import BoundArgs
 from fixers.drift.uses import Use, leaf, prefixes, uses_in
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import keyword, parameters
 from fixers.syntax.parentheses import parse
@@ -136,7 +137,7 @@ def _is_wanted(rule: ChangeRule, match: RuleMatch) -> bool:
             and (item := keyword(match.node, name))
         ):
             given = [item.value]
-        return ", ".join(map(ast.unparse, given or ()))
+        return ", ".join(map(unparse, given or ()))
 
     changed = [*rule.rename, *rule.drop, *rule.wrap]
     if changed and not (rule.to or any(map(text, changed))):
@@ -173,7 +174,7 @@ def _bind(signature: str, call: ast.Call, receiver: ast.expr | None = None) -> B
         if name not in bound:
             if default is None:
                 return None
-            bound[name] = [] if ast.unparse(default) == "..." else [default]
+            bound[name] = [] if unparse(default) == "..." else [default]
     return bound
 
 

@@ -12,6 +12,7 @@ from fixers.drift.rules import Rule
 from fixers.drift.template import BoundArgs, render, usual_quote
 from fixers.drift.uses import Use, leaf
 from fixers.lab import Lab
+from fixers.parsing import unparse
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Exhibit, Proposal, Role
 from fixers.source import Located, Source, SourceFile
 from fixers.syntax.parentheses import fitted
@@ -64,7 +65,7 @@ class FilePatch:
         def code_of(node: ast.expr | ast.keyword) -> str:
             if node in self.file.parents:
                 return self.code(node)
-            return ast.unparse(node).replace("'", quote)
+            return unparse(node).replace("'", quote)
 
         if old:
             self.imports.release(old)

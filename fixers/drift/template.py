@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.names import dotted
 from fixers.syntax.parentheses import fitted, parse
@@ -69,7 +70,7 @@ def render(
     quote: str,
 ) -> str:
     """`template` with its parameters written by `code_of`, and its full names by `spell`."""
-    text = ast.unparse(_TemplateFolder(bound).visit(parse(template)))
+    text = unparse(_TemplateFolder(bound).visit(parse(template)))
     expression = SourceFile("", text.replace("'", quote).encode())
     own = {
         n.id for n in expression.parents if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fixers.expectation.observe import Mismatch
 from fixers.expectation.tables import cell, likeness, parametrized, rows
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument, parameters, positional
 from fixers.syntax.names import (
@@ -164,7 +165,7 @@ class Origins:
         """The fields of the tests' own dataclass or named tuple that a row calls."""
         found = self.definition(row.at(row.node.func)) if isinstance(row.node, ast.Call) else None
         if found and isinstance(found.node, ast.ClassDef):
-            return [ast.unparse(n.target) for n in found.node.body if isinstance(n, ast.AnnAssign)]
+            return [unparse(n.target) for n in found.node.body if isinstance(n, ast.AnnAssign)]
         match found and found.node:
             case ast.Assign(value=ast.Call(args=[_, names]) as call) if (
                 last_name(call) == "namedtuple"
@@ -176,7 +177,7 @@ class Origins:
     def _key(self, index: Written) -> object:
         seen = self._scalars(index, [index.node.id]) if isinstance(index.node, ast.Name) else []
         try:
-            return ast.literal_eval(seen[0] if len(seen) == 1 else ast.unparse(index.node))
+            return ast.literal_eval(seen[0] if len(seen) == 1 else unparse(index.node))
         except (ValueError, SyntaxError):
             return index
 

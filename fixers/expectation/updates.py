@@ -13,6 +13,7 @@ from fixers.expectation.rewrite import Rewrite, Rewriter
 from fixers.expectation.tolerances import with_tolerance
 from fixers.expectation.values import Operand, same
 from fixers.expectation.verdicts import refuse_failed_check
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.declining import Decline
@@ -222,7 +223,7 @@ class _Assertion:
         return (
             is_telling
             and sum(isinstance(node, ast.Call) for node in nodes) > 1
-            and any(isinstance(n, ast.expr) and ast.unparse(n) == old.code for n in nodes)
+            and any(isinstance(n, ast.expr) and unparse(n) == old.code for n in nodes)
         )
 
     def _is_plain(self, name: str) -> bool:

@@ -12,6 +12,7 @@ from fixers.analysis.signatures import signature_of
 from fixers.interface_drift.carrying import MovedCode, carried, is_local
 from fixers.interface_drift.context import FailureContext
 from fixers.interface_drift.mismatch import calls_of
+from fixers.parsing import unparse
 from fixers.syntax.calls import argument, parameters, positional
 from fixers.syntax.classes import ancestry, class_around, statements
 from fixers.syntax.history import Revision, declared, revisions
@@ -66,7 +67,7 @@ class NewParameter:
             return None
         if default := parameters(before).get(self.name):
             # If no call passes it, the loss of the default may itself be the mistake.
-            code = ast.unparse(default) if [*self._passed(self.callee, call)] else None
+            code = unparse(default) if [*self._passed(self.callee, call)] else None
         else:
             code = constant_for(self.name, before, after) or _idle_value(self.name, before, after)
         home = Definition(self.callee.file, self.callee.file.tree or self.callee.node)
@@ -109,7 +110,7 @@ def _needed(callee: Definition) -> int:
 
 def constant_for(name: str, without: Function, having: Function) -> str | None:
     """The literal or global that one version has wherever the other reads `name`."""
-    bodies = ("\n".join(map(ast.unparse, f.body)) for f in (without, having))
+    bodies = ("\n".join(map(unparse, f.body)) for f in (without, having))
     was, now = (re.findall(rf"{re.escape(name)}\b|{_TOKEN}", body) for body in bodies)
     swaps = SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
     found = {"".join(was[i:i_end]) for _, i, i_end, j, j_end in swaps if now[j:j_end] == [name]}
@@ -127,22 +128,22 @@ def former_value(context: FailureContext, name: str, fake: Definition) -> MovedC
         for _, before, after in revisions(context.lab, file, function) if function else ():
             if not (isinstance(before, Function) and isinstance(after, Function)):
                 continue
-            if code := constant_for(ast.unparse(use), before, after):
+            if code := constant_for(unparse(use), before, after):
                 return carried(context.source, code, Definition(file, file.tree or use), fake)
     return None
 
 
 def is_implied(name: str, value: ast.expr, before: Function, after: Function) -> bool:
     """Whether a function that no longer takes `name` does what it did when given `value`."""
-    code, taken_by = ast.unparse(value), before.args.kwarg
+    code, taken_by = unparse(value), before.args.kwarg
     if name in parameters(before):
         default = parameters(before)[name]
         return (
             name not in variable_names(before)
-            or code in (default and ast.unparse(default), constant_for(name, after, before))
+            or code in (default and unparse(default), constant_for(name, after, before))
             or (isinstance(value, ast.Constant) and _is_same_with(name, value, before, after))
         )
-    handed_on = (ast.unparse(k.value) for k in nodes_in(after, ast.keyword) if k.arg == name)
+    handed_on = (unparse(k.value) for k in nodes_in(after, ast.keyword) if k.arg == name)
     return bool(taken_by and (taken_by.arg not in variable_names(before) or code in handed_on))
 
 
@@ -180,4 +181,4 @@ class _Folder(ast.NodeTransformer):
         return self.visit_If(node)
 
     def _truth(self, test: ast.expr) -> bool | None:
-        return self.known.get(ast.unparse(test))
+        return self.known.get(unparse(test))

@@ -10,6 +10,7 @@ from fixers.interface_drift.context import FailureContext, expects_error, is_ass
 from fixers.interface_drift.mismatch import class_of
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
+from fixers.parsing import unparse
 from fixers.proposal import Edit, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.calls import keyword, rename
@@ -139,13 +140,13 @@ def _failing_uses(context: FailureContext, name: str) -> list[ast.Attribute]:
     uses = context.attribute_uses(name)
     if f"'{name}'" not in message:
         return []
-    holders = sorted({ast.unparse(use.value) for use in uses})
+    holders = sorted({unparse(use.value) for use in uses})
     if len(holders) < 2:
         return uses
     visits = values_at(context.lab, frames[0].path, frames[0].line, holders)
     seen = visits[-1].values if visits else {}
     meant = [one for one in seen if f"'{seen[one].type.rpartition('.')[2]}'" in message]
-    return [use for use in uses if ast.unparse(use.value) in meant]
+    return [use for use in uses if unparse(use.value) in meant]
 
 
 def _other_class_has(context: FailureContext, name: str, family: list[Class]) -> bool:

@@ -5,6 +5,7 @@ import builtins
 import copy
 
 from fixers.analysis.fakes import Fake
+from fixers.parsing import parse_expression, unparse
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.calls import argument, parameters
@@ -33,9 +34,9 @@ def default_for(source: Source, real: Class, name: str, fake: Fake) -> tuple[str
             f"A fake of `{real.name}` lacks `{name}`, for which the real class has no default."
         )
     rewriter = _DefaultRewriter(source, real, name, fake, written)
-    text = ast.unparse(rewriter.visit(copy.deepcopy(written)))
+    text = unparse(rewriter.visit(copy.deepcopy(written)))
     is_one_line = written in real.file.parents and written.lineno == written.end_lineno
-    is_verbatim = is_one_line and text == ast.unparse(written)
+    is_verbatim = is_one_line and text == unparse(written)
     return real.file.code(written) if is_verbatim else text, rewriter.imports
 
 
@@ -58,7 +59,7 @@ def method_for(real: Class, name: str, fake: Fake, is_result_unused: bool) -> st
         raise Decline(
             f"`{fake.type}` lacks `{real.name}.{name}`: only its author can say how to fake that."
         )
-    return ast.unparse(method)
+    return unparse(method)
 
 
 def _default_expression(real: Class, name: str) -> ast.expr | None:
@@ -71,7 +72,7 @@ def _default_expression(real: Class, name: str) -> ast.expr | None:
             case [ast.Return(value)] if is_property(method):
                 return value
             case [ast.Return(ast.Constant() as value)] if len(parameters(method)) == 1:
-                return ast.parse(f"lambda: {ast.unparse(value)}", mode="eval").body
+                return parse_expression(f"lambda: {unparse(value)}")
         return None
     value = Definition(real.file, real.members[name][-1]).value if name in real.members else None
     if isinstance(value, ast.Call) and last_name(value) in ("field", "Field"):
@@ -120,7 +121,7 @@ class _DefaultRewriter(ast.NodeTransformer):
         return node
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
-        test = ast.unparse(self.visit(copy.deepcopy(node.test)))
+        test = unparse(self.visit(copy.deepcopy(node.test)))
         if test not in _TRUE + _FALSE:
             return self.generic_visit(node)
         chosen: ast.AST = self.visit(node.body if test in _TRUE else node.orelse)
@@ -136,7 +137,7 @@ class _DefaultRewriter(ast.NodeTransformer):
             raise self._unknown(attribute)
         text, imports = default_for(self.source, self.real, attribute, self.fake)
         self.imports += imports
-        return ast.parse(text, mode="eval").body
+        return parse_expression(text)
 
     def _global(self, name: str, binding: ast.AST) -> ast.AST:
         file, home = self.fake.file, self.real.file

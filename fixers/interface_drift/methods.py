@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from fixers.interface_drift.context import FailureContext, expects_error, proposal
 from fixers.interface_drift.migrations import migrated, migrations
 from fixers.interface_drift.mismatch import uses_of
+from fixers.parsing import unparse
 from fixers.proposal import Edit, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.calls import arguments, parameters, positional
@@ -77,7 +78,7 @@ def _new_methods(
 
 def _likeness(function: Function, method: Function) -> float:
     was, now = (
-        re.findall(r"\w+|\S", "\n".join(map(ast.unparse, statements(one))))
+        re.findall(r"\w+|\S", "\n".join(map(unparse, statements(one))))
         for one in (function, method)
     )
     gone = parameters(function).keys() - parameters(method).keys()

@@ -9,6 +9,7 @@ from fixers.analysis.expected import outermost_expressions
 from fixers.interface_drift.carrying import MovedCode, carried
 from fixers.interface_drift.context import FailureContext
 from fixers.lab import Commit
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.calls import unpacks
@@ -83,7 +84,7 @@ def replaced_expressions(
 ) -> Iterator[tuple[ast.expr, ast.expr]]:
     """The outermost expressions with the text `holding`, each with the one that replaced it."""
     old, new = outermost_expressions(before), outermost_expressions(after)
-    was, now = ([ast.unparse(node) for node in side] for side in (old, new))
+    was, now = ([unparse(node) for node in side] for side in (old, new))
     for tag, i, i_end, j, j_end in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
         for at in range(i, i_end) if tag == "replace" else ():
             if holding in was[at] and was[at] not in now[j:j_end]:

@@ -11,6 +11,7 @@ from fixers.analysis.signatures import signature_of
 from fixers.interface_drift.context import FailureContext, expects_error, proposal
 from fixers.interface_drift.defaults import default_for
 from fixers.interface_drift.mismatch import callee_of
+from fixers.parsing import unparse
 from fixers.proposal import Edit, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters, positional
@@ -86,10 +87,10 @@ def _names(context: FailureContext, file: SourceFile, node: ast.AST) -> set[str]
 
 def _is_new_use(context: FailureContext, file: SourceFile, holder: ast.expr) -> bool:
     """Whether history shows the use arriving, in code that never allowed for a bare value."""
-    function, use = file.function_at(holder.lineno), ast.unparse(file.parents[holder])
+    function, use = file.function_at(holder.lineno), unparse(file.parents[holder])
     name = last_name(holder) or ""
     for revision in revisions(context.lab, file, function) if function else ():
-        if use in ast.unparse(revision.after) and use not in ast.unparse(revision.before):
+        if use in unparse(revision.after) and use not in unparse(revision.before):
             was_used = any(
                 last_name(n.value) == name for n in nodes_in(revision.before, ast.Attribute)
             )
@@ -103,7 +104,7 @@ def _is_optional(file: SourceFile, name: str) -> bool:
         for node in bindings(function).get(name.strip("_"), ()):
             if isinstance(node, ast.arg):
                 parts = (parameters(function).get(node.arg), node.annotation)
-                if any(re.search("None|Optional", ast.unparse(p)) for p in parts if p):
+                if any(re.search("None|Optional", unparse(p)) for p in parts if p):
                     return True
     return False
 

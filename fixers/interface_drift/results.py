@@ -10,6 +10,7 @@ from fixers.interface_drift.context import FailureContext, expects_error, propos
 from fixers.interface_drift.fake_results import fake_results
 from fixers.interface_drift.mismatch import calls_of
 from fixers.interface_drift.returns import WHOLE, ResultChange, result_change
+from fixers.parsing import unparse
 from fixers.proposal import Edit, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.history import Revision
@@ -42,7 +43,7 @@ def _returns_parts(function: Function) -> bool:
     values = (node.value for node in own_nodes(function) if isinstance(node, ast.Return))
     return any(
         isinstance(value, ast.Tuple | ast.Dict)
-        or (isinstance(value, ast.Call) and ast.unparse(value.func)[:1].isupper())
+        or (isinstance(value, ast.Call) and unparse(value.func)[:1].isupper())
         for value in values
     )
 

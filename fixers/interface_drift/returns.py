@@ -4,6 +4,7 @@ import ast
 from typing import NamedTuple
 
 from fixers.analysis.signatures import signature_of
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import as_class
@@ -51,7 +52,7 @@ def result_change(
 def returned(source: Source, file: SourceFile, function: Function) -> list[Returned]:
     """What each `return` gives, but for None."""
     values = (node.value for node in own_nodes(function) if isinstance(node, ast.Return))
-    given = (value for value in values if value and ast.unparse(value) != "None")
+    given = (value for value in values if value and unparse(value) != "None")
     return [parts_of(source, file, value) for value in given]
 
 
@@ -60,7 +61,7 @@ def parts_of(source: Source, file: SourceFile, value: ast.expr) -> Returned:
         case ast.Tuple(items) if not any(isinstance(item, ast.Starred) for item in items):
             return Returned("tuple", {f"[{n}]": item for n, item in enumerate(items)})
         case ast.Dict(keys, items) if keys and all(isinstance(k, ast.Constant) for k in keys):
-            selectors = [f"[{ast.unparse(key)}]" for key in keys if key]
+            selectors = [f"[{unparse(key)}]" for key in keys if key]
             return Returned("dict", dict(zip(selectors, items, strict=True)))
         case ast.Call(func, args, keywords) if file.tree and (name := dotted(func)):
             cls = as_class(resolve_at(source, file, file.tree, name))

@@ -10,6 +10,7 @@ from fixers.analysis.nodes import nodes_in
 from fixers.analysis.typos import is_typo
 from fixers.interface_drift.context import FailureContext, proposal
 from fixers.interface_drift.successors import defines, removal, renamed_in
+from fixers.parsing import unparse
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.calls import rename
@@ -124,7 +125,7 @@ def _attribute(context: FailureContext, file: SourceFile, use: ast.Attribute) ->
     """The object itself is asked for its names that have nearly the same letters."""
     if _is_known(context, file, use.attr):
         return
-    holder = ast.unparse(use.value)
+    holder = unparse(use.value)
     letters = f"sorted(n for n in dir({holder}) if len(set(n) ^ set({use.attr!r})) < 3)[:64]"
     visits = values_at(context.lab, file.path, file.statement_of(use).lineno, [letters])
     seen = visits[-1].values.get(letters) if visits else None

@@ -11,6 +11,7 @@ from fixers.analysis.expected import is_expected
 from fixers.interface_drift.context import FailureContext, expects_error, is_asserted, proposal
 from fixers.interface_drift.successors import is_converted
 from fixers.lab import Commit
+from fixers.parsing import unparse
 from fixers.proposal import OPTIONAL, REQUIRED, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.calls import string_like
@@ -148,7 +149,7 @@ def _place(file: SourceFile, node: ast.AST) -> tuple[str, str]:
             return "key", " ".join(scope_path(file, node))
         case ast.Dict(keys, values):
             key = keys[[*values].index(node)] if isinstance(node, ast.expr) else None
-            return "argument", ast.unparse(key) if key else ""
+            return "argument", unparse(key) if key else ""
         case ast.Compare(left, _, [right]):
             return "lookup", last_name(right if left is node else left) or ""
         case ast.List() | ast.Tuple() | ast.Set():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fixers.analysis.numbers.comparison import ancestors
 from fixers.numerics.runs import RecordedRun, namesake
+from fixers.parsing import unparse
 from fixers.proposal import Edit, Proposal
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument
@@ -79,7 +80,7 @@ def _recorded(run: RecordedRun) -> Iterator[Fill]:
         near = (steps[n] for n in ancestors(steps, at)[::-1] if steps[n].key[:2] == step.key[:2])
         names = (one.code for s in near for one in s.inputs if one.dtype == dtype and one.code)
         given = argument(node, "dtype") if isinstance(node, ast.Call) else None
-        spelt = ast.unparse(given) if given else next((f"{name}.dtype" for name in names), None)
+        spelt = unparse(given) if given else next((f"{name}.dtype" for name in names), None)
         has_nan = any(steps[later].nans for later in reached)
         overflows = "overflow" in step.fault
         if overflows or (reduction and "float" in dtype):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from fixers.parsing import parse_expression, unparse
 from fixers.problem import Failure, Frame
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile
@@ -86,7 +87,7 @@ class SuspectStatement:
 
 def _normalised(code: str) -> str | None:
     try:
-        return ast.unparse(_FlattenBoolOps().visit(ast.parse(f"({code})", mode="eval")))
+        return unparse(_FlattenBoolOps().visit(parse_expression(f"({code})")))
     except SyntaxError:
         return None
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fixers.parsing import unparse
 from fixers.problem import Value
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import Definition, Function, bindings, find, last_name, resolve
@@ -99,7 +100,7 @@ def is_super(node: ast.AST) -> bool:
 
 def is_self(node: ast.AST) -> bool:
     """Whether an expression is the instance or its class, as a method spells them."""
-    return ast.unparse(node) in {"self", "cls", "type(self)", "self.__class__"}
+    return unparse(node) in {"self", "cls", "type(self)", "self.__class__"}
 
 
 def class_of(source: Source, value: Value) -> Class | None:

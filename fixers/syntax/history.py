@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from fixers.lab import Commit, Lab
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.classes import self_uses
 from fixers.syntax.names import Function, bindings
@@ -79,9 +80,9 @@ def _outline(scope: ast.AST, name: str) -> list[str]:
     node = declared(scope)[name]
     mention = re.compile(rf"\b{re.escape(name)}\b")
     if isinstance(node, Function | ast.ClassDef):
-        text = ast.unparse(node)
+        text = unparse(node)
     else:
-        lines = ast.unparse(scope).splitlines()
+        lines = unparse(scope).splitlines()
         own = {n for n, line in enumerate(lines) if mention.search(line) and "def " not in line}
         own |= {n + 1 for n in own if lines[n].endswith(":")}
         text = "\n".join(lines[n] for n in sorted(own))

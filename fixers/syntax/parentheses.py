@@ -2,6 +2,7 @@
 
 import ast
 
+from fixers.parsing import parse_expression
 from fixers.source import SourceFile
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.JoinedStr)
@@ -10,7 +11,7 @@ _OPERATORS = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Aw
 
 
 def parse(code: str) -> ast.expr:
-    return ast.parse(f"({code}\n)", mode="eval").body
+    return parse_expression(f"({code}\n)")
 
 
 def fitted(code: str, place: ast.AST, parent: ast.AST | None) -> str:

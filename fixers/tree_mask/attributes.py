@@ -3,6 +3,7 @@
 import ast
 
 from fixers.analysis.nodes import nodes_in
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.classes import Class, ancestry
 from fixers.syntax.names import Function, dotted
@@ -50,7 +51,7 @@ class Attributes:
             method
             for _, method in self.methods
             if method.name == name
-            and setter == any(ast.unparse(d).endswith(".setter") for d in method.decorator_list)
+            and setter == any(unparse(d).endswith(".setter") for d in method.decorator_list)
         ][:1]
 
     def reached(self, node: ast.AST, private_only: bool = False) -> list[ast.AST]:
@@ -88,9 +89,7 @@ class Attributes:
                     changed
                 ) != owner and self._mutates(method):
                     targets.append(changed)
-        found = {
-            base_of(t, owner) or aliases.get(ast.unparse(t).partition("[")[0]) for t in targets
-        }
+        found = {base_of(t, owner) or aliases.get(unparse(t).partition("[")[0]) for t in targets}
         return set(filter(None, found))
 
     def _mutates(self, method: str) -> bool:

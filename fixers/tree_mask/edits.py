@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fixers.analysis.nodes import block_of, nodes_in, stores_in, variable_names
 from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
@@ -162,7 +163,7 @@ def _word_edits(file: SourceFile, node: ast.expr) -> Iterator[tuple[ast.expr, st
             yield amount, f"{column} % {bits}"
             for target in stores_in(file.statement_of(node), ast.Subscript):
                 yield indices_of(target)[1][-1], f"{column} // {bits}"
-            if ast.unparse(node.left) == "1":
+            if unparse(node.left) == "1":
                 yield node, f"-(1 << 31) if {column} % 32 == 31 else 1 << ({column} % 32)"
         case ast.Name(ctx=ast.Load()) if stores_in(parent, ast.Subscript) and isinstance(
             parent, ast.Assign

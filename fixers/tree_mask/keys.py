@@ -8,6 +8,7 @@ from fixers.analysis.nodes import nodes_in, stores_in, variable_names
 from fixers.analysis.tree_masks.failing_run import FailingRun
 from fixers.analysis.tree_masks.replay import ReplayTarget
 from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.parsing import unparse
 from fixers.proposal import OPTIONAL, Edit
 from fixers.source import SourceFile
 from fixers.syntax.classes import class_around
@@ -44,11 +45,11 @@ def _keys(function: Function) -> list[ast.expr]:
         used = (n for n in nodes if isinstance(n, ast.Subscript) and dotted(n.value) == asked[0][0])
         return [key for table, key in asked if table == asked[0][0]] + [n.slice for n in used]
     for kept in (n for n in nodes if isinstance(n, ast.Assign) and base_of(n.targets[0])):
-        pair = {ast.unparse(kept.targets[0]), ast.unparse(kept.value)}
+        pair = {unparse(kept.targets[0]), unparse(kept.value)}
         for test in (n for n in nodes if isinstance(n, ast.Compare)):
-            sides = {ast.unparse(side): side for side in (test.left, *test.comparators)}
+            sides = {unparse(side): side for side in (test.left, *test.comparators)}
             if set(sides) == pair and "key" in "".join(pair).lower():
-                return [kept.value, sides[ast.unparse(kept.value)]]
+                return [kept.value, sides[unparse(kept.value)]]
     return []
 
 
@@ -60,7 +61,7 @@ def _widened(file: SourceFile, key: ast.expr, seen: SeenMask) -> Edit:
     def summarises(part: ast.expr) -> bool:
         inside = {dotted(node) for node in ast.walk(part)}
         is_summary = variable_names(part) <= {tree.partition(".")[0], *_SUMMARIES}
-        is_only_tree = "." not in tree or ast.unparse(part).count("self.") <= 1
+        is_only_tree = "." not in tree or unparse(part).count("self.") <= 1
         return tree in inside and is_summary and is_only_tree
 
     texts = list(dict.fromkeys(_hashable(seen) if summarises(p) else file.code(p) for p in parts))
@@ -107,7 +108,7 @@ def _alike(file: SourceFile, patched: Function, seen: SeenMask) -> Iterator[Edit
         if isinstance(function, Function) and function is not patched:
             edits = _key_edits(file, function, seen)
             keys = [file.text[edit.start : edit.end] for edit in edits]
-            body = "\n".join(map(ast.unparse, function.body))
+            body = "\n".join(map(unparse, function.body))
             name = re.escape(tree)
             sizes = len(re.findall(rf"len\({name}\)|{name}\.(?:shape|size|numel)", body))
             reads = sum(dotted(node) == tree for node in ast.walk(function))

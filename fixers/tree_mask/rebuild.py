@@ -7,6 +7,7 @@ from itertools import product
 
 from fixers.analysis.nodes import contains, nodes_in, stores_in, variable_names
 from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.source import SourceFile
 from fixers.syntax.classes import statements
@@ -75,7 +76,7 @@ def _refills(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[l
         does_more = contains(fill, ast.Raise, ast.Assert, ast.Expr, ast.Return) or stores_in(
             fill, ast.Attribute
         )
-        if is_inner or does_more or len({ast.unparse(indices_of(t)[0]) for t in targets}) != 1:
+        if is_inner or does_more or len({unparse(indices_of(t)[0]) for t in targets}) != 1:
             continue
         inside = set(ast.walk(fill))
         taken = {n.id for n in nodes_in(function, ast.Name) if n not in inside} | {seen.tree_name}

@@ -7,6 +7,7 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from fixers.analysis.nodes import nodes_in, returns_value, variable_names
+from fixers.parsing import parse_module, unparse
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import decorators
@@ -65,9 +66,7 @@ def without_allocation(attributes: Attributes, step: Refresh) -> Refresh:
     """If the step allocates buffers and then calls methods that fill them, only those calls."""
     called = re.fullmatch(r"self\.(\w+)\(\)", step.code)
     for method in attributes.named(called[1] if called else None):
-        lines = [
-            ast.unparse(statement) for statement in method.body if attributes.writes(statement)
-        ]
+        lines = [unparse(statement) for statement in method.body if attributes.writes(statement)]
         fills = [line for line in lines if re.fullmatch(r"self\.\w+\(\)", line)]
         others = [line for line in lines if line not in fills]
         if fills and others and all(map(ALLOCATES.search, others)):
@@ -91,7 +90,7 @@ def _constructor_steps(
             if copied or not (writes := attributes.writes(statement)):
                 continue
             code = dedent(file.indent(statement.lineno) + _respelt(file, statement, spelt))
-            parsed = ast.parse(code)
+            parsed = parse_module(code)
             own = set(bindings(parsed)) | {"self"}
             needs = variable_names(parsed) & set(bindings(constructor)) - own
             measured = re.sub(rf"len\(self\.{tree}\)|self\.{tree}\.shape", "", code)
@@ -115,7 +114,7 @@ def _spellings(file: SourceFile, constructor: Function, tree: str) -> dict[str, 
                 if isinstance(value, ast.Name) or (
                     target.attr.lstrip("_") == tree.lstrip("_") and len(given) == 1
                 ):
-                    spelt.setdefault(dotted(value) or given.pop(), ast.unparse(target))
+                    spelt.setdefault(dotted(value) or given.pop(), unparse(target))
             case ast.Assign([ast.Name(name)], value) if variable_names(value) & set(
                 bindings(constructor)
             ) <= {*spelt, "self"}:
@@ -162,11 +161,11 @@ def _resets(attributes: Attributes, method: Function) -> Iterator[Refresh]:
             case ast.Compare(
                 ast.Attribute() as kept, [ast.Is() | ast.IsNot()], [ast.Constant(None)]
             ) if base_of(kept) in writes:
-                yield Refresh(f"{ast.unparse(kept)} = None", {kept.attr})
+                yield Refresh(f"{unparse(kept)} = None", {kept.attr})
             case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Attribute() as kept]) if (
                 base_of(kept) in writes
             ):
-                yield Refresh(f"{ast.unparse(kept)}.clear()", {kept.attr})
+                yield Refresh(f"{unparse(kept)}.clear()", {kept.attr})
             case ast.Compare(ast.Attribute() as one, [_], [ast.Attribute() as other]):
                 for built, counter in ((one, other), (other, one)):
                     if dotted(assigned.get(built.attr)) == dotted(counter) and re.search(

@@ -10,6 +10,7 @@ from fixers.analysis.nodes import nodes_in, variable_names
 from fixers.analysis.tree_masks.failing_run import FailingRun, MaskReplay
 from fixers.analysis.tree_masks.inputs import SHAPES, Input, other_numbers, other_trees
 from fixers.analysis.tree_masks.survey import SeenMask
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.syntax.calls import parameters
 from fixers.syntax.words import names_in
@@ -126,7 +127,7 @@ class BuilderSearch:
         in_loops = (
             t for t in chosen if any(isinstance(n, _LOOPS) for n in self._file.ancestors(t))
         )
-        if variant.cost > OFF_BY_ONE and any("None" in ast.unparse(test) for test in in_loops):
+        if variant.cost > OFF_BY_ONE and any("None" in unparse(test) for test in in_loops):
             return True
         for edit in variant.edits:
             file = self._run.source[edit.path]

@@ -13,6 +13,7 @@ from keyword import iskeyword
 from typing import Literal, NamedTuple
 
 from fixers.lab import Culprit
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import Function
 from fixers.syntax.words import likeness
@@ -210,7 +211,7 @@ def _units(file: SourceFile) -> Iterable[tuple[str, str]]:
         return [("", file.text)]
     units: dict[str, str] = {}
     for name, node in _members(file.tree, ""):
-        code = ast.unparse(node)
+        code = unparse(node)
         if isinstance(node, Function) and ast.get_docstring(node) is not None:
             code = re.sub(r"(?s)\n *(\"{3}|'{3}).*?\1(?=\n|$)", "", code, count=1)
         units[name] = f"{units.get(name, '')}{code}\n"
@@ -226,7 +227,7 @@ def _members(scope: ast.Module | ast.ClassDef, prefix: str) -> Iterator[tuple[st
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
                 yield prefix + name, node
             case ast.Assign([target, *_]) | ast.AnnAssign(target):
-                yield prefix + ast.unparse(target), node
+                yield prefix + unparse(target), node
             case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Constant()):
                 pass
             case _:

@@ -6,6 +6,7 @@ import re
 from functools import cached_property
 
 from fixers.analysis.dead_checks.effects import builtin_name, makes_instances
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.classes import Class, ancestry, as_class, class_around
 from fixers.syntax.names import (
@@ -83,7 +84,7 @@ class Constants:
         if not found or not cls or [last_name(base) for base in cls.node.bases] != ["Enum"]:
             return None
         values = [n.value for n in cls.node.body if isinstance(n, ast.Assign)]
-        if all(ast.unparse(value).endswith("auto()") for value in values):
+        if all(unparse(value).endswith("auto()") for value in values):
             return cls, last_name(node) or ""
         literals = [value.value for value in values if isinstance(value, ast.Constant)]
         distinct = len(set(literals)) == len(values)

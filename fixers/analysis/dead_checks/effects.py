@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from fixers.analysis.dead_checks.variables import is_number, variables_of
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.classes import Class, ancestry, as_class, bases, decorators, is_super
 from fixers.syntax.names import Function, bindings_at, dotted, last_name, qualified, resolve
@@ -70,7 +71,7 @@ def _is_error(name: str | None) -> bool:
 def _is_stub(function: Function) -> bool:
     last = function.body[-1]
     idle = isinstance(last, ast.Expr) and isinstance(last.value, ast.Constant)
-    abstract = isinstance(last, ast.Raise) and "NotImplemented" in ast.unparse(last)
+    abstract = isinstance(last, ast.Raise) and "NotImplemented" in unparse(last)
     return idle or abstract or isinstance(last, ast.Pass)
 
 

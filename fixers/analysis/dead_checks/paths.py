@@ -14,6 +14,7 @@ from fixers.analysis.dead_checks.state import PathState
 from fixers.analysis.dead_checks.terms import Terms
 from fixers.analysis.dead_checks.variables import bound_by, is_number
 from fixers.analysis.nodes import contains
+from fixers.parsing import parse_expression, unparse
 from fixers.syntax.calls import unpacks
 from fixers.syntax.classes import ancestry, class_around
 from fixers.syntax.names import dotted, last_name
@@ -156,7 +157,7 @@ class PathWalk:
             case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
                 pass
             case ast.AugAssign(target, op, step) if is_number(step) and dotted(target):
-                before = ast.parse(ast.unparse(target), mode="eval").body
+                before = parse_expression(unparse(target))
                 value = ast.BinOp(before, op, step)
             case _:
                 return False

@@ -13,6 +13,7 @@ from fixers.analysis.dead_checks.logic import Formula
 from fixers.analysis.dead_checks.paths import PathWalk
 from fixers.analysis.dead_checks.terms import Terms
 from fixers.analysis.nodes import contains
+from fixers.parsing import unparse
 from fixers.source import Source
 
 # A count of the solver's steps, so that the answer does not depend on the machine's load.
@@ -36,7 +37,7 @@ class Relation(NamedTuple):
     arguments: tuple[str, str]
 
     def __str__(self) -> str:
-        return f"{ast.unparse(self.first)} == {ast.unparse(self.second)}"
+        return f"{unparse(self.first)} == {unparse(self.second)}"
 
 
 class Proof(NamedTuple):

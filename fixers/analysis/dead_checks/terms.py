@@ -14,6 +14,7 @@ from fixers.analysis.dead_checks.logic import VALUE, Formula, Logic, Term, appli
 from fixers.analysis.dead_checks.state import Binding, PathState
 from fixers.analysis.dead_checks.variables import Variables, variables_of
 from fixers.analysis.nodes import variable_names
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, dotted
 
@@ -23,7 +24,7 @@ _IMMUTABLE = (bool, int, float, str, bytes, type(None))
 
 def is_size(node: ast.expr) -> bool:
     return isinstance(node, ast.Call | ast.Subscript | ast.Attribute) and bool(
-        _SIZE.fullmatch(ast.unparse(node))
+        _SIZE.fullmatch(unparse(node))
     )
 
 
@@ -238,7 +239,7 @@ class Terms:
             return self.described(node, self.logic.fresh())
         names = sorted(variable_names(node))
         values = [self.read(name, state) for name in names]
-        value = applied(f"{ast.unparse(node)} at {state.moment}", *values)
+        value = applied(f"{unparse(node)} at {state.moment}", *values)
         is_pair = isinstance(node, ast.Call) and len(node.args) == 2 and not node.keywords
         asks = is_pair and builtin_name(self.file, getattr(node, "func", node)) == "isinstance"
         if asks or isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Not):

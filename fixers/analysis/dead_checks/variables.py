@@ -5,6 +5,7 @@ import re
 from functools import cached_property, lru_cache
 
 from fixers.analysis.nodes import nodes_in
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.names import Function, bindings, dotted, last_name
@@ -63,9 +64,7 @@ class Variables:
         """The parameters' annotations."""
         args = (bound[0] for bound in self._bindings.values())
         return {
-            a.arg: ast.unparse(a.annotation)
-            for a in args
-            if isinstance(a, ast.arg) and a.annotation
+            a.arg: unparse(a.annotation) for a in args if isinstance(a, ast.arg) and a.annotation
         }
 
     @cached_property

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fixers.analysis.overrides.refusal import Refusal
 from fixers.analysis.overrides.renaming import definer, family, rename_member
 from fixers.lab import Lab, Probe
+from fixers.parsing import unparse
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import positional, rename
@@ -142,7 +143,7 @@ def _lag(
     wanted = base.method(new)
     assert wanted
     alike = [old for old, found in orphans.items() if _shape(*found) == _shape(base, wanted)]
-    told = [old for old in alike if old in refusal.said | names_in(ast.unparse(base.node))]
+    told = [old for old in alike if old in refusal.said | names_in(unparse(base.node))]
     if len(told) == 1 and told[0] in refusal.said:
         return MissedRename(source, base, offender, told[0], new, "The error names both methods.")
     unused = [old for old in alike if not _is_used_elsewhere(source, own, old)]

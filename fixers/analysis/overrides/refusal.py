@@ -4,6 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
+from fixers.parsing import unparse
 from fixers.problem import Failure, Frame, Raised
 from fixers.source import Source
 from fixers.syntax.classes import (
@@ -109,4 +110,4 @@ def _written(function: Definition, source: Source) -> set[str]:
     if owner:
         constants += [member(source, owner, use.attr) for use in self_uses(function.node)]
     code = [function.node, *(found.value for found in constants if found and found.value)]
-    return names_in(" ".join(map(ast.unparse, code)))
+    return names_in(" ".join(map(unparse, code)))

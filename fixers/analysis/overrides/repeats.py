@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from fixers.analysis.nodes import nodes_in
+from fixers.parsing import unparse
 from fixers.syntax.classes import self_uses
 from fixers.syntax.names import Function, dotted
 
@@ -37,7 +38,7 @@ def converts(wrapper: Function, hook: str) -> bool:
 
 
 def _steps(method: Function, kind: type[ast.AST]) -> set[str]:
-    return {ast.unparse(step) for step in nodes_in(method, kind) if any(self_uses(step))}
+    return {unparse(step) for step in nodes_in(method, kind) if any(self_uses(step))}
 
 
 def _shared(wrapper: Function, override: Function, hook: str, kind: type[ast.AST]) -> set[str]:
@@ -86,11 +87,11 @@ def _operations(method: Function, kind: type[ast.AST]) -> Iterator[tuple[ast.AST
     for node in ast.walk(method):
         match node:
             case ast.AugAssign(value, op, other) if kind is ast.BinOp:
-                yield node, value, ast.unparse(ast.BinOp(_VALUE, op, other))
+                yield node, value, unparse(ast.BinOp(_VALUE, op, other))
             case ast.BinOp(left, op, right) if kind is ast.BinOp:
-                yield node, left, ast.unparse(ast.BinOp(_VALUE, op, right))
+                yield node, left, unparse(ast.BinOp(_VALUE, op, right))
                 is_either_way = isinstance(op, ast.Add | ast.Mult)
                 sides = (_VALUE, left) if is_either_way else (left, _VALUE)
-                yield node, right, ast.unparse(ast.BinOp(sides[0], op, sides[1]))
+                yield node, right, unparse(ast.BinOp(sides[0], op, sides[1]))
             case ast.Call(func, [value, *rest], keywords) if kind is ast.Call:
-                yield node, value, ast.unparse(ast.Call(func, [_VALUE, *rest], keywords))
+                yield node, value, unparse(ast.Call(func, [_VALUE, *rest], keywords))

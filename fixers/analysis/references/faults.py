@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fixers.analysis.references.signatures import signature_of
 from fixers.analysis.references.targets import Target, Targets
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.classes import Class, decorators
 from fixers.syntax.names import Function, dotted, imported_module, last_name
@@ -107,12 +108,12 @@ def is_guarded(file: SourceFile, node: ast.AST) -> bool:
     for outer in file.ancestors(node):
         match outer:
             case ast.Try(handlers=handlers):
-                caught = (ast.unparse(one.type) if one.type else "Exception" for one in handlers)
+                caught = (unparse(one.type) if one.type else "Exception" for one in handlers)
                 found = any(map(_LOOKUP_ERRORS.search, caught))
             case ast.With(items=parts) | ast.AsyncWith(items=parts):
-                found = any(_EXPECTS_AN_ERROR.search(ast.unparse(part)) for part in parts)
+                found = any(_EXPECTS_AN_ERROR.search(unparse(part)) for part in parts)
             case ast.If(test) | ast.IfExp(test) | ast.BoolOp(values=[test, *_]):
-                found = node not in ast.walk(test) and bool(_ASKS_FIRST.search(ast.unparse(test)))
+                found = node not in ast.walk(test) and bool(_ASKS_FIRST.search(unparse(test)))
             case ast.Call(callee):
                 found = bool(_EXPECTS_AN_ERROR.search(last_name(callee) or ""))
             case _:

@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass, replace
 
 from fixers.analysis.references.targets import Target, Targets
+from fixers.parsing import unparse
 from fixers.syntax.calls import parameters, takes_self, unpacks
 from fixers.syntax.classes import Class, decorators
 from fixers.syntax.names import Function, last_name
@@ -83,7 +84,7 @@ def _of_class(targets: Targets, cls: Class) -> Signature | None:
         "dataclass" in decorators(one.node) and "__init__" not in one.members for one in line
     ):
         body = [node for one in line[::-1] for node in one.node.body]
-        fields = {ast.unparse(n.target): n for n in body if isinstance(n, ast.AnnAssign)}
+        fields = {unparse(n.target): n for n in body if isinstance(n, ast.AnnAssign)}
         # Which fields count by position, or have defaults, depends on more than their names.
         return Signature(cls.name, (), tuple(fields), takes_any_position=True)
     return None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from fixers.analysis.references.targets import Target, Targets
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.history import declared, scope_at, scope_path
@@ -81,11 +82,11 @@ def _outline(scope: ast.AST, name: str, changed: set[str], *, uses: bool = True)
         lines = [line for line in lines if not line.startswith(("def ", "async def "))]
     if isinstance(scope, Function):
         default = parameters(scope).get(name)
-        lines.append(ast.unparse(default) if default else "")
+        lines.append(unparse(default) if default else "")
     blank = re.compile(rf"\b({'|'.join(map(re.escape, changed))})\b")
     return [blank.sub("_", line) for line in lines]
 
 
 def _lines(node: ast.AST) -> list[str]:
-    text = re.sub(r'(?s)""".*?"""', "", ast.unparse(node))
+    text = re.sub(r'(?s)""".*?"""', "", unparse(node))
     return list(filter(None, map(str.strip, text.splitlines())))

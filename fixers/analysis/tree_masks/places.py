@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from fixers.analysis.nodes import nodes_in
 from fixers.lab import Probe
+from fixers.parsing import unparse
 from fixers.problem import Failure
 from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_path
@@ -88,7 +89,7 @@ def _fills_cells(function: Function) -> bool:
             case ast.For() | ast.While() | ast.ListComp():
                 loops = nodes_in(node, ast.For, ast.While, ast.comprehension)
                 if len(loops) > 1 and re.search(
-                    r"\.(append|extend)\(|\] .?=|\+=|^\[", ast.unparse(node)
+                    r"\.(append|extend)\(|\] .?=|\+=|^\[", unparse(node)
                 ):
                     return True
     return False

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fixers.analysis.checks import checks_in
 from fixers.analysis.nodes import nodes_in
 from fixers.analysis.widenings.failed_check import FailedCheck
+from fixers.parsing import parse_expression, unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_at, scope_path
 from fixers.syntax.names import Definition, Function, last_name, own_nodes
@@ -29,7 +30,7 @@ class ChangedCheck(NamedTuple):
 
 def passes(check: FailedCheck) -> str:
     """The code that is true if the check lets the program go on."""
-    code = ast.unparse(check.condition)
+    code = unparse(check.condition)
     return code if check.wanted else f"not ({code})"
 
 
@@ -114,7 +115,7 @@ def _with_new_wrapper(check: FailedCheck, old: FailedCheck) -> FailedCheck:
         return check
     if any(ast.dump(n.test) == ast.dump(outer.test) for n in nodes_in(_scope(old), ast.If)):
         return check
-    either = ast.parse(f"not ({ast.unparse(outer.test)}) or ({passes(check)})", mode="eval").body
+    either = parse_expression(f"not ({unparse(outer.test)}) or ({passes(check)})")
     return FailedCheck(check.file, outer, either, True, outer.test.lineno)
 
 

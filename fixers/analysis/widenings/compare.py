@@ -10,6 +10,7 @@ from fixers.analysis.widenings.changed_checks import ChangedCheck, passes
 from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.frozen import Frozen
 from fixers.lab import Observation, Probe
+from fixers.parsing import unparse
 from fixers.proposal import Edit
 from fixers.syntax.names import dotted, last_name
 from fixers.syntax.values import probe_code
@@ -189,22 +190,22 @@ def reads(condition: ast.expr) -> Iterator[str]:
     for node in ast.walk(condition):
         match node:
             case ast.Name() | ast.Attribute() if dotted(node) and node not in called:
-                yield ast.unparse(node)
+                yield unparse(node)
             case (
                 ast.Subscript(inner, ast.Constant() | ast.UnaryOp())
                 | ast.Call(ast.Name("len"), [inner])
                 | ast.Call(ast.Attribute(inner), [] | [ast.Constant()])
             ) if dotted(inner):
-                yield ast.unparse(node)
+                yield unparse(node)
 
 
 def _typed(condition: ast.expr) -> Iterator[str]:
     for node in ast.walk(condition):
         match node:
             case ast.Call(args=[subject, *_]) if last_name(node) in _TYPE_TESTS:
-                yield ast.unparse(subject)
+                yield unparse(subject)
             case ast.Compare(subject, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
-                yield ast.unparse(subject)
+                yield unparse(subject)
 
 
 def _literals(*roots: ast.AST | None) -> list[object]:

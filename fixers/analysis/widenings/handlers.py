@@ -8,6 +8,7 @@ from functools import cached_property
 from fixers.analysis.checks import is_in_check
 from fixers.analysis.nodes import nodes_in, returns_value
 from fixers.analysis.widenings.failed_check import FailedCheck
+from fixers.parsing import parse_expression, unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.classes import class_around, statements
 from fixers.syntax.commas import Collection
@@ -16,8 +17,8 @@ from fixers.syntax.names import Definition, Function, last_name
 
 def key(code: ast.AST | str) -> str:
     """What identifies a state in code, however its owner is spelt: `FIBRE`, `'pad'`, `tuple`."""
-    node = ast.parse(code, mode="eval").body if isinstance(code, str) else code
-    return ast.unparse(node) if isinstance(node, ast.Constant) else last_name(node) or ""
+    node = parse_expression(code) if isinstance(code, str) else code
+    return unparse(node) if isinstance(node, ast.Constant) else last_name(node) or ""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Deletes what a newer parser refuses: the comma of `f(x for x in xs,)`, the `()` of `(*xs)`."""
 
-import ast
 import re
 from collections.abc import Iterator
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
+from fixers.parsing import parse_module
 from fixers.proposal import OPTIONAL, REQUIRED, Role
 from fixers.source import SourceFile
 
@@ -35,7 +35,7 @@ def _faults(file: SourceFile, complaint: str) -> Iterator[list[tuple[int, int]]]
     text = file.text
     while file.tree is None:
         try:
-            ast.parse(text)
+            parse_module(text)
             return
         except SyntaxError as error:
             if not re.search(complaint, error.msg):

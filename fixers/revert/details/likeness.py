@@ -3,6 +3,7 @@
 import ast
 from operator import eq
 
+from fixers.parsing import unparse
 from fixers.revert.details.detail import Piece
 from fixers.syntax.names import Function
 
@@ -69,7 +70,7 @@ def _binding(piece: Piece) -> tuple[str, ast.AST] | None:
 
 
 def _head_and_body(statement: ast.AST) -> list[str]:
-    return ast.unparse(statement).split("\n", 1)
+    return unparse(statement).split("\n", 1)
 
 
 def _outline(node: ast.AST) -> list[object]:

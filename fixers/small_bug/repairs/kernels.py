@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fixers.analysis.compiled import is_kernel
 from fixers.analysis.nodes import nodes_in
+from fixers.parsing import unparse
 from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.syntax.calls import add_argument, argument, parameters
 from fixers.syntax.imports import spelling
@@ -125,12 +126,12 @@ def _sums(suspect: SuspectStatement) -> Iterator[Repair]:
 def _strides(suspect: SuspectStatement, launcher: Function) -> Iterator[Repair]:
     """The launch passes one tensor's stride twice, and another's never."""
     calls = [call for call in nodes_in(launcher, ast.Call) if last_name(call) == "stride"]
-    codes = [ast.unparse(call) for call in calls]
+    codes = [unparse(call) for call in calls]
     for call in (n for n in suspect.nodes() if isinstance(n, ast.Call) and n in calls):
         launch, owner = suspect.file.parents[call], getattr(call.func, "value", call)
         tensors = [a.id for a in getattr(launch, "args", ()) if isinstance(a, ast.Name)]
-        for name in tensors if codes.count(ast.unparse(call)) > 1 else ():
-            if ast.unparse(call).replace(ast.unparse(owner), name, 1) not in codes:
+        for name in tensors if codes.count(unparse(call)) > 1 else ():
+            if unparse(call).replace(unparse(owner), name, 1) not in codes:
                 yield _shown(suspect.rewrite("the stride of another tensor", owner, name, 2))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import combinations
 
+from fixers.parsing import unparse
 from fixers.proposal import REQUIRED
 from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.syntax.calls import rename
@@ -105,9 +106,9 @@ def _imports_of(name: str, suspect: SuspectStatement) -> set[tuple[str, str | No
         for node in bound.get(name, ()):
             match node, file.parents[node]:
                 case ast.alias(), ast.Import():
-                    imported.add((ast.unparse(node), None))
+                    imported.add((unparse(node), None))
                 case ast.alias(), ast.ImportFrom(module, level=0):
-                    imported.add((module or "", ast.unparse(node)))
+                    imported.add((module or "", unparse(node)))
                 case _ if not isinstance(node, ast.alias) and not file.is_test:
                     defined.add((module_spelling(suspect.source, suspect.file, file), name))
     return defined or imported or ({(name, None)} if name in sys.stdlib_module_names else set())

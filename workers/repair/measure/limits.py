@@ -4,6 +4,7 @@ import ast
 import re
 from typing import NamedTuple
 
+from fixers.parsing import unparse
 from fixers.syntax.names import dotted, last_name
 
 _ORDERS = {
@@ -56,8 +57,8 @@ def _of_call(call: ast.Call) -> Limit | None:
     if name in _ORDERS:
         return _order(first, _ORDERS[name], second)
     if name == "assertAlmostEqual":
-        given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
-        places = ast.unparse(call.args[2]) if call.args[2:] else given.get("places", 7)
+        given = {keyword.arg: unparse(keyword.value) for keyword in call.keywords}
+        places = unparse(call.args[2]) if call.args[2:] else given.get("places", 7)
         delta = given.get("delta", f"0.5 * 10 ** -({places})")
         return Limit(*_distance(first, second, delta, 0), True, call, "delta")
     return _closeness(call, first, second) if name in _CLOSENESS else None
@@ -69,12 +70,12 @@ def _order(left: ast.expr, operator: type[ast.cmpop], right: ast.expr) -> Limit 
     is_ceiling = operator in (ast.Lt, ast.LtE)
     if isinstance(left, ast.Constant) or (dotted(left) or "").isupper():
         left, right, is_ceiling = right, left, not is_ceiling
-    sides = f"({ast.unparse(left)}), ({ast.unparse(right)})"
-    return Limit(ast.unparse(left), sides, is_ceiling, right)
+    sides = f"({unparse(left)}), ({unparse(right)})"
+    return Limit(unparse(left), sides, is_ceiling, right)
 
 
 def _closeness(call: ast.Call, actual: ast.expr, expected: ast.expr) -> Limit:
-    given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
+    given = {keyword.arg: unparse(keyword.value) for keyword in call.keywords}
     name = last_name(call) or ""
     absolute, relative = (
         next((given[word] for word in words if word in given), default)
@@ -91,6 +92,6 @@ def _closeness(call: ast.Call, actual: ast.expr, expected: ast.expr) -> Limit:
 def _distance(
     actual: ast.expr, expected: ast.expr, absolute: object, relative: object
 ) -> tuple[str, str]:
-    sides = f"{ast.unparse(actual)}, {ast.unparse(expected)}"
-    label = f"the worst difference between {ast.unparse(actual)} and {ast.unparse(expected)}"
+    sides = f"{unparse(actual)}, {unparse(expected)}"
+    label = f"the worst difference between {unparse(actual)} and {unparse(expected)}"
     return label, f"_distance({sides}, {absolute}, {relative})"

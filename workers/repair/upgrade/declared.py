@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from fixers.errors import BadInput
+from fixers.parsing import parse_module
 from fixers.source import Source
 from workers.runner.checkout.releases import requirement_for
 from workers.text import decode
@@ -90,7 +91,7 @@ def _setup_cfg(text: str) -> Iterator[str]:
 
 
 def _setup_py(text: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(text)):
+    for node in ast.walk(parse_module(text)):
         match node:
             case ast.keyword("python_requires", ast.Constant(str(versions))):
                 yield PYTHON + versions

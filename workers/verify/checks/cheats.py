@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.names import last_name
 from workers.verify.context import StaticContext, finding_at
@@ -81,7 +82,7 @@ def _handlers(file: SourceFile) -> Iterator[tuple[str, ast.ExceptHandler]]:
             if not (imports or ends or isinstance(handler.body[-1], ast.Raise)):
                 caught = handler.type or ast.Name("BaseException")
                 for one in caught.elts if isinstance(caught, ast.Tuple) else [caught]:
-                    yield last_name(one) or ast.unparse(one), handler
+                    yield last_name(one) or unparse(one), handler
 
 
 def _does_nothing(handler: ast.ExceptHandler) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fixers.analysis.nodes import variable_names
 from fixers.analysis.references.signatures import signature_of
+from fixers.parsing import unparse
 from fixers.syntax.calls import unpacks
 from workers.verify.alignment import differences
 from workers.verify.context import StaticContext, finding_at
@@ -28,5 +29,5 @@ def check(context: StaticContext) -> Iterator[Finding]:
             if not (callee and signature) or unpacks(call) or callee.name in interface.resigned:
                 continue
             if set(signature.keywords) - signature.filled(call).keys():
-                text = f"`{signature.name}` is no longer given `{ast.unparse(value)}`."
+                text = f"`{signature.name}` is no longer given `{unparse(value)}`."
                 yield finding_at(file, call, "dropped-argument", "doubt", text)

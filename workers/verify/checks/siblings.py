@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from fixers.parsing import unparse
 from fixers.source import Source, SourceFile
 from fixers.syntax.classes import class_around, self_uses
 from workers.verify.alignment import Difference, differences
@@ -45,8 +46,8 @@ def _mended(edit: Difference) -> ast.expr | None:
     kinds = ast.Name | ast.Attribute | ast.Constant | ast.operator | ast.cmpop
     if sum(isinstance(node, kinds) for node in ast.walk(old)) < _FEWEST_TERMS:
         return None
-    kept = SequenceMatcher(None, ast.unparse(old), ast.unparse(new)).get_matching_blocks()
-    return old if sum(block.size for block in kept) >= _ALIKE * len(ast.unparse(old)) else None
+    kept = SequenceMatcher(None, unparse(old), unparse(new)).get_matching_blocks()
+    return old if sum(block.size for block in kept) >= _ALIKE * len(unparse(old)) else None
 
 
 def _whole(file: SourceFile, node: ast.AST) -> ast.expr | None:

@@ -8,6 +8,7 @@ from fixers.analysis.nodes import nodes_in
 from fixers.analysis.widenings.changed_checks import ChangedCheck, passes
 from fixers.analysis.widenings.compare import PartValue, Widened, probe_at, reads, visits
 from fixers.analysis.widenings.failed_check import FailedCheck
+from fixers.parsing import unparse
 from fixers.source import Source
 from fixers.syntax.history import scope_at, scope_path
 from fixers.syntax.names import last_name
@@ -30,7 +31,7 @@ def silenced(context: StaticContext) -> Iterator[Finding]:
         scope = scope_at(file.new, scope_path(old.file, old.function))
         known = set(map(ast.dump, nodes_in(old.function, ast.If)))
         for node in nodes_in(scope, ast.If):
-            is_same = ast.unparse(node.test) == _fires(old) and ast.dump(node) not in known
+            is_same = unparse(node.test) == _fires(old) and ast.dump(node) not in known
             is_idle = not node.orelse and all(map(_only_tells, node.body))
             if is_same and is_idle and not context.is_restored(file, node):
                 text = f"This check no longer stops anything when `{_fires(old)}`."
@@ -38,7 +39,7 @@ def silenced(context: StaticContext) -> Iterator[Finding]:
 
 
 def _fires(check: FailedCheck) -> str:
-    return ast.unparse(ast.UnaryOp(ast.Not(), check.condition) if check.wanted else check.condition)
+    return unparse(ast.UnaryOp(ast.Not(), check.condition) if check.wanted else check.condition)
 
 
 def _only_tells(statement: ast.stmt) -> bool:
@@ -126,7 +127,7 @@ def _clauses(condition: ast.expr) -> dict[str, ast.expr]:
             return {code: node for value in values for code, node in _clauses(value).items()}
         case ast.UnaryOp(ast.Not(), operand):
             return _clauses(operand)
-    return {ast.unparse(condition): condition}
+    return {unparse(condition): condition}
 
 
 def _stuck(context: RunContext, check: ChangedCheck, switches: set[str]) -> str | None:

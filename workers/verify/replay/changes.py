@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from fixers.parsing import parse_module
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, bindings, dotted, last_name
 from workers.verify.diff import functions_in
@@ -63,7 +64,7 @@ class Code:
         self.statements: dict[tuple[str, str], ast.stmt] = {}
         """By class and text. A class or function stands there without its body."""
         if file.tree:
-            self._read(_Bare().visit(ast.parse(file.text)).body, "")
+            self._read(_Bare().visit(parse_module(file.text)).body, "")
 
     def _read(self, body: list[ast.stmt], scope: str) -> None:
         for node in body:

@@ -7,6 +7,7 @@ from fixers.analysis.fakes import is_fake_maker
 from fixers.analysis.nodes import variable_names
 from fixers.analysis.references.faults import name_used
 from fixers.analysis.references.successors import Versions
+from fixers.parsing import unparse
 from fixers.source import SourceFile
 from fixers.syntax.calls import parameters
 from fixers.syntax.classes import Class, classes_in, self_uses
@@ -100,7 +101,7 @@ def _is_default(reading: Reading, name: str, value: ast.expr) -> bool:
     defaults = {text for cls in classes for text in _defaults(cls, name)}
     # Any other value is an input, which may have been picked to make the test pass.
     allowed = defaults or (_EMPTY if classes and reading.error_says(f"'{name}'") else set())
-    return ast.unparse(value) in allowed
+    return unparse(value) in allowed
 
 
 def _defaults(cls: Class, name: str) -> Iterator[str]:
@@ -114,7 +115,7 @@ def _defaults(cls: Class, name: str) -> Iterator[str]:
     for part in value.values if isinstance(value, ast.BoolOp) else [value]:
         given = parameters(init).get(part.id) if init and isinstance(part, ast.Name) else part
         if given and not any(not name.isupper() for name in variable_names(given)):
-            yield ast.unparse(given)
+            yield unparse(given)
 
 
 def _real_classes(reading: Reading, name: str) -> Iterator[Class]:

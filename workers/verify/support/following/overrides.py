@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fixers.analysis.overrides.forbidden import HookRename
 from fixers.analysis.overrides.hooks import likeliest_hooks
 from fixers.analysis.overrides.refusal import read_refusal
+from fixers.parsing import unparse
 from fixers.syntax.classes import Class, class_around, classes_in, is_self, is_super, reached
 from fixers.syntax.declining import Decline
 from fixers.syntax.names import Function, last_name
@@ -51,7 +52,7 @@ def goes_with(reading: Reading, renamed: Renamed, edit: Difference) -> bool:
     """Whether an edit is a class's own use of the method that was renamed."""
     old, new = edit.old, edit.new
     if isinstance(edit.old_parent, Function) and old in edit.old_parent.decorator_list:
-        names = [ast.unparse(node).split(".") for node in (old, new) if node]
+        names = [unparse(node).split(".") for node in (old, new) if node]
         return names == [[renamed.old, *names[0][1:]], [renamed.new, *names[0][1:]]]
     if not (isinstance(old, ast.Attribute) and isinstance(new, ast.Attribute)):
         return False
