@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 from platformdirs import user_data_path
 
+from workers.known import KnownFailure
 from workers.model_options import AgentOptions, ModelOptions
 from workers.redaction import secrets_in
 from workers.runner.options import MachineOptions
@@ -47,6 +48,8 @@ class Host:
     """What a person gives the tests with `--env`. No answer holds these values."""
     shell: frozenset[str] = frozenset()
     """The names of the variables in that person's shell."""
+    tell: Callable[[KnownFailure], None] = lambda _known: None
+    """Called whenever a repair has learnt more of a failure."""
 
     @property
     def secrets(self) -> list[str]:

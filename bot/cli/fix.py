@@ -50,10 +50,11 @@ def fix(
     """
     start = time.monotonic()
     from bot.local.checkout import Checkout, repository_at
-    from bot.local.session import local_host
+    from bot.local.known_view import show_known
+    from bot.local.session import Stopped, local_host
     from bot.local.terminal import print_json
     from bot.local.variables import for_this_shell
-    from bot.repair.local.result import LocalRepair
+    from bot.repair.local.result import LocalRepair, stopped_fields
     from bot.repair.local.working_tree import left_out
     from bot.texts.question import Question
     from bot.tickets.request import intent_of
@@ -77,6 +78,13 @@ def fix(
             report = for_this_shell(repair(request, host), env, checkout)
     except BadInput as error:
         raise BadInput(f"{error} {warning}".rstrip()) from None
+    except Stopped as stopped:
+        if as_json:
+            fields = stopped_fields(stopped.known, asked, checkout)
+            print_json(fields | {"seconds": round(time.monotonic() - start, 2)})
+        else:
+            show_known(stopped.known)
+        raise
     how = "The command needs the same ticket on its input." if ticket == "-" else ""
     flags = options.given_words(context, "tests", "ticket")
     question = Question(options.command_line(context), how, options=flags)

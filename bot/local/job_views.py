@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from bot.local.evidence_view import show_evidence
+from bot.local.known_view import show_known
 from bot.local.terminal import print_fields, print_json, print_markdown, print_table
 from bot.markdown import printable
 from workers.queue.job import Job, State
@@ -50,10 +51,12 @@ def show_job(store: Store, job_id: int, as_json: bool) -> None:
     result = job.result or {}
     if as_json:
         timeline = [event.model_dump(exclude={"id"}) for event in events]
-        print_json(job_fields(job) | {"events": timeline, "result": job.result})
+        print_json(job_details(job) | {"events": timeline})
         return
     if text := result.get("body") or result.get("digest"):
         print_markdown(text)
+    if not job.result:
+        show_known(job.known)
     if evidence := evidence_of(job):
         show_evidence(evidence)
         print()
@@ -65,6 +68,10 @@ def show_job(store: Store, job_id: int, as_json: bool) -> None:
 
 def job_fields(job: Job | Brief) -> dict[str, object]:
     return {name: getattr(job, name) for name in _FIELDS}
+
+
+def job_details(job: Job) -> dict[str, object]:
+    return job_fields(job) | job.model_dump(mode="json", include={"known", "result"})
 
 
 def _row(job: Brief) -> tuple[object, ...]:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from typing import get_args
 
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -25,7 +26,7 @@ class _Lines:
         self._held: list[Text] = []
         self._is_holding = not console.is_terminal
 
-    def add(self, stage: Stage, text: str) -> None:
+    def add(self, stage: str, text: str) -> None:
         clock = f"{time.monotonic() - self._start:6.1f} s  "
         with self._lock:
             self._held.append(Text.assemble((clock, "dim"), (f"{stage:10}", "cyan"), text))
@@ -44,16 +45,18 @@ class _Lines:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[Stage, str], None]]:
+def progress() -> Iterator[Callable[[str, str], None]]:
+    """Gives a function that shows a line, after the name of its stage or of what was found."""
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     columns = (SpinnerColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
     spinner = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task, lines = spinner.add_task("prepare"), _Lines(console)
     timer = threading.Timer(_HOLD_SECONDS, lines.release)
 
-    def announce(stage: Stage, text: str) -> None:
+    def announce(stage: str, text: str) -> None:
         lines.add(stage, printable(text))
-        spinner.update(task, description=stage)
+        if stage in get_args(Stage):
+            spinner.update(task, description=stage)
 
     try:
         timer.start()

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
@@ -102,17 +103,28 @@ class Tracker:
         """Makes the bot's one comment on a ticket read as given."""
         url, field = _with_id(self.options.comments_url or "", id), self.options.comment_field
 
+        def own_comments() -> list[Any]:
+            comments = self._list(self._request("GET", url)[1], self.options.comments, "comments")
+            return list(filter(self._is_own, comments))
+
+        def address(comment: Any) -> str:
+            return f"{url}/{quote(str(comment['id']), safe='')}"
+
         def say(text: str) -> None:
             body = self._comment_of(text)
             if self._forge.dry_run:
                 log.info("dry run", verb="comment", ticket=id, body=body)
                 return
-            comments = self._list(self._request("GET", url)[1], self.options.comments, "comments")
-            own = next(filter(self._is_own, comments), None)
-            if own is None:
+            if not (own := own_comments()):
                 self._request("POST", url, {field: body})
-            elif own[field] != body:
-                self._request("PUT", f"{url}/{quote(str(own['id']), safe='')}", {field: body})
+                # Another worker may have found none at the same moment.
+                own = own_comments()
+            if own and own[0][field] != body:
+                self._request("PUT", address(own[0]), {field: body})
+            for duplicate in own[1:]:
+                # Another worker was quicker, or the account may not delete.
+                with suppress(Refused):
+                    self._request("DELETE", address(duplicate))
 
         return say
 

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, R
 from sqlalchemy import select
 from starlette.datastructures import UploadFile
 
-from bot.local.job_views import job_fields
+from bot.local.job_views import job_details, job_fields
 from bot.settings.service import ServiceSettings
 from bot.tickets.limits import MAX_BYTES
 from bot.verify.job import posted_job
@@ -106,8 +106,7 @@ def _jobs_router(store: Store) -> APIRouter:
 
     @router.get("/{job_id}")
     def show_job(job_id: int) -> Json:
-        job = store.job(job_id)
-        return job_fields(job) | {"result": job.result}
+        return job_details(store.job(job_id))
 
     @router.get("/{job_id}/events")
     def list_events(job_id: int, after: Annotated[int, Query(ge=0)] = 0) -> list[Json]:

@@ -36,7 +36,9 @@ def attempt(
 ) -> None:
     """`job` is freshly claimed. The caller renews its lease, and sets `host.cancelled` if lost."""
     journal = StoredJournal(Work(job, store, host))
-    work = Work(job, store, replace(host, announce=journal.note, journal=journal))
+    work = Work(
+        job, store, replace(host, announce=journal.note, tell=journal.tell, journal=journal)
+    )
     with structlog.contextvars.bound_contextvars(job=job.id, kind=job.kind):
         log.info("job started")
         try:

@@ -4,6 +4,7 @@ from enum import IntEnum, StrEnum
 from typing import Any, Literal
 
 from fixers.frozen import Frozen
+from workers.known import KnownFailure
 
 FORGE_QUEUE = "forge"
 CPU_QUEUE = "cpu"
@@ -58,7 +59,7 @@ class Order(Frozen):
     then: "NewJob | None" = None
     """Submitted in the transaction that ends this job, however it ends."""
     on_news: "NewJob | None" = None
-    """Submitted when `Job.news` changes: the job starts, lacks a runner, or must start again."""
+    """Submitted when `Job.news` or `Job.known` changes."""
 
 
 class NewJob(Order):
@@ -93,6 +94,8 @@ class Job(Order):
     created_at: float
     started_at: float | None
     ended_at: float | None
+    known: tuple[KnownFailure, ...] = ()
+    """What its repair, or that of a child, has found out. It stays however the job ends."""
 
 
 class Event(Frozen):

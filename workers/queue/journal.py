@@ -1,4 +1,4 @@
-"""Keeps a job's progress in the store: its timeline, and its finished runs for a restart."""
+"""Keeps a job's progress in the store: its timeline, what it knows, and its finished runs."""
 
 import time
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, delete, insert, select
 
 from workers.host import Cancelled
+from workers.known import KnownFailure
 from workers.queue.database import STORE_ERRORS
 from workers.queue.handler import Work
 from workers.queue.tables import journal
@@ -24,6 +25,13 @@ class StoredJournal:
 
     def note(self, stage: str, text: str) -> None:
         self._with_retries(lambda: self.work.note(stage, text))
+
+    def tell(self, known: KnownFailure) -> None:
+        def write() -> None:
+            with self.work.transaction() as tx:
+                tx.add_known(self.work.job.id, known)
+
+        self._with_retries(write)
 
     def get(self, key: str) -> str | None:
         query = select(journal.c.value).where(self._entry(key))

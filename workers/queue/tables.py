@@ -77,6 +77,7 @@ jobs = Table(
     Column("context", JSON, nullable=False),
     Column("request", JSON, nullable=False),
     Column("result", JSON(none_as_null=True)),
+    Column("known", JSON, nullable=False, server_default="[]"),
     Index(None, "state", "queue", "priority"),
     Index(None, "state", "id"),
     Index(None, "asked", "id"),

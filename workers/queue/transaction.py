@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from fixers.errors import BadInput
+from workers.known import KnownFailure, updated
 from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, State, Worker
 from workers.queue.options import QueueOptions
 from workers.queue.reader import PARKED, Reader
@@ -145,11 +146,23 @@ class Transaction(Reader):
             return
         self.change(job_id, news=status)
         self.note(job_id, "queue", status)
-        # A follow-up that is still queued will read the latest status.
+        self._pass_news_on(job)
+
+    def add_known(self, job_id: int, new: KnownFailure) -> None:
+        """The job's parent is the one that people look at, so it gets it too."""
+        job = self.job(job_id)
+        shown = self.job(job.parent_id) if job.parent_id else job
+        if new not in shown.known:
+            self._pass_news_on(job)
+        for one in {job.id: job, shown.id: shown}.values():
+            self.change(one.id, known=[k.model_dump(mode="json") for k in updated(one.known, new)])
+
+    def _pass_news_on(self, job: Job) -> None:
+        # A follow-up that is still queued will read the latest news.
         if job.on_news and not self.find(
-            jobs.c.after_id == job_id, jobs.c.kind == job.on_news.kind, jobs.c.state == State.QUEUED
+            jobs.c.after_id == job.id, jobs.c.kind == job.on_news.kind, jobs.c.state == State.QUEUED
         ):
-            self.submit(job.on_news, after_id=job_id)
+            self.submit(job.on_news, after_id=job.id)
 
     def change(self, job_id: int, **values: object) -> None:
         self.db.execute(update(jobs).where(jobs.c.id == job_id).values(values))

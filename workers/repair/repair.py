@@ -19,6 +19,7 @@ from workers.repair.search.rebase import rebased
 from workers.repair.search.walk import Search
 from workers.repair.state import RepairState
 from workers.repair.stop import Stop
+from workers.repair.suspect_lines import tell_known
 from workers.repair.upgrade.inquiry import UpgradeInquiry
 from workers.runner.runner import Runner
 from workers.trials.budget import Budget, OutOfTime
@@ -76,7 +77,10 @@ def _work_on(problem: Problem, state: RepairState) -> None:
         stop_for_polluter(state)
         state.inquiry = UpgradeInquiry(request, state.goal, search)
         search.culprit = state.inquiry.culprit()
+        tell_known(state.goal.failure, harness, search.culprit)
         state.divergence, search.culprit = first_wrong_number(state.goal, search.culprit, harness)
+        if state.divergence:
+            tell_known(state.goal.failure, harness, search.culprit)
     with harness.stage("search", "Looking for a patch"):
         if request.patch:
             find = partial(rebased, request.patch, state.goal, search)
@@ -96,6 +100,7 @@ def _problem(state: RepairState) -> Problem:
     if tests := named_tests(harness):
         state.named = state.tests = tuple(tests)
         state.goal, state.reproduced = reproduce(tests, harness)
+        tell_known(state.goal.failure, harness)
         return state.goal.failure
     from fixers.analysis.remarks import points_at_code
 

@@ -11,6 +11,7 @@ from fixers.problem import Failure, Remark
 from fixers.proposal import Edit, Exhibit, Kind, Proposal
 from fixers.source import is_test_path
 from workers.git import Change
+from workers.known import Suspect
 from workers.model_usage import Usage
 from workers.runner.trial import Environment
 from workers.trials.request import BaseRequest
@@ -145,13 +146,6 @@ class Rejection(Frozen):
     why: str
     title: str = ""
     diff: str = ""
-
-
-class Suspect(Frozen):
-    path: str
-    line: int
-    code: str
-    why: str = ""
 
 
 class RepairRequest(BaseRequest):

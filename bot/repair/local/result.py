@@ -1,11 +1,13 @@
 """How a local repair ends: its commit and branch, and what the person is shown."""
 
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bot.local.checkout import Checkout
+from bot.local.session import STOPPED
 from bot.local.terminal import print_diff, print_fields, print_markdown, print_table
 from bot.markdown import printable
 from bot.publish.commits import commit_tree, save_branch
@@ -21,6 +23,7 @@ from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.git import GitError
+from workers.known import KnownFailure
 from workers.repair.report import Intent, Outcome, Report, Upgrade
 
 if TYPE_CHECKING:
@@ -216,3 +219,18 @@ class LocalRepair:
     @property
     def _url(self) -> str | None:
         return self.published.url if self.published else None
+
+
+def stopped_fields(
+    known: Sequence[KnownFailure], ticket: Ticket, checkout: Checkout
+) -> dict[str, object]:
+    """The usual fields and `known`, for a repair that a signal has ended."""
+    tests = tuple(dict.fromkeys(one.test for one in known))
+    report = Report(outcome=Outcome.NO_FIX, summary=STOPPED, base=checkout.head, tests=tests)
+    return LocalRepair(report, ticket, checkout).fields() | {
+        "outcome": "cancelled",
+        "culprit": next((one.culprit.id for one in known if one.culprit), None),
+        "title": STOPPED,
+        "body": Renderer().render("known.md.j2", known=known, has_ended=True),
+        "known": [one.model_dump(mode="json") for one in known],
+    }

@@ -66,7 +66,14 @@ def tracker():
 
     @app.post("/issue/{key}/comment")
     def add(key: str, comment: dict):
-        state.comments.setdefault(key, []).append(comment | {"id": "0"})
+        comments = state.comments.setdefault(key, [])
+        # Another worker's may land at the same moment.
+        for _ in range(1 + (key == "RACE-1")):
+            comments.append(comment | {"id": str(len(comments))})
+
+    @app.delete("/issue/{key}/comment/{id}")
+    def delete(key: str, id: int):
+        del state.comments[key][id]
 
     @app.put("/issue/{key}/comment/{id}")
     def edit(key: str, id: int, comment: dict):
@@ -167,3 +174,11 @@ def test_a_url_is_fetched_only_from_the_forge_or_a_tracker(tracker, on_github, m
     assert fetch_ticket(link.format(id="CORE-3"), settings).title == "test_maps[3] fails"
     with pytest.raises(BadInput, match="neither an issue"):
         fetch_ticket(f"{tracker.url}/page", settings)
+
+
+def test_of_two_comments_that_were_posted_at_once_one_stays(tracker):
+    url = tracker.url + "/issue/{id}/comment"
+    settings = options(tracker, comments_url=url, comments="comments")
+    Tracker(settings, KEYS, ForgeOptions()).commenter("RACE-1")("At work.")
+    [comment] = tracker.comments["RACE-1"]
+    assert comment["body"].startswith("At work.")

@@ -13,8 +13,11 @@ from workers.repair.causes.scope import Scope, failures_of, unfinished
 from workers.repair.causes.stack import CauseSteps, Stack
 from workers.repair.report import CauseReport, Outcome, RepairRequest, Report
 from workers.repair.state import RepairState
+from workers.repair.suspect_lines import tell_known
 from workers.trials.budget import OutOfTime
 from workers.trials.harness import Harness, Obstacle
+
+_MOST_TOLD_AT_FIRST = 5
 
 
 def repair_suite(request: RepairRequest, harness: Harness, steps: CauseSteps) -> Report:
@@ -31,6 +34,8 @@ def repair_suite(request: RepairRequest, harness: Harness, steps: CauseSteps) ->
         where = "" if folder == "." else f" in {folder}"
         raise BadInput(f"pytest finds no test{where}: name a test, or give --suite or --ticket.")
     if failures_of(run) or unfinished(run):
+        for group in by_error(failures_of(run))[:_MOST_TOLD_AT_FIRST]:
+            tell_known(group[0], harness)
         stack = Stack(request, harness, scope, steps, run)
         stack.work()
         return report_of(stack)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from fixers.analysis.suspects import product_files
 from fixers.lab import CallDifference, Culprit, Probe
-from fixers.problem import Lines
+from fixers.problem import Failure, Lines
 from fixers.source import Source
 from fixers.syntax.names import body_lines
 from fixers.syntax.values import probe_code
@@ -23,17 +23,23 @@ _MOST_CALLS = 200
 
 
 def explained(culprit: Culprit, goal: Goal, harness: Harness) -> Culprit:
+    culprit, difference = located(culprit, goal.failure, harness), None
     parent = culprit.commit.parent
-    if parent is None:
-        return culprit
-    before = source_at(harness.repository, parent)
-    paths = [path for path in product_files(goal.failure, harness.source) if path in culprit.paths]
-    lines = {path: _lines_today(path, before, culprit, harness) for path in paths}
-    difference = None
-    if culprit.parent_passed and not (goal.is_slow or culprit.first_wrong_line):
+    if parent and culprit.parent_passed and not (goal.is_slow or culprit.first_wrong_line):
+        before = source_at(harness.repository, parent)
         with suppress(OutOfTime), harness.budget.stage("explain", share=0.15):
-            difference = _first_difference(parent, before, lines, goal, harness)
-    return culprit.model_copy(update={"lines": lines, "first_difference": difference})
+            difference = _first_difference(parent, before, culprit.lines, goal, harness)
+    return culprit.model_copy(update={"first_difference": difference})
+
+
+def located(culprit: Culprit, failure: Failure, harness: Harness) -> Culprit:
+    """With its `lines`, which takes no run."""
+    if culprit.commit.parent is None:
+        return culprit
+    before = source_at(harness.repository, culprit.commit.parent)
+    paths = [path for path in product_files(failure, harness.source) if path in culprit.paths]
+    lines = {path: _lines_today(path, before, culprit, harness) for path in paths}
+    return culprit.model_copy(update={"lines": lines})
 
 
 def _lines_today(path: str, before: Source, culprit: Culprit, harness: Harness) -> tuple[int, ...]:

@@ -11,6 +11,7 @@ from workers.git import Change
 from workers.history.log import line_history
 from workers.redaction import redact
 from workers.repair.candidate import Candidate
+from workers.repair.suspect_lines import tell_known
 from workers.ruff import Ruff
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
@@ -70,7 +71,10 @@ class TrialLab:
             timeout=self.harness.budget.total / 4,
         )
         run = self.harness.run(trial)
-        return Findings(results=run.results, observations=run.observations)
+        findings = Findings(results=run.results, observations=run.observations)
+        if self.goal and not (edits or probes or self.candidate.changes):
+            tell_known(self.goal.failure, self.harness, self.found_culprit, findings)
+        return findings
 
     def evaluate(self, code: str, edits: Sequence[Edit] = ()) -> Evaluation:
         return self.harness.evaluate(code, self._changes(edits))

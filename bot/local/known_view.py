@@ -1,0 +1,25 @@
+"""Shows at the terminal what a repair knows before it ends."""
+
+from collections.abc import Sequence
+
+from bot.local.terminal import print_fields
+from fixers.wording import shorten
+from workers.known import KnownFailure
+
+
+def known_lines(known: KnownFailure) -> dict[str, list[str]]:
+    culprit = known.culprit
+    return {
+        "Error": [f"{known.error} (in {known.test})"],
+        "Culprit": [f"{culprit.id[:12]} {shorten(culprit.subject, 120)}"] if culprit else [],
+        "Suspects": [
+            f"{one.path}:{one.line}: {shorten(one.code, 200)}" + f"  ({one.why})" * bool(one.why)
+            for one in known.suspects
+        ],
+    }
+
+
+def show_known(known: Sequence[KnownFailure]) -> None:
+    for one in known:
+        print_fields({name: lines for name, lines in known_lines(one).items() if lines})
+        print()
