@@ -118,6 +118,14 @@ class Undo:
         return found - {""}
 
 
+def mends_a_hang(diff: str, failure: Failure, culprit: Culprit) -> bool:
+    """Nobody means a hang. To take back more than a line could still undo a feature."""
+    if not (failure.phase == "timeout" and culprit.parent_passed):
+        return False
+    signs = [line[0] for line in diff.partition("\n@@")[2].split("\n")[1:] if line]
+    return signs.count("+") == 1 and signs.count("-") <= 1
+
+
 def _parameters(place: Place, code: str) -> set[str]:
     if is_native(place[0]):
         return set(_PARAMETER_IN_C.findall(code))

@@ -57,9 +57,7 @@ def _attempt(harness: Harness) -> RepairState:
     except Obstacle as obstacle:
         state.stop(Stop(Outcome.ENVIRONMENT, str(obstacle)))
     except OutOfTime:
-        spent = f"The budget of {harness.budget.total:.0f} s ran out before a patch was proved."
-        state.stop(Stop(Outcome.NO_FIX, f"{spent} A larger `--budget` lets the search go on."))
-        state.ran_out = True
+        state.run_out()
     return state
 
 

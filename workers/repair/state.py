@@ -48,6 +48,15 @@ class RepairState:
         self.tests = ending.tests or self.tests
         self.command = ending.command
 
+    def run_out(self) -> None:
+        spent = f"The budget of {self.harness.budget.total:.0f} s ran out before"
+        summary = f"{spent} a patch was proved."
+        if self.goal is None and self.remark is None:
+            slow = "the build and the tests" if self.request.project.options.setup else "the tests"
+            summary = f"{spent} the failure was reproduced: `--budget` must allow for {slow}."
+        self.stop(Stop(Outcome.NO_FIX, summary))
+        self.ran_out = True
+
     def add_choice(self, choice: Choice) -> None:
         ending = self.ending or Stop(*self._conclusion())
         self.ending = replace(ending, choices=(*ending.choices, choice))

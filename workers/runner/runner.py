@@ -1,11 +1,13 @@
 """Runs a project's tests and snippets on scratch trees: the one way that its code is ever run."""
 
+import math
 import os
 import tempfile
 import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
@@ -56,7 +58,7 @@ class Runner:
     def __init__(self, project: Project, host: Host) -> None:
         options = without_variables(project.options, host.variables)
         self._project, self._host = project.model_copy(update={"options": options}), host
-        self._closing = threading.Event()
+        self._closing, self._deadline = threading.Event(), math.inf
         self.slots = host.machine.slots or _cores()
 
     def __enter__(self) -> Self:
@@ -80,6 +82,19 @@ class Runner:
     def resolve(self, revision: str) -> str:
         """The full id of a commit, which is fetched if a mirror lacks it."""
         return self._files.resolve(revision)
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Raises `TimeoutError` once they are over, and ends any run, build or wait for a GPU."""
+        outer, self._deadline = self._deadline, time.monotonic() + seconds
+        try:
+            yield
+        except Cancelled:
+            if self._closing.is_set() or self._host.cancelled.is_set():
+                raise
+            raise TimeoutError from None
+        finally:
+            self._deadline = outer
 
     def run(self, trial: Trial) -> Runs:
         return self.run_all([trial])[0]
@@ -145,7 +160,8 @@ class Runner:
         self._run_log = RunLog(host.journal, context)
 
     def _is_cancelled(self) -> bool:
-        return self._closing.is_set() or self._host.cancelled.is_set()
+        is_late = time.monotonic() > self._deadline
+        return is_late or self._closing.is_set() or self._host.cancelled.is_set()
 
     def _pinned(self, trial: Trial) -> Trial:
         if self._is_cancelled():
@@ -159,7 +175,11 @@ class Runner:
             [self._pool.submit(self._run, t, seed, self._run_log.key(t, seed)) for seed in t.seeds]
             for t in trials
         ]
-        return [tuple(future.result() for future in row) for row in futures]
+        try:
+            return [tuple(future.result() for future in row) for row in futures]
+        except Cancelled:
+            wait([future for row in futures for future in row])  # They must see the deadline too.
+            raise
 
     def _run(self, trial: Trial, seed: int, key: str) -> Run:
         if self._is_cancelled():

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+
+_SHARE_KEPT_FOR_A_PROOF = 0.05
 
 
 class OutOfTime(Exception):
@@ -13,7 +15,10 @@ class Budget:
     def __init__(self, seconds: float) -> None:
         self.total = seconds
         self.timings: dict[str, float] = {}
-        self._end = time.monotonic() + seconds
+        self._kept = _SHARE_KEPT_FOR_A_PROOF * seconds
+        self.last_moment = time.monotonic() + seconds
+        """Nothing runs later, by the monotonic clock."""
+        self._end = self._end_of_task = self.last_moment - self._kept
 
     @property
     def left(self) -> float:
@@ -25,19 +30,35 @@ class Budget:
 
     @contextmanager
     def at_most(self, seconds: float) -> Iterator[None]:
-        end = self._end
-        self._end = min(end, time.monotonic() + seconds)
+        """For a whole task, such as one cause, whose stages share these seconds."""
+        outer, self._end_of_task = self._end_of_task, self._after(seconds)
         try:
-            yield
+            with self._until(self._end_of_task):
+                yield
         finally:
-            self._end = end
+            self._end_of_task = outer
 
     @contextmanager
     def stage(self, name: str, share: float = 1) -> Iterator[None]:
         """Time a stage, and keep it to a share of what is left."""
         start = time.monotonic()
         try:
-            with self.at_most(self.left * share):
+            with self._until(self._after(self.left * share)):
                 yield
         finally:
             self.timings[name] = self.timings.get(name, 0) + time.monotonic() - start
+
+    def proving(self) -> AbstractContextManager[None]:
+        """A proof that is cut short wastes the search, so no stage's share limits it."""
+        return self._until(min(self._end_of_task + self._kept, self.last_moment))
+
+    def _after(self, seconds: float) -> float:
+        return min(self._end, time.monotonic() + seconds)
+
+    @contextmanager
+    def _until(self, end: float) -> Iterator[None]:
+        outer, self._end = self._end, end
+        try:
+            yield
+        finally:
+            self._end = outer

@@ -1,7 +1,8 @@
 """Runs trials on one base commit: within the budget, and each only once."""
 
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from fixers.lab import Evaluation
@@ -9,6 +10,8 @@ from workers.git import Change
 from workers.git.commits import scratch_commit
 from workers.host import Host, Stage
 from workers.model_usage import Meter
+from workers.runner.checkout.pytest_roots import RootSettings
+from workers.runner.execution.roots import Settings
 from workers.runner.gpus import normalise, satisfies
 from workers.runner.runner import Runner
 from workers.runner.trial import TIME_LIMITS, Run, Trial
@@ -40,7 +43,7 @@ class Harness:
             tree = self.repository.write_tree(self.base, request.uncommitted)
             self.base = scratch_commit(self.repository, tree, self.base, "Uncommitted changes")
         files = source_at(self.repository, self.base)
-        suite = SuiteFiles(files, lambda: runner.pytest_settings(self.base))
+        suite = SuiteFiles(files, self.pytest_settings)
         self.source = files.with_tests(suite.is_test)
         self.waivers = Waivers(self.source, request)
         self.notes: list[str] = []
@@ -72,6 +75,21 @@ class Harness:
         self.host.announce(name, text)
         with self.budget.stage(name, share):
             yield
+
+    @contextmanager
+    def in_time(self, seconds: float | None = None) -> Iterator[None]:
+        """Around any use of the runner. Being cut off says nothing about the code."""
+        try:
+            with self.runner.within(self.budget.left if seconds is None else seconds):
+                yield
+        except TimeoutError:
+            raise OutOfTime from None
+
+    def pytest_settings(self) -> Settings:
+        """Once the whole budget is spent, pytest's defaults must do for the report."""
+        with suppress(OutOfTime), self.in_time(self.budget.last_moment - time.monotonic()):
+            return self.runner.pytest_settings(self.base)
+        return {".": RootSettings(root=".")}
 
     @property
     def patience(self) -> float:
@@ -122,17 +140,11 @@ class Harness:
 
     def _execute(self, trials: dict[str, Trial]) -> None:
         self.budget.check()
-        left = self.budget.left
         hangs = {"test_timeout": self.patience, "hanging": tuple(sorted(self.hanging))}
-        limited = [
-            trial.model_copy(update={"timeout": min(trial.timeout or left, left), **hangs})
-            for trial in trials.values()
-        ]
-        for (key, trial), answer in zip(trials.items(), self.runner.run_all(limited), strict=True):
+        with self.in_time():
+            answers = self.runner.run_all([one.model_copy(update=hangs) for one in trials.values()])
+        for (key, trial), answer in zip(trials.items(), answers, strict=True):
             (run,) = answer.runs
-            # Being cut off by the budget says nothing about the code.
-            if run.timed_out and self.budget.left <= 0:
-                raise OutOfTime
             lifted = self.waivers.lifted
             if lifted and lifted[0] in trial.changes:
                 commands = {"command": run.command, "replay": run.replay}
@@ -145,8 +157,8 @@ class Harness:
                 self.hanging.update(run.hung)
 
     def evaluate(self, code: str, changes: Sequence[Change] = ()) -> Evaluation:
-        self.budget.check()
-        return self.runner.evaluate(self.base, tuple(changes), code)
+        with self.in_time():
+            return self.runner.evaluate(self.base, tuple(changes), code)
 
     def runs_on(self, gpu: str) -> bool:
         """Whether the tests run on a GPU of this type, however it is spelt."""

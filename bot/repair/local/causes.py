@@ -39,7 +39,7 @@ class CauseRow:
             flags = " or ".join(f"--{choice.intent}" for choice in self.choices)
             return f"Choose: add {flags} to `{self.question.command}`"
         if cause.ran_out:
-            return "Run it again with a larger --budget"
+            return "Time ran out: run `fix` on its tests alone"
         if cause.outcome == Outcome.FLAKY:
             return "Make it fail or pass every time: see above"
         if cause.outcome == Outcome.ENVIRONMENT:

@@ -26,7 +26,7 @@ class Scope(NamedTuple):
         args = harness.options.suite
         if folder == "." or any(holds(folder, arg) for arg in args):
             return cls(args=args)
-        root = harness.runner.pytest_settings(harness.base).get(folder)
+        root = harness.pytest_settings().get(folder)
         return cls(root.starts if root else (folder,), args)
 
     def run(self, harness: Harness) -> Run:

@@ -24,7 +24,7 @@ from workers.history.intent import (
     replaces_a_message,
     restores_a_detail,
 )
-from workers.history.slips import Undo
+from workers.history.slips import Undo, mends_a_hang
 from workers.repair.explain.culprit_lines import explained
 from workers.repair.explain.first_wrong_number import changes_a_type
 from workers.repair.report import Intent, Outcome
@@ -131,7 +131,7 @@ class Answers:
     def _why_an_accident(self, mend: ProvedPatch) -> str | None:
         if self._own_tests and not self._keeps_own_tests(mend):
             return None
-        if self._mends_a_hang(mend):
+        if mends_a_hang(mend.patch.diff, self.goal.failure, self.culprit):
             return "The test ends before the commit, and hangs with it."
         diff, patched, paths = self._diff, mend.candidate.source, mend.candidate.paths
         if changes_a_type(mend.patch.changes, self.goal, self.culprit, self.search.harness):
@@ -151,13 +151,6 @@ class Answers:
         ):
             return f"No test or doc of the commit asks for this change. The rest stays{kept}."
         return why
-
-    def _mends_a_hang(self, mend: ProvedPatch) -> bool:
-        """Nobody means a hang. To take back more than a line could still undo a feature."""
-        if not (self.goal.failure.phase == "timeout" and self.culprit.parent_passed):
-            return False
-        signs = [line[0] for line in mend.patch.diff.partition("\n@@")[2].split("\n")[1:] if line]
-        return signs.count("+") == 1 and signs.count("-") <= 1
 
     def _why_meant(self, update: ProvedPatch) -> str | None:
         if not self.culprit.parent_passed:

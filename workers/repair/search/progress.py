@@ -1,7 +1,8 @@
 """Judges a failure that is left after a step: is it further on, or no concern of this patch?"""
 
 import ast
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 from fixers.problem import Failure
 from fixers.source import is_test_path
@@ -15,6 +16,14 @@ from workers.trials.goal import Goal
 
 _PHASES = {"collect": 0, "setup": 1, "call": 2, "teardown": 3}
 _WRONG_NAMES = ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError")
+
+
+class CuredPart(NamedTuple):
+    """Some of the goal's tests, to be tried without the others."""
+
+    tests: tuple[str, ...] = ()
+    is_shown: bool = True
+    """Whether a run showed them to pass."""
 
 
 def position(failure: Failure, candidate: Candidate) -> Hashable:
@@ -52,20 +61,24 @@ def is_excusable(failure: Failure, goal: Goal, candidate: Candidate, traced: Run
     return own and failure.test not in _resting_on(candidate, traced)
 
 
-def cured_part(
-    goal: Goal, candidate: Candidate, run: Run, trace: Callable[[], Run]
-) -> tuple[str, ...]:
+def cured_part(goal: Goal, candidate: Candidate, run: Run, trace: Callable[[], Run]) -> CuredPart:
     """The tests that pass, if the candidate surely mends the error and the rest have another."""
     is_rule = candidate.kinds <= RULE_BASED and not doubts_of(candidate.steps)
     is_sure = is_rule or goal.failure.cause.type in _WRONG_NAMES
     failures = goal.failures(run)
     passed = tuple(result.test for result in goal.results(run) if result.status == "passed")
     if not (is_sure and passed and all(_lies_elsewhere(f, goal, candidate) for f in failures)):
-        return ()
+        return CuredPart()
     # A wrong result may be the patch's doing, unless other tests show that its lines work.
     wrong = {failure.test for failure in failures if failure.cause.type == "AssertionError"}
     resting = _resting_on(candidate, trace()) if wrong else set()
-    return () if resting & wrong and resting.isdisjoint(passed) else passed
+    return CuredPart(() if resting & wrong and resting.isdisjoint(passed) else passed)
+
+
+def hopeful_part(goal: Goal, stuck: Sequence[Failure]) -> CuredPart:
+    """Where a rule takes some tests to a dead end, the others may get to their end without them."""
+    others = tuple(sorted(goal.failing.keys() - {failure.test for failure in stuck}))
+    return CuredPart(others if len(others) < len(goal.failing) else (), is_shown=False)
 
 
 def meets_another_name(goal: Goal, candidate: Candidate, run: Run) -> bool:

@@ -24,7 +24,9 @@ from workers.repair.report import Outcome, Rejection
 from workers.repair.search.lab import TrialLab
 from workers.repair.search.polish import polished
 from workers.repair.search.progress import (
+    CuredPart,
     cured_part,
+    hopeful_part,
     is_excusable,
     is_setback,
     meets_another_name,
@@ -69,11 +71,10 @@ class Search:
     rejected: list[Rejection] = field(default_factory=list)
     found: list[ProvedPatch] = field(default_factory=list)
     fixers_asked: list[str] = field(default_factory=list)
-    partly_cured: tuple[str, ...] = ()
-    """Tests that a candidate cured, or may yet cure, where others went on to another cause."""
     endings: list[str] = field(default_factory=list)
     """Why a model or an agent gave no patch."""
     _tried: set[Hashable] = field(default_factory=set)
+    _parts: list[CuredPart] = field(default_factory=list)
     _nodes: int = 0
 
     def __post_init__(self) -> None:
@@ -83,6 +84,12 @@ class Search:
     def gate(self) -> Gatekeeper:
         last_good = last_good_source(self.culprit, self.harness.repository)
         return Gatekeeper(self.harness, self.related, self.culprit, last_good)
+
+    @property
+    def partly_cured(self) -> tuple[str, ...]:
+        """Tests that a candidate cured, or may yet cure, where others went on to another cause."""
+        parts = (part for part in self._parts if part.tests)
+        return max(parts, key=lambda p: (p.is_shown, len(p.tests)), default=CuredPart()).tests
 
     def run(
         self, fixers: Sequence[Fixer], problem: Problem, goal: Goal | None
@@ -110,9 +117,10 @@ class Search:
             raise Stop(Outcome.NO_FIX, summary)
         return next(iter(rivals), None)
 
-    def reject(self, proved: ProvedPatch, why: str) -> None:
-        """Turn down a patch that passed the gate. It stands first among those that were tried."""
-        step, diff = proved.candidate.steps[0], proved.candidate.diff
+    def reject(self, patch: ProvedPatch | Candidate, why: str) -> None:
+        """Turn down a patch that cures the tests. It stands first among those that were tried."""
+        candidate = patch if isinstance(patch, Candidate) else patch.candidate
+        step, diff = candidate.steps[0], candidate.diff
         self.rejected.insert(0, Rejection(fixer=step.fixer, title=step.title, why=why, diff=diff))
 
     def _expand(self, node: Node, fixers: Sequence[Fixer]) -> list[Candidate]:
@@ -122,6 +130,7 @@ class Search:
             return []
         reached: list[Candidate] = []
         for fixer in fixers:
+            self.harness.budget.check()
             focus = node.goal
             if focus and isinstance(node.problem, Failure):
                 focus = focus.focused_on(node.problem)
@@ -192,8 +201,7 @@ class Search:
             return self._finish(replace(node, goal=goal), fixers)
         trace = partial(harness.run, harness.attempt(goal, candidate.changes, trace=True))
         if not node.is_follow_on:
-            cured = cured_part(goal, candidate, run, trace)
-            self.partly_cured = max(self.partly_cured, cured, key=len)
+            self._parts.append(cured_part(goal, candidate, run, trace))
         failure = next(iter(goal.failures(run)), None)
         if failure is None or position(failure, candidate) in node.seen_failures:
             raise Rejected(f"With it, {shortfall}.")
@@ -213,10 +221,7 @@ class Search:
         alike = [other for other in goal.failures(run) if place(other) == place(failure)]
         if not all(is_excusable(other, goal, candidate, traced) for other in alike):
             if candidate.kinds == {Kind.DRIFT} and not node.is_follow_on:
-                # The tests that it takes elsewhere may get to their end without these.
-                others = goal.failing.keys() - {other.test for other in alike}
-                is_apart = len(others) < len(goal.failing)
-                self.partly_cured = self.partly_cured or tuple(sorted(others)) * is_apart
+                self._parts.append(hopeful_part(goal, alike))
             after = str(shortfall).rstrip(".")
             raise Rejected(f"It moves the failure, and no fixer mends the next one: {after}.")
         return self._follow(replace(onward, goal=goal.excusing([f.test for f in alike])), fixers)
@@ -225,6 +230,14 @@ class Search:
         if node.is_follow_on:
             return [node.candidate]
         self.harness.host.announce("verify", f"Proving: {node.candidate.steps[0].title}")
+        try:
+            with self.harness.budget.proving():
+                return [self._proved(node, fixers)]
+        except OutOfTime:
+            self.reject(node.candidate, "It cures the tests, but time ran out during its proof.")
+            raise
+
+    def _proved(self, node: Node, fixers: Sequence[Fixer]) -> Candidate:
         candidate = (
             trimmed(node.candidate, node.goal, self.harness) if node.goal else node.candidate
         )
@@ -235,7 +248,7 @@ class Search:
             with suppress(Rejected):
                 passed = self.gate.prove(polished(wider, self.harness), node.goal)
         self.found.append(passed or self.gate.prove(candidate, node.goal))
-        return [candidate]
+        return candidate
 
     def _with_uncovered_mended(
         self, candidate: Candidate, goal: Goal | None, fixers: Sequence[Fixer]
