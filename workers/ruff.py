@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import tempfile
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from ruff.__main__ import find_ruff_bin
 
 from fixers.errors import BadInput
 from fixers.source import Source
+from workers.scratch import scratch_folder
 from workers.text import decode
 
 _CONFIGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
@@ -57,7 +57,7 @@ class Ruff:
         return self._run(text, "format", *options)
 
     def _run(self, text: str, *args: str) -> str | None:
-        with tempfile.TemporaryDirectory(prefix="repair-bot-lint-") as folder:
+        with scratch_folder("lint") as folder:
             for name, data in self._configs.items():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(data)

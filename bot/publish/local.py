@@ -1,6 +1,5 @@
 """Opens a pull request from a person's checkout, with no service."""
 
-import tempfile
 import time
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from workers.git import Repository
 from workers.git.merging import conflicts
 from workers.git.refs import upstream_branch
 from workers.git.remotes import clone_shared
+from workers.scratch import scratch_folder
 
 _PAUSES = (1, 4, 15)
 _LONGEST_PAUSE = 90
@@ -49,14 +49,14 @@ class LocalPublisher:
 
         `local_branch` holds the commit here. It differs from the offer's where that name was taken.
         """
-        with tempfile.TemporaryDirectory(prefix="repair-bot-publish-") as folder:
+        with scratch_folder("publish") as folder:
             # Other people's pull requests are fetched, and they do not belong in the checkout.
-            clone_shared(self._checkout, Path(folder))
+            clone_shared(self._checkout, folder)
             offer = offer.model_copy(update={"base": offer.base or upstream_branch(self._checkout)})
             pauses = iter(_PAUSES)
             while True:
                 try:
-                    return self._attempt(Path(folder), offer, culprit)
+                    return self._attempt(folder, offer, culprit)
                 except Unavailable as error:
                     pause = next(pauses, None)
                     if pause is None or (error.retry_after or 0) > _LONGEST_PAUSE:

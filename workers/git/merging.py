@@ -1,9 +1,7 @@
 """Merges of single files, and whether a branch still merges into its base."""
 
-import tempfile
-from pathlib import Path
-
 from workers.git.repository import GitError, Repository
+from workers.scratch import scratch_folder
 
 
 def conflicts(repository: Repository, base: str, tip: str) -> bool:
@@ -22,8 +20,8 @@ def merged(repository: Repository, versions: list[bytes | None]) -> bytes | None
 
     File by file, since `merge-tree` can tell only from git 2.38 on.
     """
-    with tempfile.TemporaryDirectory(prefix="repair-bot-merge-") as folder:
-        paths = [Path(folder, str(index)) for index in range(3)]
+    with scratch_folder("merge") as folder:
+        paths = [folder / str(index) for index in range(3)]
         for path, data in zip(paths, versions, strict=True):
             if data is None:
                 return None

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from fixers.lab import Commit
+from workers.scratch import scratch_folder
 
 _SUBMODULE = "160000"
 _COMMIT_FORMAT = "--format=%H%x1f%P%x1f%s%x1f%an%x1f%ae%x1f%at"
@@ -50,8 +50,8 @@ def changes_of(contents: Mapping[str, bytes]) -> tuple[Change, ...]:
 @contextmanager
 def temporary_index() -> Iterator[dict[str, str]]:
     """The variables that give git an index of its own."""
-    with tempfile.TemporaryDirectory(prefix="repair-bot-index-") as folder:
-        yield {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+    with scratch_folder("index") as folder:
+        yield {"GIT_INDEX_FILE": str(folder / "index")}
 
 
 @dataclass(frozen=True)

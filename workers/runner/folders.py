@@ -1,7 +1,6 @@
-"""Measures, reads and removes folders that untrusted code has written to."""
+"""Measures and reads folders that untrusted code has written to."""
 
 import os
-import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -16,19 +15,6 @@ def size_of(folder: Path) -> int:
             with suppress(OSError):
                 total += os.lstat(os.path.join(parent, name)).st_blocks * 512
     return total
-
-
-def remove(path: Path) -> None:
-    """Remove a file, link or folder, whatever its permissions. No link is followed."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        path.chmod(0o700)
-        for child in path.iterdir():
-            remove(child)
-        path.rmdir()
 
 
 def open_regular(path: Path) -> BinaryIO:

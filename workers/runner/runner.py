@@ -2,14 +2,12 @@
 
 import math
 import os
-import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Self, TypeVar
 
 from fixers.lab import Evaluation
@@ -33,13 +31,13 @@ from workers.runner.execution.run_log import RunLog, status_hash
 from workers.runner.execution.runs import RunMaker
 from workers.runner.execution.sessions import Session
 from workers.runner.execution.warm import ForkServers
-from workers.runner.folders import remove
 from workers.runner.gpus.lease import Lease
 from workers.runner.sandbox import interpreter
 from workers.runner.sandbox.grants import granted_access, without_variables
 from workers.runner.sandbox.levels import choose_level
 from workers.runner.sandbox.sandbox import Sandbox
 from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
+from workers.scratch import scratch_folder
 
 _SNIPPET_SECONDS = 300
 _Answer = TypeVar("_Answer", Run, Evaluation)
@@ -125,8 +123,7 @@ class Runner:
         access.env.update(self._host.variables)
         self._passed, self._secrets = tuple(access.env), secrets_in(access.env)
         self._shell = self._host.shell.difference(access.env, project.options.env)
-        scratch = Path(tempfile.mkdtemp(prefix="repair-bot-")).resolve()
-        stack.callback(remove, scratch)
+        scratch = stack.enter_context(scratch_folder("run"))
         interpreter.install_guest(scratch / "guest")
         facts = interpreter.describe(python, scratch / "guest")
         sandbox = Sandbox(level, scratch, checkout, facts, access, machine.limits)

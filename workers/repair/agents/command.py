@@ -3,7 +3,6 @@
 import json
 import shlex
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -20,7 +19,8 @@ from workers.repair.agents.brief import fenced
 from workers.repair.agents.process import MOST_OUTPUT, run_command
 from workers.repair.agents.tools import SHARED, Toolbox, manual
 from workers.repair.stop import Rejected
-from workers.runner.folders import open_regular, remove, tail_of
+from workers.runner.folders import open_regular, tail_of
+from workers.scratch import remove, scratch_folder
 
 _HOW = f"""\
 The current folder is a scratch clone. Edit its files and exit: what you leave changed is the
@@ -70,16 +70,13 @@ def delegate(tools: Toolbox[Any]) -> None:
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="repair-bot-agent-")).resolve()
-    try:
+    with scratch_folder("agent") as folder:
         for name in ("bin", "home", "tmp/calls"):
             (folder / name).mkdir(parents=True)
         words = (sys.executable, "-IS", tool_command.__file__, str(folder / "tmp/calls"))
         (folder / "bin/repair-bot-tool").write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
         (folder / "bin/repair-bot-tool").chmod(0o755)
         yield folder
-    finally:
-        remove(folder)
 
 
 def _run(tools: Toolbox[Any], clone: ScratchClone, folder: Path) -> str:

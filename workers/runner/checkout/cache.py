@@ -9,8 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from workers.runner.folders import remove, size_of
+from workers.runner.folders import size_of
 from workers.runner.options import MachineOptions
+from workers.scratch import remove
 
 
 class Cache:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workers.git import Repository
-from workers.runner.folders import remove
+from workers.scratch import remove
 
 LINK, FOLDER, EXECUTABLE = "120000", "040000", "100755"
 _BLOBS_AT_ONCE = 256

@@ -13,8 +13,8 @@ from workers.runner.checkout.trees import Listing, ScratchTrees
 from workers.runner.checkout.versions import SETUP_PACKAGES
 from workers.runner.errors import Declined
 from workers.runner.execution.launcher import Launch, Launcher
-from workers.runner.folders import remove
 from workers.runner.trial import Project
+from workers.scratch import remove
 
 
 class Builds:

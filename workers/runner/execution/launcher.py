@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from workers.runner.execution.supervise import NotStarted, Supervisor, open_channel
-from workers.runner.folders import remove, tail_of
+from workers.runner.folders import tail_of
 from workers.runner.gpus import Gpu
 from workers.runner.options import Limits
 from workers.runner.results.records import Ending, Exit, Records
 from workers.runner.sandbox.interpreter import GUEST, Interpreter
 from workers.runner.sandbox.sandbox import Sandbox, Workspace
 from workers.runner.sandbox.variables import base_variables
+from workers.scratch import remove
 
 _OUTPUT_TAIL = 16_000
 _LEAST_FREE_BYTES = 4 * 2**20
