@@ -18,7 +18,9 @@ class Decoded(NamedTuple):
 def decode(data: bytes, name: str) -> Decoded:
     """The text of `data`, without a BOM. `name` stands for the file in an error."""
     # Logs are full of control codes, so "messiness" must not rule an encoding out.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+    # The library's own ranking would read some valid UTF-8 as Windows-1252.
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise BadInput(f"{name} is not text: save it as UTF-8.")
     return Decoded(str(match), match.encoding)

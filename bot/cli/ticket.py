@@ -26,4 +26,5 @@ def show(
         print_json(fields)
     else:
         place = fields.pop("remark") or {}
+        place["warnings"] = fields.pop("warnings")
         print_fields(fields | {name: value for name, value in place.items() if value})

@@ -11,19 +11,27 @@ _URL = r"https?://(?:[\w.:-]{1,100}/){0,8}?"
 _BUG_LINK = rf"(?P<url>{_URL}(?:\w{{0,20}}bugs?/|show_bug\.cgi\?id=)(?P<id>\d{{1,12}}))\b"
 _ISSUE_LINK = rf"(?P<url>{_URL}(?:issues|browse)/(?P<id>\d{{1,12}}|{_KEY}))\b"
 _NAMED_BUG = rf"\b(?!debug)\w{{0,12}}bugs?(?:[ _]?id)?(?:/|{_GAP})(?P<id>\d{{3,12}})\b"
-_LABELLED_ID = (
-    rf"^[\s*_|#>\[-]{{0,12}}(?:bug|issue|ticket|jira|id|key)(?: id)?{_GAP}"
-    rf"(?P<id>\d{{1,12}}\b(?![.-]\d)|{_KEY})"
-)
+_LINE_START = r"^[\s*_|#>\[-]{0,12}"
+_ID = rf"(?: id)?{_GAP}(?P<id>\d{{1,12}}\b(?![.-]\d)|{_KEY})"
+_SET_APART = r"(?![ \t]+\w)"
 _FLAGS = re.IGNORECASE | re.MULTILINE
-_IDS_ANYWHERE = [re.compile(form, _FLAGS) for form in (_LABELLED_ID, _BUG_LINK, _NAMED_BUG)]
+_BUG_LINE = re.compile(rf"{_LINE_START}(?:bug|issue|ticket|jira){_ID}{_SET_APART}", _FLAGS)
+# pytest prints a function's arguments as `key = 5`.
+_LABELLED_ID = re.compile(
+    rf"{_LINE_START}(?:bug|issue|ticket|jira|(?:id|key)(?! += )){_ID}", _FLAGS
+)
+_NUMBERED = re.compile(
+    rf"{_LINE_START}(?:bug|issue|ticket) #?(?P<id>\d{{1,12}})\b(?![.-]\d)", _FLAGS
+)
+_CITATIONS = [re.compile(form, _FLAGS) for form in (_BUG_LINK, _NAMED_BUG)]
 # Further down, such a link or key is as likely to name some other ticket.
-_IDS_IN_TITLE = [
-    *_IDS_ANYWHERE,
+_TAGS = [
     re.compile(_ISSUE_LINK),
-    re.compile(rf"(?<![\w-])(?P<id>{_KEY})"),
+    re.compile(rf"(?<![\w-])(?P<id>{_KEY})(?=[:\])])"),
     re.compile(r"^\W{0,8}#(?P<id>\d{1,12})\b"),
 ]
+_BARE_KEY = re.compile(rf"(?<![\w-])(?P<id>{_KEY})")
+_IDS_IN_TITLE = [_LABELLED_ID, *_CITATIONS, *_TAGS, _BARE_KEY]
 _LINKS = [re.compile(form, _FLAGS) for form in (_BUG_LINK, _ISSUE_LINK)]
 
 _GPU_MODEL = (
@@ -78,7 +86,16 @@ def starts_with_a_title(text: str) -> bool:
 
 
 def bug_in(title: str, text: str) -> Bug:
-    for place, patterns in ((title, _IDS_IN_TITLE), (text, _IDS_ANYWHERE)):
+    """What is called a bug goes before what only looks like a key, as `AES-256` does."""
+    from_surest = (
+        (title, [_BUG_LINE, _NUMBERED, _CITATIONS[0]]),
+        (text, [_BUG_LINE]),
+        (title, [*_CITATIONS, *_TAGS]),
+        (text, [_NUMBERED, *_CITATIONS]),
+        (title, [_LABELLED_ID, _BARE_KEY]),
+        (text, [_LABELLED_ID]),
+    )
+    for place, patterns in from_surest:
         for pattern in patterns:
             if match := pattern.search(place):
                 links = (link for form in _LINKS for link in form.finditer(f"{title}\n{text}"))

@@ -2,34 +2,19 @@
 
 import io
 from collections.abc import Iterator
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from bot.tickets import facts
-from bot.tickets.limits import MAX_DEPTH, MAX_TESTS
+from bot.tickets.limits import MAX_DEPTH, MAX_TESTS, too_many
 from bot.tickets.logs import clean, excerpt
 from bot.tickets.names import node_id
+from bot.tickets.run import CiRun, FailedCase
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
 from workers.failures.error_lines import error_line, quoted_error
-
-
-class FailedCase(NamedTuple):
-    test: str
-    error: str | None
-    text: str
-    """The traceback."""
-    output: str = ""
-    seconds: float | None = None
-
-
-class CiRun(NamedTuple):
-    failures: list[FailedCase]
-    properties: str
-    """The suites' names and properties, as `name: value` lines."""
 
 
 def read_junit(text: str, name: str) -> CiRun:
@@ -46,7 +31,7 @@ def read_junit(text: str, name: str) -> CiRun:
 
 
 def ticket_from_junit(text: str, name: str) -> Ticket:
-    failures, properties = read_junit(text, name)
+    failures, properties, _ = read_junit(text, name)
     if not failures:
         raise BadInput(f"{name} reports no failed test, so there is nothing to repair.")
     first, others = failures[0], len(failures) - 1
@@ -61,6 +46,7 @@ def ticket_from_junit(text: str, name: str) -> Ticket:
         gpu=facts.gpu_in(properties),
         commit=facts.commit_in(properties),
         branch=facts.branch_in(properties),
+        warnings=too_many(len(failures)),
     )
 
 

@@ -5,40 +5,24 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from fixers.errors import BadInput
 from fixers.node_ids import file_of
 from fixers.source import is_test_path
 
-_PATH = r"(?:[A-Za-z]:(?=[\\/]))?[\w./\\@+~-]{1,400}\.py\b"
-_PARAMETERS = r"(?:\[(?:[^\[\]]|\[[^\[\]\n]{0,200}\]){0,1000}+\])?"
-_NAMES = rf"(?:::\w{{1,300}}){{1,8}}{_PARAMETERS}"
+PATH = r"(?:[A-Za-z]:(?=[\\/]))?[\w./\\@+~-]{1,400}\.py\b"
+PARAMETERS = r"(?:\[(?:[^\[\]]|\[[^\[\]\n]{0,200}\]){0,1000}+\])?"
+_NAMES = rf"(?:::\w{{1,300}}){{1,8}}{PARAMETERS}"
 _START = r"(?<![\w./\\@+~-])"
-_SPACED_PATH = r"[\w.-]{1,80}/(?:[\w./-]{1,200} ){1,4}[\w./-]{1,200}\.py\b"
-
-_STATUS_FIRST = re.compile(
-    r"(?:FAILED|Failed|\nfailed|ERROR(?: collecting)?|\n(?:FAILED|ERROR)\n):?[ \t]{0,12}(?<!\w)`?"
-    rf"(?P<test>(?:{_PATH}|{_SPACED_PATH})(?:{_NAMES})?)(?![:\w])`?"
-    r"(?:\s{1,3}[-\u2013\u2014]\s{1,3}(?P<message>[^\n]{0,2000}))?"
-)
-_STATUS_LAST = re.compile(
-    rf"\n[ >]{{0,12}}(?P<test>{_PATH}{_NAMES})(?: <- \S{{1,400}})?\s{{1,12}}(?:FAILED|ERROR)\b"
-)
-_UNITTEST = re.compile(r"\n(?:FAIL|ERROR): (test\w{0,300}) \(([\w.]{1,400})\)")
-_SECTION = re.compile(
-    rf"\n[ >]{{0,12}}_{{2,200}} (?:ERROR at \w+ of )?((?:\w{{1,200}}\.)?test\w{{0,300}}"
-    rf"{_PARAMETERS}) _{{2}}"
-)
 _NOT_FAILING = re.compile(r"^.{0,1500}?\b(?:PASSED|SKIPPED|XFAIL|XPASS)\b.*", re.MULTILINE)
 _DESELECTED = re.compile(r"--(?:deselect|ignore)[= ]\S+")
-_NODE = re.compile(rf"{_START}{_PATH}{_NAMES}")
+_NODE = re.compile(rf"{_START}{PATH}{_NAMES}")
 _COMMAND = re.compile(r"(?<![\w.-])py\.?test\b(?![.-])((?:\\\n|[^\n`]){0,4000})")
 _LOADING = re.compile(r"while (?:loading conftest|importing test module)\s'([^'\n]{1,400})'")
-_FRAME = re.compile(rf'{_START}({_PATH})(?:", line \d+,|:\d+:) in (\w+|<module>)')
-_FILE = re.compile(rf"{_START}{_PATH}")
+_FRAME = re.compile(rf'{_START}({PATH})(?:", line \d+,|:\d+:) in (\w+|<module>)')
+_FILE = re.compile(rf"{_START}{PATH}")
 _FUNCTION = re.compile(
-    rf"(?<![\w./\\-])(?:[A-Z]\w{{0,200}}(?:::|\.))?test_\w{{1,300}}+(?![/\\]|\.\w){_PARAMETERS}"
+    rf"(?<![\w./\\-])(?:[A-Z]\w{{0,200}}(?:::|\.))?test_\w{{1,300}}+(?![/\\]|\.\w){PARAMETERS}"
 )
 _KEYWORD = re.compile(r" -k ?(test_\w{1,300})(?!\S)")
 _DOTTED = re.compile(
@@ -53,42 +37,11 @@ _OPTIONS_WITH_PATHS = frozenset(
 )
 
 
-class Reported(NamedTuple):
-    """A test that a log reports as failed."""
-
-    test: str
-    message: str = ""
-    """What pytest's summary line says of it."""
-
-
-def reported_failures(text: str) -> list[Reported]:
-    """The failures of a pytest or unittest log, in order. The text starts with a line end."""
-    messages: dict[str, str] = {}
-    for match in _STATUS_LAST.finditer(text):
-        messages.setdefault(_tidy(match["test"]), "")
-    for match in _STATUS_FIRST.finditer(text):
-        test = _tidy(match["test"])
-        # A logger's `ERROR server.py - ...` is not pytest's.
-        if "::" in test or is_test_path(test) or "collecting" in match[0]:
-            messages[test] = messages.get(test) or match["message"] or ""
-    for name, owner in (match.groups() for match in _UNITTEST.finditer(text)):
-        messages.setdefault(node_id(owner.removesuffix(f".{name}"), name), "")
-    names = messages or dict.fromkeys((name for name, _ in sections(text)), "")
-    return [Reported(test, message) for test, message in names.items() if test[0] not in "-@"]
-
-
-def sections(text: str) -> Iterator[tuple[str, int]]:
-    """The name in each `___ test ___` heading of pytest's, and where its section starts."""
-    for match in _SECTION.finditer(text):
-        name, bracket, parameters = match[1].partition("[")
-        yield name.replace(".", "::") + bracket + parameters, match.end()
-
-
 def mentioned_tests(text: str) -> list[str]:
     """The tests of a text that reports no failure, from the most exact kind of mention."""
     text = _DESELECTED.sub("", _NOT_FAILING.sub("", text))
     commanded = list(_command_targets(text))
-    files = [path for path in _FILE.findall(text) if _is_test_file(path)]
+    files = [path for path in _FILE.findall(text) if is_test_file(path)]
     kinds: tuple[Iterable[str], ...] = (
         [*_NODE.findall(text), *(target for target in commanded if "::" in target)],
         (f"{path}::{name}" for path, name in _FRAME.findall(text) if _is_test(path, name)),
@@ -102,7 +55,7 @@ def mentioned_tests(text: str) -> list[str]:
         (path for path, _ in _FRAME.findall(text) if path.endswith("conftest.py")),
     )
     for kind in kinds:
-        if tests := [test for test in dict.fromkeys(map(_tidy, kind)) if test[0] not in "-@"]:
+        if tests := [test for test in dict.fromkeys(map(tidy, kind)) if test[0] not in "-@"]:
             return tests
     return []
 
@@ -168,16 +121,16 @@ def _functions(text: str, files: list[str]) -> Iterator[str]:
             yield prefix + name.replace(".", "::") + bracket + parameters
 
 
-def _is_test_file(path: str) -> bool:
+def is_test_file(path: str) -> bool:
     name = posixpath.basename(path.replace("\\", "/"))
     return name != "conftest.py" and is_test_path(name) and "site-packages" not in path
 
 
 def _is_test(path: str, function: str) -> bool:
-    return function.startswith("test") and _is_test_file(path)
+    return function.startswith("test") and is_test_file(path)
 
 
-def _tidy(test: str) -> str:
+def tidy(test: str) -> str:
     """Undo Windows separators and a line break inside the parameters."""
     path, separator, names = test.partition("::")
     if ".py" in path:

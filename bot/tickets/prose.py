@@ -1,19 +1,22 @@
 """Reads a ticket of Markdown, plain text or a pasted log."""
 
 from bot.tickets import facts
-from bot.tickets.limits import MAX_TESTS
+from bot.tickets.limits import MAX_TESTS, too_many
+from bot.tickets.log_failures import read_failures
 from bot.tickets.logs import clean, excerpt
-from bot.tickets.names import Reported, mentioned_tests, reported_failures, sections, working_folder
+from bot.tickets.names import mentioned_tests, working_folder
 from bot.tickets.remarks import is_review, remark_in
+from bot.tickets.run import FailedCase
 from bot.tickets.ticket import Ticket
-from workers.failures.error_lines import error_line, pytest_errors, quoted_error
+from workers.failures.error_lines import quoted_error
 
 
 def ticket_from_text(text: str, title: str = "") -> Ticket:
     whole, title = clean(text), facts.title_in(clean(title))
     body = excerpt(whole)
     words = f"{title}\n\n{body}".strip("\n")
-    tests, error = _tests_and_error(whole, words)
+    failures, warnings = read_failures(whole)
+    tests, error = _tests_and_error(failures, whole, words)
     heading = title or facts.title_in(body)
     bug = facts.bug_in(heading, body)
     if not title:
@@ -31,25 +34,16 @@ def ticket_from_text(text: str, title: str = "") -> Ticket:
         commit=facts.commit_in(words),
         branch=facts.branch_in(words),
         remark=None if tests else remark_in(words),
+        warnings=warnings + too_many(len(tests)),
     )
 
 
-def _tests_and_error(whole: str, words: str) -> tuple[list[str], str | None]:
-    # Patterns that start with a line end are far quicker than those that start with `^`.
-    log = f"\n{whole}"
-    if failures := reported_failures(log):
+def _tests_and_error(
+    failures: list[FailedCase], whole: str, words: str
+) -> tuple[list[str], str | None]:
+    if failures:
         # In a whole log, an error outside pytest's own report is some other program's.
         is_log = "test session starts" in whole or len(whole) > len(words)
-        error = _logged_error(log, failures[0]) or (None if is_log else quoted_error(words))
+        error = failures[0].error or (None if is_log else quoted_error(words))
         return [failure.test for failure in failures], error
     return ([], None) if is_review(words) else (mentioned_tests(words), quoted_error(words))
-
-
-def _logged_error(text: str, failure: Reported) -> str | None:
-    """Only this failure's section counts: other errors in the log may have been handled."""
-    summary = error_line(failure.message)
-    if summary and not failure.message.rstrip().endswith("..."):
-        return summary
-    starts = (at for name, at in sections(text) if failure.test.endswith(name))
-    lines = pytest_errors(text, next(starts, 0))
-    return next((line for line in lines if line.startswith(summary or "")), summary)

@@ -24,3 +24,5 @@ class Ticket(Frozen):
     """The branch that the fix is for."""
     remark: Remark | None = None
     """Of a ticket that names no test: its words, and the place that they point at."""
+    warnings: tuple[str, ...] = ()
+    """Where `tests` differs from pytest's own count."""

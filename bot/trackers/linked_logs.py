@@ -37,6 +37,7 @@ class LinkedLogs:
             "gpu": ticket.gpu or log.gpu,
             "text": excerpt(f"{ticket.text}\n\n{log.text}"),
             "remark": None,
+            "warnings": log.warnings,
         }
         return ticket.model_copy(update=found)
 

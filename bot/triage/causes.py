@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from bot.tickets.junit import FailedCase
+from bot.tickets.run import FailedCase
 from fixers.problem import Frame, Raised
 from workers.failures.comparison import Cause, cause_of
 from workers.failures.faults import outage_in

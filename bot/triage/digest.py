@@ -2,12 +2,13 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from bot.texts.renderer import Renderer
 from bot.tickets import facts
-from bot.tickets.junit import CiRun
+from bot.tickets.run import CiRun
 from bot.tickets.ticket import Ticket
 from bot.triage.causes import Diagnosed, by_cause, diagnose
 from bot.triage.waived import TriageWaivers
@@ -16,6 +17,7 @@ from workers.failures.comparison import Cause, is_cause_of
 
 State = Literal["new", "open", "infrastructure", "waived"]
 _ORDER: tuple[State, ...] = ("new", "open", "infrastructure", "waived")
+_IN_A_FILE = re.compile(r"[^:]*\.\w+::")
 
 
 class OpenWork(Frozen):
@@ -52,6 +54,8 @@ class Digest(Frozen):
     failures: int
     groups: tuple[FailureGroup, ...]
     """New ones first, and among equals the largest."""
+    warnings: tuple[str, ...] = ()
+    """Where the reports' failures differ from pytest's own count."""
 
     @property
     def remaining(self) -> list[FailureGroup]:
@@ -89,7 +93,8 @@ def triage(
     causes = by_cause(list(unique.values()))
     groups = [_group(cause, members, waivers, open_work) for cause, members in causes.items()]
     groups.sort(key=lambda group: (_ORDER.index(group.state), -len(group.tests), group.cause))
-    return Digest(failures=len(unique), groups=tuple(groups))
+    warnings = tuple(warning for run in runs for warning in run.warnings)
+    return Digest(failures=len(unique), groups=tuple(groups), warnings=warnings)
 
 
 def _group(
@@ -101,7 +106,7 @@ def _group(
     tests = sorted({member.case.test for member in members})
     state, why = _state(cause, members, live, open_work)
     # A waiver would hide a machine's fault, and cannot stop a file from failing to import.
-    to_waive = [m for m in live if state != "infrastructure" and "::" in m.case.test]
+    to_waive = [m for m in live if state != "infrastructure" and _IN_A_FILE.match(m.case.test)]
     return FailureGroup(
         key=_key(cause),
         cause=fullest.headline,

@@ -7,7 +7,7 @@ from bot.service.feature import Feature
 from bot.service.orders import TicketOrder, ticket_job
 from bot.service.served import Service
 from bot.service.tables import groups as table
-from bot.tickets.junit import CiRun
+from bot.tickets.run import CiRun
 from bot.triage.digest import OpenWork, triage
 from bot.triage.waived import TriageWaivers
 from fixers.frozen import Frozen

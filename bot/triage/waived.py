@@ -1,8 +1,7 @@
 """What a repository's waivers say of a CI run's failures."""
 
 from bot.settings.repository import RepositorySettings
-from bot.waivers.new_lines import new_line
-from fixers.errors import BadInput
+from bot.waivers.new_lines import LineWriter
 from fixers.source import Source
 from workers.retest.platforms import is_platform_of
 from workers.waivers.ci_ids import stage_platform
@@ -22,6 +21,7 @@ class TriageWaivers:
         settings = settings or RepositorySettings()
         self._inventory = Inventory(source or Source.of({}), settings.waivers, marks=False)
         self._file = self._inventory.file or WaiverFile(NAME, b"", source)
+        self._writer = LineWriter(self._file)
         self._bug, self._bug_url = bug, settings.pull_request.bug_url
 
     def covers(self, test: str, gpu: str | None) -> bool:
@@ -32,11 +32,9 @@ class TriageWaivers:
         )
 
     def line(self, test: str, gpu: str | None, error_type: str) -> str:
-        try:
-            cited = self._bug or "", self._reason(error_type)
-            return new_line(self._file, self._from_root(test), gpu, *cited, stage_platform(test))
-        except BadInput:
-            return f"# No waiver line can name {test}"
+        cited = self._bug or "", self._reason(error_type)
+        line = self._writer.line(self._from_root(test), gpu, *cited, stage_platform(test))
+        return line or f"# No waiver line can name {test}"
 
     def _reason(self, error_type: str) -> str | None:
         """None leaves it to the file's own way of citing a bug."""

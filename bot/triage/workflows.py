@@ -13,7 +13,7 @@ from bot.service.served import ServedRepository, Service
 from bot.service.tables import deliveries
 from bot.settings.service import ServiceSettings
 from bot.tickets import facts
-from bot.tickets.junit import CiRun
+from bot.tickets.run import CiRun
 from bot.triage.job import TriageOrder, run_triage
 from bot.triage.reports import read_run
 from fixers.errors import BadInput

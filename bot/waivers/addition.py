@@ -9,7 +9,7 @@ from bot.texts.naming import branch_name, label_of, title_of, url_of
 from bot.texts.renderer import Renderer
 from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
-from bot.waivers.new_lines import new_line
+from bot.waivers.new_lines import LineWriter
 from bot.waivers.sweep import Sweep
 from fixers.errors import BadInput
 from fixers.wording import count
@@ -59,6 +59,7 @@ class Addition:
     def __init__(self, sweep: Sweep, report: Report, ticket: Ticket) -> None:
         self._sweep, self._report, self._ticket = sweep, report, ticket
         self._file = waiver_file(sweep)
+        self._writer = LineWriter(self._file)
         ran_on = report.environment.gpu if report.environment else None
         listed = (
             p for p in self._file.options.platforms if p.lower() == (ticket.gpu or "").lower()
@@ -85,11 +86,15 @@ class Addition:
             self.left_out[test] = report.summary
         elif report.failure.phase == "collect":
             self.left_out[test] = "Its file cannot be imported, and no waiver skips that."
-        else:
-            url = url_of(self._ticket, self._sweep.settings.pull_request)
-            bug = self._ticket.id or ""
-            self.lines[test] = new_line(self._file, test, self.gpu, bug, url, self._seen)
+        elif line := self._line(test):
+            self.lines[test] = line
             self._partial |= dict.fromkeys(waivers)
+        else:
+            self.left_out[test] = "No line of the file can hold its id: mark it in the code."
+
+    def _line(self, test: str) -> str | None:
+        url = url_of(self._ticket, self._sweep.settings.pull_request)
+        return self._writer.line(test, self.gpu, self._ticket.id or "", url, self._seen)
 
     def trials(self) -> list[Trial]:
         """Only pytest knows whether new lines take effect, and what a `-k` or `-m` line covers."""

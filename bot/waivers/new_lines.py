@@ -1,29 +1,42 @@
 """Writes a new waiver the way the file's other lines are written."""
 
 from collections import Counter
+from contextlib import suppress
+from functools import cache, partial
 
-from fixers.errors import BadInput
 from workers.retest.platforms import is_platform_of
+from workers.waivers.entry import Unreadable, read_entry
 from workers.waivers.file import WaiverFile
 from workers.waivers.waiver import CPU
 
 
-def new_line(
-    file: WaiverFile, test: str, gpu: str | None, bug: str, url: str | None, seen: str | None = None
-) -> str:
-    """Waives a root-relative id under `bug`, on one GPU type or with None everywhere.
+class LineWriter:
+    """Learns the file's habits once, for any number of lines."""
 
-    `seen` is the name that CI has for the platform of the failure.
-    """
-    platform = seen if seen and _is_same(seen, gpu or CPU) else gpu and _spelling(file, gpu)
-    scope = f"full:{platform}/" if platform else ""
-    short = file.roots.shorten(test)
-    line = f"{scope}{short} SKIP ({url or _citation(file, bug)})"
-    read = WaiverFile(file.path, line.encode()).waivers
-    # A `#` starts a comment anywhere, for CI if not for this reader.
-    if [waiver.targets for waiver in read] != [(short,)] or "#" in short or not line.isprintable():
-        raise BadInput(f"{line!r} would not be read back as it is meant: waive the test by hand.")
-    return line
+    def __init__(self, file: WaiverFile) -> None:
+        self._file = file
+        self._spelling = cache(partial(_spelling, file))
+        self._citation = cache(partial(_citation, file))
+
+    def line(
+        self, test: str, gpu: str | None, bug: str, url: str | None, seen: str | None = None
+    ) -> str | None:
+        """Waives a root-relative id under `bug`, on one GPU type or with None everywhere.
+
+        `seen` is the name that CI has for the platform of the failure. There is no line for an id
+        that would not be read back as it is meant.
+        """
+        platform = seen if seen and _is_same(seen, gpu or CPU) else gpu and self._spelling(gpu)
+        scope = f"full:{platform}/" if platform else ""
+        short = self._file.roots.shorten(test)
+        line = f"{scope}{short} SKIP ({url or self._citation(bug)})"
+        # A `#` starts a comment anywhere, for CI if not for this reader.
+        if "#" not in short and line.isprintable():
+            with suppress(Unreadable):
+                entry = read_entry(line)
+                if entry and entry.targets == (short,) and "SKIP" in entry.markers:
+                    return line
+        return None
 
 
 def _spelling(file: WaiverFile, gpu: str) -> str:

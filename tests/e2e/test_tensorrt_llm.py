@@ -11,7 +11,7 @@ from bot.settings.repository import FILE, parse_settings
 from bot.setup.first_settings import findings, settings_text
 from bot.texts.write_up import WriteUp
 from bot.tickets.read import read_ticket
-from bot.waivers.new_lines import new_line
+from bot.waivers.new_lines import LineWriter
 from fixers.source import Source
 from tests.bot.commands.talk import Talk
 from tests.e2e.replica import ACCURACY, FILES, UNIT, WAIVES
@@ -114,7 +114,9 @@ def test_a_wrapper_in_a_list_or_a_command_stands_for_its_unit_tests():
 )
 def test_a_platform_is_spelt_as_ci_does(gpu, seen, platform):
     file = waiver_file("full:H100/a.py SKIP", "full:H100/b.py SKIP", "full:DGX_H100/c.py SKIP")
-    assert new_line(file, SCORE, gpu, "1", None, seen).startswith(f"full:{platform}/accuracy/")
+    assert (
+        LineWriter(file).line(SCORE, gpu, "1", None, seen).startswith(f"full:{platform}/accuracy/")
+    )
 
 
 @pytest.mark.parametrize(("old", "new"), [("abd", "abcd"), ("adb", "adbc"), ("d", "dc")])

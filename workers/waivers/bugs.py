@@ -13,7 +13,7 @@ _CITATION = re.compile(
     """,
     re.VERBOSE,
 )
-KEY_LOOKALIKES = "UTF|SHA|ISO|PEP|RFC|CUDA|GPT|FP|INT"
+KEY_LOOKALIKES = "UTF|SHA|AES|RSA|CRC|ISO|PEP|RFC|CUDA|GPT|FP|INT"
 """Prose about tests is full of names, such as `UTF-8`, that look like a tracker's key."""
 _NOT_A_KEY = re.compile(rf"({KEY_LOOKALIKES}|IEEE|BF|SM|RTX|X86|[A-Z]\d+)-\d+")
 

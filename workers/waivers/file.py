@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from fixers.errors import BadInput
-from fixers.node_ids import file_of, holds
+from fixers.node_ids import file_of, holders, holds
 from fixers.source import Source
 from fixers.waivers.options import WaiverOptions
 from workers.text import decode
@@ -87,9 +87,8 @@ class WaiverFile:
         exact = any(holds(folder.rstrip("/"), path) for folder in self.options.exact)
         found = {
             waiver.line: waiver
-            for place in (path, *_folders(path))
-            for test, waiver in self._by_path.get(place, ())
-            if (test == node_id if exact else holds(test, node_id))
+            for test in ([node_id] if exact else holders(node_id))
+            for waiver in self._by_test.get(test, ())
         }
         return [found[line] for line in sorted(found)]
 
@@ -128,11 +127,11 @@ class WaiverFile:
         return self.data[: len(self.data) - sum(map(len, self._raw))]
 
     @cached_property
-    def _by_path(self) -> dict[str, list[tuple[str, Waiver]]]:
-        index: dict[str, list[tuple[str, Waiver]]] = {}
+    def _by_test(self) -> dict[str, list[Waiver]]:
+        index: dict[str, list[Waiver]] = {}
         for waiver in self.waivers:
             for test in self.selection(waiver).tests if waiver.switches_off else ():
-                index.setdefault(file_of(test), []).append((test, waiver))
+                index.setdefault(test, []).append(waiver)
         return index
 
     def _read(self, number: int, line: str) -> Waiver | Flaw | None:
@@ -160,8 +159,3 @@ class WaiverFile:
             bugs=cited_bugs(f"{reason or ''} {entry.comment}"),
             minutes=entry.minutes,
         )
-
-
-def _folders(path: str) -> Iterable[str]:
-    while path := path.rpartition("/")[0]:
-        yield path

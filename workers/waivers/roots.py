@@ -56,9 +56,7 @@ class Roots:
 
     def shorten(self, node_id: str) -> str:
         """A root-relative id as this list would write it."""
-        found = ((self.resolve(target), target) for target in self._ids)
-        used = {test.removesuffix(target).rstrip("/") or "." for test, target in found if test}
-        for root in self._given or sorted(used, key=len, reverse=True):
+        for root in self._given or self._used:
             short = node_id.removeprefix(_join(root, ""))
             if _join(root, short) == node_id and self.resolve(short) == node_id:
                 return short
@@ -82,6 +80,13 @@ class Roots:
     def _rank(self, root: str) -> tuple[int, bool, int, int, str]:
         shared = posixpath.commonpath([root, self._list_path])
         return self._votes[root], root == ".", len(shared), -len(root), root
+
+    @cached_property
+    def _used(self) -> list[str]:
+        """The roots of the list's own ids, the longest first."""
+        found = ((self.resolve(target), target) for target in self._ids)
+        used = {test.removesuffix(target).rstrip("/") or "." for test, target in found if test}
+        return sorted(used, key=len, reverse=True)
 
     @cached_property
     def _votes(self) -> Counter[str]:

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.waivers.new_lines import new_line
+from bot.waivers.new_lines import LineWriter
 from fixers.errors import BadInput
 from tests.bot.waivers.example import WAIVES, files, invoke, run
 from tests.repos import make_repo
@@ -10,7 +10,7 @@ from workers.waivers.file import WaiverFile
 TESTS = """
     import pytest
 
-    @pytest.mark.parametrize("n", [1, 2, 3, 4, 5])
+    @pytest.mark.parametrize("n", [1, 2, 3, 4, 5, "#"])
     def test_x(n): assert n == 1
 """
 OLD = (
@@ -30,6 +30,7 @@ def test_waives_exactly_the_failing_tests_in_the_files_own_form(tmp_path):
     )
     assert [(row["test"][-3:], row["why"][-4:]) for row in result["left_out"]] == [
         ("[3]", ":1`."),
+        ("[#]", "ode."),
         ("[5]", ":4`."),
     ]
     assert result["branch"] == "repair-bot-waive-bug77"
@@ -60,6 +61,5 @@ def test_says_what_is_missing(tmp_path, args, cause):
 
 
 @pytest.mark.parametrize("test", ["t.py::a[#1]", "t.py::a[1]\nt.py::b[2]", "my tests/t.py::a"])
-def test_an_id_that_the_format_cannot_hold_is_refused(test):
-    with pytest.raises(BadInput, match="by hand"):
-        new_line(WaiverFile("waives.txt", b""), test, None, "1", None)
+def test_an_id_that_the_format_cannot_hold_gets_no_line(test):
+    assert LineWriter(WaiverFile("waives.txt", b"")).line(test, None, "1", None) is None
