@@ -1,6 +1,6 @@
 """The service's own tables, beside the queue's."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, Table, Text, false
 
 from workers.queue.tables import Prose, metadata
 
@@ -35,12 +35,14 @@ groups = Table(
     Column("fingerprint", Text, index=True),
     Column("fixers", Prose),
     Column("pull", Integer),
-    Column("pull_url", Prose),
+    Column("pull_url", Prose, index=True),
     Column("checked_commit", Text),
     Column("checked_at", Double),
     Column("created_at", Double, nullable=False),
     Column("ended_at", Double),
     Column("report", JSON(none_as_null=True)),
+    Column("is_draft", Boolean, nullable=False, server_default=false()),
+    Column("outcome", Text),
     Index(None, "repository", "state"),
 )
 
@@ -60,3 +62,13 @@ catch_ups = Table(
     Column("started_at", Double, nullable=False),
     Column("reached_at", Double, nullable=False),
 )
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("ends_at", Double, nullable=False),
+)
+
+# One random row, which the migration writes. It outlives a restart of the web process.
+cookie_seed = Table("cookie_seed", metadata, Column("seed", Text, nullable=False))

@@ -51,7 +51,7 @@ def handle_posted(service: Service, work: Work) -> Done:
         posted = PostedPatch.model_validate(work.job.request)
         wait_for(new=[_runner_job(posted.order, _served_request(service, posted))])
     child = finished(children[0])
-    return Done(child.result, child.outcome)
+    return Done(child.result, child.outcome, is_draft=child.is_draft)
 
 
 def _runner_job(order: VerifyOrder, request: VerifyRequest, **fields: Any) -> NewJob:

@@ -106,7 +106,8 @@ def _jobs_router(store: Store) -> APIRouter:
 
     @router.get("/{job_id}")
     def show_job(job_id: int) -> Json:
-        return job_details(store.job(job_id))
+        with store.reading() as reader:
+            return job_details(reader, reader.job(job_id))
 
     @router.get("/{job_id}/events")
     def list_events(job_id: int, after: Annotated[int, Query(ge=0)] = 0) -> list[Json]:

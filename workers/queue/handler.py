@@ -50,6 +50,7 @@ class Done:
     """Submitted in the transaction that ends the job."""
     write: Callable[[Transaction], object] | None = None
     """Called in that transaction, to write the handler's own rows."""
+    is_draft: bool = False
 
 
 @dataclass(frozen=True)

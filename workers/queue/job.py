@@ -37,7 +37,7 @@ class Order(Frozen):
     """Picks the handler."""
     request: Json = {}
     context: Json = {}
-    """The submitter's own notes, such as the ticket. The queue never reads them."""
+    """The submitter's own notes, such as the ticket. The queue reads them only for search."""
     title: str = ""
     link: str | None = None
     """The web page of the ticket or pull request."""
@@ -96,6 +96,10 @@ class Job(Order):
     ended_at: float | None
     known: tuple[KnownFailure, ...] = ()
     """What its repair, or that of a child, has found out. It stays however the job ends."""
+    attempt: int = 1
+    """It grows when the job is retried after it has ended. The times are this attempt's."""
+    is_draft: bool = False
+    """Its patch has doubts that a person must weigh."""
 
 
 class Event(Frozen):

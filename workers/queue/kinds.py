@@ -68,8 +68,10 @@ def evidence_of(job: Job) -> Evidence | None:
 
 
 def report_done(report: Report, result: Json) -> Done:
-    fixers = ", ".join(report.patch.fixers) if report.patch else None
-    return Done(result, report.outcome.value, fixers)
+    if not (patch := report.patch):
+        return Done(result, report.outcome.value)
+    is_draft = bool(report.doubts) or patch.changes_expectation
+    return Done(result, report.outcome.value, ", ".join(patch.fixers), is_draft=is_draft)
 
 
 def _repair(work: Work) -> Done:

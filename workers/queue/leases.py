@@ -64,7 +64,7 @@ def finish(tx: Transaction, job: Job, answer: Done | Wait) -> None:
         product = result.get("pull_request") or result.get("branch")
         summary = {"outcome": answer.outcome, "fixer": answer.fixer}
         summary["product"] = str(product) if product else None
-        tx.end(job.id, State.DONE, None, result=answer.result, **summary)
+        tx.end(job.id, State.DONE, None, result=answer.result, is_draft=answer.is_draft, **summary)
         for new in answer.then:
             tx.submit(new, after_id=job.id)
     if answer.write:

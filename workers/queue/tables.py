@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 
@@ -78,6 +79,8 @@ jobs = Table(
     Column("request", JSON, nullable=False),
     Column("result", JSON(none_as_null=True)),
     Column("known", JSON, nullable=False, server_default="[]"),
+    Column("attempt", Integer, nullable=False, server_default="1"),
+    Column("is_draft", Boolean, nullable=False, server_default=false()),
     Index(None, "state", "queue", "priority"),
     Index(None, "state", "id"),
     Index(None, "asked", "id"),
@@ -85,6 +88,33 @@ jobs = Table(
     Index(None, "asked", "outcome", "id"),
     # People quote job numbers, so a pruned job's is never used again.
     sqlite_autoincrement=True,
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("retried_at", Double, nullable=False),
+    # The rest are the columns of `jobs` as the retry found them.
+    Column("state", Text, nullable=False),
+    *(Column(name, Text) for name in ("outcome", "fixer", "product", "error", "worker")),
+    Column("is_draft", Boolean, nullable=False),
+    Column("retries", Integer, nullable=False),
+    Column("kills", Integer, nullable=False),
+    Column("gpu_seconds", Double, nullable=False),
+    Column("started_at", Double),
+    Column("ended_at", Double),
+    Column("known", JSON, nullable=False),
+    Column("result", JSON(none_as_null=True)),
+)
+
+# A table of its own, so that a search reads no request and no result.
+job_words = Table(
+    "job_words",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("words", Prose, nullable=False),
 )
 
 events = Table(

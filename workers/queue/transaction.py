@@ -6,15 +6,21 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from fixers.errors import BadInput
 from workers.known import KnownFailure, updated
+from workers.queue.history import keep_attempt
 from workers.queue.job import CPU_QUEUE, FORGE_QUEUE, LIVE, Job, NewJob, State, Worker
 from workers.queue.options import QueueOptions
 from workers.queue.reader import PARKED, Reader
+from workers.queue.search import add_names, names_of
 from workers.queue.tables import events, jobs, journal
 
 _NO_LEASE = {"lease_until": None, "renewed_at": None, "fence": jobs.c.fence + 1}
-_NO_ENDING = dict.fromkeys(
-    ("result", "outcome", "fixer", "product", "error", "news", "ended_at", "due_at", "deadline")
-)
+_AFRESH = {
+    **dict.fromkeys(("result", "outcome", "fixer", "product", "error", "news", "worker")),
+    **dict.fromkeys(("started_at", "ended_at", "due_at", "deadline")),
+    "retries": 0,
+    "kills": 0,
+    "is_draft": False,
+}
 
 
 class Transaction(Reader):
@@ -31,8 +37,9 @@ class Transaction(Reader):
     ) -> Job:
         if new.key and (found := self.find(jobs.c.key == new.key)):
             return found[0]
+        order = new.model_dump(mode="json", exclude={"delay", "children"})
         row = insert(jobs).values(
-            **new.model_dump(mode="json", exclude={"delay", "children"}),
+            **order,
             state=State.RUNNING,
             after_id=after_id,
             parent_id=parent_id,
@@ -40,6 +47,7 @@ class Transaction(Reader):
             started_at=self.now if new.children else None,
         )
         job = self.job(self.db.execute(row.returning(jobs.c.id)).scalar_one())
+        add_names(self.db, job.id, names_of(order))
         if new.children:
             self.park(job, new.children)
         else:
@@ -105,6 +113,7 @@ class Transaction(Reader):
         if job.state not in LIVE:
             return
         self.change(job_id, state=state, error=error, ended_at=self.now, **_NO_LEASE, **values)
+        add_names(self.db, job_id, names_of(values))
         self.note(job_id, state, error or f"Ended: {values.get('outcome') or state}.")
         self.db.execute(delete(journal).where(journal.c.job_id == job_id))
         for child in self.find(_live_children(job_id)):
@@ -122,15 +131,19 @@ class Transaction(Reader):
         return live
 
     def retry(self, job_id: int, why: str) -> None:
-        """Start an ended job again under its number. If it was not done, done children are kept."""
+        """Start a new attempt at an ended job. If it was not done, done children are kept."""
         job = self.job(job_id)
         if job.state in LIVE:
             raise BadInput(f"Job {job_id} is still {job.state}: cancel it first, or let it end.")
-        self.change(job_id, state=State.RUNNING, retries=0, kills=0, **_NO_ENDING)
+        keep_attempt(self.db, job_id, self.now)
+        self.change(job_id, state=State.RUNNING, attempt=job.attempt + 1, **_AFRESH)
+        if job.state is State.DONE:
+            self.change(job_id, known=[])
         for child in self.children(job_id):
             if child.ended_at and (child.state is not State.DONE or job.state is State.DONE):
                 self.retry(child.id, why)
         if self._has_live_children(job_id):
+            self.change(job_id, started_at=self.now)
             self.note(job_id, "queue", why)
         else:
             self.enqueue(job, why)

@@ -75,6 +75,8 @@ class Patch(Frozen):
     """The proposals that make it up, in order."""
     test_files: tuple[str, ...] | None = None
     """Those of its files that belong to the tests, as the runner found. Older patches lack it."""
+    exact_diff: bytes = b""
+    """For `git apply`: `diff` loses bytes that are not UTF-8. Older patches lack it."""
 
     def is_test(self, path: str) -> bool:
         if self.test_files is None or path not in self.files:

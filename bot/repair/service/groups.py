@@ -10,7 +10,7 @@ from fixers.frozen import Frozen
 from workers.queue.job import LIVE
 from workers.queue.reader import Reader
 from workers.queue.transaction import Transaction
-from workers.repair.report import Intent, Report
+from workers.repair.report import Intent, Outcome, Report
 
 GroupState = Literal["repairing", "open", "dry_run", "merged", "closed", "withdrawn", "failed"]
 """`closed` is a person's doing and `withdrawn` the bot's. A `failed` group has no pull request."""
@@ -38,6 +38,9 @@ class TicketGroup(Frozen):
     created_at: float
     ended_at: float | None
     report: Report | None
+    is_draft: bool = False
+    outcome: str | None = None
+    """Of a `failed` group: its owner's outcome, or with none, its state."""
 
 
 def find(reader: Reader, *conditions: ColumnElement[bool]) -> list[TicketGroup]:
@@ -135,10 +138,11 @@ def release_group(tx: Transaction, job_id: int) -> None:
     for group in find(tx, groups.c.job_id == job_id, groups.c.state == "repairing"):
         # Should the job be retried, it starts with no group.
         mark_ticket(tx, job_id, group_id=None)
-        move(tx, group, "failed")
+        job = tx.job(job_id)
+        move(tx, group, "failed", outcome=job.outcome or job.state)
 
 
 def merge_into(tx: Transaction, group: TicketGroup, other: TicketGroup) -> None:
     """Two groups turned out to have one patch: the tickets of the first now follow the second."""
-    move(tx, group, "failed")
+    move(tx, group, "failed", outcome=Outcome.DUPLICATE)
     tx.db.execute(update(tickets).where(tickets.c.group_id == group.id).values(group_id=other.id))

@@ -64,6 +64,7 @@ def columns_of(served: ServedRepository, offer: Offer, report: Report) -> dict[s
         "fingerprint": change.fingerprint,
         "fixers": ", ".join(report.patch.fixers) if report.patch else None,
         "title": offer.title,
+        "is_draft": offer.draft,
         "checked_commit": report.base,
         "report": report.model_dump(mode="json"),
     }

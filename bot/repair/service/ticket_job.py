@@ -17,6 +17,7 @@ from bot.texts.question import Question, ShownChoice
 from bot.texts.write_up import write_up
 from bot.waivers.service.orders import after_no_fix
 from workers.queue.handler import Done, Wait, Work
+from workers.queue.search import add_names
 from workers.queue.transaction import Transaction
 from workers.repair.report import Outcome, Report
 
@@ -88,9 +89,12 @@ class TicketJob:
         result = TicketResult(
             summary=summary, pull_request=pull_url, details=details, choices=choices
         )
-        return Done(
-            result.model_dump(mode="json"),
-            outcome,
-            fixers,
-            write=lambda tx: groups.release_group(tx, self.id),
-        )
+        proof = self.steps.latest()
+        is_draft = outcome is Outcome.FIXED and proof is not None and proof.is_draft
+        fields = result.model_dump(mode="json")
+        return Done(fields, outcome, fixers, write=self._leave_group, is_draft=is_draft)
+
+    def _leave_group(self, tx: Transaction) -> None:
+        if (group := groups.of_ticket(tx, self.id)) and group.branch:
+            add_names(tx.db, self.id, [group.branch])
+        groups.release_group(tx, self.id)

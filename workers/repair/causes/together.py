@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from workers.git.patches import binary_diff
 from workers.repair.candidate import Candidate, edits_between
 from workers.repair.causes.scope import passing
 from workers.repair.causes.stack import Stack, culprit_of, upgrade_of
@@ -44,6 +45,7 @@ def proved_together(stack: Stack) -> Report | str:
         tree=evidence.tree,
         changes=diff.changes,
         diff=harness.repository.diff(harness.base, evidence.tree),
+        exact_diff=binary_diff(harness.repository, harness.base, evidence.tree),
         edits=tuple(edits),
         steps=steps,
         test_files=tuple(filter(harness.source.is_test, diff.paths)),

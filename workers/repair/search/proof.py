@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fixers.lab import Culprit
 from fixers.source import Source
+from workers.git.patches import binary_diff
 from workers.repair.candidate import Candidate
 from workers.repair.offer import doubts_of, refusal
 from workers.repair.report import Choice, Intent, Patch, WaiverRuling
@@ -99,6 +100,7 @@ class Gatekeeper:
             tree=evidence.tree,
             changes=context.changes,
             diff=harness.repository.diff(harness.base, evidence.tree),
+            exact_diff=binary_diff(harness.repository, harness.base, evidence.tree),
             edits=candidate.edits,
             steps=candidate.steps,
             test_files=tuple(filter(harness.source.is_test, context.diff.paths)),
