@@ -58,12 +58,24 @@ class SourceFile:
     @cached_property
     def tree(self) -> ast.Module | None:
         """The syntax tree, or None if the file does not parse."""
+        return self._parsed if isinstance(self._parsed, ast.Module) else None
+
+    @property
+    def syntax_error(self) -> str | None:
+        """Why the file has no tree, if it has none."""
+        return self._parsed if isinstance(self._parsed, str) else None
+
+    @cached_property
+    def _parsed(self) -> ast.Module | str:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with warnings.catch_warnings(action="ignore"):
                 return parse_module(self.text)
-        except (SyntaxError, ValueError, RecursionError):
-            return None
+        except SyntaxError as error:
+            return f"{error.msg} (line {error.lineno})" if error.lineno else error.msg
+        except UnicodeError:
+            return f"it is not valid {self._encoding}"
+        except (ValueError, RecursionError, MemoryError) as error:
+            return str(error) or "it is nested too deeply"
 
     @cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:

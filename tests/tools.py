@@ -30,3 +30,10 @@ def program(name, how):
 def npm_package(name):
     folder = TOOLS / "node_modules" / name
     return folder if folder.is_dir() else absent(name, f"npm install --prefix .tools {name}")
+
+
+def newest_python():
+    """Python 3.14, with pytest."""
+    path = TOOLS / "py314/bin/python"
+    how = "micromamba create --prefix .tools/py314 --channel conda-forge python=3.14 pytest"
+    return str(path) if path.exists() else absent("Python 3.14", how)

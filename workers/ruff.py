@@ -19,6 +19,8 @@ from workers.text import decode
 _CONFIGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 # With no configuration, only findings that any project would mind.
 _DEFAULTS = ("--isolated", "--select=F,E9", "--ignore=F403,F405", "--target-version=py313")
+_CHECK = ("check", "--no-fix", "--no-fix-only", "--output-format=json")
+_TOO_NEW = "syntax was added in"
 _FAILED = 2
 
 
@@ -43,10 +45,16 @@ class Ruff:
 
     def findings(self, text: str) -> Counter[tuple[str, str]]:
         """How often each rule fires, by its code and message."""
-        check = ("check", "--no-fix", "--no-fix-only", "--output-format=json")
-        own = self._run(text, *check) if "ruff" in self.tools else None
-        found = json.loads(own or self._run(text, *check, *_DEFAULTS) or "[]")
-        return Counter((item["code"] or "syntax", item["message"]) for item in found)
+        own = self._run(text, *_CHECK) if "ruff" in self.tools else None
+        found = json.loads(own or self._run(text, *_CHECK, *_DEFAULTS) or "[]")
+        kept = (item for item in found if own or _TOO_NEW not in item["message"])
+        return Counter((item["code"] or "syntax", item["message"]) for item in kept)
+
+    def too_new(self, text: str, python: str) -> list[tuple[int, str]]:
+        """Each use of syntax that came after a release of Python: its line, and a message."""
+        target = f"--target-version=py{''.join(python.split('.')[:2])}"
+        found = json.loads(self._run(text, *_CHECK, "--isolated", "--select=E9", target) or "[]")
+        return [(i["location"]["row"], i["message"]) for i in found if _TOO_NEW in i["message"]]
 
     def fixed(self, text: str, rules: Sequence[str]) -> str:
         """The text after the safe fixes of `rules`."""

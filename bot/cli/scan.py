@@ -40,8 +40,10 @@ def scan(
             if file in files and (files[file] or not is_test_path(name))
         ]
         for name in wanted:
-            if source[name].tree is None:
-                typer.echo(f"{_shown(names[name])}: skipped, as it does not parse", err=True)
+            if error := source[name].syntax_error:
+                typer.echo(
+                    f"{_shown(names[name])}: skipped, as it does not parse: {error}", err=True
+                )
         count += len(wanted)
         for place in dead_places(source, wanted):
             found.append(place.model_dump() | {"path": _shown(names[place.path])})

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from fixers.analysis.compiled import is_kernel
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
-from fixers.parsing import unparse
+from fixers.parsing import TemplateStr, unparse
 from fixers.problem import Failure
 from fixers.proposal import Edit
 from fixers.source import Source, SourceFile
@@ -154,7 +154,9 @@ def _is_updated(node: ast.AST, parent: ast.AST) -> bool:
 
 def _watchable(file: SourceFile, node: ast.AST) -> Iterator[ast.expr]:
     """Outer ones first."""
-    if isinstance(node, ast.JoinedStr) or (isinstance(node, Function) and is_kernel(file, node)):
+    if isinstance(node, ast.JoinedStr | TemplateStr) or (
+        isinstance(node, Function) and is_kernel(file, node)
+    ):
         return
     if isinstance(node, ast.expr) and (_is_watched(node) or _is_updated(node, file.parents[node])):
         yield node

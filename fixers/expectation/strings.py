@@ -14,11 +14,14 @@ from fixers.source import SourceFile
 
 HOLE = "\ufffc"
 """Stands for a field of an f-string."""
+_FIELD = r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\}"
+# Since Python 3.12 a field may hold the string's own quotes.
 _PIECE = re.compile(
-    r"""#[^\n]*|([A-Za-z]{0,2})('''|\"\"\"|'|")((?:\\.|(?!\2)[^\\])*)\2""", re.DOTALL
+    r"""#[^\n]*|(?P<prefix>(?P<f>[rR]?[fF][rR]?)|[A-Za-z]{0,2})(?P<quote>'''|\"\"\"|'|")"""
+    rf"(?P<text>(?:\\.|(?(f)(?:{_FIELD})|(?!))|(?!(?P=quote))[^\\])*+)(?P=quote)",
+    re.DOTALL,
 )
 _ESCAPE = r"\\(?:N\{[^}]*\}|x..|u.{4}|U.{8}|[0-7]{1,3}|[\n\\'\"abfnrtv])"
-_FIELD = r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\}"
 
 
 class _Piece(NamedTuple):
@@ -96,12 +99,12 @@ def _changes(old: str, new: str) -> Iterator[tuple[int, int, str]]:
 
 def _pieces(file: SourceFile, node: ast.expr) -> Iterator[_Piece]:
     for match in _PIECE.finditer(file.text, *file.span(node)):
-        if match[2]:
-            prefix = match[1].lower()
+        if match["quote"]:
+            prefix = match["prefix"].lower()
             forms = [_ESCAPE] * ("r" not in prefix) + [_FIELD] * ("f" in prefix) + ["."]
-            spellings = re.findall("|".join(forms), match[3], re.DOTALL)
+            spellings = re.findall("|".join(forms), match["text"], re.DOTALL)
             characters = [(_meaning(spelling), spelling) for spelling in spellings]
-            yield _Piece(match[1], match[2], *match.span(), characters)
+            yield _Piece(match["prefix"], match["quote"], *match.span(), characters)
 
 
 def _meaning(spelling: str) -> str:

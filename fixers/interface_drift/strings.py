@@ -11,7 +11,7 @@ from fixers.analysis.expected import is_expected
 from fixers.interface_drift.context import FailureContext, expects_error, is_asserted, proposal
 from fixers.interface_drift.successors import is_converted
 from fixers.lab import Commit
-from fixers.parsing import unparse
+from fixers.parsing import TemplateStr, unparse
 from fixers.proposal import OPTIONAL, REQUIRED, Proposal
 from fixers.source import SourceFile
 from fixers.syntax.calls import string_like
@@ -70,7 +70,9 @@ def _strings(file: SourceFile) -> list[tuple[str, ast.Constant]]:
         [n for n in file.parents if isinstance(n, ast.Constant)] if file.path[-3:] == ".py" else []
     )
     named = [(n.value, n) for n in nodes if isinstance(n.value, str) and _NAME.fullmatch(n.value)]
-    plain = (pair for pair in named if not isinstance(file.parents[pair[1]], ast.JoinedStr))
+    plain = (
+        pair for pair in named if not isinstance(file.parents[pair[1]], ast.JoinedStr | TemplateStr)
+    )
     return sorted(plain, key=lambda pair: (pair[1].lineno, pair[1].col_offset))
 
 

@@ -2,14 +2,13 @@
 
 import builtins
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from symtable import symtable
 
 from fixers.lab import Culprit, Lab
+from fixers.parsing import unbound_globals
 from fixers.proposal import Edit
 from fixers.revert.details.detail import TOKEN, Detail
 from fixers.revert.hunks import Hunk, hunks
@@ -166,13 +165,4 @@ class CulpritParts:
 @lru_cache(maxsize=32)
 def _unbound(file: SourceFile) -> frozenset[str]:
     """The global names that a file reads and never defines."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            scopes = [symtable(file.text, file.path, "exec")]
-    except SyntaxError:
-        return frozenset()
-    for scope in scopes:
-        scopes += scope.get_children()
-    names = [name for scope in scopes for name in scope.get_symbols() if name.is_global()]
-    bound = {name.get_name() for name in names if name.is_assigned() or name.is_imported()}
-    return frozenset({name.get_name() for name in names} - bound - vars(builtins).keys())
+    return frozenset(unbound_globals(file.text) - vars(builtins).keys())

@@ -7,6 +7,7 @@ from os.path import commonpath
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from fixers.parsing import type_parameters
 from fixers.source import Source, SourceFile
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -93,10 +94,15 @@ def bindings(scope: ast.AST) -> dict[str, list[ast.AST]]:
 
 def bindings_at(file: SourceFile, at: ast.AST, name: str) -> list[ast.AST]:
     """What binds `name` in the nearest scope that the node `at` can see."""
-    scopes = [node for node in (at, *file.ancestors(at)) if isinstance(node, Scope)]
-    for depth, scope in enumerate(scopes):
-        if name in bindings(scope) and not (depth and isinstance(scope, ast.ClassDef)):
-            return bindings(scope)[name]
+    is_nested = False
+    for node in (at, *file.ancestors(at)):
+        if isinstance(node, Scope):
+            if name in bindings(node) and not (is_nested and isinstance(node, ast.ClassDef)):
+                return bindings(node)[name]
+            is_nested = True
+        for parameter in type_parameters(node):
+            if parameter.name == name:
+                return [parameter]
     return []
 
 

@@ -6,6 +6,7 @@ from fixers.analysis.numbers.divergence import Divergence
 from fixers.problem import Remark
 from fixers.proposal import Exhibit
 from fixers.wording import count, listing
+from workers.repair.explain.unparsed import unparsed
 from workers.repair.offer import BY_A_MODEL, doubts_of
 from workers.repair.report import Check, Choice, Outcome, RepairRequest, Report
 from workers.repair.search.proof import ProvedPatch
@@ -71,6 +72,7 @@ class RepairState:
         has_searched = self.search.fixers_asked or harness.options.fixers == ()
         is_open = outcome == Outcome.NO_FIX and has_searched and not (goal and goal.is_slow)
         notes = [note for note in harness.notes if note not in summary]
+        notes += unparsed(failure, harness.source) if failure and not passed else ()
         repeated = self.reproduced.runs[-1].command if self.reproduced else ""
         return Report(
             outcome=outcome,

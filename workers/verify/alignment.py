@@ -36,10 +36,12 @@ def is_import(node: ast.AST) -> bool:
 
 
 def _between(file: FileDiff, old: ast.AST, new: ast.AST) -> Iterator[Difference]:
-    for (_, was), (_, now) in zip(ast.iter_fields(old), ast.iter_fields(new), strict=True):
-        for one, other in _paired(file, _nodes(was), _nodes(now)):
+    # On Python 3.11 a generic function has a class of its own, with one more field.
+    for field in dict.fromkeys((*old._fields, *new._fields)):
+        was, now = (_nodes(getattr(node, field, None)) for node in (old, new))
+        for one, other in _paired(file, was, now):
             is_name = dotted(one) and dotted(other)
-            if one is None or other is None or type(one) is not type(other) or is_name:
+            if not (one and other) or type(one).__name__ != type(other).__name__ or is_name:
                 yield Difference(file, one, other, old, new)
                 continue
             if _own_fields(one) != _own_fields(other):

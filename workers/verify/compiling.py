@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 
+from fixers.parsing import compile_module
 from fixers.source import SourceFile
 
 
@@ -21,8 +22,8 @@ def _compiled(file: SourceFile) -> tuple[str | None, list[int]]:
     """The error, and the lines with a warning."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            compile(file.data, file.path, "exec", dont_inherit=True)
-        except (SyntaxError, ValueError, RecursionError) as error:
+            compile_module(file.data, file.text, file.path)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             return str(error), []
     return None, [warning.lineno for warning in caught or ()]
 

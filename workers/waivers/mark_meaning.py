@@ -1,12 +1,11 @@
 """What one `skip` or `xfail` in code says: through aliases, and with the comments around it."""
 
 import ast
-import io
 import re
-import tokenize
 from functools import lru_cache
 from typing import NamedTuple
 
+from fixers.parsing import comments
 from fixers.source import Source, SourceFile
 from fixers.syntax.names import dotted, qualified, resolve
 
@@ -74,5 +73,4 @@ def first_comment_line(file: SourceFile, node: ast.expr | ast.stmt) -> int:
 
 @lru_cache(maxsize=8)
 def _comments(text: str) -> dict[int, str]:
-    tokens = tokenize.generate_tokens(io.StringIO(text).readline)
-    return {t.start[0]: t.string.removeprefix("# ") for t in tokens if t.type == tokenize.COMMENT}
+    return {line: comment.removeprefix("# ") for line, comment in comments(text).items()}

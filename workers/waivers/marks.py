@@ -59,6 +59,10 @@ class _MarkReader:
         self._tests, self._file = tests, file
         self.marks: dict[int, Mark] = {}
         self.left: dict[int, LeftMark] = {}
+        if file.syntax_error:
+            why = f"The file cannot be parsed, so its marks were not read: {file.syntax_error}."
+            line = file.line_of(max(0, *map(file.text.find, ("skip", "xfail"))))
+            self.left[0] = LeftMark(file.path, line, file.path, why)
         if file.tree and not file.path.endswith("conftest.py"):
             self._read_scope(file.tree, file.path)
         for keyword in _marks_keywords(file.tree):

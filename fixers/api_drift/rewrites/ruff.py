@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from fixers.drift.patch import DriftPatch
 from fixers.drift.rules import ChangeRule
+from fixers.parsing import compile_module
 from fixers.proposal import OPTIONAL, REQUIRED
 from fixers.source import SourceFile
 
@@ -23,5 +24,5 @@ def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
 def _warns(file: SourceFile, error: str) -> bool:
     with warnings.catch_warnings(record=True) as caught, suppress(SyntaxError, ValueError):
         warnings.simplefilter("always")
-        compile(file.text, file.path, "exec", dont_inherit=True)
+        compile_module(file.data, file.text, file.path)
     return any(re.search(error, str(warning.message)) for warning in caught)

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from fixers.parsing import Interpolation
 from fixers.revert.details.children import piece_of
 from fixers.revert.details.cores import operands, variables
 from fixers.revert.details.detail import Detail, Piece, described
@@ -94,7 +95,9 @@ def _takes_types(parent: ast.AST | None, node: ast.AST) -> bool:
 def placed(code: str, place: Piece) -> str:
     """`code`, in parentheses only if it would not stand as one expression in `place`."""
     parent = place.file.parents.get(place.nodes[0])
-    if not isinstance(parent, ast.expr) or isinstance(parent, ast.FormattedValue | ast.Slice):
+    if not isinstance(parent, ast.expr) or isinstance(
+        parent, ast.FormattedValue | Interpolation | ast.Slice
+    ):
         return code
     around, text = piece_of(place.file, parent), place.file.text
     return _fitted(code, text[around.start : place.start], text[place.end : around.end])

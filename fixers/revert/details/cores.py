@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
+from fixers.parsing import TemplateStr
 from fixers.revert.details.children import piece_of
 from fixers.revert.details.detail import Piece
 from fixers.revert.details.likeness import is_same_thing, values_of, words_of
@@ -48,7 +49,7 @@ def operands(whole: Piece) -> Iterator[Piece]:
         is_target = isinstance(getattr(node, "ctx", None), ast.Store)
         is_callee = getattr(parents[node], "func", None) is node
         is_partial = isinstance(node, ast.Starred | ast.Slice)
-        in_a_string = isinstance(parents[node], ast.JoinedStr)
+        in_a_string = isinstance(parents[node], ast.JoinedStr | TemplateStr)
         if not (is_self or is_target or is_callee or is_partial or in_a_string):
             yield piece_of(whole.file, node)
 

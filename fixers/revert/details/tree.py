@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from fixers.parsing import Interpolation, TemplateStr
 from fixers.revert.details.children import children, piece_of, separator_of
 from fixers.revert.details.combine import both_alternatives, placed, rewrapped_anywhere, wrapped
 from fixers.revert.details.cores import cores
@@ -132,10 +133,11 @@ def _only_in(items: list[Piece], others: list[Piece]) -> list[Piece]:
 
 def _is_string(node: ast.AST) -> bool:
     is_plain = isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
-    return is_plain or isinstance(node, ast.JoinedStr)
+    return is_plain or isinstance(node, ast.JoinedStr | TemplateStr)
 
 
 def _fields(string: Piece) -> list[Piece]:
     """An f-string's expressions. Python 3.11 misplaces those of a string of several lines."""
     parts = getattr(string.nodes[0], "values", ()) if "\n" not in string.text else ()
-    return [piece_of(string.file, p.value) for p in parts if isinstance(p, ast.FormattedValue)]
+    fields = (part for part in parts if isinstance(part, ast.FormattedValue | Interpolation))
+    return [piece_of(string.file, field.value) for field in fields]

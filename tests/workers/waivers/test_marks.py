@@ -5,6 +5,7 @@ import pytest
 from fixers.source import Source
 from fixers.waivers.options import WaiverOptions
 from workers.waivers.inventory import Inventory
+from workers.waivers.marks import find_marks
 
 PATH = "tests/test_a.py"
 
@@ -151,3 +152,12 @@ def test_a_mark_in_a_class_covers_what_subclasses_inherit():
     inherited = "tests/test_b.py::TestHeir::test_x"
     (waiver,) = found.covering(inherited)
     assert found.selection(waiver).tests == (f"{PATH}::TestBase::test_x", inherited)
+
+
+def test_marks_are_read_among_newer_syntax_and_a_broken_file_is_named():
+    marked = 'import pytest\n\n@pytest.mark.skip  # bug 77\ndef test_a[T]():\n    f"{d["#"]}"\n'
+    (mark,), (left,) = find_marks(Source.of({"test_a.py": marked, "test_b.py": f"{marked}= 1\n"}))
+
+    assert (mark.waiver.test, mark.waiver.bug) == ("test_a.py::test_a", "77")
+    assert left.path == "test_b.py"
+    assert "cannot be parsed" in left.why and "line 6" in left.why

@@ -9,6 +9,7 @@ from fixers.wording import listing
 from workers.ruff import Ruff
 from workers.verify.compiling import compile_error
 from workers.verify.context import RunContext, StaticContext
+from workers.verify.diff import FileDiff
 from workers.verify.evidence import Check, Finding
 
 
@@ -19,22 +20,32 @@ def syntax(context: StaticContext) -> Iterator[Finding]:
             text = f"This file does not compile: {error}."
             yield Finding(check="syntax", level="blocks", path=file.path, text=text)
         elif not file.is_parsed:
-            text = "This file did not parse before, so the change cannot be checked."
+            text = f"This file did not parse before, so the change cannot be checked: {old_error}."
             yield Finding(check="unparsed", level="doubt", path=file.path, text=text)
 
 
 def check(context: RunContext) -> Iterator[Finding | Check]:
     files = [file for file in context.diff.files if file.is_read and file.state != "deleted"]
     for file in files:
+        yield from _too_new(context, file)
         for code, message in new_lint(context.diff.before, file.old, file.new):
             text = f"This adds a lint finding: {code}, {message}."
             yield Finding(check="lint", level="doubt", path=file.path, text=text)
     summary = "The changed files compile, and were read by ruff."
     if unread := [file.path for file in files if compile_error(file.new)]:
-        summary = f"The bot's own Python cannot compile {listing(unread)}."
+        summary = f"The bot cannot compile {listing(unread)}."
     yield Check(
         name="tidy", passed=not unread, summary=summary if files else "No Python file is changed."
     )
+
+
+def _too_new(context: RunContext, file: FileDiff) -> Iterator[Finding]:
+    """The bot reads syntax that the tests' interpreter may not, and no test may import the file."""
+    ruff, python = Ruff(context.diff.before, file.path), context.harness.runner.interpreter.version
+    if (found := ruff.too_new(file.new.text, python)) and not ruff.too_new(file.old.text, python):
+        line, message = found[0]
+        text = f"This file does not compile for the tests' interpreter: {message}."
+        yield Finding(check="syntax", level="blocks", path=file.path, line=line, text=text)
 
 
 def new_lint(source: Source, old: SourceFile, new: SourceFile) -> list[tuple[str, str]]:

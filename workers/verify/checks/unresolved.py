@@ -3,11 +3,10 @@
 import ast
 import builtins
 import re
-import symtable
-import warnings
 from collections.abc import Iterator
 
 from fixers.analysis.references.faults import faults_at, is_guarded, name_used, patch_target
+from fixers.parsing import unbound_globals
 from fixers.source import SourceFile
 from fixers.syntax.history import declared
 from fixers.syntax.names import bindings, bindings_at, imported_module, qualified
@@ -138,7 +137,7 @@ def _undefined(file: FileDiff) -> Iterator[Use]:
         if not (hasattr(builtins, node.id) or bindings_at(new, node, node.id))
     ]
     if unbound and "*" not in bindings(new.tree):
-        names = _unbound_globals(new) - _unbound_globals(file.old)
+        names = unbound_globals(new.text) - unbound_globals(file.old.text)
         for node in sorted(unbound, key=lambda node: node.lineno):
             if node.id in names and not node.id.startswith("__"):
                 # gettext and Windows add these to the builtins.
@@ -153,18 +152,5 @@ def _bound_by(node: ast.AST) -> list[str]:
             return [asname or name.partition(".")[0]]
         case ast.Name(name, ast.Store()) | ast.arg(name):
             return [name]
-    return [name] if (name := getattr(node, "name", "")) else []
-
-
-def _unbound_globals(file: SourceFile) -> set[str]:
-    """By the compiler's own rules of scope."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tables = [symtable.symtable(file.text, file.path, "exec")]
-    except SyntaxError:
-        return set()
-    for table in tables:
-        tables += table.get_children()
-    symbols = [s for t in tables for s in t.get_symbols() if s.is_global() or t is tables[0]]
-    bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
-    return {symbol.get_name() for symbol in symbols if symbol.is_referenced()} - bound
+    own = getattr(node, "name", None)
+    return [own] if isinstance(own, str) else []
