@@ -1,7 +1,7 @@
-"""A warm trial and a whole `repair-bot fix` against a cold pytest, on the torch example.
+"""A screened candidate, a warm trial and a whole `repair-bot fix` against a cold pytest.
 
-All three run the same tests, on this machine's GPU if it has one. Exits with 1 if a
-target is missed.
+All run the same tests of the torch example, on this machine's GPU if it has one. Exits with 1
+if a target is missed.
 """
 
 import argparse
@@ -20,15 +20,21 @@ from typing import NamedTuple
 import psutil
 from harness import BOT, git, timed
 
+from workers.git import changes_of
 from workers.host import Host
+from workers.runner.options import MachineOptions
 from workers.runner.runner import Runner
 from workers.runner.sandbox.interpreter import GUEST
 from workers.runner.trial import Project, Trial
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 TICKET, TESTS = EXAMPLES / "tickets/guard.log", "tests/test_lookup.py"
-LEAST_SPEEDUP, MOST_COLD_RUNS, MOST_MEGABYTES = 10, 4, 200
+LEAST_SPEEDUP, MOST_MEGABYTES = 60, 200
+MOST_COLD_RUNS = {"CPU": 3, "GPU": 2.5}
 TRIALS_A_ROUND = 5
+MENDED, SLICE = "treedraft/workers/lookup.py", "[:3]"
+CANDIDATES = 12
+"""As many as the small-bug search screens at once."""
 
 
 class Fix(NamedTuple):
@@ -65,13 +71,33 @@ def fix(repo: Path, python: str) -> Fix:
     return Fix(seconds - result["timings"]["culprit"], peak / 1e6, result["commit"])
 
 
+def screened(runner: Runner, commit: str, take: int) -> float:
+    """Seconds for each of some wrong candidates, with its share of the live process's start."""
+    text = git(runner.repository.path, "show", f"{commit}:{MENDED}")
+    control, *rivals = (
+        Trial(
+            commit=commit,
+            changes=changes_of({MENDED: text.replace(SLICE, f"[: 2 + 0 * {n}]").encode()}),
+            tests=(TESTS,),
+        )
+        for n in range(take * (CANDIDATES + 1), (take + 1) * (CANDIDATES + 1))
+    )
+    (run,) = runner.run(control).runs
+    seconds, found = timed(runner.screen, control, run, rivals, 60)
+    if not all(found):
+        sys.exit(f"Only {sum(map(bool, found))} of {CANDIDATES} wrong candidates were discarded.")
+    return seconds / CANDIDATES
+
+
 def main(python: str, rounds: int) -> int:
     build = runpy.run_path(str(EXAMPLES / "repository.py"))["build"]
     with tempfile.TemporaryDirectory() as folder:
         broken, mended = build(Path(folder, "broken")), Path(folder, "mended")
         commit = fix(broken, python).commit
         git(broken, "worktree", "add", "--quiet", str(mended), commit)
-        with Runner(Project(repo=str(mended), python=python), Host()) as runner:
+        # One slot, so that nothing is gained from the cores that a cold pytest leaves idle.
+        host = Host(MachineOptions(slots=1))
+        with Runner(Project(repo=str(mended), python=python), host) as runner:
 
             def cold() -> None:
                 command = [python, "-m", "pytest", TESTS]
@@ -86,23 +112,29 @@ def main(python: str, rounds: int) -> int:
                 first()
             colds = [timed(cold)[0] for _ in range(rounds)]
             warms = [timed(warm)[0] for _ in range(rounds * TRIALS_A_ROUND)]
-            environment, slots = runner.environment, runner.slots
+            screens = [screened(runner, commit, take) for take in range(rounds)]
+            environment = runner.environment
         fixes = []
         for _ in range(rounds):
             fixes.append(fix(broken, python))
             colds.append(timed(cold)[0])
-    print(f"{environment.device}, {slots} cores, {environment.sandbox}, {environment.versions}")
-    return report(statistics.median(colds), statistics.median(warms), fixes)
+    cores = psutil.cpu_count()
+    print(f"{environment.device}, {cores} cores, {environment.sandbox}, {environment.versions}")
+    cold_run, warm_trial, candidate = map(statistics.median, (colds, warms, screens))
+    most = MOST_COLD_RUNS["GPU" if environment.gpu else "CPU"]
+    return report(cold_run, warm_trial, candidate, fixes, most)
 
 
-def report(cold: float, warm: float, fixes: list[Fix]) -> int:
+def report(cold: float, warm: float, candidate: float, fixes: list[Fix], most: float) -> int:
     whole = statistics.median(fix.seconds for fix in fixes)
     megabytes = max(fix.megabytes for fix in fixes)
     print(f"cold pytest  {cold:6.2f} s")
-    print(f"warm trial   {warm:6.2f} s   {cold / warm:.1f} times faster (target {LEAST_SPEEDUP})")
-    print(f"whole fix    {whole:6.2f} s   {whole / cold:.1f} cold runs (target {MOST_COLD_RUNS})")
+    print(f"warm trial   {warm:6.2f} s   {cold / warm:.1f} times faster")
+    speedup = cold / candidate
+    print(f"screened     {candidate:6.3f} s   {speedup:.1f} times faster (target {LEAST_SPEEDUP})")
+    print(f"whole fix    {whole:6.2f} s   {whole / cold:.1f} cold runs (target {most})")
     print(f"bot's memory {megabytes:6.0f} MB  (target {MOST_MEGABYTES})")
-    met = cold / warm >= LEAST_SPEEDUP and whole / cold <= MOST_COLD_RUNS
+    met = speedup >= LEAST_SPEEDUP and whole / cold <= most
     return 0 if met and megabytes < MOST_MEGABYTES else 1
 
 

@@ -48,6 +48,8 @@ class RunnerOptions(Frozen):
     """Settings for the tests under one path."""
     warm: bool = True
     """Fork trials from an interpreter that has imported pytest and the dependencies."""
+    screen: bool = True
+    """Discard failing guesses in a live process, before any gets a fresh one. Needs `warm`."""
     setup: str | None = None
     """A shell command that builds the tree. It runs once for each state of `setup_inputs`."""
     prefer_built: bool = False

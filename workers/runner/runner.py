@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Self, TypeVar
 
-from fixers.lab import Evaluation
+from fixers.lab import Evaluation, Findings
 from workers.git import Change
 from workers.host import Cancelled, Host
 from workers.redaction import redact_data, secrets_in
@@ -29,6 +29,7 @@ from workers.runner.execution.launcher import Launcher
 from workers.runner.execution.roots import PytestRoots, Settings
 from workers.runner.execution.run_log import RunLog, status_hash
 from workers.runner.execution.runs import RunMaker
+from workers.runner.execution.screening import Screening
 from workers.runner.execution.sessions import Session
 from workers.runner.execution.warm import ForkServers
 from workers.runner.gpus.lease import Lease
@@ -36,11 +37,11 @@ from workers.runner.sandbox import interpreter
 from workers.runner.sandbox.grants import granted_access, without_variables
 from workers.runner.sandbox.levels import choose_level
 from workers.runner.sandbox.sandbox import Sandbox
-from workers.runner.trial import Environment, Project, Run, RunRequest, Runs, Trial
+from workers.runner.trial import TIME_LIMITS, Environment, Project, Run, RunRequest, Runs, Trial
 from workers.scratch import scratch_folder
 
 _SNIPPET_SECONDS = 300
-_Answer = TypeVar("_Answer", Run, Evaluation)
+_Answer = TypeVar("_Answer", Run, Evaluation, Findings)
 
 
 def run_tests(request: RunRequest, host: Host | None = None) -> Runs:
@@ -57,6 +58,7 @@ class Runner:
         options = without_variables(project.options, host.variables)
         self._project, self._host = project.model_copy(update={"options": options}), host
         self._closing, self._deadline = threading.Event(), math.inf
+        self._screenings: dict[str, Screening] = {}
         self.slots = host.machine.slots or _cores()
 
     def __enter__(self) -> Self:
@@ -105,6 +107,27 @@ class Runner:
             self._executor.stop_forking("a fork and a new interpreter disagreed under one seed")
             rows = self._run_each(pinned)
         return [Runs(runs=row, environment=self.environment) for row in rows]
+
+    def screen(
+        self, control: Trial, run: Run, rivals: Sequence[Trial], seconds: float
+    ) -> list[Findings | None]:
+        """The results of each rival that fails in a live process; None where only a run can tell.
+
+        Rivals differ from `control`, whose failing run is `run`, only in their changes.
+        """
+        control, options = self._pinned(control), self._project.options
+        version = self._versions.get(control.commit, control.changes)
+        plan, *more = plans.plans_for(control, control.tests, options, version.pytest_roots)
+        if more or plan.launcher or run.obstacle or not (options.screen and options.warm):
+            return [None] * len(rivals)
+        session = Session(version, control, plan, run.seed)
+        screening = self._screenings.setdefault(
+            control.model_dump_json(exclude=set(TIME_LIMITS)),
+            Screening(self._executor.execute, session, run, options),
+        )
+        sharers = self._host.machine.trials_per_gpu if self._environment.gpu else self.slots
+        found = screening.failures(rivals, seconds, self._pool, min(self.slots, sharers))
+        return [findings and self._redacted(findings) for findings in found]
 
     def evaluate(self, commit: str, changes: Sequence[Change], code: str) -> Evaluation:
         """Run a snippet that can import the repository. It leaves its answer in `result`."""

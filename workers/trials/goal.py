@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from fixers.lab import Result
+from fixers.lab import Findings, Result
 from fixers.node_ids import holds
 from fixers.problem import Failure
 from fixers.wording import quoted
@@ -66,7 +66,7 @@ class Goal:
             [t for t, other in self.failing.items() if place(other) != place(mine)]
         )
 
-    def results(self, run: Run) -> list[Result]:
+    def results(self, run: Findings) -> list[Result]:
         """The results that count. A test that only now is collected may be skipped."""
         ignored = self.excused.union(self.predecessors)
         return [

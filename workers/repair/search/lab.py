@@ -13,7 +13,8 @@ from workers.redaction import redact
 from workers.repair.candidate import Candidate
 from workers.repair.suspect_lines import tell_known
 from workers.ruff import Ruff
-from workers.runner.trial import Run
+from workers.runner.execution.screening import FEWEST_RIVALS
+from workers.runner.trial import Trial
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
 from workers.trials.lab import BaseLab
@@ -49,9 +50,12 @@ class TrialLab:
         # Among many guesses some loop for ever, so each gets less slack than a proposal does.
         limit = 5 + (2 if self.goal.is_slow else 5) * self.goal.seconds
         trials = [self.harness.attempt(self.goal, self._changes(e), timeout=limit) for e in rivals]
+        failed = self._screened(trials, limit)
+        rest = [trial for at, trial in enumerate(trials) if at not in failed]
         # A guess may keep pytest from starting: that is its own fault, not the machine's.
-        runs = self.harness.run_all(trials, despite_obstacles=True)
-        return [Findings() if run.obstacle else self._of_goal(run) for run in runs]
+        runs = self.harness.run_all(rest, despite_obstacles=True)
+        fresh = (Findings() if run.obstacle else self._of_goal(run) for run in runs)
+        return [failed[at] if at in failed else next(fresh) for at in range(len(trials))]
 
     def related_tests(self, paths: Sequence[str]) -> list[str]:
         return self.related.files_for(paths)
@@ -131,6 +135,19 @@ class TrialLab:
     def _changes(self, edits: Sequence[Edit]) -> tuple[Change, ...]:
         return self.candidate.edited(edits).changes if edits else self.candidate.changes
 
-    def _of_goal(self, run: Run) -> Findings:
+    def _screened(self, trials: Sequence[Trial], limit: float) -> dict[int, Findings]:
+        """By their place, the results of the trials whose tests fail in a live process."""
+        harness, goal = self.harness, self.goal
+        if goal is None or goal.is_slow or len(trials) < FEWEST_RIVALS:
+            return {}
+        control = harness.attempt(goal, self.candidate.changes)
+        (run,) = harness.run_all([control], despite_obstacles=True)
+        seconds = 2 * limit + len(trials) * run.seconds
+        with harness.in_time():
+            screened = harness.runner.screen(control, run, trials, seconds)
+        found = {at: self._of_goal(one) for at, one in enumerate(screened) if one}
+        return {at: findings for at, findings in found.items() if findings.failures}
+
+    def _of_goal(self, run: Findings) -> Findings:
         assert self.goal
         return Findings(results=tuple(self.goal.results(run)), observations=run.observations)

@@ -29,6 +29,8 @@ class Session(NamedTuple):
     seed: int
     code: str | None = None
     """A snippet to run in place of pytest."""
+    screen: dict[str, Any] | None = None
+    """Candidates to run the tests with, one after another: see `guest/screen.py`."""
 
 
 def run_session(
@@ -39,7 +41,7 @@ def run_session(
     server: Forker | None,
     git_folder: GitFolder,
 ) -> SessionOutcome:
-    version, trial, plan, seed, _ = session
+    version, trial, plan, seed, *_ = session
     sandbox = launcher.sandbox
     # A link there would move the interpreter's mount to wherever it points.
     for folder in (path.relative_to(sandbox.root) for path in sandbox.installed):
@@ -90,6 +92,7 @@ def _spec(session: Session) -> dict[str, Any]:
         "args": [*plan.args, *(["--collect-only", "-qq"] if trial.collect_only else [])],
         "fail_fast": trial.fail_fast,
         "prelude": trial.prelude,
+        "screen": session.screen,
         "limits": _test_limits(trial, plan),
     }
 

@@ -40,7 +40,7 @@ class Reporter:
         self._order = {test: at for at, test in reversed(list(enumerate(tests)))}
         self._done = frozenset(done)
         self._session: Any = None
-        self._tests_started = 0
+        self.tests_started = 0
         self._warned: list[dict[str, Any]] = []
         self._result: dict[str, Any] = {}
         self._expectations = Expectations(watch.recorder)
@@ -57,7 +57,7 @@ class Reporter:
         self._watch.tracer.install()
 
     def pytest_sessionfinish(self) -> None:
-        self._recorder.begin_test(self._tests_started, 0)
+        self._recorder.begin_test(self.tests_started, 0)
         gc.freeze()  # pytest is about to search the whole heap for garbage, several times.
 
     def pytest_warning_recorded(self, warning_message: Any) -> None:
@@ -120,9 +120,9 @@ class Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        self._tests_started += 1
+        self.tests_started += 1
         limit = self._limits.get(self._id(item), self._limits.get("", 0))
-        self._recorder.begin_test(self._tests_started, limit)
+        self._recorder.begin_test(self.tests_started, limit)
         self._result = {"test": self._id(item), "status": None, "seconds": 0.0}
         self._expectations.begin()
         self._recorder.emit("started", test=self._result["test"])

@@ -69,6 +69,10 @@ def _test(spec: dict[str, Any], watching: watch.Watch, plugins: list[object]) ->
         addopts.Addopts(watching.recorder, len(args), spec["fail_fast"]),
         reporter,
     ]
+    if spec["screen"]:
+        from .screen import Screen
+
+        plugins.append(Screen(watching, reporter, spec["screen"]))
     exec(spec["prelude"], {})
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *args]
     try:

@@ -61,6 +61,7 @@ class Watch:
         self._own_names = frozenset(recorder.spec["own_names"])
         self._checkout = tuple(recorder.spec["checkout"])
         self._errors = 0
+        self._records_forks = True
         self._record_start()
         self._watch_errors()
         self._watch_children()
@@ -74,6 +75,13 @@ class Watch:
 
     def catch_fatal_signals(self) -> None:
         faulthandler.enable(self._stacks)
+
+    def fork_unrecorded(self) -> int:
+        """As `os.fork`, for a child that goes on as this process."""
+        self._records_forks = False
+        child = os.fork()
+        self._records_forks = True
+        return child
 
     def after_import(self, name: str, callback: Callable[[ModuleType], None]) -> None:
         """Call `callback` with a module once it is loaded, which may be now."""
@@ -194,6 +202,8 @@ class Watch:
         }
 
     def _after_fork(self) -> None:
+        if not self._records_forks:
+            return
         self.is_descendant = True
         self.recorder.begin()
         for probe in self.tracer.probes:

@@ -56,6 +56,13 @@ class SessionOutcome:
                 merged[result.test] = result
         return list(merged.values())
 
+    def results_from(self, first: int) -> tuple[Result, ...]:
+        """Of one round of the collected tests, by the number of its first."""
+        numbers = range(first, first + len(self.collected))
+        return tuple(
+            self._result(e) for number in numbers for e in self.records.of("result", number)
+        )
+
     @property
     def messages(self) -> set[str]:
         chains = (result.failure.chain for result in self.results if result.failure)

@@ -39,6 +39,8 @@ def base_variables(
         "TMPDIR": str(view.tmp),
         "USER": "repair-bot",
         "LANG": "C.UTF-8",
+        # Idle OpenMP threads spin, which slows trials that share the cores many times over.
+        "OMP_WAIT_POLICY": "PASSIVE",
         "PYTHONPATH": str(view.guest),
         "GIT_CEILING_DIRECTORIES": str(view.root.parent),
         "CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in gpus),
