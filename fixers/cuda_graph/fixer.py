@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
+from fixers.analysis.twins import with_twins
 from fixers.cuda_graph.padding import cleared
 from fixers.cuda_graph.rebinding import filled, untested
 from fixers.cuda_graph.syncs import SYNC, mend_of
+from fixers.cuda_graph.warm_up import restored
 from fixers.cuda_graph.watching import BufferUse, GraphMemory, watch
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Kind, Proposal, Role
 from fixers.source import Source
+from fixers.syntax.declining import Decline
 from fixers.syntax.parentheses import operand
 from fixers.wording import listing
 
@@ -35,11 +38,16 @@ _TEXTS = {
         "At {places} the caller gets {names}: the graph's memory, which each replay overwrites.",
         "The caller gets a copy.",
     ),
+    "warms": (
+        "Restore the state that a graph's warm-up changes",
+        "The captured code writes to {names}, and the warm-up at {places} runs that code.",
+        "A copy is taken before the warm-up, and put back after the capture.",
+    ),
 }
 
 
 class CudaGraph:
-    """Mends a rebound buffer, stale padding, or a sync during the capture of a CUDA graph.
+    """Mends a CUDA graph that replays old values, or a sync during its capture.
 
     If the failing test captures a graph, it runs once more to see which memory the graph holds.
 
@@ -48,6 +56,7 @@ class CudaGraph:
     | A captured buffer's name is given to another tensor | `buffer.copy_(value)` |
     | Only the front of a captured buffer is written | The rest is reset to its padding value |
     | The graph's own output is returned | `.clone()` |
+    | The warm-up advances a state | It is copied before, and restored after the capture |
     | `.item()`, a branch on a tensor or a boolean index | Tensor operations, as `torch.where` |
     | A check or a log line reads a tensor | It runs only outside capture |
 
@@ -66,7 +75,11 @@ class CudaGraph:
         if not (isinstance(problem, Failure) and problem.frames):
             return
         if SYNC.search(problem.cause.message):
-            yield from self._for_sync(problem, source, lab)
+            try:
+                for one in self._for_sync(problem, source, lab):
+                    yield with_twins(one, source, problem)
+            except Decline as reason:
+                lab.decline(str(reason))
             return
         uses, memory = watch(problem, source, lab)
         for n, found in enumerate(filter(None, _faults(uses, memory, lab))):
@@ -127,6 +140,8 @@ def _faults(uses: list[BufferUse], memory: GraphMemory, lab: Lab) -> Iterator[li
     if not (culprit and re.search(r"(?m)^-.*clone", culprit.diff)):
         outputs = (use for use in uses if use.how == "returns")
         yield [use for use in outputs if any(s.address in memory.made for s in use.after)]
+    warmed = (use for use in uses if use.how == "warms")
+    yield [use for use in warmed if any(s.address in memory.written for s in use.before)]
 
 
 def _edits(uses: list[BufferUse], lab: Lab, role: Role) -> list[Edit]:
@@ -137,6 +152,8 @@ def _edits(uses: list[BufferUse], lab: Lab, role: Role) -> list[Edit]:
             edits.append(filled([first, *others], lab, role))
         elif first.how == "fills":
             edits.append(cleared(first, lab, role))
+        elif first.how == "warms":
+            edits += restored(first.file, first.statement, [use.node for use in (first, *others)])
         elif not isinstance(first.node, ast.Tuple):
             edits.append(
                 first.file.replace(first.node, f"{operand(first.file, first.node)}.clone()", role)

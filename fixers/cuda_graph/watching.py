@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fixers.analysis.nodes import nodes_in
+from fixers.cuda_graph.warm_up import warm_up
 from fixers.frozen import Frozen
 from fixers.lab import Lab, Probe
 from fixers.parsing import unparse
 from fixers.problem import Failure
 from fixers.source import Source, SourceFile
-from fixers.syntax.names import last_name, qualified
+from fixers.syntax.classes import class_around
+from fixers.syntax.names import dotted, last_name, qualified
 from fixers.syntax.values import probe_code
 
 _MOST_SITES = 120
@@ -36,9 +38,10 @@ class GraphMemory(Frozen):
 
 @dataclass
 class BufferUse:
-    """A statement that binds a name anew, fills the front of a buffer, or returns a value."""
+    """A statement that binds a name anew, fills the front of a buffer, returns a value, or is the
+    warm-up before a capture."""
 
-    how: Literal["binds", "fills", "returns"]
+    how: Literal["binds", "fills", "returns", "warms"]
     file: SourceFile
     statement: ast.stmt
     node: ast.expr
@@ -57,6 +60,10 @@ class BufferUse:
 
     def _is_a_view(self, node: ast.Subscript) -> bool:
         return self.how != "binds" and bool(nodes_in(node.slice, ast.Slice))
+
+    @property
+    def line(self) -> int:
+        return (self.statement if self.how == "warms" else self.node).lineno
 
     @property
     def place(self) -> str:
@@ -85,6 +92,11 @@ def buffer_uses(file: SourceFile) -> Iterator[BufferUse]:
                 yield BufferUse("binds", file, statement, node)
         elif isinstance(parent, ast.Return) and _replays(file, node):
             yield BufferUse("returns", file, statement, node)
+        elif starts_capture(file, node) and (start := warm_up(file, statement)):
+            owner = class_around(file, node)
+            held = nodes_in(owner and owner.node, ast.Attribute)
+            own = {name: n for n in held if (name := dotted(n) or "").startswith("self.")}
+            yield from (BufferUse("warms", file, start, one) for one in own.values())
 
 
 def front(node: ast.Subscript) -> ast.Slice | None:
@@ -118,14 +130,14 @@ def watch(failure: Failure, source: Source, lab: Lab) -> tuple[list[BufferUse], 
     if not (starts and failure.frames):
         return [], GraphMemory()
     product = (use for file in ran if not file.is_test for use in buffer_uses(file))
-    uses = [use for use in product if use.node.lineno in ran[use.file]]
-    uses = sorted(uses, key=lambda use: "graph" not in use.file.text.lower())[:_MOST_SITES]
+    uses = [use for use in product if use.line in ran[use.file]]
+    uses = sorted(uses, key=lambda use: ("graph" not in use.file.text.lower(), use.how == "warms"))
+    del uses[_MOST_SITES:]
     probes = []
     for use in uses:
-        line = use.node.lineno
         names = {"BUFFER": "" if use.how == "returns" else unparse(use.buffer)}
         names["PART"] = unparse(use.node) if use.how == "fills" else ""
-        probes += [_probe(use.file.path, line, when, **names) for when in ("line", "return")]
+        probes += [_probe(use.file.path, use.line, when, **names) for when in ("line", "return")]
     top = failure.frames[-1]
     end = _probe(top.path, top.line, "exception", STEP="end")
     memory = GraphMemory()

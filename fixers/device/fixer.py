@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from fixers.analysis.twins import untested_note, with_twins
 from fixers.device import conversions
 from fixers.device.odd_one import Aspect, Clash, find_clash
 from fixers.device.recording import Recording, Sight, record
@@ -53,7 +54,7 @@ class Device:
     A tensor that goes to NumPy gets `.detach().cpu()`. Lengths, an index or a mask that torch
     refuses are converted, also in the other calls of that torch function. Functions with the same
     fault are mended too, though no test may reach them; the pull request names them. If the
-    culprit repeated the fault where no partner can be found, there is no patch.
+    fault may be repeated where no partner can be told, there is no patch.
 
     It leaves alone a test's own input that the product used to move, and gradients that a commit
     switched on: to undo that part of the commit is the better patch.
@@ -71,7 +72,8 @@ class Device:
         if recording := record(problem, source, lab):
             try:
                 for n, proposal in enumerate(self._proposals(recording, message, source, lab)):
-                    yield proposal.model_copy(update={"fallback": bool(n)})
+                    whole = with_twins(proposal, source, problem)
+                    yield whole.model_copy(update={"fallback": bool(n)})
             except Decline as reason:
                 lab.decline(str(reason))
 
@@ -122,8 +124,8 @@ class Device:
         edits = [*others, *(edit for remedy in found for edit in remedy.edits)]
         if twin := next(unsettled(clash, found, edits, files, lab), None):
             raise Decline(
-                f"{cause} The culprit also wrote `{twin.code}` at `{twin.place}`, which the test "
-                "does not run, and its device is not clear. A patch would mend only half."
+                f"{cause} The test does not run `{twin.code}` at `{twin.place}`, whose device is "
+                "not clear. A patch would mend only half."
             )
         yield from self._proposal(title, cause, found, others, source)
         if all(origin.file.is_test for origin in origins) and _lost(lab, r"\.(to|cuda|type_as)\("):
@@ -142,17 +144,13 @@ class Device:
             return
         for other in others:
             edits += [] if any(_overlap(other, edit) for edit in edits) else [other]
-        untested = [
-            f"{e.path}:{source[e.path].line_of(e.start)}" for e in edits if not e.is_required
-        ]
-        note = f"The same fault was found by reading, and mended, at {listing(untested, 10)}."
         yield Proposal(
             fixer=self.name,
             title=title,
             root_cause=cause,
             fix=" ".join(f"At `{remedy.at.place}`, it {remedy.says}." for remedy in remedies),
             edits=tuple(edits),
-            notes=(note,) if untested else (),
+            notes=untested_note([edit for edit in edits if not edit.is_required], source),
         )
 
 

@@ -17,7 +17,8 @@ FILLED = frozenset({"zeros", "ones", "empty", "full", "eye"})
 _FACTORIES = FILLED | {
     *("arange", "linspace", "logspace", "tensor", "as_tensor", "asarray", "scalar_tensor"),
     *("rand", "randn", "randint", "randperm", "tril_indices", "triu_indices", "Generator"),
-    *("hann_window", "hamming_window", "fft.fftfreq", "fft.rfftfreq"),
+    *("hann_window", "hamming_window", "blackman_window", "bartlett_window", "kaiser_window"),
+    *("fft.fftfreq", "fft.rfftfreq"),
 }
 
 

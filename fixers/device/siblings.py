@@ -43,8 +43,11 @@ _ONLY_TENSORS_HAVE = {
     *("contiguous", "expand", "index_select", "index_add_", "scatter_add_", "amax", "new_zeros"),
     *("max", "min", "mean", "long", "bool", "abs", "exp", "clone", "flatten", "repeat_interleave"),
 }
-_TAKES_A_TENSOR = re.compile(
-    r"\.functional\.|_like$|\.(multinomial|bernoulli|sort|matmul|sigmoid)$"
+_TORCH_FUNCTION = re.compile(r"torch\.(nn\.functional\.|fft\.|linalg\.|special\.)?[a-z]\w*")
+# The other functions of torch, factories apart, take a tensor first.
+_NO_TENSOR_FIRST = re.compile(
+    r"(con)?cat\w*|\w*stack|einsum|pow|normal|device|autocast|compile|load|save|.info|\w*seed"
+    r"|(is|set|get|use|from|sparse)_\w+|\w+_window|multi_dot"
 )
 
 
@@ -183,27 +186,28 @@ def _functions_run(clash: Clash) -> set[Function | None]:
 def unsettled(
     clash: Clash, remedies: list[Remedy], edits: list[Edit], files: list[SourceFile], lab: Lab
 ) -> Iterator[Expression]:
-    """Where the culprit made the same call in code that did not run, and reading could not tell
-    whether it belongs on the host."""
-    culprit = lab.culprit()
+    """The same call in code that did not run, where reading could not tell whether it belongs on
+    the host: the culprit wrote it, or it meets a parameter that may be a tensor."""
     made = [remedy.at for remedy in remedies if remedy.how == "made" and clash.aspect == "device"]
     ran = _functions_run(clash)
+
+    def is_left(other: Expression) -> bool:
+        if not any(factory(*at) == factory(*other) and _is_like(at, clash, other) for at in made):
+            return False
+        start, end = other.file.span(other.node)
+        is_mended = any(e.path == other.file.path and start <= e.start <= end for e in edits)
+        return other.function is not None and other.function not in ran and not is_mended
+
+    beside = list(dict.fromkeys(at.file for at in made))
+    yield from (seed for _, seed, _ in _meetings(clash, beside, is_left, any_parameter=True))
+    culprit = lab.culprit()
     for file in files if made else ():
         older = version(lab, culprit.commit.parent, file.path) if culprit else None
-        for other in (Expression(file, call) for call in nodes_in(file.tree, ast.Call)):
-            if not any(
-                factory(*at) == factory(*other) and _is_like(at, clash, other) for at in made
-            ):
-                continue
-            start, end = file.span(other.node)
-            is_mended = any(e.path == file.path and start <= e.start <= end for e in edits)
+        for other in filter(is_left, (Expression(file, n) for n in nodes_in(file.tree, ast.Call))):
             is_new = not (older and file.lines[other.node.lineno - 1] in older.lines)
-            function = other.function
-            if function and function not in ran and is_new and not is_mended:
-                calls = set(map(last_name, nodes_in(function, ast.Call)))
-                yield from [other] * calls.isdisjoint(
-                    (*_ENDS_A_FLOW, "register_buffer", "Parameter")
-                )
+            calls = set(map(last_name, nodes_in(other.function, ast.Call)))
+            if is_new and calls.isdisjoint((*_ENDS_A_FLOW, "register_buffer", "Parameter")):
+                yield other
 
 
 def _other_factories(
@@ -241,7 +245,11 @@ def _spelt(partner: str, aspect: str) -> str:
 
 
 def _meetings(
-    clash: Clash, files: list[SourceFile], is_seed: Callable[[Expression], bool]
+    clash: Clash,
+    files: list[SourceFile],
+    is_seed: Callable[[Expression], bool],
+    *,
+    any_parameter: bool = False,
 ) -> Iterator[tuple[Expression, Expression, str]]:
     """Each operand, with one of its seeds and the name of its partner."""
     past = (s for s in clash.recording.past(clash.partner) if s.kind == "tensor" and not s.is_part)
@@ -252,7 +260,8 @@ def _meetings(
             if is_kernel(file, function) or function.name == "__init__":
                 continue
             tensors = _used_as_tensors(file, function)
-            given = list(_given_tensors(function, known | tensors))
+            untold = _untold(file, function) if any_parameter else set()
+            given = list(_given_tensors(function, known | tensors | untold))
             # Any tensor tells the device, but a mask or an index has a dtype of its own.
             tensors = tensors if clash.aspect == "device" else set()
             held = (name for name in tensors if name.startswith("self."))
@@ -297,10 +306,18 @@ def _used_as_tensors(file: SourceFile, function: Function) -> set[str]:
     used |= {dotted(node.value) for node in parts if nodes_in(node.slice, ast.Slice)}
     for call in nodes_in(function, ast.Call):
         name = qualified(file, call.func) or ""
-        takes_one = last_name(call) in _ONLY_TENSORS_HAVE or _TAKES_A_TENSOR.search(name)
-        if name.startswith("torch.") and takes_one and last_name(call) != "device":
+        takes_none = factory(file, call) or _NO_TENSOR_FIRST.fullmatch(last_name(call) or "")
+        if _TORCH_FUNCTION.fullmatch(name) and not takes_none:
             used |= set(map(dotted, call.args[:1]))
     return {name for name in used if name and name != "self"}
+
+
+def _untold(file: SourceFile, function: Function) -> set[str]:
+    """The parameters with no annotation, less those that serve as a size."""
+    calls = nodes_in(function, ast.Call)
+    sizing = (call for call in calls if factory(file, call) or last_name(call) == "range")
+    sizes = {name.id for call in sizing for name in nodes_in(call, ast.Name)}
+    return {arg.arg for arg in nodes_in(function.args, ast.arg) if not arg.annotation} - sizes
 
 
 def _given_tensors(function: Function, known: set[str]) -> Iterator[str]:

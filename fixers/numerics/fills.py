@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from fixers.analysis.nodes import nodes_in
 from fixers.analysis.numbers.comparison import ancestors
+from fixers.analysis.twins import functions_not_run, untested_note
 from fixers.numerics.runs import RecordedRun, namesake
 from fixers.parsing import unparse
-from fixers.proposal import Edit, Proposal
+from fixers.proposal import OPTIONAL, Edit, Proposal
 from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument
+from fixers.syntax.declining import Decline
 from fixers.syntax.imports import spelling
 from fixers.syntax.names import dotted, last_name, qualified, resolve
 from fixers.syntax.parentheses import fitted
@@ -51,8 +54,30 @@ def fills(run: RecordedRun) -> Iterator[Proposal]:
     for fill in (*_recorded(run), *_in_kernels(run)):
         for edit, code in _replacements(fill, run):
             if run.lab.trial([edit]).passed or (fill.overflows and _goes_on(run.after([edit]))):
-                yield _proposal(fill, code).model_copy(update={"edits": (edit,)})
+                others = [*dict.fromkeys(_same_fills(fill, code, run))]
+                yield _proposal(fill, code, edit, others, run.source)
                 return
+
+
+def _same_fills(fill: Fill, code: str, run: RecordedRun) -> Iterator[Edit]:
+    """The same value, with the same effect, in the functions of the file that did not run."""
+    file = fill.file
+    for call in (c for f in functions_not_run(file, run.failure) for c in nodes_in(f, ast.Call)):
+        value = _value_in(file, call, run.source)
+        if not value or unparse(value) != unparse(fill.value):
+            continue
+        if not (fill.overflows or _reduction_after(file, call) == fill.reduction):
+            continue
+        filled = dotted(getattr(call.func, "value", call))
+        if fill.dtype and fill.dtype in code:
+            if not filled or qualified(file, call.func):
+                raise Decline(
+                    f"The test does not run the same fill at `{file.path}:{value.lineno}`, whose "
+                    "type is not clear. A patch would mend only half."
+                )
+            yield file.replace(value, code.replace(fill.dtype, f"{filled}.dtype"), OPTIONAL)
+        else:
+            yield file.replace(value, code, OPTIONAL)
 
 
 def _goes_on(run: RecordedRun) -> bool:
@@ -192,7 +217,7 @@ def _former(fill: Fill, run: RecordedRun) -> tuple[str, float] | None:
     return old.code(value), _number(value, old, run.source) or 0
 
 
-def _proposal(fill: Fill, code: str) -> Proposal:
+def _proposal(fill: Fill, code: str, edit: Edit, others: list[Edit], source: Source) -> Proposal:
     file = fill.file
     what = f"The fill value `{file.code(fill.value)}` at `{file.path}:{fill.value.lineno}`"
     effect = "gives NaN in" if fill.has_nan else "counts as data in"
@@ -202,5 +227,6 @@ def _proposal(fill: Fill, code: str) -> Proposal:
         title="Correct the value that fills masked places",
         root_cause=f"{what} {why}.",
         fix=f"Fill with `{code}`.",
-        edits=(),
+        edits=(edit, *others),
+        notes=untested_note(others, source),
     )

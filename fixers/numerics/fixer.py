@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from fixers.analysis.numbers.steps import is_numeric, mentions
+from fixers.analysis.twins import with_twins
 from fixers.lab import Lab
 from fixers.numerics.fills import fills
 from fixers.numerics.padding import trims
@@ -13,6 +14,7 @@ from fixers.numerics.softmax import shifts
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
+from fixers.syntax.declining import Decline
 
 
 class Numerics:
@@ -28,6 +30,8 @@ class Numerics:
     - The first operation that differs from a run in float32 is computed in float32, with the
       arithmetic that feeds it and its accumulator. The result is cast back to its type.
 
+    Other functions of the file with the same code are mended too. If that fails, there is no patch.
+
     It undoes nothing, so what a culprit added stays. It does not widen for an error of a few
     roundings, unless the culprit took a cast away; nor where the culprit changed a result's type.
     """
@@ -41,4 +45,8 @@ class Numerics:
         if mentions(problem, source, "torch") and problem.executed:
             run = RecordedRun(problem, lab, source, source)
             # A wider type would also hide the other faults, for small inputs.
-            yield from islice(chain(trims(run), fills(run), shifts(run), widenings(run)), 1)
+            found = chain(trims(run), fills(run), shifts(run), widenings(run))
+            try:
+                yield from (with_twins(one, source, problem) for one in islice(found, 1))
+            except Decline as reason:
+                lab.decline(str(reason))

@@ -16,7 +16,8 @@ from fixers.syntax.parentheses import operand
 _PRODUCTS = {"matmul", "mm", "bmm", "mv", "dot", "einsum", "linear", "addmm", "baddbmm", "cdist"}
 _ARITHMETIC = {
     *("add", "sub", "rsub", "mul", "div", "rdiv", "pow", "rpow", "square", "abs", "neg", "sqrt"),
-    *("rsqrt", "sum", "mean", "cumsum", "var", "outer", "masked_fill"),
+    *("rsqrt", "sum", "mean", "cumsum", "var", "outer", "masked_fill", "norm", "std", "amax"),
+    *("clamp", "clamp_min", "maximum", "vector_norm", "log", "log1p", "softmax", "sigmoid"),
 }
 _FACTORIES = ("zeros", "ones", "full", "arange", "linspace", "tensor", "new_")
 _CASTS = {"half", "bfloat16", "to", "type", "type_as"}

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from fixers.analysis.numbers.reference import compares_with_a_reference
 from fixers.analysis.suspects import product_files
+from fixers.analysis.twins import untested_note
 from fixers.lab import Lab
 from fixers.problem import Failure, Problem
-from fixers.proposal import Kind, Proposal
+from fixers.proposal import OPTIONAL, Kind, Proposal
 from fixers.small_bug.effect import RepairEffect
 from fixers.small_bug.statement import Repair
 from fixers.small_bug.trials import passing
+from fixers.small_bug.twins import twins
 from fixers.source import Source
 from fixers.syntax.words import title
 
@@ -24,10 +26,11 @@ class SmallBug:
     Lines are ranked by the traceback, and by which of them failing and passing tests execute. The
     repairs are for a boundary or operator, off by one, swapped arguments, a near-miss name, a
     missing `None` or empty guard, zero or empty mistaken for `None`, a missing conversion, `return`
-    or import, and a tensor on the wrong device or of the wrong dtype. In a Triton kernel and its
-    launch they are also for a wrong stride or size, an unread parameter, a missing mask, a running
-    value that is overwritten, and a dropped last block. After an index out of range, an upper
-    bound that is a size, as in `clamp(max=num_rows)`, is tried first.
+    or import. In a Triton kernel and its launch they are also for a wrong stride or size, an unread
+    parameter, a missing mask, a running value that is overwritten, a dropped last block, offsets
+    that outgrow 32 bits, a block that is no power of two, an input that is not contiguous, and a
+    sum into uninitialised memory. After an index out of range, it first tries an upper bound that
+    is a size, as in `clamp(max=num_rows)`, and a sum of which only one term wraps around.
 
     Passing tests are weak evidence for such a patch, so the pull request is always a draft. A
     repair is offered only if all of these hold:
@@ -38,6 +41,8 @@ class SmallBug:
     - Every statement of the function that ran still runs, and no test that runs it still fails.
     - The function's result changes in no more passing tests than the repair fixes.
     - It does not change a check that fires.
+
+    A fault that the code shows is also mended where the file repeats it outside the failing test.
     """
 
     name = "small-bug"
@@ -120,12 +125,14 @@ def _proposal(repair: Repair, effect: RepairEffect, tried: int) -> Proposal:
             f"In the tests that passed, `{where}` returns what it did before, "
             "wherever that is the same from run to run."
         )
+    others = [e.model_copy(update={"role": OPTIONAL}) for one in twins(repair) for e in one.edits]
+    notes += untested_note(others, suspect.source)
     return Proposal(
         fixer=SmallBug.name,
         title=title(f"Correct a line of {where}", "Correct one line"),
         root_cause=f"`{old}` at `{suspect.place}` seems to have {repair.fault}.",
         fix=f"Write {_new_line(repair)}.",
-        edits=repair.edits,
+        edits=tuple(dict.fromkeys([*repair.edits, *others])),
         doubts=tuple(doubts),
         notes=tuple(notes),
     )

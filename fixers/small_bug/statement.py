@@ -26,6 +26,8 @@ class Repair:
     """Whether the error message names this fault, so that it needs less other evidence."""
     from_code: bool = False
     """Whether the code shows this fault by itself, as a parameter that nothing reads does."""
+    is_harmless: bool = False
+    """Whether it changes no result where the fault is absent."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from fixers.small_bug.repairs.absences import guards, missing_returns, truthiness
-from fixers.small_bug.repairs.conversions import conversions, tensors
-from fixers.small_bug.repairs.counting import bounds_past_the_end, off_by_one
+from fixers.small_bug.repairs.conversions import conversions
+from fixers.small_bug.repairs.counting import bounds_past_the_end, off_by_one, unwrapped_sums
 from fixers.small_bug.repairs.kernels import kernel_slips
+from fixers.small_bug.repairs.launches import launch_slips
 from fixers.small_bug.repairs.mix_ups import missing_imports, near_misses, swapped_arguments
 from fixers.small_bug.repairs.operators import negations, operators
 from fixers.small_bug.statement import Repair, SuspectStatement
@@ -14,9 +15,10 @@ from fixers.small_bug.statement import Repair, SuspectStatement
 _KINDS = (
     missing_imports,
     near_misses,
-    tensors,
     kernel_slips,
+    launch_slips,
     bounds_past_the_end,
+    unwrapped_sums,
     guards,
     conversions,
     operators,

@@ -1,4 +1,4 @@
-"""Off by one."""
+"""Off by one, and an index past the end."""
 
 import ast
 import re
@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.syntax.calls import argument
-from fixers.syntax.names import last_name, qualified
+from fixers.syntax.names import bindings, dotted, last_name, qualified
+from fixers.syntax.parentheses import operand
 
 _FAULT = "a count that is off by one"
 _COUNTING_CALLS = ("range", "arange", "islice", "enumerate")
@@ -41,6 +42,24 @@ def bounds_past_the_end(suspect: SuspectStatement) -> Iterator[Repair]:
                 fault = "an upper bound that is one past the last index"
                 repair = suspect.rewrite(fault, bound, f"{suspect.file.code(bound)} - 1")
                 yield replace(repair, from_code=True)
+
+
+def unwrapped_sums(suspect: SuspectStatement) -> Iterator[Repair]:
+    """An index was refused, and a sum runs on from a term that was taken modulo a size."""
+    if not (suspect.function and _BAD_INDEX.search(suspect.failure.headline)):
+        return
+    file, bound = suspect.file, bindings(suspect.function)
+    for node in suspect.nodes():
+        is_whole = not isinstance(file.parents[node], ast.BinOp | ast.Slice)
+        if not (is_whole and isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)):
+            continue
+        for term in (node.left, node.right):
+            statements = map(file.statement_of, bound.get(dotted(term) or "", ()))
+            for value in (term, *(getattr(one, "value", None) for one in statements)):
+                if isinstance(value, ast.BinOp) and isinstance(value.op, ast.Mod):
+                    text = f"({file.code(node)}) % {operand(file, value.right)}"
+                    repair = suspect.rewrite("a sum that does not wrap around", node, text)
+                    yield replace(repair, from_code=True)
 
 
 def _upper_bounds(suspect: SuspectStatement, call: ast.Call) -> list[ast.expr | None]:

@@ -1,4 +1,4 @@
-"""The slips of a Triton kernel and its launch: a stride, a bound, a mask or a count of blocks."""
+"""The slips of a Triton kernel: a stride, a bound, a mask or a count of blocks."""
 
 import ast
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from fixers.analysis.compiled import is_kernel
 from fixers.analysis.nodes import nodes_in
-from fixers.parsing import unparse
 from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.syntax.calls import add_argument, argument, parameters
 from fixers.syntax.imports import spelling
@@ -26,8 +25,7 @@ def kernel_slips(suspect: SuspectStatement) -> Iterator[Repair]:
         yield from _masks(suspect, function)
         yield from _namesakes(suspect, function)
         yield from _sums(suspect)
-    else:
-        yield from _strides(suspect, function)
+        yield from _wide_offsets(suspect)
     yield from _last_block(suspect)
 
 
@@ -123,16 +121,16 @@ def _sums(suspect: SuspectStatement) -> Iterator[Repair]:
                     yield _shown(suspect.rewrite(fault, value, f"{greater}({name}, {code})", 2))
 
 
-def _strides(suspect: SuspectStatement, launcher: Function) -> Iterator[Repair]:
-    """The launch passes one tensor's stride twice, and another's never."""
-    calls = [call for call in nodes_in(launcher, ast.Call) if last_name(call) == "stride"]
-    codes = [unparse(call) for call in calls]
-    for call in (n for n in suspect.nodes() if isinstance(n, ast.Call) and n in calls):
-        launch, owner = suspect.file.parents[call], getattr(call.func, "value", call)
-        tensors = [a.id for a in getattr(launch, "args", ()) if isinstance(a, ast.Name)]
-        for name in tensors if codes.count(unparse(call)) > 1 else ():
-            if unparse(call).replace(unparse(owner), name, 1) not in codes:
-                yield _shown(suspect.rewrite("the stride of another tensor", owner, name, 2))
+def _wide_offsets(suspect: SuspectStatement) -> Iterator[Repair]:
+    """A program's number is 32 bits wide, and so is its product with a stride."""
+    file = suspect.file
+    for node in suspect.nodes() if "illegal memory access" in suspect.failure.headline else ():
+        is_bare = isinstance(node, ast.Call) and last_name(file.parents[node]) != "to"
+        wide = spelling(file, node, "triton.language.int64")
+        if is_bare and wide and last_name(node) == "program_id":
+            text = f"{file.code(node)}.to({wide})"
+            repair = suspect.rewrite("an offset that outgrows 32 bits", node, text, 3)
+            yield replace(repair, is_harmless=True)
 
 
 def _last_block(suspect: SuspectStatement) -> Iterator[Repair]:

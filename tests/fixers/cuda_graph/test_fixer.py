@@ -197,3 +197,28 @@ def test_a_shorter_value_that_comes_after_the_failure_is_provided_for():
     lab = QuickLab([{"lib.py": runner("self.x = x"), "test_it.py": SHORTER}])
     proposals = list(CudaGraph().propose(lab.trial().failures[0], lab.source, lab))
     assert [lab.trial(proposal.edits).passed for proposal in proposals] == [False, True]
+
+
+def test_a_state_that_the_warm_up_advanced_is_put_back():
+    code = """\
+import torch
+class Counter:
+    def __init__(self, start):
+        self.x = torch.ones(2)
+        self.total = start.clone()
+        for _ in range(3):
+            self.forward()
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self.graph):
+            self.out = self.forward()
+    def forward(self):
+        self.total += self.x
+        return self.total * 1
+    def step(self):
+        self.graph.replay()
+        return self.out.tolist()
+"""
+    test = "import torch\nfrom lib import Counter\ndef test_it():\n"
+    test += "    assert Counter(torch.full((2,), 5.0)).step() == [6, 6]\n"
+    expected = ["saved_total = self.total.clone()", "self.total.copy_(saved_total)"]
+    assert new_lines(code, test) == expected

@@ -430,3 +430,20 @@ def test_a_twin_of_the_culprit_with_no_partner_stops_the_patch():
     code += "def shift(t, by):\n    return by(t, torch.arange(4))\n"
     (why,) = new_lines(code, "bias(x)", older)
     assert "would mend only half" in why
+
+
+def test_a_sibling_is_mended_beside_any_function_of_torch():
+    code = "def bias(t):\n    return t + torch.ones(4)\n"
+    code += "def undo(bins):\n    return torch.istft(bins, 4, window=torch.hann_window(4))\n"
+    code += "def decay(base):\n    return torch.pow(base, torch.arange(4))\n"
+    assert new_lines(code, "bias(x)")[1:] == [
+        "return torch.istft(bins, 4, window=torch.hann_window(4, device=bins.device))"
+    ]
+
+
+@pytest.mark.parametrize(("parameter", "stops"), [("wave", True), ("wave: float", False)])
+def test_a_twin_beside_what_may_be_a_tensor_stops_the_patch(parameter, stops):
+    code = "def bias(t):\n    return t + torch.ones(4)\n"
+    code += f"def fade({parameter}):\n    return wave * torch.ones(4)\n"
+    (result,) = new_lines(code, "bias(x)")
+    assert ("would mend only half" in result) == stops

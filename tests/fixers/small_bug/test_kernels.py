@@ -1,8 +1,9 @@
 import pytest
 
 from fixers.problem import Failure, Raised
-from fixers.small_bug.repairs.kernels import kernel_slips
+from fixers.small_bug.repairs import repairs
 from fixers.small_bug.statement import SuspectStatement
+from fixers.small_bug.twins import twins
 from fixers.source import Source
 
 SOUND = """\
@@ -27,16 +28,20 @@ def launch(x, y, out):
 """
 
 
-def repaired(code):
-    """Each repaired text, and whether the code shows its fault."""
+def all_repairs(code, message=""):
     source = Source.of({"lib.py": code})
     file = source["lib.py"]
-    raised = Raised(type="AssertionError", message="")
+    raised = Raised(type="AssertionError", message=message)
     failure = Failure(test="t", phase="call", chain=(raised,), signature="")
     statements = set(filter(None, map(file.statement_at, range(1, len(file.lines) + 1))))
     suspects = (SuspectStatement(failure, source, file, one, None) for one in statements)
-    found = (repair for suspect in suspects for repair in kernel_slips(suspect))
-    return {(file.patched(one.edits).decode(), one.from_code) for one in found}
+    return [repair for suspect in suspects for repair in repairs(suspect)]
+
+
+def repaired(code, message=""):
+    """Each repaired text, and whether the code shows its fault."""
+    found = all_repairs(code, message)
+    return {(one.suspect.file.patched(one.edits).decode(), one.from_code) for one in found}
 
 
 @pytest.mark.parametrize(
@@ -55,3 +60,48 @@ def repaired(code):
 )
 def test_the_sound_kernel_is_among_the_repairs(right, slip, is_shown):
     assert (SOUND, is_shown) in repaired(SOUND.replace(right, slip))
+
+
+TOTAL = """\
+import torch
+import triton
+import triton.language as tl
+
+@triton.jit
+def add_up(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
+    cols = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.atomic_add(out_ptr, tl.sum(tl.load(x_ptr + cols, mask=cols < n, other=0)))
+
+def total(x):
+    x = x.contiguous()
+    out = x.new_zeros(1)
+    add_up[(1,)](x, out, len(x), BLOCK=triton.next_power_of_2(len(x)))
+    return out
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "slip", "message"),
+    [
+        ("new_zeros", "new_empty", ""),
+        ("    x = x.contiguous()\n", "", ""),
+        ("triton.next_power_of_2(len(x))", "len(x)", "arange's range must be a power of 2"),
+        (".to(tl.int64)", "", "CUDA error: an illegal memory access was encountered"),
+    ],
+)
+def test_the_sound_launch_is_among_the_repairs(right, slip, message):
+    assert TOTAL in dict(repaired(TOTAL.replace(right, slip), message))
+
+
+def test_a_block_does_not_grow_in_a_kernel_with_no_mask():
+    code = TOTAL.replace(", mask=cols < n, other=0", "").replace("triton.next_power_of_2", "")
+    found = dict(repaired(code, "arange's range must be a power of 2"))
+    assert not any("next_power_of_2" in text for text in found)
+
+
+def test_a_fault_that_the_code_shows_is_repeated_in_other_functions_but_a_guess_is_not():
+    code = TOTAL.replace("new_zeros", "new_empty")
+    code += code[code.index("def total") :].replace("total", "other").replace("out", "sums")
+    own = [one for one in all_repairs(code) if getattr(one.suspect.function, "name", "") == "total"]
+    assert len(own) > 1
+    assert [twin.edits[0].text for one in own for twin in twins(one)] == ["x.new_zeros"]

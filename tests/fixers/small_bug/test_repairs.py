@@ -68,18 +68,6 @@ def test_a_repair_is_among_the_candidates(body, expected):
             {"a": EMPTY},
             "if not a:\n        return 0\n    return sum(a)",
         ),
-        (
-            "return a + torch.ones(3)",
-            "RuntimeError: Expected all tensors to be on the same device",
-            {"a": TENSOR},
-            "torch.ones(3, device=a.device)",
-        ),
-        (
-            "return a @ b",
-            "RuntimeError: expected m1 and m2 to have the same dtype",
-            {"a": TENSOR, "b": TENSOR},
-            "a @ b.to(a.dtype)",
-        ),
     ],
 )
 def test_a_repair_that_the_error_calls_for(body, error, values, expected):
