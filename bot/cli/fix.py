@@ -54,6 +54,7 @@ def fix(
     from bot.local.session import Stopped, local_host
     from bot.local.terminal import print_json
     from bot.local.variables import for_this_shell
+    from bot.markdown import printable
     from bot.repair.local.result import LocalRepair, stopped_fields
     from bot.repair.local.working_tree import left_out
     from bot.texts.question import Question
@@ -68,6 +69,8 @@ def fix(
     revision = uncommitted_commit(repository_at(repo)) if working_tree else "HEAD"
     checkout = Checkout.open(repo, python, pythonpath, suite, budget, revision, runs)
     asked, is_suite = checkout.ticket(tests, ticket), not tests and ticket is None
+    for note in asked.warnings:
+        print(printable(note), file=sys.stderr)
     request = checkout.request(asked, gpu, intent, whole_suite=is_suite)
     if green_log:
         request = request.model_copy(update={"green_versions": load_versions(green_log)})

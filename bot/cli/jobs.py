@@ -66,6 +66,9 @@ def jobs(
         from bot.settings.service import load_settings
 
         show_list(load_settings().open_store(), everything, limit, as_json)
+    else:
+        when = f"before `{context.invoked_subcommand}`"
+        options.say_unused(when, all=everything, limit=limit, json=as_json)
 
 
 @jobs_app.command()

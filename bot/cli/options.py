@@ -82,6 +82,12 @@ OpenPr = Annotated[bool, typer.Option("--open-pr", help="Push the branch and ope
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
+def say_unused(when: str, **given: object) -> None:
+    """Names the options that are given but do nothing. Scripts may pass them, so it is no error."""
+    for name in filter(given.get, given):
+        typer.echo(f"--{name} has no effect {when}.", err=True)
+
+
 def command_line(context: typer.Context) -> str:
     """The command as it was given, to be run again with the flag of a choice."""
     return f"repair-bot {context.info_name} {given_words(context)}".rstrip()

@@ -40,6 +40,8 @@ def triage(
 
     if env and not queue:
         raise BadInput("triage runs no test, so --env is only for the repairs of --queue.")
+    if not queue:
+        options.say_unused("without --queue", python=python)
     local = LocalTriage(repo, python, needs_checkout=queue)
     digest = local.digest(reports, bug, gpu)
     text = digest.markdown(local.checkout.settings.templates if local.checkout else None)

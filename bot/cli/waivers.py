@@ -79,6 +79,8 @@ def check(
     from bot.waivers.check import check_work_tree
     from bot.waivers.work_tree import WorkTree
 
+    if not collect:
+        options.say_unused("with --no-collect", python=python, pythonpath=pythonpath, env=env)
     problems = check_work_tree(WorkTree.open(file, repo), collect, python, pythonpath, env)
     if as_json:
         print_json([problem._asdict() for problem in problems])
@@ -95,7 +97,10 @@ def clean(
     repo: AnyRepo = None,
     python: options.Python = None,
     pythonpath: options.PythonPath = None,
-    suite: Annotated[str | None, typer.Option(hidden=True)] = None,
+    suite: Annotated[
+        str | None,
+        typer.Option(metavar="ARGS", help="pytest arguments for tests that no removal may break."),
+    ] = None,
     gpu: Annotated[
         str | None, typer.Option(metavar="TYPE", help="Use only this machine's GPUs of this type.")
     ] = None,
@@ -132,7 +137,8 @@ def clean(
     choice = WaiverFilter(bugs=tuple(bug or ()), tests=tuple(test or ()), platform=platform)
     publisher = checkout.publisher() if open_pr else None
     with local_host(env=env) as host:
-        removal = local.clean(sweep, checkout, choice, gpu, budget, host)
+        wider = checkout.settings.repair.suite if suite else ()
+        removal = local.clean(sweep, checkout, choice, gpu, budget, host, wider)
     for complaint in listing.complaints(sweep.inventory.file):
         print(complaint, file=sys.stderr)
     branch = f"{sweep.settings.pull_request.branch_prefix}waivers"

@@ -13,6 +13,8 @@ _HEADING = re.compile(
 _NAME = re.compile(r"(\w[\w.]*)(\[.*\])?")
 _FRAME = re.compile(rf'^(?: *File "|file )?({PATH})(?:"?, line |:)\d', re.MULTILINE)
 _LETTERS = re.compile(rf"^(?:({PATH}) )?([.FEsxXRuy,-]+)(?: +\[[ \d/%]+\])? *$", re.MULTILINE)
+# A file that cannot be collected, or a subtest.
+_HAS_NO_LETTER = re.compile(r"^ERROR collecting |^[\w.]+(?:\[.*\])? [\[(]")
 _ROOT = re.compile(r"^rootdir: ([^,\n]+)", re.MULTILINE)
 
 
@@ -85,7 +87,7 @@ class Headings:
         places: dict[int, str] = {}
         for letter, part in (("E", ERRORS), ("F", FAILURES)):
             sections = (s for s in self._session.sections if s.part == part and s.heading)
-            starts = [s.start for s in sections if not s.heading.startswith("ERROR collecting ")]
+            starts = [s.start for s in sections if not _HAS_NO_LETTER.search(s.heading)]
             if len(starts) == len(files[letter]):
                 places |= dict(zip(starts, files[letter], strict=True))
         return places

@@ -6,7 +6,7 @@ Options and cuts remove any of them, so each fills in for the others, up to the 
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bot.tickets.headings import Headings, heading_of, name_in
@@ -110,34 +110,31 @@ def _kind_of(section: Section) -> Kind | None:
 
 
 def _cases(session: Session, found: list[_Told], log: str) -> Iterator[FailedCase]:
-    if not found:
-        return
-    loose = (s for s in session.sections if not s.heading and s.part in (PROGRESS, FAILURES))
-    *_, last = loose
-    # `--tb=line` prints a line for each failure, and no headings.
-    lines = _ONE_LINE_TRACEBACK.findall(log, last.start, last.end or len(log))
-    is_one_each = last.part == FAILURES and len(lines) == sum(r.kind == "failed" for r, _ in found)
+    """A failure with no heading gets its error from the text outside all headings."""
+    *_, rest = (s for s in session.sections if not s.heading and s.part in (PROGRESS, FAILURES))
+    # `--tb=line` prints one line for each failure.
+    lines = _ONE_LINE_TRACEBACK.findall(log, rest.start, rest.end or len(log))
+    is_one_each = rest.part == FAILURES and len(lines) == sum(r.kind == "failed" for r, _ in found)
     for number, (result, section) in enumerate(found):
         text = output = ""
+        errors: Iterable[str | None] = ()
         if section:
             text = excerpt(log[section.start : section.output or section.end])
             output = excerpt(log[section.output : section.end]) if section.output else ""
         elif is_one_each and number < len(lines):
             text = "\nE   {1}\n{0}".format(*lines[number])
-        elif number == 0 and not any(s.heading for s in session.sections if s.part == last.part):
-            errors = pytest_errors(log[last.start : last.end], 0)
-            yield FailedCase(result.test, _error(result.message, errors), "")
-            continue
-        error = _error(result.message, pytest_errors(text, 0)) or quoted_error(text)
-        yield FailedCase(result.test, error, text, output)
+        elif number == 0:
+            errors = pytest_errors(log[rest.start : rest.end], 0)
+        errors = [*pytest_errors(text, 0), quoted_error(text)] if text else errors
+        yield FailedCase(result.test, _error(result.message, errors), text, output)
 
 
-def _error(message: str, errors: Iterator[str]) -> str | None:
+def _error(message: str, errors: Iterable[str | None]) -> str | None:
     """The summary's error, completed from the traceback where pytest cut it."""
     summary = error_line(message)
     if summary and not message.rstrip().endswith("..."):
         return summary
-    return next((error for error in errors if error.startswith(summary or "")), summary)
+    return next((error for error in errors if error and error.startswith(summary or "")), summary)
 
 
 def _warning(session: Session, results: list[Result]) -> str | None:

@@ -23,7 +23,8 @@ _CONTINUED = re.compile(rf"\n{_STAMP} \d\d[OE]\+")
 # BuildKit numbers each line by its step, and puts four digits of seconds before a step's output.
 _DOCKER_PREFIX = re.compile(
     r"\n#\d{1,4} (?:(?=[\d.]{5})\d{1,6}\.\d{1,3}(?: |$)"
-    r"|(?=\[(?:internal|auth|[\w /.-]{0,80}\d/\d{1,3})\]|building with|DONE|CACHED|ERROR))",
+    r"|(?=\[(?:internal|auth|[\w /.-]{0,80}\d/\d{1,3})\]|DONE|CACHED|ERROR)"
+    r"|building with .*\n?)",
     re.MULTILINE,
 )
 _FIRST_BANNER = re.compile(r"= (?:test session starts|ERRORS|FAILURES|short test summary info) =")

@@ -140,8 +140,8 @@ class _Splitter:
             # Only `-q` leaves the `=` out, so all since the progress was another session's.
             if now.in_output:
                 return
-            self._push(Session(now.start, now, part=now.part, summary=now.summary))
-            self._now.sections, now.sections = now.sections, [Section(PROGRESS, "", now.start, at)]
+            self._push(Session(now.sections[0].start, now, part=now.part, summary=now.summary))
+            self._now.sections, now.sections = now.sections, [Section(PROGRESS, "", end, end)]
             now.summary, now.part = [], PROGRESS
         self._now.last_line = last[0].strip("= ")
         self._close(end)
@@ -180,5 +180,7 @@ class _Splitter:
             self._push(Session(at))
 
     def _push(self, session: Session) -> None:
+        last = self._now.sections[-1]
+        last.end = max(last.end or 0, session.start)
         self.sessions.append(session)
         self._now = session

@@ -12,7 +12,7 @@ from workers.waivers.waiver import Waiver
 _WHY: dict[RetestStatus, str] = {
     "fails": "It still fails {on}, in {failed} of {runs}: {detail}.",
     "flaky": "It is flaky {on}: {failed} of {runs} failed, a rate of {rate:.0%}, with {detail}.",
-    "clashes": "It passes alone {on}, but beside the other tests of its file, {detail} failed.",
+    "clashes": "It passes alone {on}, but beside other tests, {detail} failed.",
     "skipped": "It is skipped {on} even without the waiver, and a skip is no pass{because}.",
     "vanished": "It no longer exists: pytest finds no such test {on}.",
     "blocked": "It could not be tested {on}: {detail}",

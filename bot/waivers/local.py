@@ -45,6 +45,7 @@ def clean(
     gpu: str | None,
     budget: float | None,
     host: Host,
+    suite: tuple[str, ...] = (),
 ) -> Removal:
     """With `gpu`, only this machine's GPUs of that type are used."""
     if not (sweep.inventory.waivers or sweep.inventory.left):
@@ -56,6 +57,7 @@ def clean(
         sweep.request(checkout.project(type), candidates, total / len(plan.candidates))
         for type, candidates in plan.candidates.items()
     ]
+    requests = [request.model_copy(update={"suite": suite}) for request in requests]
     answers = [(request, retest(request, host)) for request in requests]
     left = choice.left_marks(sweep.inventory)
     return Removal(sweep, sweep.judge(waivers, plan, answers), left=left)

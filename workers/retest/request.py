@@ -35,6 +35,8 @@ class RetestRequest(Frozen):
     """Seconds for them all. A waiver that alone would take more is too slow."""
     spent: float = 0
     """The part of the budget that earlier requests have used."""
+    suite: tuple[str, ...] = ()
+    """pytest arguments that select tests which no removal may break."""
 
     @property
     def gpus(self) -> int:

@@ -13,7 +13,7 @@ from workers.host import Host
 from workers.retest.platforms import is_platform_of, is_variant_of
 from workers.retest.request import RetestRequest, Retests, WaiverToRetest
 from workers.retest.series import QUICK_SECONDS, Series
-from workers.retest.whole_file import check_whole_files
+from workers.retest.whole_file import check_suite, check_whole_files
 from workers.runner.execution.seeds import fresh_seeds
 from workers.runner.gpus import normalise
 from workers.runner.runner import Runner
@@ -52,6 +52,10 @@ class _Retest:
             self.host.announce("verify", "Running what passed beside the other tests of its file.")
             lifted = Trial(commit=self.request.commit, changes=changes_of(self.lifted))
             check_whole_files(passing, self.inventory, lifted, environment.gpu, self._run_one)
+            if self.request.suite:
+                self.host.announce("verify", "Running the suite without those waivers.")
+                suite = lifted.model_copy(update={"args": self.request.suite})
+                check_suite(passing, self.inventory, suite, environment.gpu, self._run_one)
         tallies = tuple(series.tally(environment.device) for series in everything)
         return Retests(tallies=tallies, seconds=time.monotonic() - self.start)
 

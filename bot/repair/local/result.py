@@ -138,6 +138,7 @@ class LocalRepair:
             "usage": [one.model_dump(exclude={"transcript"}) for one in report.usage],
             "causes": [row.fields() for row in rows],
             "timings": report.timings,
+            "warnings": self.ticket.warnings,
         }
 
     def show(self) -> None:

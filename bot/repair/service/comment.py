@@ -58,6 +58,7 @@ def _latest_job(reader: Reader, job_id: int, order: TicketOrder) -> int:
 
 def _facts(service: Service, reader: Reader, job_id: int) -> dict[str, object]:
     job = reader.job(job_id)
+    ticket = TicketOrder.model_validate(job.request).ticket
     return {
         "job": job,
         "url": service.job_url(job_id),
@@ -65,7 +66,8 @@ def _facts(service: Service, reader: Reader, job_id: int) -> dict[str, object]:
         "progress": groups.progress_of(reader, job_id),
         "result": TicketResult.model_validate(job.result) if job.result else None,
         "group": groups.of_ticket(reader, job_id),
-        "by_hand": _by_hand(TicketOrder.model_validate(job.request).ticket),
+        "by_hand": _by_hand(ticket),
+        "warnings": ticket.warnings,
     }
 
 

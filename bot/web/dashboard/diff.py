@@ -40,11 +40,16 @@ def _file(part: str) -> ShownFile:
             old, new = int(hunk[1]), int(hunk[2])
             file.lines.append(Line("hunk", None, None, text))
         elif not file.lines:
-            if name := re.match(r"(?:--- a|\+\+\+ b)/(.*?)\t?$", text):
-                file.path = name[1]
+            if name := re.match(r'(?:--- |\+\+\+ )("?)[ab]/(.*?)\1\t?$', text):
+                file.path = _unescaped(name[2]) if name[1] else name[2]
         elif not text.startswith("\\"):
             in_old, in_new = not text.startswith("+"), not text.startswith("-")
             kind = "kept" if in_old and in_new else "removed" if in_old else "added"
             file.lines.append(Line(kind, old if in_old else None, new if in_new else None, text))
             old, new = old + in_old, new + in_new
     return file
+
+
+def _unescaped(path: str) -> str:
+    """git writes an unusual path as a string of C, with its bytes in octal."""
+    return path.encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")

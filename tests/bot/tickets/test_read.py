@@ -68,6 +68,11 @@ def test_bad_tickets_are_refused_with_the_cause(data, cause):
         read_ticket(data)
 
 
+def test_valid_utf_8_is_never_taken_for_another_encoding():
+    log = "\x1b[31mFAILED\x1b[0m a.py::test_b - KeyError: é #1\n"
+    assert all(read_ticket(log.encode() * n).error == "KeyError: é #1" for n in (1, 9))
+
+
 def test_a_log_with_a_few_stray_bytes_is_still_read():
     data = b"output: \x81\xff\0\n" + b"building\n" * 20 + b"FAILED a.py::test_b - KeyError: 1"
     assert read_ticket(data).error == "KeyError: 1"
@@ -122,7 +127,8 @@ def test_a_review_comment_points_at_its_own_line():
 
 
 @pytest.mark.parametrize("family", ["xunit1", "xunit2"])
-def test_what_pytest_really_writes(tmp_path, family):
+def test_what_pytest_really_writes(tmp_path, monkeypatch, family):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests/test_broken.py").write_text("raise OSError('no disk')")
     (tmp_path / "tests/test_cart.py").write_text(

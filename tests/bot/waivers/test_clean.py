@@ -208,3 +208,19 @@ def test_open_pr_offers_the_commit(on_github, monkeypatch):
     result = run("clean", repo.path, "--open-pr")
     (pull,) = repo.pulls()
     assert (pull["html_url"], pull["head"]["sha"]) == (result["pull_request"], result["commit"])
+
+
+def test_with_a_suite_a_waiver_stays_if_its_test_breaks_another_file(tmp_path):
+    tests = """
+        import os
+
+        def test_leaks(): os.environ["LEAK"] = "1"
+        def test_fine(): pass
+    """
+    later = {"qa/e2e/test_b.py": "import os\ndef test_clean(): assert 'LEAK' not in os.environ"}
+    repo = make_repo(tmp_path, files(tests, waives("leaks", "fine"), **later, **FEW))
+    result = run("clean", repo, "--suite", "qa/e2e -m 'not slow'")
+    assert [row["line"] for row in result["removed"]] == [2]
+    assert "test_b.py::test_clean" in by_line(result["kept"])[1]
+    result = run("clean", repo, "--suite", "qa/e2e -k nothing", "--test", "fine")
+    assert "`--suite` did not run" in by_line(result["kept"])[2]
