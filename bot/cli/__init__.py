@@ -3,7 +3,6 @@
 They import heavy parts inside their functions, so that `--help` is instant.
 """
 
-import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -11,7 +10,8 @@ from typing import Annotated
 
 import typer
 
-from fixers.errors import BadInput
+from bot.cli.errors import explain
+from bot.streams import guard_streams, require_output_written
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,13 +45,26 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
-    # A test id or a path may hold what the terminal's encoding lacks.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    guard_streams()
     try:
-        build()(prog_name="repair-bot")
-    except (BadInput, InterruptedError) as error:
+        status = _run()
+        require_output_written()
+    except Exception as error:
+        if (cause := explain(error)) is None:
+            raise
         from bot.markdown import printable
 
-        print("repair-bot:", *printable(error).splitlines(), file=sys.stderr)
-        sys.exit(2)
+        said = " ".join([cause, *getattr(error, "__notes__", ())])
+        print("repair-bot:", *printable(said).splitlines(), file=sys.stderr)
+        status = 2
+    sys.exit(status)
+
+
+def _run() -> int:
+    try:
+        return build()(prog_name="repair-bot", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        # With no command, Typer prints the help and raises an error that has no message.
+        if error.format_message():
+            raise
+        return error.exit_code

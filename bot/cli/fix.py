@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import options
+from bot.streams import require_output_written
 from fixers.errors import BadInput
 
 app = typer.Typer()
@@ -92,15 +93,18 @@ def fix(
     flags = options.given_words(context, "tests", "ticket")
     question = Question(options.command_line(context), how, options=flags)
     result = LocalRepair(report, asked, checkout, question, is_suite)
-    result = result if working_tree else result.save(intent)
     try:
-        result = result.apply() if apply else result.publish(publisher) if publisher else result
+        with result.keeping():
+            result = result.apply() if apply else result if working_tree else result.save(intent)
+        result = result.publish(publisher) if publisher else result
     finally:
-        # The patch is shown even if the forge refuses it, or a file has changed.
+        # The patch is shown even if git or the forge refuses it, or a file has changed.
         if warning:
             print(warning, file=sys.stderr if as_json else sys.stdout)
         if as_json:
             print_json(result.fields() | {"seconds": round(time.monotonic() - start, 2)})
         else:
-            result.show()
+            result.show(may_apply=working_tree and not apply)
+    with result.keeping():
+        require_output_written()
     raise typer.Exit(0 if result.outcome == "fixed" else 1)

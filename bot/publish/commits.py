@@ -28,6 +28,8 @@ def save_branch(repository: Repository, name: str, commit: str) -> str:
     That is `name`, unless a branch so named is checked out or holds a person's work: then
     `name-2`, and so on.
     """
+    if repository.spare_objects:
+        raise BadInput(f"you may not write to {repository.path}, so it gets no branch.")
     for candidate in chain([name], (f"{name}-{number}" for number in count(2))):
         ref = f"refs/heads/{candidate}"
         # A branch `name/x` also takes the name.
@@ -37,8 +39,7 @@ def save_branch(repository: Repository, name: str, commit: str) -> str:
         try:
             update_ref(repository, ref, commit, taken.get(ref))
         except GitError as error:
-            reason = str(error).partition("\n")[0]
-            raise BadInput(f"commit {commit} is made, but not its branch: {reason}") from None
+            raise BadInput(f"commit {commit} is made, but not its branch: {error.reason}") from None
         break
     return candidate
 

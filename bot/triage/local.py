@@ -1,10 +1,12 @@
 """Triage at a terminal: reports on disk, the waivers of a checkout, and this machine's jobs."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bot.local.checkout import Checkout
 from bot.local.variables import passing
+from bot.markdown import printable
 from bot.settings.service import load_settings
 from bot.tickets.read import load
 from bot.triage.digest import Digest, OpenWork, triage
@@ -12,6 +14,7 @@ from bot.triage.reports import read_run
 from bot.triage.waived import TriageWaivers
 from fixers.errors import BadInput
 from workers.git import Repository
+from workers.git.refusals import NoCheckout
 from workers.snapshot import source_at
 
 _REPORT_SUFFIXES = (".xml", ".log")
@@ -55,7 +58,9 @@ class LocalTriage:
 def _is_in_a_checkout() -> bool:
     try:
         Repository.around(Path()).resolve("HEAD")
-    except BadInput:
+    except BadInput as error:
+        if not isinstance(error, NoCheckout):
+            print(printable(f"No waivers are read, as {error}"), file=sys.stderr)
         return False
     return True
 

@@ -29,7 +29,7 @@ def patched_tree(repository: Repository, base: str, diff: bytes) -> str:
                 repository.run(*_WHOLE_INDEX, *apply, stdin=text, env=index)
                 return repository.text(*_WHOLE_INDEX, "write-tree", env=index)
             except GitError as error:
-                reasons.append(_reason(error))
+                reasons.append(error.reason)
     if _MISMATCH.search(reasons[-1]):
         raise BadInput(
             f"the patch does not apply to {base[:12]} ({reasons[-1]}): "
@@ -62,7 +62,7 @@ def uncommitted_tree(repository: Repository, *, staged_only: bool = False) -> st
             return repository.text(*_WHOLE_INDEX, "write-tree", env=index)
         except GitError as error:
             raise BadInput(
-                f"git could not commit these changes ({_reason(error)}): mend that, or use --patch."
+                f"git could not commit these changes ({error.reason}): mend that, or use --patch."
             ) from None
 
 
@@ -89,7 +89,7 @@ def apply_to_work_tree(repository: Repository, old: str, new: str) -> None:
     try:
         repository.run("apply", "--whitespace=nowarn", "--no-ignore-whitespace", stdin=diff)
     except GitError as error:
-        raise BadInput(f"git could not write the patch ({_reason(error)}).") from None
+        raise BadInput(f"git could not write the patch ({error.reason}).") from None
 
 
 def _strip_option(repository: Repository, base: str, diff: bytes) -> str:
@@ -101,8 +101,3 @@ def _strip_option(repository: Repository, base: str, diff: bytes) -> str:
         path.startswith(f"{folder}/") for path in repository.entries(base)
     )
     return "-p0" if is_own else "-p1"
-
-
-def _reason(error: GitError) -> str:
-    lines = [line for line in str(error).splitlines() if not line.startswith(("warning", "hint"))]
-    return next(iter(lines), "").removeprefix("error: ").removeprefix("fatal: ")

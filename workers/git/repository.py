@@ -1,27 +1,39 @@
 """Git plumbing that runs no hook or filter, and never touches a work tree or its index."""
 
+import errno
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
 from fixers.lab import Commit
+from workers.git.read_only import spare_objects
+from workers.git.refusals import refusal
 from workers.scratch import scratch_folder
 
 _SUBMODULE = "160000"
 _COMMIT_FORMAT = "--format=%H%x1f%P%x1f%s%x1f%an%x1f%ae%x1f%at"
 # Set by git for its hooks; left in place they would redirect every command.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_NO_SPACE = re.compile(rb"(?m)^(?:fatal|error): .*(?:Out of diskspace|No space left on device)$")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:"
 
 
 class GitError(Exception):
     """A git command failed. The message is git's own."""
+
+    @property
+    def reason(self) -> str:
+        """Its first line that tells of the fault."""
+        lines = (x for x in str(self).splitlines() if not x.startswith(("warning", "hint")))
+        return next(lines, "").removeprefix("error: ").removeprefix("fatal: ")
 
 
 class Change(Frozen):
@@ -65,10 +77,18 @@ class Repository:
         """The checkout that holds `folder`."""
         try:
             return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")))
-        except GitError:
-            raise BadInput(f"{folder} is not in a git checkout: name one with --repo.") from None
+        except GitError as error:
+            raise refusal(folder, error.reason) from None
+
+    @property
+    def spare_objects(self) -> dict[str, str]:
+        """Empty unless the checkout is read-only: see `read_only.spare_objects`."""
+        return spare_objects(_objects_of(self.path))
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        return self._run(*args, stdin=stdin, env={**self.spare_objects, **(env or {})})
+
+    def _run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         settings = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false")
         command = ["git", "-C", str(self.path), *(w for s in settings for w in ("-c", s)), *args]
         inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
@@ -79,6 +99,8 @@ class Repository:
         if done.returncode < 0:
             # Callers take a GitError for an answer, such as "no such file".
             raise InterruptedError(f"git was killed by signal {-done.returncode}.")
+        if done.returncode and _NO_SPACE.search(done.stderr):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if done.returncode:
             raise GitError(done.stderr.decode(errors="replace").strip())
         return done.stdout
@@ -252,3 +274,15 @@ class Repository:
 
     def _paths(self, command: str, *args: str) -> list[str]:
         return [os.fsdecode(name) for name in self.run(command, "-z", *args).split(b"\0") if name]
+
+
+def _objects_of(checkout: Path) -> Path:
+    link = checkout.absolute() / ".git"
+    return _linked_objects(link.parent) if os.path.isfile(link) else link / "objects"
+
+
+@cache
+def _linked_objects(checkout: Path) -> Path:
+    """Those of a linked work tree or a submodule."""
+    path = Repository(checkout)._run("rev-parse", "--git-path", "objects")
+    return checkout / os.fsdecode(path.removesuffix(b"\n"))

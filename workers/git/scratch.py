@@ -1,6 +1,7 @@
 """A clone that an agent may do anything with, and what it has changed there."""
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -26,7 +27,9 @@ class ScratchClone:
             repository.run("init", "--quiet", "--template=", kind, *bare, env=_NO_USER_SETTINGS)
             for name, text in _OWN_FILES.items():
                 (repository.path / info / name).write_text(text)
-        fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")
+        fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow"]
+        spare = (f"{name}={path}" for name, path in source.spare_objects.items())
+        fetch.append(f"--upload-pack={shlex.join(['env', *spare, 'git', 'upload-pack'])}")
         clone.run("-c", "core.logAllRefUpdates=false", *fetch, "--", str(source.path), commit)
         clone.run("checkout", "--quiet", "-B", "main", commit, env=_NO_USER_SETTINGS)
         # The clone's own index and settings are the agent's from here on.

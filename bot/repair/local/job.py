@@ -11,7 +11,8 @@ from bot.settings.repository import RepositorySettings, read_settings
 from bot.settings.service import ServiceSettings
 from bot.texts.question import Question, fix_command
 from bot.tickets.ticket import Ticket
-from workers.git import Repository
+from fixers.errors import BadInput
+from workers.git import GitError, Repository
 from workers.host import Cancelled
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
@@ -64,8 +65,12 @@ def handle_fix(work: Work) -> Done:
     command = context.get("command") or fix_command((*report.tests, "--repo", request.project.repo))
     ticket = Ticket.model_validate(context["ticket"])
     question = Question(command, options=shlex.join(("--repo", request.project.repo)))
-    saved = LocalRepair(report, ticket, checkout, question).save(request.intent)
-    return report_done(report, saved.fields() | {"report": report.model_dump(mode="json")})
+    result = LocalRepair(report, ticket, checkout, question)
+    try:
+        result = result.save(request.intent)
+    except (BadInput, GitError) as error:
+        work.note("commit", f"The patch is only in the job's result: {error}")
+    return report_done(report, result.fields() | {"report": report.model_dump(mode="json")})
 
 
 def served_name(settings: ServiceSettings, checkout: Checkout) -> str | None:

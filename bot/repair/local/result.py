@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bot.local.checkout import Checkout
+from bot.local.keeping import keeping
 from bot.local.session import STOPPED
 from bot.local.terminal import print_diff, print_fields, print_markdown, print_table
 from bot.markdown import printable
@@ -22,7 +23,6 @@ from bot.texts.renderer import Renderer
 from bot.texts.write_up import WriteUp, write_up
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
-from workers.git import GitError
 from workers.known import KnownFailure
 from workers.repair.report import Intent, Outcome, Report, Upgrade
 
@@ -83,14 +83,16 @@ class LocalRepair:
     def _commit(self, report: Report, parent: str) -> str:
         repository, patch = self.checkout.repository, report.patch
         assert patch
-        try:
-            tree = repository.write_tree(parent, patch.changes)
-        except GitError as error:
-            raise BadInput(f"cannot store the patch in {repository.path}: {error}") from None
+        tree = repository.write_tree(parent, patch.changes)
         if tree != patch.tree:
             raise RuntimeError(f"the patch gives tree {tree}, but {patch.tree} was tested")
         author = self.checkout.settings.pull_request.author
         return commit_tree(repository, tree, parent, self._write_up(report).commit_message, author)
+
+    def keeping(self) -> AbstractContextManager[None]:
+        patch = self.mended.patch if self.mended else None
+        base, tree = (patch.base, patch.tree) if patch else (self.report.base, None)
+        return keeping(self.checkout.repository, base, tree, self.branch)
 
     def apply(self) -> "LocalRepair":
         if not (self.mended and self.mended.patch):
@@ -141,7 +143,7 @@ class LocalRepair:
             "warnings": self.ticket.warnings,
         }
 
-    def show(self) -> None:
+    def show(self, *, may_apply: bool = False) -> None:
         report, rows = self.report, self._rows
         if self.is_suite and not report.causes:
             print(printable(report.summary))
@@ -154,7 +156,7 @@ class LocalRepair:
             # Styled text breaks long lines, and a command must stay whole to be pasted.
             print_markdown(self._diagnosis(for_terminal=True).body)
         if self.mended:
-            self._show_patch(self.mended, is_written_up)
+            self._show_patch(self.mended, is_written_up, may_apply)
         for row in (row for row in rows if row.choices):
             print()
             print_fields({choice.heading: choice.command for choice in row.choices})
@@ -162,7 +164,7 @@ class LocalRepair:
             print()
             print_table(("Cause", "Tests", "Outcome", "Next step"), (row.cells() for row in rows))
 
-    def _show_patch(self, mended: Report, is_written_up: bool) -> None:
+    def _show_patch(self, mended: Report, is_written_up: bool, may_apply: bool) -> None:
         print_diff(ReportFacts(mended).diff)
         fields: dict[str, object] = {"Verdict": mended.verdict}
         if not is_written_up:
@@ -177,7 +179,9 @@ class LocalRepair:
         elif self.is_applied:
             fields["Written to"] = mended.patch.files if mended.patch else []
         else:
-            fields["Your files"] = "are as they were: to write the patch, add --apply"
+            fields["Your files"] = (
+                "are as they were" + ": to write the patch, add --apply" * may_apply
+            )
         print_fields(fields)
 
     def _write_up(self, report: Report, question: Question | None = None) -> WriteUp:
