@@ -52,7 +52,7 @@ def fix(
     start = time.monotonic()
     from bot.local.checkout import Checkout, repository_at
     from bot.local.known_view import show_known
-    from bot.local.session import Stopped, local_host
+    from bot.local.session import Signalled, local_host
     from bot.local.terminal import print_json
     from bot.local.variables import for_this_shell
     from bot.markdown import printable
@@ -82,7 +82,7 @@ def fix(
             report = for_this_shell(repair(request, host), env, checkout)
     except BadInput as error:
         raise BadInput(f"{error} {warning}".rstrip()) from None
-    except Stopped as stopped:
+    except Signalled as stopped:
         if as_json:
             fields = stopped_fields(stopped.known, asked, checkout)
             print_json(fields | {"seconds": round(time.monotonic() - start, 2)})

@@ -19,7 +19,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 STOPPED = "Stopped. Nothing was changed."
 
 
-class Stopped(SystemExit):
+class Signalled(SystemExit):
     """A signal has ended the work. The program exits with the shell's status for it."""
 
     known: Sequence[KnownFailure] = ()
@@ -27,7 +27,7 @@ class Stopped(SystemExit):
 
 @contextmanager
 def local_host(try_versions: bool = False, env: Sequence[str] | None = None) -> Iterator[Host]:
-    """After a signal, the work clears up and this raises `Stopped`."""
+    """After a signal, the work clears up and this raises `Signalled`."""
     settings, known = load_settings(), list[KnownFailure]()
     host = replace(settings.own_host(), variables=given_variables(env), shell=frozenset(os.environ))
     machine = settings.machine.model_copy(update={"try_versions": True} if try_versions else {})
@@ -42,7 +42,7 @@ def local_host(try_versions: bool = False, env: Sequence[str] | None = None) -> 
     try:
         with _stop_on_signal() as cancelled, progress() as announce:
             yield replace(host, machine=machine, announce=announce, tell=tell, cancelled=cancelled)
-    except Stopped as stopped:
+    except Signalled as stopped:
         stopped.known = known
         raise
 
@@ -64,7 +64,7 @@ def _stop_on_signal() -> Iterator[threading.Event]:
         yield cancelled
     except (KeyboardInterrupt, Cancelled):
         print(STOPPED, file=sys.stderr)
-        raise Stopped(128 + (received or [signal.SIGINT])[0]) from None
+        raise Signalled(128 + (received or [signal.SIGINT])[0]) from None
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
