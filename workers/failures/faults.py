@@ -34,6 +34,8 @@ class Fault(NamedTuple):
     """For a repair: how to provide what the test needs."""
     obstacle: str = ""
     """For the runner: why the whole run says nothing about the code. `{}` is the match."""
+    is_prose: bool = False
+    """Anyone may put it so, whereas the others are one system's or library's own messages."""
 
 
 _FAULTS = (
@@ -60,10 +62,15 @@ _FAULTS = (
     # The rest of the GPU rows are looser: a test's own words, or a line that a log cut short.
     Fault(r"no NVIDIA driver|no CUDA-capable device", _GPU_DOWN, NEED_GPU),
     Fault(
-        r"no cuda gpus|no cuda-capable|not compiled with cuda|cuda (is )?(not |un)available"
-        r"|invalid device ordinal|no kernel image"
+        r"no cuda gpus|no cuda-capable|not compiled with cuda|invalid device ordinal"
+        r"|no kernel image",
+        advice=NEED_GPU,
+    ),
+    Fault(
+        r"cuda (is )?(not |un)available"
         r"|(needs?|requires?) (at least )?(\d+|an?|one|two|four|eight) (cuda )?gpus?",
         advice=NEED_GPU,
+        is_prose=True,
     ),
     Fault(
         r"cannot open shared object file|^fixture '\w+' not found|command not found",
@@ -81,9 +88,11 @@ _FAULTS = (
     Fault(r"could(n't| not) connect to 'https?://", advice=NEED_NETWORK),
     Fault(r"Address already in use", "a port was taken"),
     Fault(
-        rf"environment variable.*{_ABSENT}|{_ABSENT}.*environment variable", advice=NEED_VARIABLE
+        rf"environment variable.*{_ABSENT}|{_ABSENT}.*environment variable",
+        advice=NEED_VARIABLE,
+        is_prose=True,
     ),
-    Fault(rf"{_ASSET}.*{_ABSENT}|{_ABSENT}.*{_ASSET}", advice=NEED_FILES),
+    Fault(rf"{_ASSET}.*{_ABSENT}|{_ABSENT}.*{_ASSET}", advice=NEED_FILES, is_prose=True),
 )
 _OUT_OF_GPU_MEMORY = re.compile(
     r"CUDA (error: )?out of memory|cudaErrorMemoryAllocation|CUBLAS_STATUS_ALLOC_FAILED"
@@ -101,10 +110,10 @@ def outage_in(message: str) -> str | None:
     return next((f.outage for f in _FAULTS if f.outage and re.search(f.pattern, message)), None)
 
 
-def advice_for(message: str) -> str | None:
-    """Ignores case, as a test may say in its own words what it lacks."""
-    found = (f for f in _FAULTS if f.advice and re.search(f.pattern, message, re.IGNORECASE))
-    return next((fault.advice for fault in found), None)
+def lack_in(message: str) -> tuple[Fault, str] | None:
+    """The row with advice that a message fits, in any letter case, and the words that fit it."""
+    found = ((f, re.search(f.pattern, message, re.IGNORECASE)) for f in _FAULTS if f.advice)
+    return next(((fault, match[0]) for fault, match in found if match), None)
 
 
 def obstacle_in(message: str) -> str | None:

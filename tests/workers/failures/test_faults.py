@@ -23,6 +23,7 @@ GPU_DOWN = "the GPU or its driver failed"
 )
 def test_each_reader_takes_its_own_rows(message, outage, advice, obstacle):
     assert faults.outage_in(message) == outage
-    assert faults.advice_for(message) == advice
+    lack = faults.lack_in(message)
+    assert (lack and lack[0].advice) == advice
     found = faults.obstacle_in(message)
     assert obstacle in found if obstacle else found is None
