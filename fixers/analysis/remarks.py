@@ -18,13 +18,6 @@ _PLACE = re.compile(
 )
 _LINE = re.compile(r"\blines? +(\d{1,7})", re.IGNORECASE)
 _QUOTED = re.compile(r"```\w*\n(.*?)```|`([^`\n]+)`|^[ \t>+-]*((?:assert|if) [^\n]+)", re.S | re.M)
-_ASKS_FOR_REMOVAL = re.compile(
-    r"redundan|\bdead\b|unreachable|duplicat|remov|\bdrop|delet|already|unnecessar|unneeded|"
-    r"superfluous|pointless|useless|needless|obsolete|vacuous|tautolog|implie[sd]|subsume|"
-    r"\bnever\b|\balways\b|\bcan(not|.t)\b|no longer|not needed|no need|can go|get rid|repeat|"
-    r"twice|covered|impossible|no-op|guarantee|\bneed(ed)?\b|left ?over|\bsame\b|\bagain\b",
-    re.IGNORECASE,
-)
 _SPEAKS_OF_TWO = re.compile(
     r"\b(later|second|last|next|below|further|following|after|already|earlier|above|once)\b", re.I
 )
@@ -50,10 +43,6 @@ class CheckMatch(NamedTuple):
     @property
     def score(self) -> float:
         return self.wording + self.nearness
-
-
-def asks_for_removal(remark: Remark) -> bool:
-    return bool(_ASKS_FOR_REMOVAL.search(remark.text))
 
 
 def points_at_code(remark: Remark, source: Source) -> bool:

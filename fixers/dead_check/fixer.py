@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from fixers.analysis.remarks import asks_for_removal, matching_checks
+from fixers.analysis.remarks import matching_checks
+from fixers.analysis.stance import asks_for_removal
 from fixers.lab import Lab
 from fixers.problem import Problem, Remark
 from fixers.proposal import Kind, Proposal

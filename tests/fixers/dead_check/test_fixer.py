@@ -129,3 +129,47 @@ def test_the_comment_credits_the_check_behind_an_assignment():
     """
     comment = "# The code above already checks what `hours` is made from."
     assert comment in outcome("lib/loans.py:5 is dead", code)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We need this check, please keep it",
+        "Please don't remove this check.",
+        "This is not redundant: it can never be skipped.",
+        "I don\u2019t think that this is dead code",
+        "It looks redundant, but it must stay.",
+        "Never drop this, we already tried",
+        "> This check is redundant, remove it\n\nNo, we need it.",
+        'Kim says "this is dead code". I disagree.',
+        "Why was this check removed?",
+        "Can we keep this one?",
+        "Don't we need this?",
+        "`drop_last` crashes here",
+    ],
+)
+def test_a_remark_that_asks_for_no_removal(text):
+    assert "does not call a check redundant" in outcome(f"loans.py:6\n{text}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Do we still need this check?",
+        "Isn't this redundant?",
+        "Why keep this?",
+        "No need to keep this.",
+        "I don't think we need it",
+        "This can never fire so remove it",
+        "We need to remove this",
+        "`days` stays under 31, and we need a number anyway: redundant",
+        "It is never true making it dead; drop it to keep it simple",
+        "This is redundant. Keep the first one, please.",
+        "> This check is redundant\n\nPlease see to it.",
+        "Dead code: drop it, but keep it as a comment",
+        "Already covered by the limit of a month",
+    ],
+)
+def test_a_remark_that_asks_for_removal(text):
+    assert GIFT not in (edited := outcome(f"loans.py:6\n{text}"))
+    assert "def lend" in edited
