@@ -38,10 +38,16 @@ class SourceFile:
     """One file. `text` and edits always use LF; `patched` restores the file's own bytes."""
 
     def __init__(
-        self, path: str, data: bytes, is_test: Callable[[str], bool] = is_test_path
+        self,
+        path: str,
+        data: bytes,
+        is_test: Callable[[str], bool] = is_test_path,
+        import_path: str = "",
     ) -> None:
         self._is_test = is_test
         self.path = path
+        self.import_path = import_path or path
+        """Where its relative imports start from, which may be a link to it."""
         self.data = data
         try:
             self._encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
@@ -189,11 +195,17 @@ class Source:
         paths: Iterable[str],
         read: Callable[[str], bytes],
         is_test: Callable[[str], bool] = is_test_path,
+        links: Mapping[str, str] | None = None,
     ) -> None:
         self._is_test = is_test
         self._paths = dict.fromkeys(paths)
         self._read = read
-        self._load: Callable[[str], SourceFile] = lambda p: SourceFile(p, read(p), is_test)
+        self.links = {link: real for link, real in (links or {}).items() if real in self._paths}
+        """The real file for each path through a symbolic link. Such a path is not in `paths`."""
+        self._links_to: dict[str, list[str]] = {}
+        for link, real in self.links.items():
+            self._links_to.setdefault(real, []).append(link)
+        self._load: Callable[[str], SourceFile] = self._file
         self._files: dict[str, SourceFile] = {}
 
     @classmethod
@@ -213,6 +225,21 @@ class Source:
         if path not in self._files:
             self._files[path] = self._load(path)
         return self._files[path]
+
+    def _file(self, path: str) -> SourceFile:
+        return SourceFile(path, self._read(path), self._is_test, self.import_path(path))
+
+    def links_to(self, path: str) -> list[str]:
+        return self._links_to.get(path, [])
+
+    def import_path(self, path: str) -> str:
+        """The path that Python most likely imports a file by: that in the deepest package."""
+
+        def depth(path: str) -> int:
+            inits = (str(folder / "__init__.py") for folder in PurePosixPath(path).parents)
+            return sum(init in self or init in self.links for init in inits)
+
+        return max([path, *links], key=depth) if (links := self.links_to(path)) else path
 
     def read(self, path: str) -> bytes:
         """A file's bytes, without the cost of keeping a `SourceFile`."""
@@ -242,7 +269,7 @@ class Source:
 
     def with_tests(self, is_test: Callable[[str], bool]) -> "Source":
         """The same tree, with another way to tell its tests from its product."""
-        return Source(self._paths, self._read, is_test)
+        return Source(self._paths, self._read, is_test, self.links)
 
     def after(self, edits: Sequence[Edit]) -> "Source":
         """The same tree with `edits` applied. Untouched files are not parsed again."""
@@ -252,6 +279,11 @@ class Source:
         """The same tree with some files written, added, or with None deleted."""
         new = {path: data for path, data in contents.items() if data is not None}
         kept = (path for path in self._paths if path not in contents or path in new)
-        view = Source([*kept, *new], lambda p: new[p] if p in new else self._read(p), self._is_test)
-        view._load = lambda p: SourceFile(p, new[p], self._is_test) if p in new else self[p]
+        view = Source(
+            [*kept, *new],
+            lambda p: new[p] if p in new else self._read(p),
+            self._is_test,
+            self.links,
+        )
+        view._load = lambda p: view._file(p) if p in new else self[p]
         return view

@@ -1,13 +1,17 @@
 """A commit's files as a `Source`, read from git and never from a work tree."""
 
+import os
 from functools import cache
 
 from fixers.source import Source
 from workers.git import Repository
+from workers.links import linked_files
 
 
 def source_at(repository: Repository, commit: str) -> Source:
-    ids = {path: entry.id for path, entry in repository.entries(commit).items() if entry.is_file}
+    entries = repository.entries(commit)
+    ids = {path: entry.id for path, entry in entries.items() if entry.is_file}
+    links = {path: entry.id for path, entry in entries.items() if entry.is_link}
 
     @cache
     def python_files() -> dict[str, bytes]:
@@ -18,4 +22,7 @@ def source_at(repository: Repository, commit: str) -> Source:
     def read(path: str) -> bytes:
         return python_files()[path] if path.endswith(".py") else repository.blobs([ids[path]])[0]
 
-    return Source(ids, read)
+    if not links:
+        return Source(ids, read)
+    targets = map(os.fsdecode, repository.blobs(list(links.values())))
+    return Source(ids, read, links=linked_files(ids, dict(zip(links, targets, strict=True))))

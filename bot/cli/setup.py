@@ -27,7 +27,10 @@ def init(
     found = findings(source_at(repository, repository.resolve("HEAD")))
     path = repository.path / FILE
     try:
-        with path.open("w" if force else "x", encoding="utf-8") as file:
+        if force:
+            # It may be a link, to anywhere.
+            path.unlink(missing_ok=True)
+        with path.open("x", encoding="utf-8") as file:
             file.write(settings_text(found))
     except FileExistsError:
         raise BadInput(f"{path} exists: edit it, or replace it with --force.") from None

@@ -111,12 +111,15 @@ def _module_parts(path: str) -> tuple[str, ...]:
     return parts[:-1] if parts[-1] == "__init__" else parts
 
 
+def _is_package(source: Source, folders: tuple[str, ...]) -> bool:
+    init = "/".join([*folders, "__init__.py"])
+    return init in source or init in source.links
+
+
 def module_name(source: Source, path: str) -> str:
     """The name that a file is most likely imported by."""
-    parts = _module_parts(path)
-    packages = (
-        n for n in range(len(parts)) if "/".join([*parts[: n + 1], "__init__.py"]) in source
-    )
+    parts = _module_parts(source.import_path(path))
+    packages = (n for n in range(len(parts)) if _is_package(source, parts[: n + 1]))
     return ".".join(parts[next(packages, int(parts[:1] == ("src",))) :])
 
 
@@ -124,12 +127,14 @@ def module_name(source: Source, path: str) -> str:
 def _modules(source: Source) -> dict[str, list[str]]:
     """Files by every name that they could have: any folder but a package may be an import root."""
     found: dict[str, list[str]] = {}
-    for path in source.paths:
+    for path in (*source.paths, *source.links):
         if path.endswith(".py"):
             parts = _module_parts(path)
             for root in range(len(parts)):
-                if not root or "/".join([*parts[:root], "__init__.py"]) not in source:
-                    found.setdefault(".".join(parts[root:]), []).append(path)
+                if not root or not _is_package(source, parts[:root]):
+                    found.setdefault(".".join(parts[root:]), []).append(
+                        source.links.get(path, path)
+                    )
     return found
 
 
@@ -141,7 +146,7 @@ def module_file(source: Source, name: str, near: str = "") -> SourceFile | None:
 
 def imported_module(file: SourceFile, statement: ast.ImportFrom) -> str:
     """The module that a `from` import names. A relative one is named from the repository's root."""
-    folders = PurePosixPath(file.path).parts[: -statement.level] if statement.level else ()
+    folders = PurePosixPath(file.import_path).parts[: -statement.level] if statement.level else ()
     return ".".join(filter(None, [*folders, statement.module]))
 
 

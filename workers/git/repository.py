@@ -54,6 +54,10 @@ class TreeEntry(NamedTuple):
         """False for a symbolic link or a submodule."""
         return self.mode.startswith("100")
 
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
 
 def changes_of(contents: Mapping[str, bytes]) -> tuple[Change, ...]:
     return tuple(Change(path=path, content=data) for path, data in sorted(contents.items()))

@@ -42,6 +42,7 @@ class ImportGraph:
         reached = dict.fromkeys(paths)
         ring = list(reached)
         while ring:
+            ring += [link for path in ring for link in self._source.links_to(path)]
             ring = sorted({user for path in ring for user in self._users_of(path)} - reached.keys())
             reached |= dict.fromkeys(ring)
         return [path for path in reached if self.tests_in.get(path)]
@@ -59,4 +60,7 @@ class ImportGraph:
         if str(package / "__init__.py") not in self._source or not package.name:
             return users
         naming_package = self._users.get(package.name.encode(), set())
-        return [user for user in users if user in naming_package or user.startswith(f"{package}/")]
+        return [user for user in users if user in naming_package or self._is_in(user, package)]
+
+    def _is_in(self, path: str, package: PurePosixPath) -> bool:
+        return any(one.startswith(f"{package}/") for one in (path, *self._source.links_to(path)))

@@ -163,7 +163,8 @@ class Targets:
         )
 
     def _submodule(self, package: Target, name: str) -> Target | None:
-        files = (self.source[path] for path in _children(package, name) if path in self.source)
+        paths = (self.source.links.get(path, path) for path in _children(package, name))
+        files = (self.source[path] for path in paths if path in self.source)
         return next((Target(file, file.tree) for file in files if file.tree), None)
 
     def _has_file(self, package: Target, name: str) -> bool:
@@ -171,7 +172,7 @@ class Targets:
         stems = tuple(
             path.removesuffix("__init__.py").removesuffix("py") for path in _children(package, name)
         )
-        return any(path.startswith(stems) for path in self.source.paths)
+        return any(path.startswith(stems) for path in (*self.source.paths, *self.source.links))
 
     def _bound(self, file: SourceFile, bound: list[ast.AST], hops: int) -> Target | None:
         bound = [n for n in bound if not (isinstance(n, Function) and "overload" in decorators(n))]
@@ -210,8 +211,8 @@ class Targets:
 
 
 def _children(package: Target, name: str) -> Iterator[str]:
-    if posixpath.basename(package.file.path) == "__init__.py":
-        stem = posixpath.join(posixpath.dirname(package.file.path), name)
+    if posixpath.basename(package.file.import_path) == "__init__.py":
+        stem = posixpath.join(posixpath.dirname(package.file.import_path), name)
         yield from (f"{stem}/__init__.py", f"{stem}.py")
 
 

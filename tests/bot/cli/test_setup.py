@@ -119,3 +119,11 @@ def test_doctor_goes_on_without_git(repo, repair_bot, monkeypatch):
     assert [found[name][0] for name in ("git", "interpreter", "broker")] == [
         *("failed", "skipped", "ok")
     ]
+
+
+def test_init_writes_through_no_link(repo, repair_bot, tmp_path_factory):
+    (outside := tmp_path_factory.mktemp("outside") / "notes").write_text("mine")
+    (repo / FILE).symlink_to(outside)
+
+    assert repair_bot("init", "--repo", repo, "--force").status == 0
+    assert outside.read_text() == "mine"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.repos import make_repo, project
+from tests.repos import commit, make_repo, project
 from tests.tools import newest_python
 from workers.repair.repair import repair
 from workers.repair.report import RepairRequest
@@ -62,3 +62,41 @@ def test_a_file_that_does_not_parse_is_named(tmp_path):
 
     assert report.outcome == "no_fix"
     assert "`table.py` cannot be parsed: invalid syntax (line 1)." in " ".join(report.notes)
+
+
+LINKED = {
+    "pkg/__init__.py": "",
+    "test_it.py": "from pkg.shapes import area\n\n\ndef test_area():\n    assert area(2) == 4\n",
+}
+DRIFTED = "import collections\n\n\ndef area(n):\n    return collections.Mapping and 2 * n\n"
+
+
+def with_link(repo, files, link, target):
+    make_repo(repo, files)
+    (repo / link).symlink_to(target)
+    commit(repo, {})
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "real"),
+    [
+        ("pkg/shapes.py", "../shared/impl.py", "shared/impl.py"),
+        pytest.param("pkg/shapes", "../shared", "shared/__init__.py", marks=pytest.mark.full),
+    ],
+)
+def test_a_linked_module_is_repaired_at_its_real_file(tmp_path, link, target, real):
+    repo = with_link(tmp_path, {**LINKED, real: DRIFTED}, link, target)
+    report = repaired(repo)
+
+    assert report.outcome == "fixed", report.summary
+    assert [change.path for change in report.patch.changes] == [real]
+
+
+@pytest.mark.full
+def test_a_file_outside_the_repository_is_left_alone(tmp_path):
+    (outside := tmp_path / "impl.py").write_text(DRIFTED)
+    report = repaired(with_link(tmp_path / "repo", LINKED, "pkg/shapes.py", outside))
+
+    assert report.patch is None
+    assert outside.read_text() == DRIFTED

@@ -43,6 +43,8 @@ def delegate(tools: Toolbox[Any]) -> None:
         except GitError as error:
             raise Ended(f"git could not make its clone: {quoted(str(error))}") from None
         for path, data in assignment.files.items():
+            if not (clone.path / path).resolve().is_relative_to(clone.path.resolve()):
+                raise Ended(f"{quoted(path)} lies behind a link that leaves the repository")
             (clone.path / path).parent.mkdir(parents=True, exist_ok=True)
             (clone.path / path).write_bytes(data)
         task = brief = f"{assignment.rules}\n\n{_HOW}\n\n{assignment.brief}\n"

@@ -37,7 +37,7 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
 
 
 def _watching(node: Any) -> Any:
-    test = f"{_RECORDER.relative(str(node.path))}{''.join(node.nodeid.partition('::')[1:])}"
+    test = f"{_RECORDER.as_named(str(node.path))}{''.join(node.nodeid.partition('::')[1:])}"
     return _Leaks(test).watching() if test in _ASKED["tests"] else nullcontext()
 
 

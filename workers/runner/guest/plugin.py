@@ -68,7 +68,7 @@ class Reporter:
             self._recorder.emit("warning", warning=warning)
 
     def pytest_ignore_collect(self, collection_path: object) -> bool | None:
-        return self._recorder.relative(str(collection_path)) in self._done or None
+        return self._recorder.as_named(str(collection_path)) in self._done or None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.File):
@@ -90,7 +90,7 @@ class Reporter:
 
     def collection_failed(self, test: str, error: Any, output: str = "") -> None:
         if type(error).__name__ == "ConftestImportFailure":
-            test = self._recorder.relative(str(error.path)) or test
+            test = self._recorder.as_named(str(error.path)) or test
         while type(error).__name__ in ("ConftestImportFailure", "CollectError") and error.__cause__:
             error = error.__cause__
         if isinstance(error, pytest.skip.Exception):
@@ -168,7 +168,7 @@ class Reporter:
         return {"phase": phase, "chain": chain, "output": output[-_OUTPUT_TAIL:]}
 
     def _id(self, node: Any) -> str:
-        path = self._recorder.relative(str(node.path)) or "."
+        path = self._recorder.as_named(str(node.path)) or "."
         _, separator, names = node.nodeid.partition("::")
         return f"{path}{separator}{names}"
 

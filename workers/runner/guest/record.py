@@ -54,16 +54,33 @@ class Recorder:
                 _close(descriptor)
 
     def relative(self, filename: str) -> str | None:
-        """A file's path from the repository's root; None if it is not the repository's."""
+        """A file's real path from the repository's root; None if it is not the repository's."""
         if filename not in self._relative:
-            path = os.path.abspath(filename)
-            inside = path.startswith(self._root) and not path.startswith(self._installed)
-            # Generated code has names such as `<string>`, and compiled modules relative ones.
-            real = inside and (os.path.isabs(filename) or os.path.isfile(path))
-            self._relative[filename] = path[len(self._root) :] if real else None
+            path = self.as_named(filename)
+            if path and self._leads_through_a_link(path):
+                root, real = _realpath(self._root) + os.sep, _realpath(self._root + path)
+                inside = real.startswith(root)
+                path = self.as_named(self._root + real[len(root) :]) if inside else None
+            self._relative[filename] = path
         return self._relative[filename]
+
+    def as_named(self, filename: str) -> str | None:
+        """The same with no link followed, as a test's id has it."""
+        path = os.path.abspath(filename)
+        inside = path.startswith(self._root) and not path.startswith(self._installed)
+        # Generated code has names such as `<string>`, and compiled modules relative ones.
+        real = inside and (os.path.isabs(filename) or os.path.isfile(path))
+        return path[len(self._root) :] if real else None
+
+    def _leads_through_a_link(self, path: str) -> bool:
+        while path:
+            with suppress(OSError, ValueError):
+                return bool(_readlink(self._root + path))
+            path = path.rpartition(os.sep)[0]
+        return False
 
 
 # Taken now, because tests replace them with mocks.
 _open, _write, _close, _monotonic = os.open, os.write, os.close, time.monotonic
+_readlink, _realpath = os.readlink, os.path.realpath
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
