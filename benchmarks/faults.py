@@ -1,7 +1,8 @@
 """Sends tickets through the real service under faults, on SQLite and on PostgreSQL with Redis.
 
-Each fault strikes at each stage once, and seeded random ones follow. Exits with 1 unless every
-ticket ends in the one right outcome, with one comment and one pull request for each cause, and no
+A ticket is for a fixer, for an agent, has several causes, or is a patch to verify. Each fault
+strikes at each stage once, and seeded random ones follow. Exits with 1 unless every ticket ends in
+the one right outcome, with one comment for each job and one pull request for each bug, and no
 process or scratch folder is left. Needs the test tools, and the right to make a mount namespace.
 """
 
@@ -14,7 +15,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,40 +23,46 @@ from rich.table import Table
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from tests.faults.faults import FAULTS, STAGES
+from tests.faults.faults import FAULTS, STAGES, faults_at
 from tests.faults.launch import run_drill
+from tests.faults.tickets import KINDS
 
-ROUND = 5
+ROUND = len(KINDS) + 1
 COUNTS = ("tickets", "jobs", "pull requests", "lost leases", "retries", "handed back")
 
 Plan = dict[str, Sequence[str | None]]
+Ticket = tuple[str, int | None]
 Tally = dict[str, Any]
 
 
 def plans_for(setup: str, tickets: int, chance: random.Random) -> list[Plan]:
-    faults = list(FAULTS[setup])
-    one_in_three = [*faults, *[None] * 2 * len(faults)]
+    faults = {stage: faults_at(setup, stage) for stage in STAGES}
     return [
-        {stage: chance.sample(faults, len(faults)) for stage in STAGES},
-        {stage: chance.choices(one_in_three, k=tickets) for stage in STAGES},
+        {stage: chance.sample(own, len(own)) for stage, own in faults.items()},
+        {
+            stage: chance.choices([*own, *[None] * 2 * len(own)], k=tickets)
+            for stage, own in faults.items()
+        },
     ]
 
 
-def rounds_for(tickets: int, chance: random.Random) -> list[list[int | None]]:
-    """At first each has a bug of its own, to meet every stage. Later some share one, or pass."""
-    bugs: list[int | None] = [*range(min(tickets, 3 * ROUND))]
-    for number in range(len(bugs), tickets):
-        last = bugs[-1] if number % ROUND else number
-        bugs += chance.choices([number, last, None], weights=[4, 2, 4])
-    return [bugs[start : start + ROUND] for start in range(0, tickets, ROUND)]
+def rounds_for(tickets: int, chance: random.Random) -> list[list[Ticket]]:
+    """The kinds take turns. After the first round, a fifth ticket may share a bug, or pass."""
+    rounds: list[list[Ticket]] = []
+    for start in range(0, tickets, ROUND):
+        own: list[Ticket] = [(kind, start + at) for at, kind in enumerate(KINDS)]
+        last = chance.choice([start + len(KINDS), start, None]) if start else len(KINDS)
+        rounds.append(chance.sample([*own, ("fixer", last)], ROUND)[: tickets - start])
+    return rounds
 
 
 def drill(folder: Path, setup: str, tickets: int, seed: int, minutes: float) -> Tally:
     chance = random.Random(f"{setup} {seed}")
     plans, rounds = plans_for(setup, tickets, chance), rounds_for(tickets, chance)
+    aims = [(fault, stage) for stage in STAGES for fault in faults_at(setup, stage)]
     tally: Tally = run_drill(folder / setup, setup, plans, rounds, workers=2, seconds=60 * minutes)
     tally["struck"] = Counter(map(tuple, tally["struck"]))
-    tally["missed"] = [aim for aim in product(FAULTS[setup], STAGES) if aim not in tally["struck"]]
+    tally["missed"] = [aim for aim in aims if aim not in tally["struck"]]
     return tally
 
 
@@ -68,6 +74,8 @@ def print_tables(tallies: dict[str, Tally]) -> None:
         strikes.add_row(fault, *cells)
     counts = Table("", *tallies, box=None)
     counts.add_row("faults", *(str(tally["struck"].total()) for tally in each))
+    for kind in KINDS:
+        counts.add_row(f"  on {kind} tickets", *(str(t["kinds struck"].get(kind, 0)) for t in each))
     for name in COUNTS:
         counts.add_row(name, *(str(tally[name]) for tally in each))
     for outcome in sorted({outcome for tally in each for outcome in tally["outcomes"]}):

@@ -7,18 +7,25 @@ import pytest
 from tests.faults.launch import on_small_disk, run_drill
 from tests.tools import absent, npm_package, program
 
+ENDS = {
+    "fixer": ({"fixed": 1}, 1),
+    "agent": ({"fixed": 1}, 1),
+    "causes": ({"fixed": 1, "no_fix": 2}, 1),
+    "verify": ({"sufficient": 1}, 0),
+}
+
 
 @pytest.fixture
 def drill(tmp_path):
-    """Takes one ticket to its pull request, and gives the tally."""
+    """Takes one ticket to its end, and gives the tally."""
     npm_package("@octokit/openapi")
 
-    def run(setup, **aims):
+    def run(setup, kind="fixer", **aims):
         plan = {stage: [fault] for stage, fault in aims.items()}
-        tally = run_drill(tmp_path / "drill", setup, [plan], rounds=[[1]])
+        tally = run_drill(tmp_path / "drill", setup, [plan], rounds=[[(kind, 1)]])
         assert tally["violations"] == []
         assert {stage: fault for fault, stage in tally["struck"]} == aims
-        assert (tally["outcomes"], tally["pull requests"]) == ({"fixed": 1}, 1)
+        assert (tally["outcomes"], tally["pull requests"]) == ENDS[kind]
         return tally
 
     return run
@@ -27,6 +34,14 @@ def drill(tmp_path):
 def test_workers_killed_in_mid_work_leave_one_pull_request_and_nothing_else(drill):
     tally = drill("sqlite", verifying="kill -9 runner", opened="kill -9 forge worker")
     assert tally["lost leases"] >= 2
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("kind", "stage"), [("agent", "agent"), ("causes", "verifying"), ("verify", "verifying")]
+)
+def test_each_kind_of_job_outlasts_its_runner(drill, kind, stage):
+    assert drill("sqlite", kind, **{stage: "kill -9 runner"})["lost leases"] >= 1
 
 
 @pytest.mark.full

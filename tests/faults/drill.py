@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter, deque
 from contextlib import suppress
+from itertools import starmap
 
 from sqlalchemy import func, select
 
@@ -17,7 +18,7 @@ from workers.queue.database import STORE_ERRORS
 from workers.queue.job import LIVE, State
 from workers.queue.tables import events, jobs
 
-_EVENT_STAGES = {"reproduce": "reproducing", "verify": "verifying"}
+_EVENT_STAGES = {"reproduce": "reproducing", "verify": "verifying", "Asking the agent": "agent"}
 _AT_ONCE = 3
 _PATIENCE = 240
 """Seconds in which some ticket must end."""
@@ -31,27 +32,29 @@ class Drill:
         self._plans = plans
         self.struck, self.tickets, self.stuck = [], [], []
         self._faults, self._lasting, self._lock = FAULTS[setup], {}, threading.RLock()
-        self._last_event, self._reached = 0, set()
+        self._last_event, self._reached, self._victims = 0, set(), []
         self.rig = Rig(stack, folder, setup, workers, self._on_forge_stage)
         stack.callback(lambda: [fault.close() for fault in self._lasting.values()])
         self.rig.wait_until_up()
 
-    def run(self, bugs):
-        """See a ticket for each of `bugs` to its end. False if the service got stuck."""
-        waiting, flying = deque(map(Ticket, bugs)), []
+    def run(self, tickets):
+        """See each ticket, a kind and a bug, to its end. False if the service got stuck."""
+        waiting, flying = deque(starmap(Ticket, tickets)), []
         self.tickets += waiting
         plant(self.rig, waiting)
         deadline = time.monotonic() + _PATIENCE
         while waiting or flying or self._lasting or not self._is_idle():
             while waiting and len(flying) < _AT_ONCE:
                 flying.append(waiting.popleft())
-                flying[-1].file(self.rig)
+            for ticket in flying:
+                if not ticket.is_filed:
+                    ticket.file(self.rig)
             for _ in range(4):
                 self._step()
             if (left := self._unended(flying)) != flying:
                 flying, deadline = left, time.monotonic() + _PATIENCE
             if time.monotonic() > deadline:
-                self.stuck.append(f"stuck, with issues {[ticket.issue for ticket in flying]} open")
+                self.stuck.append(f"stuck, with {flying} open")
                 return False
         return True
 
@@ -66,6 +69,7 @@ class Drill:
         wrong += [f"job {j.id}: {j.error}" for j in failed if outcome_of(j) != "set aside"]
         wrong += rig.fleet.crashes + rig.github.wrong
         wrong += [f"left: {x}" for x in (*rig.scratch.iterdir(), *processes_in(rig.folder))]
+        kinds = {job.id: ticket.kind for ticket in self.tickets for job in rig.read(ticket.jobs)}
         return {
             "tickets": len(self.tickets),
             "jobs": len(every),
@@ -75,6 +79,7 @@ class Drill:
             "retries": self._count("Next try in %"),
             "handed back": self._count("Handed back %"),
             "struck": self.struck,
+            "kinds struck": Counter(kinds[job] for job in self._victims),
             "violations": wrong,
         }
 
@@ -93,7 +98,9 @@ class Drill:
         new = select(events).where(events.c.id > self._last_event).order_by(events.c.id)
         rows = reader.db.execute(new).all()
         self._last_event = rows[-1].id if rows else self._last_event
-        latest = {row.job_id: _EVENT_STAGES.get(row.stage) for row in rows}
+        latest = {
+            row.job_id: _EVENT_STAGES.get(row.stage, _EVENT_STAGES.get(row.text)) for row in rows
+        }
         fresh = [(s, id) for id, s in latest.items() if s and (s, id) not in self._reached]
         self._reached.update(fresh)
         return [(stage, job) for stage, id in fresh for job in reader.find(jobs.c.id == id, HELD)]
@@ -105,18 +112,19 @@ class Drill:
                 self._strike(stage, job)
 
     def _strike(self, stage, job):
-        plan = next((plan for plan in self._plans if any(plan.values())), {})
+        plan = next((plan for plan in self._plans if plan.get(stage)), {})
         for name in [name for name in plan.get(stage, ()) if name not in self._lasting][:1]:
             if name:
                 fault = self._faults[name](self.rig, job)
                 next(fault)
                 self._lasting[name] = fault
                 self.struck.append((name, stage))
+                self._victims.append(job.parent_id or job.id)
             plan[stage].remove(name)
 
     def _unended(self, tickets):
         with suppress(*STORE_ERRORS), self.rig.store.reading() as reader:
-            return [t for t in tickets if not any(job.ended_at for job in t.jobs(reader))]
+            return [t for t in tickets if not t.has_ended(reader)]
         return tickets
 
     def _is_idle(self):

@@ -15,7 +15,7 @@ from workers.queue.job import State
 from workers.queue.reader import PARKED
 from workers.queue.tables import events, jobs
 
-STAGES = ("reproducing", "verifying", "pushed", "opened")
+STAGES = ("reproducing", "agent", "verifying", "pushed", "opened")
 """`pushed` is before the pull request is opened, and `opened` before that is recorded."""
 
 _OUTAGE = 2
@@ -131,3 +131,8 @@ FAULTS = {
         "restart PostgreSQL": partial(_restart, "postgres", LEASE + 1),
     },
 }
+
+
+def faults_at(setup, stage):
+    """While the agent works, only those that can reach its runner."""
+    return [f for f in FAULTS[setup] if stage != "agent" or not ("forge" in f or "web" in f)]

@@ -26,7 +26,7 @@ def on_small_disk(*command):
 def run_drill(folder, setup, plans, rounds, workers=1, seconds=math.inf):
     """The drill's tally. Logs stay in `folder`.
 
-    Each of `rounds` lists the bugs of its tickets. None is begun after `seconds`.
+    Each of `rounds` lists its tickets, as a kind and a bug. None is begun after `seconds`.
     """
     (folder / "disk").mkdir(parents=True)
     command = [sys.executable, "-m", __name__]
@@ -44,8 +44,8 @@ def _drill(rounds, end, **orders):
 
     with ExitStack() as stack:
         drill = Drill(stack, Path.cwd(), **orders)
-        for bugs in rounds:
-            if time.time() > end or not drill.run(bugs):
+        for tickets in rounds:
+            if time.time() > end or not drill.run(tickets):
                 break
             print(f"{orders['setup']}: {len(drill.tickets)} tickets", file=sys.stderr)
         Path("tally.json").write_text(json.dumps(drill.tally()))

@@ -17,8 +17,9 @@ import requests
 from bot.settings.service import ServiceSettings
 from tests.faults.fleet import Fleet
 from tests.faults.forge import TIMEOUT, ShakyGitHub
+from tests.faults.tickets import AGENT
 from tests.fixtures.servers import Postgres, Redis, free_port
-from tests.forges.service import SECRET, webhook_headers
+from tests.forges.service import API_TOKEN, SECRET, SIGNED_IN, webhook_headers
 from tests.repos import git, make_repo
 from tests.waiting import wait_for
 
@@ -55,6 +56,8 @@ class Rig:
     def _start_fleet(self, urls, workers):
         settings = urls | {
             "webhook_secret": SECRET,
+            "api_token": API_TOKEN,
+            "agent_command": AGENT,
             "lease_seconds": LEASE,
             "retry_seconds": 1,
             "intake_poll_seconds": 20,
@@ -100,6 +103,11 @@ class Rig:
         headers = webhook_headers("issues", body)
         for _ in range(2):
             self._ask("POST", "/webhook", data=body, headers=headers)
+
+    def post_patch(self, diff, test, key):
+        """Twice, under one key. Whether the server took it."""
+        request = {"headers": SIGNED_IN | {"Idempotency-Key": key}, "params": {"test": test}}
+        return all(self._ask("POST", "/api/verify", data=diff, **request) for _ in range(2))
 
     def _ask(self, verb, path, **request):
         with suppress(requests.RequestException):
