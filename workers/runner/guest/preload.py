@@ -20,6 +20,7 @@ _LATE_IMPORTS = (
     "difflib",
     "getpass",
     "readline",
+    "tomllib",
     "_pytest._argcomplete",
 )
 
