@@ -91,6 +91,7 @@ class Screening:
         while (modes := self._modes) and len(rivals) >= FEWEST_RIVALS and seconds > 0:
             files = [{c.path: (c.content or b"").decode("latin-1") for c in one} for one in rivals]
             spec = {"rivals": files, "mode": modes[0], "most_seconds": most_seconds}
+            spec["fresh_seconds"] = self._control.seconds
             plan = self._session.plan._replace(timeout=seconds)
             outcome = self._execute(self._session._replace(plan=plan, screen=spec))
             seconds -= outcome.exit.seconds
@@ -110,7 +111,9 @@ class Screening:
         ]
         tried = [event["rival"] for event in outcome.records.of("screening")]
         controls = (Findings(results=results) for at, results in rounds if at is None)
-        if outcome.obstacle or not tried or not all(map(self._is_as_before, controls)):
+        # A Python child that was started at import has run the old code.
+        is_sound = not outcome.obstacle and len(outcome.records.of("process", 0)) == 1
+        if not is_sound or not tried or not all(map(self._is_as_before, controls)):
             return None
         for at, results in rounds:
             findings = Findings(results=results)

@@ -28,18 +28,18 @@ def handed_over(frame: FrameType) -> Iterator[CodeType]:
     given = frame.f_locals.get(variable) if code.co_name == name else None
     if isinstance(given, CodeType):
         yield given
-    functions = [_function_of(given)]
+    functions = [function_of(given)]
     for function in filter(None, functions):
         yield function.__code__
         names = function.__code__.co_names
         near = [function.__globals__.get(name) for name in names]
         modules = [vars(one) for one in near if isinstance(one, type(dis))]
         near += [module.get(name) for module in modules for name in names]
-        called = (_function_of(one) for one in near if type(one) is type(given))
+        called = (function_of(one) for one in near if type(one) is type(given))
         functions += [one for one in called if one not in functions]
 
 
-def _function_of(kernel: Any) -> Any:
+def function_of(kernel: Any) -> Any:
     fields = getattr(kernel, "__dict__", {})
     function = fields.get("fn") or fields.get("py_func")
     return function if hasattr(function, "__code__") else None

@@ -10,7 +10,6 @@ import faulthandler
 import gc
 import os
 import random
-import resource
 import sys
 import tempfile
 import threading
@@ -49,15 +48,11 @@ class Screen:
         self._most_seconds: float = spec["most_seconds"]
         self._swapper = Swapper(self._recorder, {path for one in self._rivals for path in one})
         self._rounds = 0
-        self._patience = 0.0
+        self._patience: float = _LEAST_PATIENCE + 2 * spec["fresh_seconds"]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        is_watched = self._swapper.end_collection()
-        # A child may have run the old code, and Numba compiles bytecode that it keeps.
-        had_children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss > 0
-        is_alone = not (had_children or has_children() or threading.active_count() > 1)
-        if is_watched and is_alone and "numba" not in sys.modules:
+        if self._swapper.end_collection() and not has_children():
             with suppress(_Spent):
                 self._screen(session)
         return True
@@ -83,7 +78,7 @@ class Screen:
         self._control()
 
     def _prepare(self, session: pytest.Session) -> None:
-        self._session = session
+        self._session, self._threads = session, threading.active_count()
         self._folders = self._recorder.spec["root"], tempfile.gettempdir(), "/dev/shm"
         self._temporary = tempfile.mkdtemp()
         self._files = self._list_files()
@@ -117,7 +112,7 @@ class Screen:
         self._reporter.tests_started, self._rounds = first, self._rounds + 1
         if self._in_place:
             self._run_tests()
-            status = _LEFT_RUNNING * (has_children() or threading.active_count() > 1)
+            status = _LEFT_RUNNING * (has_children() or threading.active_count() > self._threads)
             _wait_for_kernels()
         else:
             status = self._in_a_fork()
@@ -146,8 +141,7 @@ class Screen:
             reset()
         items: list[Any] = self._session.items
         for item, following in zip(items, [*items[1:], None]):
-            if self._patience:
-                faulthandler.dump_traceback_later(self._patience, exit=True, file=2)
+            faulthandler.dump_traceback_later(self._patience, exit=True, file=2)
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             faulthandler.cancel_dump_traceback_later()
             if self._session.shouldstop:

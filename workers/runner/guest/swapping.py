@@ -23,6 +23,8 @@ from types import (
 )
 from typing import Any
 
+from .compilers import function_of
+from .raised import callers
 from .record import Recorder
 from .watch import before
 
@@ -51,11 +53,13 @@ class Swapper:
         self._used: set[tuple[str, CodeType]] = set()
         self._functions: dict[tuple[str, CodeType], list[FunctionType]] = defaultdict(list)
         self._is_collecting = True
+        self._has_own_thread = False
         sys.addaudithook(self._on_audit)
         before(inspect, "getsourcelines", self._on_source)
+        before(threading.Thread, "start", self._on_thread)
 
     def end_collection(self) -> bool:
-        """Whether every call so far was seen."""
+        """Whether every call so far was seen, and no thread of the repository's may go on."""
         self._is_collecting = False
         is_whole = not self._loaded or sys.gettrace() == self._on_call
         sys.settrace(None)
@@ -65,7 +69,9 @@ class Swapper:
                 self._functions[path, one.__code__].append(one)
             elif field := _SUSPENDED.get(id(type(one))):  # It will go on in the old code.
                 self._note_use(getattr(one, field))
-        return is_whole
+            elif str(type(one).__module__).startswith("numba.") and (kernel := function_of(one)):
+                self._note_use(kernel.__code__)  # Numba compiles bytecode that it keeps.
+        return is_whole and not (self._has_own_thread and threading.active_count() > 1)
 
     def plan(self, files: dict[str, bytes]) -> dict[FunctionType, CodeType]:
         """The new code of each function. Raises `Unswappable`."""
@@ -129,6 +135,10 @@ class Swapper:
 
     def _on_call(self, frame: FrameType, _event: str, _arg: object) -> None:
         self._note_use(frame.f_code)
+
+    def _on_thread(self, _thread: object) -> None:
+        files = (frame.f_code.co_filename for frame, _ in callers(sys._getframe()))
+        self._has_own_thread |= any(map(self._recorder.relative, files))
 
     def _on_source(self, thing: Any) -> None:
         """Triton and TorchScript compile a function's text as it is decorated."""
