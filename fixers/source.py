@@ -133,6 +133,10 @@ class SourceFile:
     def line_of(self, offset: int) -> int:
         return bisect_right(self._starts, offset)
 
+    def lines_of(self, start: int, end: int) -> range:
+        """The numbers of the lines that a span touches; one, if it is empty."""
+        return range(self.line_of(start), self.line_of(max(start, end - 1)) + 1)
+
     def span(self, node: Located) -> tuple[int, int]:
         end = self.offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
         return self.offset(node.lineno, node.col_offset), end

@@ -3,6 +3,8 @@
 They import heavy parts inside their functions, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -46,6 +48,9 @@ def build() -> typer.Typer:
 
 def main() -> None:
     guard_streams()
+    # Syntax trees are many objects that stay, and searching them for garbage is slow.
+    gc.set_threshold(50_000, 10, 10)
+    atexit.register(gc.freeze)
     try:
         status = _run()
         require_output_written()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fixers.analysis.numbers.reference import compares_with_a_reference
 from fixers.analysis.suspects import product_files
 from fixers.analysis.twins import untested_note
-from fixers.lab import Lab
+from fixers.lab import Findings, Lab
 from fixers.problem import Failure, Problem
 from fixers.proposal import OPTIONAL, Kind, Proposal
 from fixers.small_bug.effect import RepairEffect
@@ -13,6 +13,7 @@ from fixers.small_bug.statement import Repair
 from fixers.small_bug.trials import passing
 from fixers.small_bug.twins import twins
 from fixers.source import Source
+from fixers.syntax.names import body_lines
 from fixers.syntax.words import title
 
 _MOST_COMPARED = 6
@@ -51,10 +52,11 @@ class SmallBug:
     def propose(self, problem: Problem, source: Source, lab: Lab) -> Iterator[Proposal]:
         if not isinstance(problem, Failure) or not (paths := product_files(problem, source)):
             return
-        found, tried = passing(problem, lab.coverage(paths), source, lab)
+        coverage = lab.coverage(paths)
+        found, tried = passing(problem, coverage, source, lab)
         best = {}
         if len(found) <= _MOST_COMPARED:
-            best = _best(found, lab.related_tests(paths), lab)
+            best = _best(found, _running(found, coverage) or lab.related_tests(paths), lab)
             found = list(best)
         writing = [f"{_new_line(one)} at `{one.suspect.place}`" for one in found]
         if len(found) > 1:
@@ -65,6 +67,18 @@ class SmallBug:
             yield _proposal(found[0], best[found[0]], tried)
         elif tried:
             lab.decline(f"No likely one-line repair passes the tests ({tried} tried).")
+
+
+def _running(found: list[Repair], coverage: Findings) -> list[str]:
+    """The tests that execute a repaired function; none if the trace cannot tell them all."""
+    tests: dict[str, None] = {}
+    for suspect in (one.suspect for one in found):
+        if suspect.function is None or any(f.phase == "timeout" for f in coverage.failures):
+            return []
+        body, path = set(body_lines(suspect.function)), suspect.file.path
+        running = (r for r in coverage.results if not body.isdisjoint(r.executed.get(path, ())))
+        tests |= dict.fromkeys(result.test for result in running)
+    return list(tests)
 
 
 def _best(found: list[Repair], tests: list[str], lab: Lab) -> dict[Repair, RepairEffect]:

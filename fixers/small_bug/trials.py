@@ -10,7 +10,8 @@ from fixers.source import Source
 
 _MOST_SUSPECTS = 40
 _MOST_TRIALS = 60
-_SECONDS_FOR_TRIALS = 90
+# Of the tests' own time. After the first round, a less likely repair is worth less of it.
+_SECONDS_FOR_TRIALS, _SECONDS_A_WEIGHT = 90, 30
 _ROUND = 12
 _MOST_PASSING_TESTS = 60
 
@@ -20,14 +21,21 @@ def passing(
 ) -> tuple[list[Repair], int]:
     """The repairs that pass, and the number that were tried."""
     ranked = _ranked(failure, coverage, source, lab.culprit())
-    seconds = sum(result.seconds for result in coverage.results if result.test == failure.test)
+    # A hang is shorter in the later run, and any other test in the one that is not traced.
+    traced = {result.test: result.seconds for result in coverage.results}
+    seconds = sum(min(r.seconds, traced.get(r.test, r.seconds)) for r in lab.trial().results)
     most = min(_MOST_TRIALS, int(_SECONDS_FOR_TRIALS / (seconds + 0.1)) + 1)
     # A fault that the code shows by itself is no coincidence, so only its like can rival it.
     shown = [one for one in ranked if one.from_code][:_ROUND]
     if found := _that_pass(shown, lab):
         return found, len(shown)
     ranked, tried = [one for one in ranked if one not in shown], 0
-    while not found and (batch := ranked[tried : min(tried + _ROUND, most)]):
+    likely = [
+        one
+        for at, one in enumerate(ranked[:most])
+        if at < _ROUND or at * seconds <= _SECONDS_A_WEIGHT * _weight(one)
+    ]
+    while not found and (batch := likely[tried : tried + _ROUND]):
         found, tried = _that_pass(batch, lab), tried + len(batch)
     # Another repair that passes is likeliest in the same function, or among the next in rank.
     rest = ranked[tried:] if found else []
@@ -59,10 +67,12 @@ def _ranked(
     every.sort(key=lambda repair: repair.from_code)
     found = {repair.suspect.file.patched(repair.edits): repair for repair in every}
     changing = (repair for data, repair in found.items() if data != repair.suspect.file.data)
+    return sorted(changing, key=_weight, reverse=True)
+
+
+def _weight(repair: Repair) -> float:
     # Coverage cannot tell a kernel's lines from the plain code around its launch.
-    return sorted(
-        changing, key=lambda one: -one.suspect.score * one.odds * (1 + _is_in_a_kernel(one))
-    )
+    return repair.suspect.score * repair.odds * (1 + _is_in_a_kernel(repair))
 
 
 def _that_pass(batch: list[Repair], lab: Lab) -> list[Repair]:

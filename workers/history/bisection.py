@@ -1,6 +1,6 @@
 """Chooses which commit to test next. Commits are numbered from 0, the newest."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 State = Literal["good", "bad", "skip"]
@@ -49,6 +49,14 @@ class Bisection:
             last_change = [end - 1] if end in parents else []
             places = [*suspects, *between[len(between) // 2 :], *last_change, (bad + end) // 2]
         return next((at for at in places if bad < at < end), None)
+
+    def ahead(self, most: int) -> list[int]:
+        """The next commits to test if each turns out bad, as most do until a good one is found."""
+        future, found = replace(self, states=dict(self.states)), list[int]()
+        while len(found) < most and (at := future.next()) is not None:
+            future.states[at] = "bad"
+            found.append(at)
+        return found
 
     def _past_a_skip(self) -> int | None:
         if self.good is None:

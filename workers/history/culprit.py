@@ -25,6 +25,7 @@ _MOST_FAILURES = 4
 """How often the failure may change its form on the way back."""
 # Nobody leaves a test red for longer. More likely it passed, with the dependencies of its day.
 _UNNOTICED_COMMITS, _UNNOTICED_SECONDS = 20, 30 * 24 * 3600
+_CHEAP_SECONDS, _MOST_AT_ONCE = 2, 3
 _SHALLOW = "this is a shallow clone (`git fetch --unshallow` gives it its history)"
 
 
@@ -140,9 +141,22 @@ class _Search:
             beyond = range(max(self._changes, default=start - 1) + 1, size - 1)
             is_open = to_the_first or not self._goal.failure.executed
             bisection.changes = [*self._changes, *(beyond if is_open else ())]
-        while (at := bisection.next()) is not None:
-            bisection.states[at] = state(at)
+        at_once = self._at_once if look is self._own else 1
+        while ahead := bisection.ahead(at_once):
+            for at in ahead if ahead[1:] else ():
+                self._past.start_own(self._commits[at])
+            for at in ahead:
+                bisection.states[at] = state(at)
+                if bisection.states[at] != "bad":
+                    break
         return bisection.bad
+
+    @property
+    def _at_once(self) -> int:
+        """Idle cores try the commits that may come next, if a run that is wasted costs little."""
+        harness = self._harness
+        is_cheap = self._goal.seconds < _CHEAP_SECONDS and not harness.request.project.options.setup
+        return min(harness.runner.slots, _MOST_AT_ONCE) if is_cheap else 1
 
     def _regression(self, at: int, look: Callable[[int], Sighting]) -> Culprit | str:
         before = look(at + 1)

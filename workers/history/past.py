@@ -64,14 +64,8 @@ class Past:
 
     def own(self, commit: str) -> Sighting:
         """With the commit's own tests and data, under the ids that the tests had then."""
-        goal, repository = self._goal, self._harness.repository
-        tests, file = goal.selection, file_of(goal.failure.test)
-        text = repository.read(commit, file)
-        for former in self._former_names if text is None else ():
-            if (text := repository.read(commit, former)) is not None:
-                tests = tuple(former + t[len(file) :] if file_of(t) == file else t for t in tests)
-                break
-        seen = self.look(_trial(commit, [], goal, self._harness, tests=tests, seeds=self._seeds))
+        trial, text = self._own_trial(commit)
+        goal, tests, seen = self._goal, trial.tests, self.look(trial)
         functions = tuple(dict.fromkeys(test.partition("[")[0] for test in tests))
         if seen.kind == "absent" and functions != tests:
             # Its parameters had other ids. A row that fails in another way is no part of this.
@@ -79,6 +73,20 @@ class Past:
             return rows if rows.kind == "passes" or rows.shows([goal.failure]) else seen
         is_absent = seen.kind == "unknown" and self._lacks_test(text)
         return Sighting("absent", seen.trial) if is_absent else seen
+
+    def start_own(self, commit: str) -> None:
+        self._harness.start_early(self._own_trial(commit)[0])
+
+    def _own_trial(self, commit: str) -> tuple[Trial, bytes | None]:
+        """Also gives the test's file as it was then."""
+        goal, repository = self._goal, self._harness.repository
+        tests, file = goal.selection, file_of(goal.failure.test)
+        text = repository.read(commit, file)
+        for former in self._former_names if text is None else ():
+            if (text := repository.read(commit, former)) is not None:
+                tests = tuple(former + t[len(file) :] if file_of(t) == file else t for t in tests)
+                break
+        return _trial(commit, [], goal, self._harness, tests=tests, seeds=self._seeds), text
 
     def look(self, trial: Trial) -> Sighting:
         return self.look_at_each_seed(trial)[0]

@@ -113,7 +113,7 @@ class Candidate:
         if text.strip():
             start += len(text) - len(text.lstrip())
             end -= len(text) - len(text.rstrip())
-        return range(file.line_of(start), file.line_of(max(start, end - 1)) + 1)
+        return file.lines_of(start, end)
 
     def base_line(self, path: str, line: int) -> int:
         """The line of the base that a line of `source` comes from, or stands in for."""

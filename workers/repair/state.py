@@ -69,8 +69,10 @@ class RepairState:
         outcome, summary = self._conclusion()
         meters = [meter for meter in harness.meters.values() if meter.transcript]
         summary = " ".join([summary, *(() if passed else self.search.endings)])
-        has_searched = self.search.fixers_asked or harness.options.fixers == ()
+        has_searched = bool(self.search.fixers_asked) or harness.options.fixers == ()
         is_open = outcome == Outcome.NO_FIX and has_searched and not (goal and goal.is_slow)
+        # A proved undo shows the lines better than a traced run of the related tests could.
+        is_open &= not any(choice.intent == "unintended" for choice in self.choices)
         notes = [note for note in harness.notes if note not in summary]
         notes += unparsed(failure, harness.source) if failure and not passed else ()
         repeated = self.reproduced.runs[-1].command if self.reproduced else ""
@@ -94,7 +96,7 @@ class RepairState:
             culprit=self.search.culprit,
             divergence=self.divergence,
             upgrade=self.inquiry.upgrade() if self.inquiry else None,
-            suspects=suspects(failure, self.search, may_run=bool(is_open)) if failure else (),
+            suspects=suspects(failure, self.search, may_run=is_open) if failure else (),
             waivers=passed.waivers if passed else (),
             measurements=tuple(self.measurements),
             notes=tuple(dict.fromkeys([*notes, *(m.usage.sentence for m in meters)])),
@@ -113,16 +115,16 @@ class RepairState:
             return Outcome.FLAKY, "The test passes alone, and fails after other tests."
         tried = sum(bool(rejection.diff) for rejection in self.search.rejected)
         subject = "The failure is reproduced" if self.goal else "The code is left as it is"
-        if tried:
-            return (
-                Outcome.NO_FIX,
-                f"{subject}: of {count(tried, 'proposal')}, none passed the gate.",
-            )
         asked = listing(self.search.fixers_asked, 20)
-        return (
-            Outcome.NO_FIX,
-            f"{subject}: no fixer has a patch for it{f' (asked: {asked})' * bool(asked)}.",
-        )
+        what = f"no fixer has a patch for it{f' (asked: {asked})' * bool(asked)}"
+        if tried:
+            what = f"of {count(tried, 'proposal')}, none passed the gate"
+        summary = f"{subject}: {what}."
+        if self.search.was_cut:
+            summary += " Part of the search ran out of its share of the budget."
+        elif asked and self.goal:
+            summary += " The search stopped, as no likely candidate was left."
+        return Outcome.NO_FIX, summary
 
     def _doubts(self, passed: ProvedPatch) -> list[str]:
         doubts = doubts_of(passed.candidate.steps)

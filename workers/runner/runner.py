@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Self, TypeVar
@@ -16,6 +16,7 @@ from workers.host import Cancelled, Host
 from workers.redaction import redact_data, secrets_in
 from workers.runner import gpus
 from workers.runner.checkout import layout
+from workers.runner.checkout.cache import Cache
 from workers.runner.checkout.files import ProjectFiles
 from workers.runner.checkout.git_folder import GitFolder
 from workers.runner.checkout.releases import Releases
@@ -25,6 +26,7 @@ from workers.runner.errors import Declined
 from workers.runner.execution import plans
 from workers.runner.execution.builds import Builds
 from workers.runner.execution.executor import Executor
+from workers.runner.execution.kept_runs import KeptRuns
 from workers.runner.execution.launcher import Launcher
 from workers.runner.execution.roots import PytestRoots, Settings
 from workers.runner.execution.run_log import RunLog, status_hash
@@ -59,6 +61,9 @@ class Runner:
         self._project, self._host = project.model_copy(update={"options": options}), host
         self._closing, self._deadline = threading.Event(), math.inf
         self._screenings: dict[str, Screening] = {}
+        self._started: dict[str, Future[Run]] = {}
+        # What unmerged code makes must not reach another job.
+        self.kept = KeptRuns(None if project.untrusted else Cache(host.machine), self._inputs_of)
         self.slots = host.machine.slots or _cores()
 
     def __enter__(self) -> Self:
@@ -92,6 +97,8 @@ class Runner:
         except Cancelled:
             if self._closing.is_set() or self._host.cancelled.is_set():
                 raise
+            wait(self._started.values())
+            self._started = {key: run for key, run in self._started.items() if not run.exception()}
             raise TimeoutError from None
         finally:
             self._deadline = outer
@@ -129,6 +136,12 @@ class Runner:
         found = screening.failures(rivals, seconds, self._pool, min(self.slots, sharers))
         return [findings and self._redacted(findings) for findings in found]
 
+    def start(self, trial: Trial) -> None:
+        """Start a trial in the background. The next request for it takes these runs."""
+        trial = self._pinned(trial)
+        for seed in trial.seeds:
+            self._started[self._run_log.identity(trial, seed)] = self._submit(trial, seed)
+
     def evaluate(self, commit: str, changes: Sequence[Change], code: str) -> Evaluation:
         """Run a snippet that can import the repository. It leaves its answer in `result`."""
         trial = Trial(commit=commit, changes=tuple(changes), timeout=_SNIPPET_SECONDS)
@@ -142,7 +155,7 @@ class Runner:
         project, machine, checkout = self._project, self._host.machine, self._files.checkout
         python = interpreter.find_python(project.python or machine.python, checkout)
         level = choose_level(machine, project.untrusted)
-        access = granted_access(project.options, machine.grants)
+        self._access = access = granted_access(project.options, machine.grants)
         access.env.update(self._host.variables)
         self._passed, self._secrets = tuple(access.env), secrets_in(access.env)
         self._shell = self._host.shell.difference(access.env, project.options.env)
@@ -191,15 +204,22 @@ class Runner:
         return trial.model_copy(update={"commit": self._files.resolve(trial.commit)})
 
     def _run_each(self, trials: Sequence[Trial]) -> list[tuple[Run, ...]]:
-        futures = [
-            [self._pool.submit(self._run, t, seed, self._run_log.key(t, seed)) for seed in t.seeds]
-            for t in trials
-        ]
+        futures = [[self._submit(trial, seed) for seed in trial.seeds] for trial in trials]
         try:
             return [tuple(future.result() for future in row) for row in futures]
         except Cancelled:
             wait([future for row in futures for future in row])  # They must see the deadline too.
             raise
+
+    def _submit(self, trial: Trial, seed: int) -> Future[Run]:
+        started = self._started.pop(self._run_log.identity(trial, seed), None)
+        return started or self._pool.submit(self._run, trial, seed, self._run_log.key(trial, seed))
+
+    def _inputs_of(self, trial: Trial) -> str:
+        listing = self._versions.get(trial.commit, trial.changes).listing
+        files = sorted((path, *item[:2]) for path, item in listing.items())
+        machine = (self.interpreter, self._access, self._host.machine.limits)
+        return repr((self._run_log.identity(trial, trial.seeds[0]), files, machine))
 
     def _run(self, trial: Trial, seed: int, key: str) -> Run:
         if self._is_cancelled():

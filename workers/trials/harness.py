@@ -13,6 +13,7 @@ from workers.model_usage import Meter
 from workers.runner.checkout.pytest_roots import RootSettings
 from workers.runner.execution.roots import Settings
 from workers.runner.gpus import normalise, satisfies
+from workers.runner.guest.selection import scope_of
 from workers.runner.runner import Runner
 from workers.runner.trial import TIME_LIMITS, Run, Trial
 from workers.snapshot import source_at
@@ -24,6 +25,10 @@ from workers.trials.suite_files import SuiteFiles
 from workers.trials.waivers import Waivers
 
 _LEAST_PATIENCE = 10
+_TAKEN_OVER = (
+    "A run of the related tests without a patch is taken from an earlier job on this commit. "
+    "Any that did not pass there were run again, and ended alike."
+)
 
 
 class Obstacle(Exception):
@@ -53,7 +58,6 @@ class Harness:
         """A tree with such a change to its requirements runs with those releases."""
         self.meters = {name: Meter(name, host.home / "usage") for name in ("agent", "model")}
         self._done: dict[str, Run] = {}
-        self._early: list[Trial] = []
         self._earlier: tuple[EarlierPatch, ...] = ()
 
     def after(self, patches: Sequence[EarlierPatch], request: BaseRequest) -> "Harness":
@@ -116,8 +120,9 @@ class Harness:
         return self.trial([*goal.carried, *changes, *self.waivers.lifted], **fields)
 
     def start_early(self, trial: Trial) -> None:
-        """Start a long trial of one seed beside the next ones, for a later `run` to pick up."""
-        self._early.append(trial)
+        """Start a trial of one seed in the background, for a later `run` to pick up."""
+        if _key(trial) not in self._done:
+            self.runner.start(self._limited(trial))
 
     def run(self, trial: Trial) -> Run:
         return self.run_all([trial])[0]
@@ -125,8 +130,7 @@ class Harness:
     def run_all(self, trials: Sequence[Trial], *, despite_obstacles: bool = False) -> list[Run]:
         """One run for each seed of each trial, in order."""
         singles = [t.model_copy(update={"seeds": (seed,)}) for t in trials for seed in t.seeds]
-        unique = {_key(trial): trial for trial in (*self._early, *singles)}
-        self._early = []
+        unique = {_key(trial): trial for trial in singles}
         waiting = [(key, trial) for key, trial in unique.items() if key not in self._done]
         # A few rounds at a time, so that a long queue cannot outlast the budget.
         size = 4 * self.runner.slots
@@ -138,11 +142,36 @@ class Harness:
             raise Obstacle(obstacle)
         return runs
 
+    def run_sharing(self, base: Trial, *others: Trial) -> list[Run]:
+        """`run_all`, where an earlier job's run may stand in for `base`. Never for a repeat."""
+        key, kept = _key(base), None
+        if is_new := key not in self._done:
+            with self.in_time():
+                kept = self.runner.kept.load(base)
+        if kept and self._still_holds(kept, base):
+            self._done[key], is_new = kept, False
+            self.notes.append(_TAKEN_OVER)
+        runs = self.run_all([base, *others])
+        if is_new:
+            self.runner.kept.keep(base, runs[0])
+        return runs
+
+    def _still_holds(self, kept: Run, trial: Trial) -> bool:
+        """A stale failure could hide a test that a patch breaks. A lost pass is rerun anyway."""
+        ends = {result.test: result.status for result in kept.results if result.status != "passed"}
+        if not ends:
+            return True
+        again = self.run(trial.model_copy(update={"tests": tuple(map(scope_of, ends))}))
+        return ends.items() <= {(result.test, result.status) for result in again.results}
+
+    def _limited(self, trial: Trial) -> Trial:
+        hangs = {"test_timeout": self.patience, "hanging": tuple(sorted(self.hanging))}
+        return trial.model_copy(update=hangs)
+
     def _execute(self, trials: dict[str, Trial]) -> None:
         self.budget.check()
-        hangs = {"test_timeout": self.patience, "hanging": tuple(sorted(self.hanging))}
         with self.in_time():
-            answers = self.runner.run_all([one.model_copy(update=hangs) for one in trials.values()])
+            answers = self.runner.run_all(list(map(self._limited, trials.values())))
         for (key, trial), answer in zip(trials.items(), answers, strict=True):
             (run,) = answer.runs
             lifted = self.waivers.lifted

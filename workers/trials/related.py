@@ -1,10 +1,12 @@
 """Chooses the tests that a patch must not break, and runs them on the base once."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
+from fixers.lab import Findings, Probe, Result
 from fixers.node_ids import file_of, holds
 from fixers.source import Source
 from workers.git import Change
@@ -16,6 +18,7 @@ from workers.trials.import_graph import ImportGraph
 _SECONDS_A_FILE = 0.02
 _SECONDS_A_TEST = 0.004
 _SHARE_FOR_WHOLE_SUITE = 0.1
+_NEGLIGIBLE_SECONDS = 0.5
 _IMPORTERS = "the tests that import the changed files"
 
 
@@ -35,6 +38,9 @@ class Related:
     ) -> None:
         """`source` is the patched tree, where a patch may have added tests or imports."""
         self._harness, self._source, self._max_files = harness, source or harness.source, max_files
+        self._executes: dict[str, dict[str, bool]] = defaultdict(dict)
+        """By path and test file: whether a trace showed one of its tests to run a line there."""
+        self._importers = cache(self._by_execution)
 
     @cached_property
     def graph(self) -> ImportGraph:
@@ -54,28 +60,55 @@ class Related:
         chosen = set(nearest)
         return [test for test in collected if file_of(test) in chosen] or nearest
 
+    def coverage(
+        self, paths: Sequence[str], changes: Sequence[Change] = (), probes: Sequence[Probe] = ()
+    ) -> Findings:
+        """The related tests, each with the lines that it ran in `paths`."""
+        harness, tests = self._harness, self.files_for(paths)
+        is_plain = not (changes or probes)
+        if not is_plain:
+            tests = [test for test in tests if self._runs(test, paths) is not False] or tests
+        if not tests:
+            return Findings()
+        lifted, limit = [*changes, *harness.waivers.lifted], harness.budget.total / 4
+        trial = partial(harness.trial, lifted, trace=True, timeout=limit)
+        if is_plain:
+            # Traced everywhere, and in one order if all will end, it serves other causes too.
+            (run,) = harness.run_sharing(trial(tests=sorted(tests) if self._fits else tests))
+            self._learn(run, paths)
+        else:
+            run = harness.run(trial(tests=tests, trace_paths=paths, probes=probes))
+        return Findings(
+            results=tuple(_traced_in(paths, result) for result in run.results),
+            observations=run.observations,
+        )
+
     def trial(self, suite: Suite, changes: Sequence[Change] = (), **fields: Any) -> Trial:
         return self._harness.trial(changes, tests=suite.tests, args=suite.args, **fields)
 
     def compare(
-        self, paths: Sequence[str], changes: Sequence[Change], **fields: Any
+        self, paths: Sequence[str], changes: Sequence[Change], *, is_local: bool = False
     ) -> tuple[Suite, Run | None, Run | None]:
-        """The widest suite that fits, and its runs without and with `changes` if it has tests."""
-        suite = self._widest(paths)
+        """The widest suite that fits, and its runs without and, traced, with `changes`.
+
+        If `is_local`, only tests that import `paths` can execute the changes.
+        """
+        suite = self._widest(paths, is_local=is_local)
         while suite.tests or suite.name != _IMPORTERS:
             # The required tests are never cut short: only the budget ends them.
             limit = None if self._harness.options.required else self._limit()
             trials = [
                 self.trial(suite, timeout=limit),
-                self.trial(suite, changes, timeout=limit, **fields),
+                self.trial(suite, changes, timeout=limit, trace=True, trace_paths=paths),
             ]
             try:
-                before, after = self._harness.run_all(trials)
+                before, after = self._harness.run_sharing(*trials)
             except Obstacle:
                 if (modest := self._without_demanding(suite, paths)) is None:
                     raise
                 suite = modest
                 continue
+            self._learn(after, paths)
             # Where the base runs to its end, a time-out of a test that passed is the patch's.
             slow = before if before.timed_out else after
             passed = {result.test for result in before.results if result.status == "passed"}
@@ -96,7 +129,7 @@ class Related:
         budget, side_by_side = self._harness.budget, min(self._harness.runner.slots, 2)
         return min(budget.total, budget.left * side_by_side) / 4
 
-    def _widest(self, paths: Sequence[str]) -> Suite:
+    def _widest(self, paths: Sequence[str], *, is_local: bool) -> Suite:
         options = self._harness.options
         if options.required:
             return Suite("the required tests", tests=options.required)
@@ -105,11 +138,40 @@ class Related:
             return Suite(_IMPORTERS, nearest[:limit], left_out=nearest[limit:])
         if options.suite:
             return Suite("the given suite", args=options.suite)
-        counts = self.graph.tests_in.values()
-        least = len(counts) * _SECONDS_A_FILE + sum(counts) * _SECONDS_A_TEST
-        if least <= _SHARE_FOR_WHOLE_SUITE * self._harness.budget.total:
+        if self._fits and not (is_local and self._least_seconds > _NEGLIGIBLE_SECONDS):
             return Suite("the whole suite")
-        return Suite(_IMPORTERS, tuple(self.graph.tests_reaching(paths)))
+        return Suite(_IMPORTERS, self._importers(tuple(paths)))
+
+    @cached_property
+    def _least_seconds(self) -> float:
+        counts = self.graph.tests_in.values()
+        return len(counts) * _SECONDS_A_FILE + sum(counts) * _SECONDS_A_TEST
+
+    @property
+    def _fits(self) -> bool:
+        return self._least_seconds <= _SHARE_FOR_WHOLE_SUITE * self._harness.budget.total
+
+    def _learn(self, run: Run, paths: Sequence[str]) -> None:
+        ended = {result.test for result in run.results}
+        unfinished = {file_of(test) for test in (*run.hung, *set(run.collected) - ended)}
+        for result in run.results:
+            file = file_of(result.test)
+            for path in paths:
+                if result.executed.get(path):
+                    self._executes[path][file] = True
+                elif file not in unfinished:
+                    self._executes[path].setdefault(file, False)
+
+    def _runs(self, test: str, paths: Sequence[str]) -> bool | None:
+        """Whether a test's file executes any of `paths`; None if no trace has shown that."""
+        seen = [self._executes[path].get(file_of(test)) for path in paths]
+        return any(seen) or (None if None in seen else False)
+
+    def _by_execution(self, paths: tuple[str, ...]) -> tuple[str, ...]:
+        """The importers, in the order in which to run them if not all will fit."""
+        ranks = {True: 0, None: 1, False: 2}
+        nearest = self.graph.tests_reaching(paths)
+        return tuple(sorted(nearest, key=lambda file: ranks[self._runs(file, paths)]))
 
     def _without_demanding(self, suite: Suite, paths: Sequence[str]) -> Suite | None:
         """The related files that ask for no GPUs or nodes of their own; None if all are such."""
@@ -127,7 +189,7 @@ class Related:
         if not suite.tests:
             collected = {file_of(test) for test in slow.collected}
             nearest = [
-                p for p in self.graph.tests_reaching(paths) if p in collected or not collected
+                p for p in self._by_execution(tuple(paths)) if p in collected or not collected
             ]
             if len(nearest) < len(collected):
                 return Suite(_IMPORTERS, tuple(nearest))
@@ -138,6 +200,11 @@ class Related:
         kept = [path for path in suite.tests if path not in stuck][:room]
         left_out = (*suite.left_out, *(path for path in suite.tests if path not in kept))
         return Suite(_IMPORTERS, tuple(kept), left_out=left_out)
+
+
+def _traced_in(paths: Sequence[str], result: Result) -> Result:
+    executed = {path: result.executed[path] for path in paths if path in result.executed}
+    return result.model_copy(update={"executed": executed})
 
 
 def _finished_part(suite: Suite, before: Run, after: Run) -> tuple[Suite, Run, Run] | None:

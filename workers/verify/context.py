@@ -20,6 +20,8 @@ from workers.verify.compiling import doctests
 from workers.verify.diff import Diff, FileDiff
 from workers.verify.evidence import Check, Example, Finding, Severity
 
+_LITERALS = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.expr_context)
+
 
 @dataclass(frozen=True)
 class StaticContext:
@@ -102,7 +104,22 @@ class RunContext(StaticContext):
 
 
 def suite_runs(diff: Diff, related: Related) -> SuiteRuns:
-    return SuiteRuns(*related.compare(diff.paths, diff.changes, trace=True, trace_paths=diff.paths))
+    tests_in = related.graph.tests_in
+    is_local = all(tests_in.get(file.path) and _only_values_change(file) for file in diff.files)
+    return SuiteRuns(*related.compare(diff.paths, diff.changes, is_local=is_local))
+
+
+def _only_values_change(file: FileDiff) -> bool:
+    """New code in a test file could leave state behind for any other test."""
+    old, new = (
+        [
+            (type(node), *(name for _, name in ast.iter_fields(node) if isinstance(name, str)))
+            for node in side.parents
+            if not isinstance(node, _LITERALS)
+        ]
+        for side in (file.old, file.new)
+    )
+    return file.is_parsed and old == new
 
 
 def finding_at(file: FileDiff, node: ast.AST, check: str, level: Severity, text: str) -> Finding:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from workers.history.culprit import find_culprit, last_good_source
 from workers.host import Host
@@ -76,11 +78,16 @@ STATIC_CHECKS: tuple[StaticCheck, ...] = (
     dead_code.check,
     dropped_arguments.check,
 )
+_static = WeakKeyDictionary[Diff, tuple[object, list[Finding]]]()
 
 
 def static_findings(context: StaticContext) -> list[Finding]:
     """What the patch's text shows. It runs nothing, so the publisher can ask again."""
-    return [finding for check in STATIC_CHECKS for finding in check(context)]
+    # A search asks before it runs a patch, and the gate again.
+    inputs = (context.goal and replace(context.goal, seconds=0), context.last_good, context.waivers)
+    if context.diff not in _static or _static[context.diff][0] != inputs:
+        _static[context.diff] = inputs, [f for check in STATIC_CHECKS for f in check(context)]
+    return list(_static[context.diff][1])
 
 
 def _policy(context: RunContext) -> Iterator[Finding | Check]:

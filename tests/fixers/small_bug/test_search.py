@@ -11,15 +11,19 @@ LINES = range(2, 14)
 class Judge:
     """A lab in which exactly the repairs that write one of `right` pass."""
 
-    def __init__(self, *right):
-        self.right = right
+    def __init__(self, *right, seconds=0):
+        self.right, self.seconds = right, seconds
 
     def culprit(self):
         return None
 
     def coverage(self, paths):
         executed = {"lib.py": tuple(LINES)}
-        return Findings(results=(Result(test="t", status="failed", executed=executed),))
+        result = Result(test="t", status="failed", executed=executed, seconds=self.seconds)
+        return Findings(results=(result,))
+
+    def trial(self):
+        return self.coverage(())
 
     def trials(self, rivals):
         texts = (SOURCE.after(edits)["lib.py"].text for edits in rivals)
@@ -27,12 +31,20 @@ class Judge:
         return [Findings(results=(Result(test="t", status=status),)) for status in statuses]
 
 
-def test_a_rival_in_the_same_function_is_found_beyond_the_likeliest_repairs():
+def search(lab):
     frames = tuple(Frame(path="lib.py", line=line, function="f") for line in LINES)
     raised = Raised(type="ValueError", message="", frames=frames)
     failure = Failure(test="t", phase="call", chain=(raised,), signature="")
-    lab = Judge("a * b + 13", "a + b - 4")
+    return passing(failure, lab.coverage(["lib.py"]), SOURCE, lab)
 
-    found, _ = passing(failure, lab.coverage(["lib.py"]), SOURCE, lab)
+
+def test_the_slower_the_tests_the_fewer_unlikely_repairs_are_tried():
+    tried = [search(Judge(seconds=seconds))[1] for seconds in (0.01, 1, 5)]
+
+    assert tried[0] == 60 > tried[1] > tried[2] == 12
+
+
+def test_a_rival_in_the_same_function_is_found_beyond_the_likeliest_repairs():
+    found, _ = search(Judge("a * b + 13", "a + b - 4"))
 
     assert sorted(one.suspect.statement.lineno for one in found) == [4, 13]

@@ -63,19 +63,7 @@ class TrialLab:
     def coverage(
         self, paths: Sequence[str], edits: Sequence[Edit] = (), probes: Sequence[Probe] = ()
     ) -> Findings:
-        tests = self.related_tests(paths)
-        if not tests:
-            return Findings()
-        trial = self.harness.trial(
-            [*self._changes(edits), *self.harness.waivers.lifted],
-            tests=tests,
-            trace=True,
-            trace_paths=paths,
-            probes=probes,
-            timeout=self.harness.budget.total / 4,
-        )
-        run = self.harness.run(trial)
-        findings = Findings(results=run.results, observations=run.observations)
+        findings = self.related.coverage(paths, self._changes(edits), probes)
         if self.goal and not (edits or probes or self.candidate.changes):
             tell_known(self.goal.failure, self.harness, self.found_culprit, findings)
         return findings

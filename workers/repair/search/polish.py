@@ -57,9 +57,7 @@ def _with_layout(candidate: Candidate, file: SourceFile, text: str) -> Candidate
     hunks = [
         edit
         for edit in file.edits_to(text, OPTIONAL)
-        if own.intersection(
-            range(file.line_of(edit.start), file.line_of(max(edit.start, edit.end - 1)) + 1)
-        )
+        if own.intersection(file.lines_of(edit.start, edit.end))
     ]
     formatted = candidate.edited(hunks)
     tree = formatted.source[file.path].tree

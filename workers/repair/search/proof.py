@@ -1,9 +1,12 @@
 """Takes a candidate patch to the gate, and keeps it only if the bot may offer it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from fixers.lab import Culprit
 from fixers.source import Source
+from workers.git import Change
 from workers.git.patches import binary_diff
 from workers.repair.candidate import Candidate
 from workers.repair.offer import doubts_of, refusal
@@ -66,9 +69,14 @@ class Gatekeeper:
     culprit: Culprit | None = None
     last_good: Source | None = None
 
+    @cached_property
+    def diff(self) -> Callable[[Source, tuple[Change, ...]], Diff]:
+        """The same for the same patch, so that its files are parsed and checked once."""
+        return lru_cache(maxsize=2)(Diff)
+
     def screen(self, candidate: Candidate, goal: Goal | None) -> None:
         """Turn a candidate down by its text, before any run is spent on it."""
-        diff = Diff(candidate.base, candidate.changes)
+        diff = self.diff(candidate.base, candidate.changes)
         context = StaticContext(diff, goal, self.last_good, self.harness.request.waivers)
         if why := refusal(candidate.steps, context, static_findings(context)):
             raise Rejected(why)
@@ -81,7 +89,7 @@ class Gatekeeper:
         waivers = decide_on_waivers(candidate, goal, harness) if goal else ()
         unwaived = harness.waivers.without(waiver.line for waiver in waivers if waiver.removed)
         context = RunContext(
-            Diff(candidate.base, (*candidate.changes, *unwaived)),
+            self.diff(candidate.base, (*candidate.changes, *unwaived)),
             goal,
             self.last_good,
             harness.request.waivers,

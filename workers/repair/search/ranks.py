@@ -80,7 +80,7 @@ def _rivals(
     try:
         found = search.run(fixers, problem, goal)
     except OutOfTime:
-        found = search.found
+        found, search.was_cut = search.found, True
         # A guess is only as good as the search for its rivals.
         if not found or any(Kind.GUESS in passed.candidate.kinds for passed in found):
             for passed in found:

@@ -42,7 +42,6 @@ from workers.trials.harness import Harness, Obstacle
 from workers.trials.related import Related
 from workers.verify.checks.related import uncovered
 from workers.verify.context import suite_runs
-from workers.verify.diff import Diff
 
 _MOST_STEPS = 24
 _MOST_NODES = 80
@@ -73,6 +72,8 @@ class Search:
     fixers_asked: list[str] = field(default_factory=list)
     endings: list[str] = field(default_factory=list)
     """Why a model or an agent gave no patch."""
+    was_cut: bool = False
+    """Whether time ran out on any fixer."""
     _tried: set[Hashable] = field(default_factory=set)
     _parts: list[CuredPart] = field(default_factory=list)
     _nodes: int = 0
@@ -260,7 +261,7 @@ class Search:
         harness, seen = self.harness, set[str]()
         with suppress(OutOfTime), harness.budget.stage("uncovered", share=0.4):
             for _ in range(_MOST_UNCOVERED):
-                runs = suite_runs(Diff(candidate.base, candidate.changes), self.related)
+                runs = suite_runs(self.gate.diff(candidate.base, candidate.changes), self.related)
                 failure = next((f for f in uncovered(runs) if f.signature not in seen), None)
                 if failure is None:
                     break

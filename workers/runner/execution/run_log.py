@@ -18,9 +18,12 @@ class RunLog:
         self._statuses: dict[str, dict[tuple[bool, int], int]] = defaultdict(dict)
         self._lock = threading.Lock()
 
+    def identity(self, trial: Trial, seed: int) -> str:
+        return f"{self._digest(trial, 'seeds')}-{seed}"
+
     def key(self, trial: Trial, seed: int) -> str:
         """A trial that is requested twice runs twice, so each request gets its own key."""
-        key = f"{self._digest(trial, 'seeds')}-{seed}"
+        key = self.identity(trial, seed)
         with self._lock:
             self._asked[key] += 1
             return f"{key}-{self._asked[key]}"

@@ -71,6 +71,7 @@ def run_session(
             "installed": list(map(str, installed)),
             "own_names": list(version.own_names),
             "checkout": [f"{sandbox.checkout}/"] if sandbox.checkout else [],
+            "rewritten": str(view.caches / "rewritten"),
             "trace": trial.trace,
             "trace_paths": trial.trace_paths,
             "probes": [probe.model_dump() for probe in trial.probes],

@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from . import raised, watch
+from . import raised, rewritten, watch
 from .seeding import SEEDERS, seed_generators
 from .selection import path_of
 
@@ -73,6 +73,7 @@ def _test(spec: dict[str, Any], watching: watch.Watch, plugins: list[object]) ->
         from .screen import Screen
 
         plugins.append(Screen(watching, reporter, spec["screen"]))
+    rewritten.keep_in(watching.recorder.spec["rewritten"])
     exec(spec["prelude"], {})
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *args]
     try:

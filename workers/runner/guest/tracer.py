@@ -17,6 +17,7 @@ Trace = Callable[[FrameType, str, Any], Any]
 
 _CONTROL_FLOW = (StopIteration, StopAsyncIteration, GeneratorExit, SystemExit)
 _MOST_EXCEPTIONS, _MOST_FROM_A_LINE = 60, 3
+_FEW_TESTS = 20
 
 
 class Tracer:
@@ -32,9 +33,12 @@ class Tracer:
         self._exceptions: Counter[tuple[CodeType, int]] = Counter()
         self._by_code: dict[tuple[str, CodeType], Trace | None] = {}
         self._on_call = self._dispatcher()
+        self._installs = 0
+        self._unwritten: list[str] = []
 
     def install(self) -> None:
         """Also called before each test, as a recursion error or a debugger switches it off."""
+        self._installs += 1
         if self._traces_lines or self.probes:
             threading.settrace(self._on_call)
             sys.settrace(self._on_call)
@@ -42,6 +46,18 @@ class Tracer:
     def flush(self) -> None:
         for probe in self.probes:
             probe.flush()
+        self._write_lines()
+
+    def _note_line(self, path: str, line: int) -> None:
+        """At once, as the test may crash. In a long run that is most of the cost, so by test."""
+        self._unwritten.append(f"{self._recorder.test_number} {line} {path}")
+        if self._installs <= _FEW_TESTS:
+            self._write_lines()
+
+    def _write_lines(self) -> None:
+        lines, self._unwritten = self._unwritten, []
+        if lines:
+            self._recorder.append("lines", "\n".join(lines))
 
     def _dispatcher(self) -> Trace:
         ignored: set[str] = set()
@@ -84,7 +100,7 @@ class Tracer:
             seen = self._seen.setdefault(path, set())
             for line in compilers.lines_of(code) - seen:
                 seen.add(line)
-                self._recorder.append("lines", f"{self._recorder.test_number} {line} {path}")
+                self._note_line(path, line)
 
     def _enter(self, frame: FrameType, path: str) -> Any:
         self._follow_test()
@@ -105,7 +121,7 @@ class Tracer:
                 self.last_line = (path, line, code.co_name)
             if records and event == "line" and line not in seen:
                 seen.add(line)
-                self._recorder.append("lines", f"{self._recorder.test_number} {line} {path}")
+                self._note_line(path, line)
             elif records and event == "exception":
                 self._on_exception(frame, arg[1], arg[2])
             for probe in probes:
