@@ -113,7 +113,9 @@ def _folded(record: Mapping[str, object]) -> dict[str, object]:
 
 def _texts(value: object, depth: int = 12) -> Iterator[str]:
     """The text in a value, which may be a list, or a tree as Jira's rich text is."""
-    if isinstance(value, str | int) and not isinstance(value, bool):
+    if isinstance(value, float) and value.is_integer():
+        yield str(int(value))
+    elif isinstance(value, str | int) and not isinstance(value, bool):
         # JSON can spell half of a surrogate pair, which nothing could store or print.
         if text := str(value).encode(errors="replace").decode():
             yield text

@@ -7,9 +7,7 @@ from bot.tickets.names import PATH, is_test_file, tidy
 from bot.tickets.sessions import ERRORS, FAILURES, Section, Session
 from fixers.node_ids import file_of
 
-_HEADING = re.compile(
-    r"(?:ERROR (?:collecting|at \w+ of) |\[doctest\] )?(.+?)(?: [\[(].*[\])])?", re.DOTALL
-)
+_PHASE = re.compile(r"^(?:ERROR (?:collecting|at \w+ of)|\[doctest\]) ")
 _NAME = re.compile(r"(\w[\w.]*)(\[.*\])?")
 _FRAME = re.compile(rf'^(?: *File "|file )?({PATH})(?:"?, line |:)\d', re.MULTILINE)
 _LETTERS = re.compile(rf"^(?:({PATH}) )?([.FEsxXRuy,-]+)(?: +\[[ \d/%]+\])? *$", re.MULTILINE)
@@ -20,8 +18,8 @@ _ROOT = re.compile(r"^rootdir: ([^,\n]+)", re.MULTILINE)
 
 def name_in(heading: str) -> str:
     """Without the phase, and without a subtest's own words."""
-    found = _HEADING.fullmatch(heading)
-    return found[1] if found else heading
+    name = _PHASE.sub("", heading)
+    return re.split(r" [\[(]", name)[0] if name.endswith(("]", ")")) else name
 
 
 def heading_of(test: str) -> str:

@@ -61,6 +61,11 @@ class Session:
     def in_output(self) -> bool:
         return self.sections[-1].output is not None
 
+    @property
+    def can_hold_another(self) -> bool:
+        """On CI, the summary has each whole message, which may quote a session."""
+        return self.has_header or self.in_output or self.part == SUMMARY
+
     def stated(self, kind: Kind) -> int | None:
         """How many the last line counts."""
         counts = re.findall(rf"(\d{{1,9}}) (?:subtests )?{kind}", self.last_line or "")
@@ -165,11 +170,10 @@ class _Splitter:
                 (now.summary if is_own else now.printed).append(one)
 
     def _open(self, at: int) -> None:
-        """Another session starts: inside this one, unless this one need not have a last line."""
-        if not (self._now.has_header or self._now.in_output):
+        """Another session starts, inside this one or after it."""
+        if not self._now.can_hold_another:
             self._close(at)
-        now = self._now
-        if now.has_header or now.in_output:
+        if (now := self._now).can_hold_another:
             self._push(Session(at, now, is_output=now.in_output))
 
     def _close(self, at: int) -> None:

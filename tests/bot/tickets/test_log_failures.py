@@ -175,9 +175,25 @@ def test_a_count_that_differs_from_the_last_line_is_told(tmp_path, repair_bot, m
         assert "but the log names 1" in repair_bot(*command, "ci.log").out
 
 
+@pytest.mark.full
+def test_fix_tells_of_it_too(tmp_path, repair_bot):
+    repo = make_repo(tmp_path, {"test_a.py": "def test_b(): pass"})
+    (repo / "ci.log").write_text("FAILED test_a.py::test_b\n2 failed in 1s")
+    ended = repair_bot("fix", "--ticket", repo / "ci.log", "--repo", repo, "--json")
+    assert "but the log names 1" in ended.json["warnings"][0]
+    assert "but the log names 1" in ended.err
+
+
 def test_the_end_of_a_log_that_docker_repeats_counts_once(logs):
     echo = "".join(logs["-rf"].splitlines(keepends=True)[-4:])
     assert run_in(f"{logs['-rf']}------\n > [5/5] RUN pytest:\n{echo}") == run_in(logs["-rf"])
+
+
+@pytest.mark.parametrize("inner", ["-rf", "-q -rA --tb=short"])
+def test_a_session_that_a_message_quotes_in_the_summary_does_not_count(logs, inner):
+    *start, end = logs["-q -rA --tb=short"].splitlines(keepends=True)
+    log = "".join([*start, logs[inner].replace("tests/", "inner/"), end])
+    assert errors_in(log) == errors_in(logs["truth"])
 
 
 def test_a_green_run_has_no_failures_whatever_it_printed():

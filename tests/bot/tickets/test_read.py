@@ -91,6 +91,10 @@ def test_an_issue_is_known_by_its_number():
     assert (ticket.id, ticket.url, ticket.tests) == ("7", "https://h/o/r/issues/7", ("test_total",))
 
 
+def test_an_id_that_was_exported_with_a_point_is_kept():
+    assert read_ticket(b'{"id": 77.0}').id == "77"
+
+
 def test_a_trackers_nested_rich_text_is_read():
     body = {"content": [{"content": [{"text": "tests/test_a.py::test_b fails"}]}]}
     ticket = ticket_from_fields({"id": 1, "Key": "A-2", "fields": {"Description": body}})
