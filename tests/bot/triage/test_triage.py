@@ -107,7 +107,10 @@ def sizes(digest):
 def test_failures_are_grouped_by_their_innermost_cause(nightly, style, form):
     digest = digest_of(nightly / f"{style}.{form}")
     assert (digest.failures, len(digest.groups), sizes(digest)) == (40, 5, SIZES)
-    assert digest.groups[0].fastest == "tests/test_cart.py::test_pack[7]"
+    # A busy machine can hold up even the one test that does not sleep.
+    cases = read_run((nightly / f"{style}.{form}").read_bytes(), form).failures
+    seconds = {case.test: case.seconds for case in cases if case.test in digest.groups[0].tests}
+    assert seconds[digest.groups[0].fastest] == min(seconds.values()) < max(seconds.values())
     assert digest.groups[0].place.endswith("shop.py:5")
 
 
