@@ -18,15 +18,21 @@ side (tests, or their product files), its tests pass on their product, and their
     missed  neither
     wrong   it said `fixed`, draft or not, with another patch
     broken  a crash or a time-out
+
+`--speed` grades nothing. It divides the time to the bot's answer by that of a cold pytest on the
+test, and gives the median over the states where that takes under a second.
 """
 
 import argparse
 import json
+import os
+import statistics
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +40,8 @@ from harness import BOT, bot_variables, git, timed
 from red_states import KINDS, Clone, RedState, passes, red_states
 
 from fixers.source import is_test_path
+
+MOST_COLD_RUNS = 15
 
 
 def fixed_in_tests(state: RedState, clone: Clone) -> bool:
@@ -87,14 +95,43 @@ def run_bot(state: RedState, clone: Clone, options: argparse.Namespace) -> dict[
     command = [*BOT, "fix", state.test, "--json", "--repo", str(clone.path)]
     command += ["--python", clone.python, "--budget", str(options.budget), *options.also]
     command += [f"--pythonpath={root}" for root in clone.pythonpath if (clone.path / root).is_dir()]
-    env = bot_variables(clone.path.parent / "home")
     try:
-        done = subprocess.run(command, capture_output=True, env=env, timeout=3 * options.budget)
+        with tempfile.TemporaryDirectory() as cache:  # No run is taken from an earlier job.
+            env = bot_variables(clone.path.parent / "home", machine_cache=cache)
+            done = subprocess.run(command, capture_output=True, env=env, timeout=3 * options.budget)
         return json.loads(done.stdout)
     except subprocess.TimeoutExpired:
         return {"summary": "No answer in time."}
     except ValueError:
         return {"summary": done.stderr.decode(errors="replace")[-500:]}
+
+
+def cold_seconds(state: RedState, clone: Clone, bytecode: Path) -> float:
+    """As a person would see it: the best of three runs, of which the first writes the bytecode."""
+    roots = os.pathsep.join(str(clone.path / root) for root in clone.pythonpath)
+    env = os.environ | {"PYTHONPATH": roots, "PYTHONPYCACHEPREFIX": str(bytecode)}
+    command = [clone.python, "-m", "pytest", "-p", "no:cacheprovider", state.test]
+    run = partial(subprocess.run, command, cwd=clone.path, env=env, capture_output=True)
+    return min(timed(run)[0] for _ in range(3))
+
+
+def speed(states: list[RedState], clone: Clone, options: argparse.Namespace) -> int:
+    ratios = []
+    with tempfile.TemporaryDirectory() as bytecode:
+        for state in states:
+            seconds, report = timed(run_bot, state, clone, options)
+            cold, outcome = cold_seconds(state, clone, Path(bytecode)), report.get("outcome")
+            ratios += [seconds / cold] if cold < 1 and outcome else []
+            times = f"{seconds / cold:5.1f} = {seconds:5.1f} s / {cold:.2f} s"
+            print(f"{times}  {outcome or 'broken':7} {name_of(state)}", flush=True)
+    if not ratios:
+        sys.exit("No state was answered whose test takes under a second.")
+    print(f"median {statistics.median(ratios):.1f} of {len(ratios)} (target {MOST_COLD_RUNS})")
+    return int(statistics.median(ratios) > MOST_COLD_RUNS)
+
+
+def name_of(state: RedState) -> str:
+    return f"{state.kind}-{state.fix[:8]}"
 
 
 def grade(report: dict[str, Any], state: RedState, clone: Clone) -> str:
@@ -129,11 +166,12 @@ def score(work: Path, options: argparse.Namespace) -> int:
     if options.list:
         print(dict(Counter(state.kind for state in states)))
         return 0
+    states = [s for s in states if any(part in name_of(s) for part in options.only or [""])]
+    if options.speed:
+        return speed(states, clone, options)
     tally = Counter[str]()
     for state in states:
-        name = f"{state.kind}-{state.fix[:8]}"
-        if options.only and not any(part in name for part in options.only):
-            continue
+        name = name_of(state)
         seconds, report = timed(run_bot, state, clone, options)
         (work / f"{name}.json").write_text(json.dumps(report, indent=1))
         result, in_tests = grade(report, state, clone), fixed_in_tests(state, clone)
@@ -173,6 +211,7 @@ def main() -> int:
     parser.add_argument("--timeout", type=float, default=120, help="seconds for one plain pytest")
     parser.add_argument("--also", action="append", default=[], help="a further flag for `fix`")
     parser.add_argument("--only", action="append", help="part of a state's name")
+    parser.add_argument("--speed", action="store_true", help="time the answers; grade none")
     parser.add_argument("--list", action="store_true", help="only make the states")
     parser.add_argument(
         "--work", type=Path, help="keeps the states for the next run, and the reports"

@@ -126,7 +126,7 @@ class MachineOptions(Frozen):
     trials_per_gpu: PositiveInt = 4
     """How many trials of one job may share its GPUs, while its runs use little of their memory."""
     cache: Path | None = None
-    """Where mirrors and builds are kept; by default the user's cache folder."""
+    """Where mirrors, builds and long runs are kept; by default the user's cache folder."""
     cache_limit: ByteSize = ByteSize(50 * 2**30)
     """Past this size, the mirrors and builds that were used longest ago are removed."""
     read_token: SecretStr | None = None

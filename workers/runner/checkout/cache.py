@@ -1,4 +1,4 @@
-"""Folders that outlast a job (mirrors and builds), kept under a disk limit."""
+"""Folders that outlast a job (mirrors, builds and long runs), kept under a disk limit."""
 
 import fcntl
 import hashlib
