@@ -15,6 +15,7 @@ from workers.trials.selection import named_tests, run_named
 from workers.verify.context import RunContext
 from workers.verify.evidence import Check, Finding, RunRecord
 from workers.verify.goal import new_failures, passing_under
+from workers.verify.replay.runs import replay_of
 
 # A search runs under seed 0 and the reproduction under 0 to 2, so these runs are new evidence.
 _FIRST_SEED = 3
@@ -52,6 +53,9 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
         for changes in (context.changes, ())
     ]
     trials[0] = cold_trial(goal, context)
+    if not any(map(goal.shortfall, harness.run_all(trials[1:])[1::2])):
+        with suppress(Obstacle, OutOfTime):
+            replay_of(context)  # A later check needs it, and the cold run is still under way.
     runs = harness.run_all(trials)
     patched, unpatched = runs[::2], runs[1::2]
 
