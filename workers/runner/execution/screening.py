@@ -17,9 +17,9 @@ from workers.runner.options import RunnerOptions
 from workers.runner.results.outcome import SessionOutcome
 from workers.runner.trial import Run, Trial
 
-FEWEST_RIVALS = 3
-"""Fewer would not pay for the live process's start."""
-_FEWEST_TO_SPLIT = 6
+FEWEST_RIVALS = 6
+"""Fewer would not pay for a live process's start."""
+_FEWEST_LEFT = 3
 _LARGE_BYTES = 100 * 2**20
 """A fork of a process this large, as with torch, costs many times a short test."""
 _REGULAR = ("100644", "100755")
@@ -57,7 +57,7 @@ class Screening:
         rivals = list(map(self._rival, trials))
         new = [one for one in dict.fromkeys(rivals) if one not in self._seen]
         if self._modes and len(new) >= FEWEST_RIVALS:
-            processes = max(1, min(slots, len(new) // _FEWEST_TO_SPLIT))
+            processes = min(slots, len(new) // FEWEST_RIVALS)
             # If a round of the tests takes longer, fresh processes side by side are faster.
             fresh = max(math.ceil(len(new) / slots) - 1, 1) * self._control.seconds
             most = fresh / (len(new) / processes + 2)
@@ -88,7 +88,7 @@ class Screening:
 
     def _screen(self, rivals: Sequence[_Rival], seconds: float, most_seconds: float) -> None:
         """In a new process after each rival that ends one."""
-        while (modes := self._modes) and len(rivals) >= FEWEST_RIVALS and seconds > 0:
+        while (modes := self._modes) and len(rivals) >= _FEWEST_LEFT and seconds > 0:
             files = [{c.path: (c.content or b"").decode("latin-1") for c in one} for one in rivals]
             spec = {"rivals": files, "mode": modes[0], "most_seconds": most_seconds}
             spec["fresh_seconds"] = self._control.seconds
