@@ -1,27 +1,23 @@
 """The job for a patch that is posted to the API. Its result is that of the runner's job."""
 
-from pathlib import Path
 from typing import Any
 
-from bot.repair.local.job import FIX
+from bot.local.checkout import Checkout
+from bot.repair.local.submitted import submitted_checkout
 from bot.service.feature import Feature
 from bot.service.orders import served_repository
 from bot.service.served import Service
 from bot.service.steps import finished, wait_for
-from bot.settings.repository import read_settings
 from bot.settings.service import ServiceSettings
 from bot.verify.order import VerifyOrder
 from bot.verify.tool_order import ToolOrder
 from fixers.errors import BadInput
 from fixers.frozen import Frozen
-from workers.git import Repository
 from workers.queue.handler import Done, Work
 from workers.queue.job import NewJob
 from workers.queue.kinds import VERIFY_POSTED, repair_job, run_tests_job, verify_job
-from workers.queue.listing import newest
 from workers.queue.store import Store
-from workers.queue.tables import jobs
-from workers.runner.trial import Project, RunRequest
+from workers.runner.trial import RunRequest
 from workers.verify.evidence import VerifyRequest
 
 TOOL_POSTED = "tool_posted"
@@ -38,7 +34,10 @@ def posted_job(settings: ServiceSettings, store: Store, order: VerifyOrder, diff
     if not (diff.strip() or is_for_a_tool):
         raise BadInput("The request holds no patch: send the output of `git diff` as its body.")
     if not settings.forge.repositories:
-        return _checkout_job(store, order, diff)
+        folder = (order.repository or "").rpartition("/")[2]
+        with store.reading() as reader:
+            checkout = submitted_checkout(reader, folder, order.branch)
+        return checkout_verify_job(checkout, order, diff)
     name = served_repository(settings.forge, order.repository)
     request = PostedPatch(repository=name, order=order, diff=diff).model_dump(mode="json")
     kind = TOOL_POSTED if is_for_a_tool else VERIFY_POSTED
@@ -73,25 +72,14 @@ def _served_request(service: Service, posted: PostedPatch) -> VerifyRequest:
     return order.request(posted.diff, served.repository, base, branch.settings, repo=repo)
 
 
-def _checkout_job(store: Store, order: VerifyOrder, diff: bytes) -> NewJob:
-    """With no forge: a checkout that a repair was queued for, named by its folder."""
-    name = (order.repository or "").rpartition("/")[2]
-    with store.reading() as reader:
-        if not (known := newest(reader, jobs.c.kind == FIX, jobs.c.subject == name, limit=1)):
-            raise BadInput(
-                f"The server knows no repository {name!r}: serve it, or name the folder of a "
-                "checkout that `repair-bot submit` has been run in there."
-            )
-        project = Project.model_validate(reader.job(known[0].id).request["project"])
-    repository = Repository.around(Path(project.repo))
-    tip = repository.resolve(f"refs/heads/{order.branch}" if order.branch else "HEAD")
+def checkout_verify_job(checkout: Checkout, order: VerifyOrder, diff: bytes) -> NewJob:
+    repository, name = checkout.repository, checkout.repository.path.name
     try:
-        base = repository.resolve(order.base or tip)
+        base = repository.resolve(order.base or checkout.head)
     except BadInput:
-        raise _unknown_base(name, order.base or tip) from None
-    settings = read_settings(repository, tip)
+        raise _unknown_base(name, order.base or checkout.head) from None
     request = order.request(
-        diff, repository, base, settings, repo=project.repo, python=project.python
+        diff, repository, base, checkout.settings, repo=str(repository.path), python=checkout.python
     )
     return _runner_job(order, request, subject=name, asked=True)
 

@@ -2,13 +2,11 @@
 
 import asyncio
 import hmac
-import math
 from collections.abc import Callable
 from typing import Annotated
 
 import structlog
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
-from sqlalchemy import select
 from starlette.datastructures import UploadFile
 
 from bot.local.job_views import job_details, job_fields
@@ -17,6 +15,7 @@ from bot.tickets.limits import MAX_BYTES
 from bot.verify.job import posted_job
 from bot.verify.order import VerifyOrder
 from bot.verify.tool_order import ToolOrder
+from bot.web.admission import admit
 from bot.web.bodies import limited
 from bot.web.uploads import JobRequest, TriageRequest, Upload, job_for_reports, job_for_upload
 from fixers.errors import BadInput
@@ -24,7 +23,6 @@ from workers.queue.job import Json, NewJob, State
 from workers.queue.listing import newest
 from workers.queue.store import Store
 from workers.queue.tables import jobs
-from workers.queue.transaction import Transaction
 
 log = structlog.get_logger()
 
@@ -47,10 +45,10 @@ def api_router(store: Store, settings: ServiceSettings) -> APIRouter:
         async with readers:
             new = await asyncio.to_thread(read, await _uploads(request))
         keyed = new.model_copy(update={"key": key and f"api:{key}"})
-        fields = await asyncio.to_thread(_submit, store, keyed, settings.intake.jobs_per_minute)
-        log.info("job accepted", job=fields["id"], kind=new.kind)
-        response.headers["Location"] = f"/api/jobs/{fields['id']}"
-        return fields
+        job = await asyncio.to_thread(admit, store, keyed, settings.intake.jobs_per_minute)
+        log.info("job accepted", job=job.id, kind=new.kind)
+        response.headers["Location"] = f"/api/jobs/{job.id}"
+        return job_fields(job)
 
     @router.post("/jobs", status_code=202)
     async def submit(
@@ -149,18 +147,3 @@ async def _uploads(request: Request) -> list[Upload]:
             else Upload(part.encode(), name)
             for name, part in form.multi_items()
         ]
-
-
-def _submit(store: Store, new: NewJob, per_minute: int) -> Json:
-    with store.transaction() as tx:
-        if not (new.key and tx.find(jobs.c.key == new.key)):
-            _require_room(tx, per_minute)
-        return job_fields(tx.submit(new))
-
-
-def _require_room(tx: Transaction, per_minute: int) -> None:
-    latest = select(jobs.c.created_at).where(jobs.c.asked).order_by(jobs.c.id.desc())
-    oldest_that_counts = tx.db.scalar(latest.offset(per_minute - 1).limit(1)) or 0
-    if (pause := oldest_that_counts + 60 - tx.now) > 0:
-        message = f"The limit is {per_minute} jobs a minute (`intake.jobs_per_minute`)."
-        raise HTTPException(429, message, {"Retry-After": str(math.ceil(pause))})

@@ -12,6 +12,7 @@ from bot.settings.service import ServiceSettings
 from bot.web.api import api_router
 from bot.web.dashboard.app import mount_dashboard
 from bot.web.metrics import StoreCollector
+from bot.web.refusals import refusal
 from bot.web.webhook import webhook_router
 from fixers.errors import BadInput
 from workers.queue.database import STORE_ERRORS
@@ -50,9 +51,7 @@ def create_app(store: Store, settings: ServiceSettings, host: str = "127.0.0.1")
 
 def _error_reply(_request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        name = next(part for part in reversed(first["loc"]) if isinstance(part, str))
-        status, detail = 400, f"`{name}`: {first['msg']}."
+        status, detail = 400, refusal(error.errors())
     elif isinstance(error, BadInput):
         status, detail = 404 if isinstance(error, NoSuchJob) else 400, str(error)
     elif isinstance(error, ClientDisconnect):

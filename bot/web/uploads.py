@@ -54,15 +54,19 @@ def job_for_upload(settings: ServiceSettings, to: JobRequest, uploads: list[Uplo
         return job_for_reports(settings, TriageRequest(**place, queue=True), uploads)
     if len(uploads) != 1:
         raise BadInput("Send one ticket at a time, or several logs to /api/triage.")
-    ticket = read_ticket(*uploads[0])
-    if not (ticket.tests or ticket.id or ticket.remark):
-        raise BadInput("The ticket names no test, no bug and no place in the code: add one.")
-    given = {"branch": to.branch, "gpu": to.gpu, "url": to.link}
-    ticket = ticket.model_copy(update={name: value for name, value in given.items() if value})
+    ticket = uploaded_ticket(uploads[0], to)
     if not settings.forge.repositories:
         return _local_job(settings, ticket, to, intent)
     repository = served_repository(settings.forge, to.repository)
     return ticket_job(TicketOrder(repository=repository, ticket=ticket, intent=intent))
+
+
+def uploaded_ticket(upload: Upload, to: Destination) -> Ticket:
+    ticket = read_ticket(*upload)
+    if not (ticket.tests or ticket.id or ticket.remark):
+        raise BadInput("The ticket names no test, no bug and no place in the code: add one.")
+    given = {"branch": to.branch, "gpu": to.gpu, "url": to.link}
+    return ticket.model_copy(update={name: value for name, value in given.items() if value})
 
 
 def job_for_reports(settings: ServiceSettings, to: TriageRequest, uploads: list[Upload]) -> NewJob:

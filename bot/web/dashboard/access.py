@@ -14,7 +14,9 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from bot.settings.service import ServiceSettings
-from bot.web.dashboard.pages import render
+from bot.web.dashboard import sessions
+from bot.web.dashboard.pages import pages_of, render
+from workers.queue.store import Store
 
 router = APIRouter()
 
@@ -23,14 +25,14 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
 class Login:
-    def __init__(self, settings: ServiceSettings, host: str) -> None:
+    def __init__(self, store: Store, settings: ServiceSettings, host: str) -> None:
         password = settings.dashboard_password or settings.api_token
         self.password = password.get_secret_value() if password else None
         self._is_private = _is_loopback(host) and not settings.dashboard_password
         self._minute, self._guesses = 0, Counter[str]()
         # Every web process derives the same key, and a new password ends all sessions.
-        seed = (self.password or secrets.token_hex()).encode()
-        self.session_key = hashlib.scrypt(seed, salt=b"repair-bot", n=2**14, r=8, p=1).hex()
+        word, salt = (self.password or "").encode(), sessions.seed(store).encode()
+        self.session_key = hashlib.scrypt(word, salt=salt, n=2**14, r=8, p=1).hex()
 
     def is_open_to(self, request: Request) -> bool:
         """A proxy, or a page that points its own name at loopback, is not this machine's user."""
@@ -48,8 +50,10 @@ class Login:
         return is_right
 
 
-async def require_login(request: Request) -> None:
-    if not (request.session.get("signed_in") or request.app.state.login.is_open_to(request)):
+def require_login(request: Request) -> None:
+    login, token = request.app.state.login, request.session.get("token")
+    is_signed_in = login.password and token and sessions.is_open(pages_of(request).store, token)
+    if not (is_signed_in or login.is_open_to(request)):
         here = request.url.path + (f"?{request.url.query}" if request.url.query else "")
         back = urlencode({"to": here if request.method == "GET" else "/"})
         raise HTTPException(303, "Sign in first.", {"Location": f"/login?{back}"})
@@ -73,13 +77,15 @@ def login(
 ) -> Response:
     if not request.app.state.login.accepts(password, request.client.host if request.client else ""):
         return _form(request, to, wrong=True)
-    request.session.update(signed_in=True, csrf=secrets.token_hex(16))
+    token = sessions.begin(pages_of(request).store, request.session.get("token"))
+    request.session.update(token=token, csrf=secrets.token_hex(16))
     # Browsers read `//host` and `/\host` as another host.
     return RedirectResponse(to if re.match(r"/[\w?]", to) else "/", 303)
 
 
 @router.post("/logout", dependencies=[Depends(require_own_form)])
 def logout(request: Request) -> Response:
+    sessions.end(pages_of(request).store, request.session.get("token"))
     request.session.clear()
     return RedirectResponse("/login", 303)
 

@@ -9,10 +9,23 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.sessions import SessionMiddleware
+from starlette.types import Receive, Scope, Send
 
 from bot.settings.service import ServiceSettings
-from bot.web.dashboard import access, fleet, groups, job_list, job_page, results, waivers
+from bot.web.dashboard import (
+    access,
+    fleet,
+    groups,
+    job_actions,
+    job_list,
+    job_page,
+    new_job,
+    results,
+    sessions,
+    waivers,
+)
 from bot.web.dashboard.pages import Pages, render
+from bot.web.refusals import refusal
 from fixers.errors import BadInput
 from workers.queue.database import STORE_ERRORS
 from workers.queue.reader import NoSuchJob
@@ -21,6 +34,8 @@ from workers.queue.store import Store
 ROUTERS = (
     job_list.router,
     job_page.router,
+    job_actions.router,
+    new_job.router,
     groups.router,
     fleet.router,
     waivers.router,
@@ -38,20 +53,28 @@ _HEADERS = {
 }
 
 
+class _FormLimit(RequestBodyLimitMiddleware):
+    """A form is read before any login, and its files would go to disk without bound."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_own_limit = scope.get("path") == new_job.PATH
+        await (self.app if has_own_limit else super().__call__)(scope, receive, send)
+
+
 def mount_dashboard(app: FastAPI, store: Store, settings: ServiceSettings, host: str) -> None:
     """Serve it at every path that `app` does not have yet. `host` is the address listened on."""
     dashboard = FastAPI(openapi_url=None)
     dashboard.state.pages = Pages(store, settings)
-    dashboard.state.login = login = access.Login(settings, host)
+    dashboard.state.login = login = access.Login(store, settings, host)
     dashboard.add_middleware(
         SessionMiddleware,
         secret_key=login.session_key,
         session_cookie="repair_bot_session",
+        max_age=sessions.SECONDS,
         https_only=(settings.public_url or "").startswith("https:"),
     )
     dashboard.middleware("http")(_add_headers)
-    # A form is read before any login, and its files would go to disk without bound.
-    dashboard.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_FORM_BYTES)
+    dashboard.add_middleware(_FormLimit, max_body_size=MAX_FORM_BYTES)
     dashboard.mount("/static", StaticFiles(packages=[("templates", "pages/static")]))
     dashboard.include_router(access.router)
     for router in ROUTERS:
@@ -75,8 +98,7 @@ def _error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
     elif isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        status, message = 400, f"`{first['loc'][1]}`: {first['msg']}."
+        status, message = 400, refusal(error.errors())
     elif isinstance(error, BadInput):
         status, message = 404 if isinstance(error, NoSuchJob) else 409, str(error)
     else:

@@ -8,6 +8,7 @@ from bot.web.dashboard.pages import Reading, render
 from workers.queue.job import State
 from workers.queue.listing import Load, loads, newest
 from workers.queue.reader import PARKED
+from workers.queue.stalls import no_worker_text
 from workers.queue.tables import jobs
 
 router = APIRouter()
@@ -28,4 +29,7 @@ def runners(request: Request, reader: Reading) -> Response:
         for name in names
     ]
     running = newest(reader, jobs.c.state == State.RUNNING, ~PARKED)
-    return render(request, "runners.html", workers=workers, queues=queues, running=running)
+    unserved = [no_worker_text(queue.name) for queue in queues if not queue.workers]
+    return render(
+        request, "runners.html", workers=workers, queues=queues, running=running, unserved=unserved
+    )

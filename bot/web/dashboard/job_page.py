@@ -1,89 +1,120 @@
-"""One job: its timeline, its evidence, and the buttons that cancel and retry it."""
+"""One job: its timeline and evidence, and its patch to take away."""
 
-from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import RedirectResponse
-from sqlalchemy import select
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from bot.publish.expectations import as_choice
+from fastapi import APIRouter, HTTPException, Request, Response
+
 from bot.repair.local.job import FIX
 from bot.service.orders import TICKET
 from bot.texts.evidence import EvidenceFacts
 from bot.texts.facts import ReportFacts
-from bot.texts.question import Question, ShownChoice
-from bot.web.dashboard.access import require_own_form
+from bot.triage.job import TRIAGE
+from bot.triage.workflows import TRIAGE_RUN
+from bot.web.dashboard.attempt_view import MOST_EVENTS, AttemptView
 from bot.web.dashboard.pages import Reading, pages_of, render
-from workers.queue.job import LIVE, Job, State
-from workers.queue.kinds import REPAIR, RUN_TESTS, VERIFY, evidence_of
+from bot.web.dashboard.standing import ShownPull, standings
+from workers.queue.job import LIVE, Job, Json
+from workers.queue.kinds import RUN_TESTS
 from workers.queue.listing import newest
-from workers.queue.reader import Reader
-from workers.queue.tables import events, jobs
-from workers.repair.report import Report
+from workers.queue.tables import jobs
+from workers.repair.report import Outcome, Report
 from workers.runner.trial import Runs
-from workers.verify.evidence import Evidence
 
 router = APIRouter()
 
-_MOST_EVENTS = 500
 _MOST_RELATED = 200
 
 
+class ShownCause(NamedTuple):
+    error: str
+    tests: Sequence[str]
+    word: str
+    note: str
+
+
 @router.get("/jobs/{job_id}")
-def job_page(request: Request, reader: Reading, job_id: int) -> Response:
-    job = reader.job(job_id)
-    family = (jobs.c.id == job_id) | (jobs.c.parent_id == job_id)
-    timeline = select(events).where(events.c.job_id.in_(select(jobs.c.id).where(family)))
-    lines = reader.db.execute(timeline.order_by(events.c.id.desc()).limit(_MOST_EVENTS)).all()
-    related = newest(reader, (jobs.c.parent_id == job_id) | (jobs.c.after_id == job_id))
-    evidence, report = _evidence(reader, job), _report(reader, job)
-    stored = (job.result or {}).get("choices", ()) if job.kind in (FIX, TICKET) else ()
-    choices = [ShownChoice.model_validate(choice) for choice in stored]
-    if report and report.patch and choices:
-        report = as_choice(report)
+def job_page(
+    request: Request, reader: Reading, job_id: int, attempt: int | None = None
+) -> Response:
+    latest = reader.job(job_id)
+    view = AttemptView(reader, job_id, attempt)
+    job, shown = view.job, view.with_result()
+    result, report, evidence = shown.job.result or {}, shown.report, shown.evidence
+    detailed = shown.mended or report
+    triage = result if job.kind in (TRIAGE, TRIAGE_RUN) else {}
+    family = (jobs.c.parent_id == job_id) | (jobs.c.after_id == job_id)
+    related = newest(reader, family | jobs.c.id.in_(triage.get("jobs", ())), limit=_MOST_RELATED)
+    standing = standings(reader, [job, *related])
+    made = standing[job_id] if shown is view else standings(reader, [shown.job])[job_id]
     return render(
         request,
         "job.html",
         job=job,
+        latest=latest,
+        view=view,
+        shown=shown,
+        standing=standing,
+        pull=made.pull,
         is_live=job.state in LIVE,
-        summary=(job.result or {}).get("summary"),
-        report=report,
-        choices=choices or (report and Question().choices(report)),
-        repair=report and ReportFacts(report),
+        summary=result.get("summary") or result.get("why"),
+        report=detailed,
+        choices=shown.choices,
+        can_pick=job.kind in (FIX, TICKET) and latest.state not in LIVE,
+        repair=detailed and ReportFacts(detailed),
+        fetch=_fetch_command(shown.job, made.pull),
         evidence=evidence,
         facts=evidence and EvidenceFacts(evidence),
-        runs=Runs.model_validate(job.result) if job.kind == RUN_TESTS and job.result else None,
-        timeline=lines[::-1],
-        is_cut=len(lines) == _MOST_EVENTS,
-        related=related[:_MOST_RELATED][::-1],
-        gpu_seconds=job.gpu_seconds + sum(part.gpu_seconds for part in related),
+        runs=Runs.model_validate(result) if job.kind == RUN_TESTS and result else None,
+        causes=_causes(triage, report),
+        timeline=view.timeline,
+        is_cut=len(view.timeline) == MOST_EVENTS,
+        related=related[::-1],
     )
 
 
-def _evidence(reader: Reader, job: Job) -> Evidence | None:
-    """The job's own, or for a review, that of its part."""
-    parts = newest(reader, jobs.c.parent_id == job.id, jobs.c.kind == VERIFY, limit=1)
-    return evidence_of(reader.job(parts[0].id) if parts else job)
+def _causes(triage: Json, report: Report | None) -> list[ShownCause]:
+    if report and len(report.causes) > 1:
+        return [
+            ShownCause(c.failure.headline, c.tests, c.outcome, c.summary) for c in report.causes
+        ]
+    groups = triage.get("groups", ())
+    return [ShownCause(one["cause"], one["tests"], one["state"], one["why"]) for one in groups]
 
 
-def _report(reader: Reader, job: Job) -> Report | None:
-    """The job's own, or else that of its latest repair."""
-    if job.kind == FIX:
-        return Report.model_validate(job.result["report"]) if job.result else None
-    if job.kind != REPAIR:
-        repairs = (jobs.c.parent_id == job.id, jobs.c.kind == REPAIR, jobs.c.state == State.DONE)
-        latest = newest(reader, *repairs, limit=1)
-        return _report(reader, reader.job(latest[0].id)) if latest else None
-    return Report.model_validate(job.result) if job.result else None
+def _fetch_command(job: Job, pull: ShownPull | None) -> str | None:
+    """A pull request's ref works wherever its branch was pushed, and after that is deleted."""
+    if pull and job.outcome == Outcome.FIXED:
+        source, ref, branch = "origin", f"pull/{pull.number}/head", pull.branch
+        return shlex.join(("git", "fetch", source, f"{ref}:{branch or f'pull-{pull.number}'}"))
+    if job.kind == FIX and job.product:
+        source = job.request["project"]["repo"]
+        return shlex.join(("git", "fetch", source, f"{job.product}:{job.product}"))
+    return None
 
 
-@router.post("/jobs/{job_id}/cancel", dependencies=[Depends(require_own_form)])
-def cancel(request: Request, job_id: int) -> Response:
-    with pages_of(request).store.transaction() as tx:
-        tx.cancel(job_id, "Cancelled on the dashboard.")
-    return RedirectResponse(f"/jobs/{job_id}", 303)
-
-
-@router.post("/jobs/{job_id}/retry", dependencies=[Depends(require_own_form)])
-def retry(request: Request, job_id: int) -> Response:
-    with pages_of(request).store.transaction() as tx:
-        tx.retry(job_id, "Retried on the dashboard.")
-    return RedirectResponse(f"/jobs/{job_id}", 303)
+@router.get("/jobs/{job_id}/patch")
+def download(
+    request: Request,
+    reader: Reading,
+    job_id: int,
+    attempt: int | None = None,
+    choice: int | None = None,
+) -> Response:
+    """The proved bytes. The page's copy is cleaned for reading, and might not apply."""
+    shown = AttemptView(reader, job_id, attempt).with_result()
+    patch, name = shown.mended and shown.mended.patch, f"job-{job_id}"
+    if choice is not None:
+        picked = dict(enumerate(shown.choices)).get(choice)
+        patch, name = picked and picked.patch, f"{name}-{picked and picked.shown.intent}"
+    if not patch:
+        raise HTTPException(404, f"Job {job_id} has no such patch.")
+    if not patch.exact_diff and "\ufffd" in patch.diff:
+        message = "An earlier release stored this patch without its bytes that are not UTF-8."
+        raise HTTPException(409, f"{message} Fetch its branch, or retry the job.")
+    if pages_of(request).holds_secret(patch.diff):
+        raise HTTPException(409, "This patch holds one of the service's secrets.")
+    headers = {"Content-Disposition": f'attachment; filename="{name}.patch"'}
+    diff = patch.exact_diff or patch.diff.encode()
+    return Response(diff, media_type="application/octet-stream", headers=headers)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, Table, func, select
 
 from bot.repair.local.job import FIX
 from bot.service.tables import groups
 from bot.web.dashboard.pages import Reading, render
 from workers.queue.kinds import REPAIR
 from workers.queue.reader import Reader
-from workers.queue.tables import jobs
+from workers.queue.tables import attempts, jobs
 from workers.repair.report import Outcome
 
 router = APIRouter()
@@ -56,10 +56,11 @@ def results(
 
 
 def _counts(reader: Reader, since: float) -> Iterator[tuple[str, str, float]]:
-    fixed = select(jobs.c.fixer, func.count()).where(
-        jobs.c.asked, jobs.c.outcome == Outcome.FIXED, jobs.c.fixer != "", jobs.c.ended_at >= since
-    )
-    for fixers, count in reader.db.execute(fixed.group_by(jobs.c.fixer)):
+    # A job that was fixed before a retry still made its patch, and makes only one.
+    now = select(jobs.c.id, jobs.c.fixer).where(jobs.c.asked, _is_fixed(jobs, since))
+    before = select(attempts.c.job_id, attempts.c.fixer).join(jobs)
+    fixed = now.union(before.where(jobs.c.asked, _is_fixed(attempts, since))).subquery()
+    for fixers, count in reader.db.execute(select(fixed.c.fixer, func.count()).group_by("fixer")):
         yield fixers, "patches", count
     pulls = select(groups.c.fixers, groups.c.state, func.count()).where(
         groups.c.state.in_(("open", "merged", "closed")),
@@ -68,6 +69,10 @@ def _counts(reader: Reader, since: float) -> Iterator[tuple[str, str, float]]:
     )
     for fixers, state, count in reader.db.execute(pulls.group_by(groups.c.fixers, groups.c.state)):
         yield fixers, state, count
+
+
+def _is_fixed(table: Table, since: float) -> ColumnElement[bool]:
+    return (table.c.outcome == Outcome.FIXED) & (table.c.fixer != "") & (table.c.ended_at >= since)
 
 
 def _gpu_time(reader: Reader, since: float) -> Iterator[tuple[str, str, float]]:

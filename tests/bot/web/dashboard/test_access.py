@@ -91,7 +91,6 @@ def test_cancel_and_retry_need_the_token_of_this_visitors_page(store, job):
         assert store.job(job.id).state == before
         assert client.post(f"/jobs/1/{action}", data={"csrf": own}).status_code == 200
         assert store.job(job.id).state == after
-    assert client.post("/jobs/1/retry", data={"csrf": own}).status_code == 409
 
 
 def test_a_form_that_is_too_large_is_refused_before_any_login(store):

@@ -103,7 +103,7 @@ def test_a_tickets_page_shows_the_evidence_and_timeline_of_its_repair(store):
         "Price carts in euros",
         "shop/cart.py:4 in total",
         "captured words",
-        "search #2 Trying a patch",
+        "Search #2 Trying a patch",
     ):
         assert shown in words(page)
 
