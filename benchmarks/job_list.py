@@ -17,19 +17,26 @@ from harness import serving, timed
 from sqlalchemy import insert
 
 from bot.settings.service import ServiceSettings
-from workers.queue.tables import jobs
+from workers.queue.search import names_of, words_in
+from workers.queue.tables import job_words, jobs
 
 FEW = 100
 ALLOWED = 3
 LIVE = 10
 BOUND_VIEWS = ("/", "/?before=90", "/?internal=on", "/?state=done", "/?outcome=fixed")
-OTHER_VIEWS = ("/?internal=on&state=done", "/?q=ticket", "/?q=nothing+matches")
+OTHER_VIEWS = (
+    "/?internal=on&state=done",
+    "/?q=ticket",
+    "/?q=fails+decode[77]",
+    "/?q=nothing+matches",
+)
 
 
 def row(number: int, is_live: bool) -> dict[str, object]:
     is_fixed = number % 3 > 0
     ending = {"outcome": "fixed" if is_fixed else "no_fix", "ended_at": time.time()}
     return {
+        "id": number + 1,
         "kind": "repair",
         "queue": "cpu",
         "gpus": 0,
@@ -45,6 +52,10 @@ def row(number: int, is_live: bool) -> dict[str, object]:
     }
 
 
+def words_row(job: dict[str, object]) -> dict[str, object]:
+    return {"job_id": job["id"], "words": " ".join(words_in(names_of(job)))}
+
+
 @contextmanager
 def dashboard_of(count: int) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="repair-bot-benchmark-") as home:
@@ -52,7 +63,9 @@ def dashboard_of(count: int) -> Iterator[str]:
             for start in range(0, count, 5000):
                 numbers = range(start, min(start + 5000, count))
                 with store.transaction() as tx:
-                    tx.db.execute(insert(jobs), [row(n, n >= count - LIVE) for n in numbers])
+                    rows = [row(n, n >= count - LIVE) for n in numbers]
+                    tx.db.execute(insert(jobs), rows)
+                    tx.db.execute(insert(job_words), list(map(words_row, rows)))
         with serving(Path(home)) as port:
             yield f"http://127.0.0.1:{port}"
 

@@ -8,6 +8,7 @@ from workers.queue.reader import Reader
 from workers.queue.tables import jobs, workers
 from workers.queue.transaction import Transaction
 
+RUNNING_ON = "Running on"
 _LONGEST_PAUSE = 600
 
 
@@ -37,7 +38,7 @@ def claim(tx: Transaction, worker: Worker) -> Job | None:
         lease_until=tx.now + tx.options.lease_seconds,
         deadline=tx.now + (job.run_seconds or tx.options.run_seconds),
     )
-    tx.set_status(job.id, f"Running on {job.queue}.")
+    tx.set_status(job.id, f"{RUNNING_ON} {job.queue}.")
     # A job that names no GPU still uses one where its runner has any, and is charged for it.
     gpus = job.gpus or int(any(worker.queues.values()))
     return tx.job(job.id).model_copy(update={"gpus": gpus})

@@ -9,13 +9,15 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 from workers.queue.tables import job_words
 
 _OWN_FIELDS = ("title", "subject", "link", "fixer", "product")
-_NAMING_FIELDS = ("id", "bug", "test", "tests", "branch", "repository")
-_PARTS = ("request", "context", "result", "ticket", "order")
+_NAMING_FIELDS = ("id", "bug", "bugs", "test", "tests", "branch", "repository")
+_PARTS = ("request", "context", "result", "ticket", "order", "failure", "choice")
 
 
 def names_of(job: Mapping[str, Any]) -> Iterator[str]:
     """What a person may know a job by, from some or all of its columns."""
     yield from filter(None, map(job.get, _OWN_FIELDS))
+    # In a command's request this is a branch. Elsewhere it is a commit, whose digits are noise.
+    yield str(job.get("request", {}).get("base", ""))
     yield from _names_in(job)
 
 
@@ -44,4 +46,6 @@ def add_names(db: Connection, job_id: int, names: Iterable[str]) -> None:
 
 def has_words(text: str) -> list[ColumnElement[bool]]:
     """Conditions on `job_words`: each word of the text is part of a name, in any order."""
-    return [job_words.c.words.contains(word, autoescape=True) for word in words_in([text])]
+    # A long word tends to be rare, and spares the test of the others.
+    words = sorted(words_in([text]), key=len, reverse=True)
+    return [job_words.c.words.contains(word, autoescape=True) for word in words]

@@ -54,6 +54,12 @@ class AttemptView:
             return AttemptView(self._reader, self.job.id, done[-1])
         return self
 
+    @property
+    def is_superseded(self) -> bool:
+        """A later attempt has a result, so the job's branch may hold another patch."""
+        attempts: list[Job | Brief] = [*self.earlier, self._reader.job(self.job.id)]
+        return any(later.state == State.DONE for later in attempts[self.job.attempt :])
+
     @cached_property
     def timeline(self) -> Sequence[Brief]:
         family = (jobs.c.id == self.job.id) | (jobs.c.parent_id == self.job.id)

@@ -5,12 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bot.local.checkout import Checkout
 from bot.repair.local.job import checkout_job
 from bot.repair.local.submitted import submitted_checkout
 from bot.service.orders import TicketOrder, ticket_job
 from bot.settings.service import ServiceSettings
 from bot.tickets.limits import MAX_TESTS
 from bot.tickets.names import checked_test
+from bot.tickets.read import is_xml, text_of
 from bot.tickets.ticket import Ticket
 from bot.verify.job import checkout_verify_job, posted_job
 from bot.verify.order import VerifyOrder
@@ -37,18 +39,19 @@ class JobForm(BaseModel):
     def job(self, settings: ServiceSettings, store: Store, upload: Upload | None) -> NewJob:
         given = {name: getattr(self, name).strip() for name in ("repository", "branch", "gpu")}
         to = JobRequest.model_validate({name: value for name, value in given.items() if value})
-        if served := settings.forge.served(to.repository or ""):
-            if self.what == "patch":
-                return posted_job(settings, store, self._order(to), self._content(upload).data)
-            if self.what == "log":
-                return job_for_upload(settings, to, [self._content(upload)])
-            return ticket_job(TicketOrder(repository=served, ticket=self._ticket(to)))
-        with store.reading() as reader:
-            checkout = submitted_checkout(reader, to.repository or "", to.branch)
+        served = settings.forge.served(to.repository or "")
         if self.what == "patch":
-            return checkout_verify_job(checkout, self._order(to), self._content(upload).data)
-        ticket = uploaded_ticket(self._content(upload), to) if self.what == "log" else None
-        return checkout_job(settings, ticket or self._ticket(to), checkout, to.gpu)
+            order, diff = self._order(to), self._content(upload).data
+            if served:
+                return posted_job(settings, store, order, diff)
+            return checkout_verify_job(_checkout(store, to), order, diff)
+        log = self._content(upload) if self.what == "log" else None
+        if served and log and is_xml(text_of(*log)):
+            return job_for_upload(settings, to, [log])
+        ticket = _logged_ticket(log, to) if log else self._ticket(to)
+        if served:
+            return ticket_job(TicketOrder(repository=served, ticket=ticket))
+        return checkout_job(settings, ticket, _checkout(store, to), to.gpu)
 
     def _ticket(self, to: JobRequest) -> Ticket:
         if not (tests := self._tests()):
@@ -77,3 +80,15 @@ class JobForm(BaseModel):
         # A browser sends every line end of a text box as CRLF.
         pasted = self.text.replace("\r\n", "\n").encode(errors="replace")
         return upload or Upload(pasted, f"The {name}")
+
+
+def _checkout(store: Store, to: JobRequest) -> Checkout:
+    with store.reading() as reader:
+        return submitted_checkout(reader, to.repository or "", to.branch)
+
+
+def _logged_ticket(log: Upload, to: JobRequest) -> Ticket:
+    ticket = uploaded_ticket(log, to)
+    if not (ticket.tests or ticket.id or (ticket.remark and ticket.remark.path)):
+        raise BadInput(f"{log.name} names no failing test: give the output of a red run.")
+    return ticket

@@ -63,7 +63,7 @@ def job_page(
         choices=shown.choices,
         can_pick=job.kind in (FIX, TICKET) and latest.state not in LIVE,
         repair=detailed and ReportFacts(detailed),
-        fetch=_fetch_command(shown.job, made.pull),
+        fetch=None if shown.is_superseded else _fetch_command(shown.job, made.pull),
         evidence=evidence,
         facts=evidence and EvidenceFacts(evidence),
         runs=Runs.model_validate(result) if job.kind == RUN_TESTS and result else None,

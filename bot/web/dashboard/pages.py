@@ -17,7 +17,7 @@ from bot.texts.evidence import own_example, unsaid_examples
 from bot.web.dashboard.diff import diff_files
 from bot.web.dashboard.labels import in_words, label
 from bot.web.dashboard.plot import error_plot
-from bot.web.dashboard.standing import word_of
+from bot.web.dashboard.standing import news_of, word_of
 from workers.queue.reader import Reader
 from workers.queue.store import Store
 from workers.redaction import redact
@@ -47,6 +47,7 @@ class Pages:
             label=label,
             in_words=in_words,
             word=word_of,
+            news=news_of,
             span=span,
             clock=clock,
             utc=utc,

@@ -56,7 +56,7 @@ def results(
 
 
 def _counts(reader: Reader, since: float) -> Iterator[tuple[str, str, float]]:
-    # A job that was fixed before a retry still made its patch, and makes only one.
+    # A job that was fixed before a retry still made its patch. Made again, it counts once.
     now = select(jobs.c.id, jobs.c.fixer).where(jobs.c.asked, _is_fixed(jobs, since))
     before = select(attempts.c.job_id, attempts.c.fixer).join(jobs)
     fixed = now.union(before.where(jobs.c.asked, _is_fixed(attempts, since))).subquery()

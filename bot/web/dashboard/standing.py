@@ -9,7 +9,8 @@ from sqlalchemy import select
 from bot.service.inbox import arrivals
 from bot.service.tables import groups
 from bot.web.dashboard.labels import DRAFT
-from workers.queue.job import LIVE, Job
+from workers.queue.job import LIVE, Job, State
+from workers.queue.leases import RUNNING_ON
 from workers.queue.listing import Brief
 from workers.queue.reader import MAX_ID, Reader
 from workers.queue.stalls import stalls
@@ -46,6 +47,13 @@ def standings(reader: Reader, jobs: Sequence[Job | Brief]) -> dict[int, Standing
 
 def word_of(job: Job | Brief) -> str:
     return DRAFT if job.is_draft else job.outcome or job.state
+
+
+def news_of(job: Job | Brief) -> str:
+    """A job that went back to its queue still has the news of its last start."""
+    if job.state == State.QUEUED and (job.news or RUNNING_ON).startswith(RUNNING_ON):
+        return "Waiting for a free worker."
+    return job.news or ""
 
 
 def _pulls(reader: Reader, products: set[str]) -> dict[str, ShownPull]:

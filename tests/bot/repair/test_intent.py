@@ -7,8 +7,7 @@ from fixers.proposal import Kind
 from tests import reports
 from tests.bot import fees
 from tests.bot.commands.talk import NO_RUNNER, Talk
-from tests.bot.web.dashboard.server import visitor
-from tests.bot.web.dashboard.test_pages import words
+from tests.bot.web.dashboard.server import visitor, words
 from tests.forges.hosted import MAINTAINER
 from tests.repos import git, make_repo
 from workers.git import Repository, changes_of

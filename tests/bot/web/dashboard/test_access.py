@@ -1,15 +1,9 @@
-import re
-
 import pytest
 
-from tests.bot.web.dashboard.server import visitor
+from tests.bot.web.dashboard.server import form_on, token_on, visitor
 from workers.queue.job import NewJob
 
 PUBLIC = {"host": "0.0.0.0", "dashboard_password": "open sésame"}
-
-
-def token_on(page):
-    return re.search(r'name="csrf" value="(\w+)"', page.text)[1]
 
 
 @pytest.fixture
@@ -33,11 +27,12 @@ def test_loopback_needs_no_login_even_with_an_api_token(store, job):
 )
 def test_every_page_is_closed_to_others(store, job, settings, headers):
     client = visitor(store, **settings)
-    for path in ("/", "/jobs/1", "/runners", "/groups", "/results"):
+    for path in ("/", "/jobs/1", "/runners", "/groups", "/results", "/new", "/jobs/1/patch"):
         page = client.get(path, headers=headers)
         assert page.url.path == "/login"
         assert "Private title" not in page.text
-    assert client.post("/jobs/1/cancel", headers=headers).url.path == "/login"
+    for path in ("/jobs/1/cancel", "/jobs/1/pick", "/new"):
+        assert client.post(path, headers=headers).url.path == "/login"
     assert store.job(job.id).state == "queued"
 
 
@@ -63,6 +58,7 @@ def test_signing_in_leads_back_and_signing_out_closes(store, job):
 
     client.post("/logout", data={"csrf": token_on(page)})
     assert client.get("/").url.path == "/login"
+    assert other_process.get("/").url.path == "/login", "a copy of the cookie still works"
 
 
 @pytest.mark.parametrize("to", ["//other.example", "/\\other.example", "https://other.example"])
@@ -96,3 +92,11 @@ def test_cancel_and_retry_need_the_token_of_this_visitors_page(store, job):
 def test_a_form_that_is_too_large_is_refused_before_any_login(store):
     sent = visitor(store, **PUBLIC).post("/login", files={"password": b"x" * 100_000})
     assert sent.status_code == 413
+
+
+def test_a_page_still_works_after_a_restart(store, job):
+    before, after = visitor(store), visitor(store)
+    cancel = form_on(before.get("/jobs/1"), "Cancel")
+    after.cookies = before.cookies
+    assert after.post(**cancel).status_code == 200
+    assert store.job(job.id).state == "cancelled"

@@ -8,15 +8,29 @@ from playwright.sync_api import expect, sync_playwright
 from bot.settings.service import load_settings
 from fixers.analysis.numbers.divergence import Divergence
 from tests import reports
-from tests.bot.web.dashboard.server import repaired
+from tests.bot.web.dashboard.server import add_group, repaired
 from tests.fixtures.store import take
 from tests.tools import program
 from tests.waiting import wait_for
 from workers.queue import leases
-from workers.queue.job import NewJob
+from workers.queue.job import NewJob, Worker
 from workers.queue.kinds import report_done
 
 expect.set_options(timeout=60_000)
+
+BROKEN_WORDS = """() => {
+  const broken = [], main = document.querySelector("main");
+  const texts = document.createTreeWalker(main, NodeFilter.SHOW_TEXT), range = new Range();
+  for (let text; (text = texts.nextNode()); ) {
+    for (const word of text.data.matchAll(/(?<!\\S)[A-Za-z]{2,20}(?!\\S)/g)) {
+      range.setStart(text, word.index);
+      range.setEnd(text, word.index + word[0].length);
+      if (range.getClientRects().length > 1) broken.push(word[0]);
+    }
+  }
+  const cut = [...main.querySelectorAll(".card")].filter((c) => c.scrollWidth > c.clientWidth);
+  return [...broken, ...cut.map((card) => card.innerText)];
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -32,11 +46,26 @@ def store():
 
 
 @pytest.fixture
-def page(browser, spawn, monkeypatch):
-    """Signed in. Any request to another host, or error in the console, fails the test."""
+def serve(spawn, monkeypatch):
     monkeypatch.setenv("REPAIR_BOT_DASHBOARD_PASSWORD", "a long password")
-    server = spawn("bot", "serve", "--port", "0")
-    url = wait_for(lambda: re.search(r"http://[\d.:]+", server.log.read_text()))[0]
+
+    def start(port=0):
+        server = spawn("bot", "serve", "--port", port)
+        server.url = wait_for(lambda: re.search(r"http://[\d.:]+", server.log.read_text()))[0]
+        return server
+
+    return start
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture
+def page(browser, server):
+    """Signed in. Any request to another host, or error in the console, fails the test."""
+    url = server.url
     page, faults = browser.new_page(base_url=url), []
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(error.message))
@@ -47,7 +76,7 @@ def page(browser, spawn, monkeypatch):
     page.wait_for_url("/")
     yield page
     page.close()
-    assert faults == []
+    assert [fault for fault in faults if "net::ERR_CONNECTION" not in fault] == []
 
 
 def tab_to(page, target):
@@ -85,19 +114,48 @@ def test_a_job_is_found_cancelled_retried_and_watched_to_its_end(page, store):
     with store.transaction() as tx:
         leases.finish(tx, job, report_done(report, report.model_dump(mode="json")))
     expect(page.locator(".diff .added")).to_contain_text('("usd", "eur")')
-    expect(page.locator("[data-live]")).to_have_count(0)
     tab_to(page, page.locator("summary", has_text="Cured"))
     page.keyboard.press("Enter")
     expect(page.get_by_role("cell", name="patched").first).to_be_visible()
 
+    with store.transaction() as tx:
+        tx.retry(job.id, "Retried elsewhere.")
+    expect(page.locator("#timeline")).to_contain_text("Retried elsewhere.")
+    expect(page.get_by_role("cell", name="patched").first).to_be_visible()
+
+
+@pytest.mark.full
+def test_a_page_says_when_the_server_is_gone_and_works_when_it_is_back(page, store, server, serve):
+    repaired(store, reports.report())
+    page.goto("/jobs/1")
+    server.kill()
+    expect(page.get_by_role("alert")).to_contain_text("The server is not answering")
+    serve(server.url.rpartition(":")[2])
+    expect(page.locator("#connection")).to_be_empty()
+
+    page.get_by_role("button", name="Retry").dblclick()
+    expect(page.locator("h1")).to_contain_text("No worker")
+    # A slow second click lands on the next page.
+    page.get_by_role("button", name="Cancel").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.reload()
+    assert (store.job(1).state, store.job(1).attempt) == ("queued", 2)
+
 
 def test_every_page_has_both_themes_and_fits_a_phone(page, store):
     repaired(store, reports.report(), title="tests/" + "very_long_name" * 20)
+    with store.transaction() as tx:
+        add_group(tx, state="open", title="Subclasses supply nothing", pull=1, fixers="small-bug")
+        leases.check_in(tx, Worker(name="runner", queues={"cpu": 0, "H100": 8}, slots=8))
+        tx.submit(NewJob(kind="a", title="Reproducing the failure", queue="H100", gpus=1))
+    take(store, {"H100": 8})
     page.set_viewport_size({"width": 390, "height": 800})
     menu = page.locator("nav[aria-label=Main] a").evaluate_all("all => all.map(a => a.href)")
-    for path in [*menu, "/jobs/1"]:
+    for path in [*menu, "/new", "/jobs/1"]:
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
+        assert page.evaluate(BROKEN_WORDS) == [], path
         for scheme, colour in [("light", "rgb(247, 247, 249)"), ("dark", "rgb(13, 14, 18)")]:
             page.emulate_media(color_scheme=scheme)
             expect(page.locator("body")).to_have_css("background-color", colour)

@@ -3,11 +3,16 @@ import re
 import pytest
 from sqlalchemy import insert
 
-from bot.service.tables import groups, tickets
+from bot.forge.events import ForgeEvent
+from bot.repair.service.groups import create, release_group
+from bot.service import inbox
+from bot.service.orders import TicketOrder, ticket_job
+from bot.service.tables import tickets
+from bot.tickets.ticket import Ticket
 from bot.web.dashboard.diff import diff_files
 from fixers.lab import Result
 from tests import reports
-from tests.bot.web.dashboard.server import repaired, visitor
+from tests.bot.web.dashboard.server import add_group, listed, repaired, visitor, words
 from tests.fixtures.store import drain, take
 from workers.queue import leases
 from workers.queue.handler import Done
@@ -15,20 +20,6 @@ from workers.queue.job import NewJob, Worker
 from workers.repair.report import Outcome, Rejection
 from workers.runner.trial import Environment, Run, Runs
 from workers.verify.evidence import Check, Evidence, Example, Finding
-
-
-def words(page):
-    assert page.status_code == 200
-    return " ".join(re.sub(r"<[^>]+>", " ", page.text).split())
-
-
-def listed(page):
-    return [int(id) for id in re.findall(r'row-link" href="/jobs/(\d+)', page.text)]
-
-
-def add_group(tx, **fields):
-    usual = {"repository": "o/r", "base": "main", "title": "A cause", "job_id": 1}
-    tx.db.execute(insert(groups).values(**usual | fields, created_at=tx.now))
 
 
 def test_filters(each_store):
@@ -71,7 +62,9 @@ def test_pages_follow_each_other_and_keep_the_filter(store):
         ("/jobs/9", 404, "There is no job 9"),
         (f"/jobs/{10**30}", 404, "There is no job"),
         ("/jobs/x", 400, "job_id"),
-        ("/?state=odd", 400, "<code>state</code>"),
+        ("/?state=odd", 400, "<code>state</code>: pick one from the menu (Queued, Running,"),
+        ("/?outcome=a.b", 400, "pick one from the menu (Fixed, Draft, No fix,"),
+        ("/jobs/9/patch", 404, "There is no job 9"),
         ("/nowhere", 404, "Not Found"),
     ],
 )
@@ -209,3 +202,96 @@ def test_a_repair_shows_its_support_and_the_changed_results(store):
     assert (
         "Support It follows a rename. Changes claim(3, 3) raised ValueError, now returns 3" in said
     )
+
+
+def test_a_repairs_findings_come_with_their_examples_and_make_it_a_draft(each_store):
+    example = Example(call="claim(3, 3)", before="raised ValueError", after="returns 3")
+    finding = Finding(check="a", level="doubt", path="a.py", text="It differs.", example=example)
+    doubts = (finding.sentence, "It ran on no GPU.")
+    repaired(each_store, reports.report(findings=(finding,), doubts=doubts, examples=(example,)))
+    repaired(each_store, reports.report())
+    client = visitor(each_store)
+    draft, proved = (words(client.get(f"/jobs/{n}")) for n in (1, 2))
+    assert "It differs. Example: claim(3, 3) raised ValueError, now returns 3" in draft
+    assert [draft.count(text) for text in ("It differs", "claim(3, 3)", "no GPU")] == [1, 1, 1]
+    assert "Draft patch" in draft and "Proved patch" in proved and "Draft" not in proved
+    assert re.findall(r'badge" data-is="(\w+)', client.get("/").text) == ["fixed", "draft"]
+    assert listed(client.get("/?outcome=draft")) == [1]
+
+
+def test_a_pull_request_shows_what_became_of_it(store):
+    states = ("open", "closed", "merged", "withdrawn", None)
+    with store.transaction() as tx:
+        for number, state in enumerate(states, 1):
+            url = f"https://forge.example/O/r/pull/{number}"
+            job = tx.submit(NewJob(kind="ticket", asked=True))
+            tx.end(job.id, "done", None, outcome="fixed", product=url)
+            if state:
+                add_group(tx, state=state, pull=number, pull_url=url, is_draft=True)
+        inbox.record(tx, {"key": ForgeEvent(kind="pull_closed", repository="o/r", number=5)})
+    client = visitor(store)
+    for number, word in enumerate(("Open", "Closed", "Merged", "Withdrawn", "No longer open"), 1):
+        for path in ("/", f"/jobs/{number}"):
+            assert f"Pull request #{number} {word}" in words(client.get(path))
+    assert "Draft #1" in words(client.get("/groups"))
+
+
+def test_the_stores_own_words_are_put_plainly_and_every_outcome_is_in_the_menu(store):
+    outcomes = ("no_fix", "not_reproduced", "removed", "not_waived", "needs follow-up")
+    with store.transaction() as tx:
+        for outcome in outcomes:
+            job = tx.submit(NewJob(kind="ticket_news", asked=True))
+            create(tx, job.id, "o/r", "main", None, "A cause")
+            tx.end(job.id, "done", None, outcome=outcome)
+            release_group(tx, job.id)
+    client = visitor(store)
+    for path in ("/", "/jobs/1", "/jobs/2", "/groups"):
+        assert "_" not in words(client.get(path))
+    causes = words(client.get("/groups"))
+    assert "No fix" in causes and "Failed" not in causes
+    for number, outcome in enumerate(outcomes, 1):
+        page = client.get("/", params={"outcome": outcome})
+        assert listed(page) == [number]
+        assert f'value="{outcome}"' in client.get("/").text
+
+
+def test_search_finds_every_name_of_a_job_in_any_order_and_case(each_store):
+    ticket = Ticket(id="CORE-772", title="Überlauf in the Straße", tests=("t/test_a.py::test_b",))
+    each_store.submit(ticket_job(TicketOrder(repository="o/r", ticket=ticket)))
+    local = NewJob(kind="a", asked=True, queue="cpu", context={"ticket": {"branch": "rel/1.2"}})
+    each_store.submit(local.model_copy(update={"title": "Καλημέρα testXb 溢出错误"}))
+    drain(each_store, {"a": lambda _: Done({"branch": "repair-bot-bug9"})}, {"cpu": 0})
+    with each_store.transaction() as tx:
+        tx.retry(2, "Again.")
+    expected = {
+        **dict.fromkeys(("core-772", "772", "test_b", "test_a.py::test_b", "O/R"), (1,)),
+        **dict.fromkeys(("überlauf", "U\u0308BERLAUF", "STRASSE", "straße  überlauf"), (1,)),
+        **dict.fromkeys(("rel/1.2", "repair-bot-bug9", "ΚΑΛΗΜΈΡΑ", "错误", "#2"), (2,)),
+        **dict.fromkeys(("überlauf bug9", "%", "\\"), ()),
+    }
+    client = visitor(each_store)
+    assert {q: tuple(listed(client.get("/", params={"q": q}))) for q in expected} == expected
+
+
+def test_a_job_says_which_worker_it_lacks(each_store):
+    each_store.submit(NewJob(kind="a", asked=True, children=(NewJob(kind="b", queue="cpu"),)))
+    each_store.submit(NewJob(kind="a", asked=True, delay=600))
+    each_store.submit(NewJob(kind="a", asked=True, queue="H100", gpus=2))
+    client = visitor(each_store)
+    for job, advice in [
+        (1, "No runner is alive: start one with repair-bot worker"),
+        (3, "start one with repair-bot worker --forge"),
+        (4, "No runner with 2 x H100 is alive: start repair-bot worker on a machine"),
+    ]:
+        assert advice in words(client.get(f"/jobs/{job}")) and advice in words(client.get("/"))
+
+    take(each_store, {"cpu": 0})
+    assert "alive" not in words(client.get("/jobs/1"))
+    with each_store.transaction() as tx:
+        tx.change(2, lease_until=tx.now - 1)
+    assert "Its worker test stopped answering. No runner is alive" in words(client.get("/jobs/1"))
+    assert "Running 0" in words(client.get("/"))
+    with each_store.transaction() as tx:
+        leases.check_in(tx, Worker(name="new", queues={"cpu": 0}, slots=1))
+        tx.enqueue(tx.job(2), "Handed back.")
+    assert "Waiting for a free worker." in words(client.get("/jobs/1"))
