@@ -83,6 +83,8 @@ def released_store(url):
         for table in tables.sorted_tables:
             if rows := old.execute(select(table)).mappings().all():
                 db.execute(insert(table), [dict(row) for row in rows])
+        if db.dialect.name == "postgresql":
+            db.exec_driver_sql("SELECT setval('events_id_seq', max(id)) FROM events")
         jobs = tables.tables["jobs"]
         result = db.scalar(select(jobs.c.result).where(jobs.c.id == 13)) | {"doubts": ["Hm."]}
         db.execute(update(jobs).where(jobs.c.id == 13).values(result=result, title="Über"))
