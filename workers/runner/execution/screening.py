@@ -109,7 +109,9 @@ class Screening:
             (event["rival"], outcome.results_from(event["first"]) if event["has_ended"] else ())
             for event in outcome.records.of("screened")
         ]
-        tried = [event["rival"] for event in outcome.records.of("screening")]
+        # The process may have died in its last round.
+        rounds += [(event["rival"], ()) for event in outcome.records.of("screening")[len(rounds) :]]
+        tried = [at for at, _ in rounds if at is not None]
         controls = (Findings(results=results) for at, results in rounds if at is None)
         # A Python child that was started at import has run the old code.
         is_sound = not outcome.obstacle and len(outcome.records.of("process", 0)) == 1

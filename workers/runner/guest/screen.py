@@ -71,7 +71,6 @@ class Screen:
             return
         self._patience = _LEAST_PATIENCE + _TIMES_THE_CONTROL * seconds
         for at, swaps in plans.items():
-            self._recorder.emit("screening", rival=at)
             with self._swapper.swapped(self._rivals[at], swaps):
                 self._round(at)
             self._check_residue()
@@ -108,6 +107,7 @@ class Screen:
 
     def _round(self, rival: int | None) -> bool:
         """Whether the tests ran to their end."""
+        self._recorder.emit("screening", rival=rival)
         first = self._rounds * len(self._session.items)
         self._reporter.tests_started, self._rounds = first, self._rounds + 1
         if self._in_place:
