@@ -122,7 +122,9 @@ def violations(rig, tickets):
 
 
 def _of_verdict(ticket, job):
-    is_right = job.outcome == "sufficient" and job.result["cured"] == [ticket.test]
+    """Where other files have the same bug, the gate finds no support for mending only one."""
+    findings = {finding["check"] for finding in job.result["findings"]} if job.result else set()
+    is_right = job.result and job.result["cured"] == [ticket.test] and findings <= {"no-support"}
     if not is_right and outcome_of(job) != "set aside":
         yield f"job {job.id}, whose patch is right, ended as {outcome_of(job)}"
 

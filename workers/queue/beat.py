@@ -1,8 +1,10 @@
 """Periodic jobs. Beat only ticks; the store decides whether a period has had its job."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from workers.queue.broker import TICK_TASK, Broker, route
+from workers.queue.database import STORE_ERRORS
 from workers.queue.job import FORGE_QUEUE, NewJob
 from workers.queue.store import Store
 
@@ -26,7 +28,8 @@ def run_beat(broker: Broker, schedules: Mapping[str, float]) -> None:
 def submit_periodic(store: Store, kind: str, seconds: float) -> None:
     """One job in each period, however often beat restarts, and none until the last ends."""
     subject = f"periodic:{kind}"
-    with store.transaction() as tx:
+    # The next tick makes up for one that finds the store down.
+    with suppress(*STORE_ERRORS), store.transaction() as tx:
         if not tx.live(subject):
             key = f"{subject}:{tx.now // seconds * seconds}"
             tx.submit(NewJob(kind=kind, title=f"Scheduled {kind}", subject=subject, key=key))

@@ -32,8 +32,8 @@ def test_ctrl_c_prints_what_the_terminal_was_told(tmp_path, flags):
         while LINE not in told and (line := bot.stderr.readline()):
             told += line
         bot.send_signal(signal.SIGINT)
-        out = bot.communicate(timeout=60)[0]
-    assert bot.returncode == 130
+        out, rest = bot.communicate(timeout=60)
+    assert bot.returncode == 130 and "Traceback" not in rest
     for text in (told, out):
         assert all(part in text for part in (ERROR, culprit[:12], "Raise the fee", LINE))
     if flags:

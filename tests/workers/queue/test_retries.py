@@ -14,11 +14,13 @@ from workers.git import GitError, Repository
 from workers.host import Cancelled, Host
 from workers.queue import leases
 from workers.queue.attempt import attempt
+from workers.queue.beat import submit_periodic
 from workers.queue.handler import Done, Retry, Wait, Work
 from workers.queue.job import FORGE_QUEUE, NewJob, Worker
 from workers.queue.loop import WorkerLoop
 from workers.queue.options import QueueOptions
 from workers.queue.scratch import own_scratch
+from workers.queue.transaction import Transaction
 from workers.runner.checkout.mirror import mirror
 from workers.runner.options import MachineOptions
 
@@ -170,6 +172,13 @@ def test_a_worker_that_starts_while_the_store_is_full_checks_in_later(store, mon
                 return reader.workers()
 
         assert wait_for(checked_in)[0].name == "w"
+
+
+def test_a_tick_that_finds_the_store_down_is_left_to_the_next(store, monkeypatch):
+    failing_once(monkeypatch, Transaction, "submit")
+    for _ in range(2):
+        submit_periodic(store, "poll", 1e9)
+    assert take(store).kind == "poll"
 
 
 def test_a_worker_that_cannot_use_its_tmpdir_says_so(monkeypatch, tmp_path):

@@ -89,14 +89,17 @@ def _wait(child: int, channel: socket.socket) -> int | None:
     events = select.poll()  # `select` cannot take the high numbers that a busy worker passes.
     events.register(channel, select.POLLIN)
     events.register(woken, select.POLLIN)
-    while True:
-        ended, status = os.waitpid(-1, os.WNOHANG)
-        if ended == child:
-            return os.waitstatus_to_exitcode(status)
-        if not ended:
-            if channel.fileno() in dict(events.poll()):
-                return None
-            woken.recv(4096)
+    try:
+        while True:
+            ended, status = os.waitpid(-1, os.WNOHANG)
+            if ended == child:
+                return os.waitstatus_to_exitcode(status)
+            if not ended:
+                if channel.fileno() in dict(events.poll()):
+                    return None
+                woken.recv(4096)
+    finally:
+        signal.set_wakeup_fd(-1)  # Children that end later must not write to the closed socket.
 
 
 def _end_descendants(child: int) -> None:
