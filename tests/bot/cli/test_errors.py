@@ -9,9 +9,15 @@ import sys
 
 import pytest
 
+from bot.repair.local.job import FIX, handle_fix
+from bot.settings.service import load_settings
+from tests.fixtures.store import take
 from tests.forges.bugs import BAD, FILES, MENDED
 from tests.repos import git, make_repo
 from tests.tools import program
+from workers.host import Host
+from workers.queue.attempt import attempt
+from workers.queue.job import CPU_QUEUE
 
 TEST = "test_library.py::test_maps[0]"
 PYTHON = ("--python", sys.executable)
@@ -70,6 +76,29 @@ def test_a_read_only_work_tree_can_be_judged_and_waived(repo, tmp_path):
     )
     apply_saved(linked, error_of(waived))
     assert TEST in (linked / "waives.txt").read_text()
+
+
+@pytest.mark.full
+def test_an_agent_gets_the_uncommitted_work_of_a_read_only_checkout(repo, monkeypatch):
+    monkeypatch.setenv("REPAIR_BOT_AGENT_COMMAND", "sed -i 's/return not /return /' maps.py")
+    (repo / ".repair-bot.toml").write_text('[repair]\nmax_repeats = 3\nfixers = ["agent"]\n')
+    (repo / "maps.py").write_text(MENDED["maps.py"].replace("return ", "return not "))
+    flags = ("--working-tree", "--json", *PYTHON)
+    answer = json.loads(run(repo, "fix", TEST, *flags, mount=("--ro-bind", repo, repo)).stdout)
+    assert (answer["outcome"], answer["fixers"]) == ("fixed", ["agent"])
+
+
+@pytest.mark.full
+def test_a_job_keeps_a_patch_that_gets_no_branch(repo, repair_bot):
+    (repo / ".git/refs/heads/repair-bot-bug7.lock").touch()
+    (ticket := repo.parent / "ticket.md").write_text(f"Bug 7: red\n\nFAILED {TEST}")
+    job = repair_bot("submit", "--ticket", ticket, "--repo", repo, "--json", *PYTHON).json["id"]
+    store = load_settings().open_store()
+    attempt(take(store, {CPU_QUEUE: 0}), store, {FIX: handle_fix}, Host())
+    shown = repair_bot("jobs", "show", job, "--json").json
+    assert (shown["outcome"], shown["result"]["branch"]) == ("fixed", None)
+    assert "+from collections.abc" in shown["result"]["diff"]
+    assert any("only in the job's result" in event["text"] for event in shown["events"])
 
 
 @pytest.mark.parametrize(("command", "kilobytes"), [("verify", 4), ("fix", 600)])
