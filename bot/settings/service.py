@@ -83,8 +83,9 @@ class ServiceSettings(QueueOptions):
     def host(self) -> Host:
         """The host for a worker's jobs. A repository may loosen the sandbox only as granted."""
         grants, cache = self.machine.grants or Grants(), self.machine.cache or self.home / "cache"
-        machine = self.machine.model_copy(update={"grants": grants, "cache": cache})
-        return replace(self.own_host(), machine=machine)
+        keep_warm = 300 if self.machine.keep_warm is None else self.machine.keep_warm
+        given = {"grants": grants, "cache": cache, "keep_warm": keep_warm}
+        return replace(self.own_host(), machine=self.machine.model_copy(update=given))
 
     def own_host(self) -> Host:
         """The host for a person's own checkout."""

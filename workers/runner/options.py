@@ -125,6 +125,8 @@ class MachineOptions(Frozen):
     """More names for GPU types, such as `{ dgx-a = "A100" }`."""
     trials_per_gpu: PositiveInt = 4
     """How many trials of one job may share its GPUs, while its runs use little of their memory."""
+    keep_warm: NonNegativeInt | None = None
+    """Seconds for which warm interpreters wait for the next job; by default 300 on a worker."""
     cache: Path | None = None
     """Where mirrors, builds and long runs are kept; by default the user's cache folder."""
     cache_limit: ByteSize = ByteSize(50 * 2**30)

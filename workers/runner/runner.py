@@ -33,6 +33,7 @@ from workers.runner.execution.run_log import RunLog, status_hash
 from workers.runner.execution.runs import RunMaker
 from workers.runner.execution.screening import Screening
 from workers.runner.execution.sessions import Session
+from workers.runner.execution.standby import STANDBY, WarmSandbox
 from workers.runner.execution.warm import ForkServers
 from workers.runner.gpus.lease import Lease
 from workers.runner.sandbox import interpreter
@@ -54,7 +55,7 @@ def run_tests(request: RunRequest, host: Host | None = None) -> Runs:
 
 
 class Runner:
-    """A context manager that leaves no process or scratch folder. Threads may share it."""
+    """A context manager. It leaves nothing behind, unless `keep_warm`. Threads may share it."""
 
     def __init__(self, project: Project, host: Host) -> None:
         options = without_variables(project.options, host.variables)
@@ -70,7 +71,7 @@ class Runner:
         with ExitStack() as stack:
             self._files = ProjectFiles(self._project.repo, self._host.machine, stack)
             self.repository = self._files.repository
-            self._set_up(self._open_launcher(stack), stack)
+            self._set_up(stack)
             self._pool = ThreadPoolExecutor(self.slots, "trial")
             stack.callback(self._pool.shutdown, cancel_futures=True)
             stack.callback(self._closing.set)
@@ -151,7 +152,7 @@ class Runner:
         """How pytest reads the settings of each pytest root. No test is imported for it."""
         return self._roots.settings(self._versions.get(self.resolve(commit), ()))
 
-    def _open_launcher(self, stack: ExitStack) -> Launcher:
+    def _open_sandbox(self, devices: Sequence[gpus.Gpu]) -> WarmSandbox:
         project, machine, checkout = self._project, self._host.machine, self._files.checkout
         python = interpreter.find_python(project.python or machine.python, checkout)
         level = choose_level(machine, project.untrusted)
@@ -159,24 +160,38 @@ class Runner:
         access.env.update(self._host.variables)
         self._passed, self._secrets = tuple(access.env), secrets_in(access.env)
         self._shell = self._host.shell.difference(access.env, project.options.env)
-        scratch = stack.enter_context(scratch_folder("run"))
-        interpreter.install_guest(scratch / "guest")
-        facts = interpreter.describe(python, scratch / "guest")
-        sandbox = Sandbox(level, scratch, checkout, facts, access, machine.limits)
-        launcher = Launcher(scratch, sandbox, facts, machine.limits, self._is_cancelled)
-        stack.callback(launcher.close)
-        return launcher
+        key = (project, machine, python, access, devices)
+        if waiting := STANDBY.take(key):
+            waiting.launcher.is_cancelled = self._is_cancelled
+            return waiting
+        with ExitStack() as stack:
+            scratch = stack.enter_context(scratch_folder("run"))
+            interpreter.install_guest(scratch / "guest")
+            facts = interpreter.describe(python, scratch / "guest")
+            sandbox = Sandbox(level, scratch, checkout, facts, access, machine.limits)
+            launcher = Launcher(scratch, sandbox, facts, machine.limits, self._is_cancelled)
+            stack.callback(launcher.close)
+            servers = ForkServers(launcher, devices, self.slots)
+            stack.callback(servers.close)
+            return WarmSandbox(key, launcher, servers, stack.pop_all())
 
-    def _set_up(self, launcher: Launcher, stack: ExitStack) -> None:
+    def _leave(self, sandbox: WarmSandbox) -> None:
+        seconds, is_ours = self._host.machine.keep_warm, not self._project.untrusted
+        with sandbox.stack:
+            if seconds and is_ours and sandbox.can_wait and not self._host.cancelled.is_set():
+                STANDBY.keep(sandbox, seconds)
+
+    def _set_up(self, stack: ExitStack) -> None:
         project, host, options = self._project, self._host, self._project.options
+        devices = gpus.of_one_type(host.machine, project.gpu)
+        sandbox = self._open_sandbox(devices)
+        stack.callback(self._leave, sandbox)
+        launcher, servers = sandbox.launcher, sandbox.servers
         self.interpreter = facts = launcher.interpreter
         self.releases = Releases(launcher.scratch / "releases", facts.version, facts.packages)
-        devices = gpus.of_one_type(host.machine, project.gpu)
         announce = partial(host.announce, "prepare")
         lease = Lease(devices, host.machine.trials_per_gpu, announce, self._is_cancelled)
         stack.callback(lease.release_if_idle)
-        servers = ForkServers(launcher, devices, self.slots)
-        stack.callback(servers.close)
         trees = ScratchTrees(launcher.scratch / "trees")
         builds = Builds(project, host, launcher, trees, stack, lease.release_if_idle)
         editable = layout.editable_roots(launcher.interpreter.path, self._files.checkout)

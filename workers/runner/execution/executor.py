@@ -38,6 +38,7 @@ class Executor:
 
     def stop_forking(self, reason: str) -> None:
         if self._servers:
+            self._servers.are_unsafe = True
             self.notes[f"Trials ran in new interpreters, not warm forks: {reason}."] = None
         self._servers = None
 

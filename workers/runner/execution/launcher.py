@@ -57,7 +57,7 @@ class Launcher:
         is_cancelled: Callable[[], bool],
     ) -> None:
         self.sandbox, self.interpreter = sandbox, interpreter
-        self.scratch, self._limits, self._is_cancelled = scratch, limits, is_cancelled
+        self.scratch, self._limits, self.is_cancelled = scratch, limits, is_cancelled
         self._numbers = count()
         # bubblewrap dies with the *thread* that started it, so one thread starts them all.
         self._parent = ThreadPoolExecutor(1, "sandbox-parent")
@@ -144,7 +144,7 @@ class Launcher:
                     server.fork(theirs)
                 else:
                     reaper = self.spawn(workspace, "reaper", theirs, {})
-            supervisor = Supervisor(ours, self._limits, self._is_cancelled)
+            supervisor = Supervisor(ours, self._limits, self.is_cancelled)
             folders = (workspace.folder, workspace.tree, self.scratch / "caches")
             return supervisor.follow(spec, timeout, workspace.folder / "trial", folders)
         finally:

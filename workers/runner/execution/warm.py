@@ -1,4 +1,4 @@
-"""The fork servers of one job: one for each hash seed and set of variables."""
+"""The fork servers of a job: one for each hash seed and set of variables."""
 
 import json
 import socket
@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from workers.runner.execution import dependencies
 from workers.runner.execution.launcher import Launcher, reap
@@ -36,6 +37,10 @@ class ForkServer:
                 self._process = launcher.spawn(self.workspace, "server", theirs, env)
             self._stack = stack.pop_all()
 
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def fork(self, channel: socket.socket) -> None:
         with suppress(ConnectionError):  # If it is gone, the supervisor gets no answer.
             socket.send_fds(self._control, [b"!"], [channel.fileno()])
@@ -63,6 +68,18 @@ class ForkServers:
         self._missed: dict[tuple[str, ...], list[str]] = {}
         self._misses: Counter[str] = Counter()
         self._lock = threading.Lock()
+        self.are_unsafe = False
+
+    @property
+    def are_worth_keeping(self) -> bool:
+        are_alive = all(server.is_alive for server in self._servers.values())
+        return bool(self._modules) and are_alive and not self.are_unsafe
+
+    def start_anew(self) -> set[Path]:
+        """Before another job. Gives the folders that the servers themselves use."""
+        self._scanned, self._missed, self._misses = set(), {}, Counter()
+        workspaces = (server.workspace for server in self._servers.values())
+        return {path for workspace in workspaces for path in (workspace.folder, workspace.tree)}
 
     def suit(self, session: Session) -> bool:
         """Not if a preloaded dependency is part of that tree, as it may be in an old commit."""
@@ -107,8 +124,12 @@ class ForkServers:
 
     def close(self) -> None:
         with self._lock:
-            while self._servers:
-                self._servers.popitem()[1].close()
+            self._close()
+
+    def _close(self) -> None:
+        self._modules = {}
+        while self._servers:
+            self._servers.popitem()[1].close()
 
     def _scan(self, session: Session) -> None:
         version, key = session.version, session.code or session.plan.tests
@@ -121,6 +142,9 @@ class ForkServers:
             if not names:
                 return
         # A submodule that other tests load would hide a missing import from the first ones.
+        loaded = {name for name in self._modules if name.count(".") > name.count("._")}
+        if not self._scanned and not loaded.issubset(names):
+            self._close()  # They are an earlier job's.
         self._add(session, [name.partition(".")[0] for name in names] if self._scanned else names)
         self._scanned.add(key)
 
