@@ -7,6 +7,7 @@ import pytest
 from tests.repos import make_repo, project
 from tests.workers.repair.scripted import Scripted, repair_with, swap
 from workers.host import Host
+from workers.repair.search.watchdog import interrupted_when_late
 from workers.runner.options import RunnerOptions
 from workers.runner.runner import Runner
 from workers.runner.trial import Trial
@@ -32,6 +33,12 @@ def test_a_build_ends_with_the_budget(tmp_path, monkeypatch):
 
     assert report.outcome == "no_fix"
     assert "must allow for the build" in report.summary
+
+
+def test_a_fixer_that_only_computes_is_stopped():
+    with pytest.raises(OutOfTime), interrupted_when_late(Budget(0.01)):
+        for _ in range(10**10):
+            pass
 
 
 def test_a_proof_may_outlast_its_stage_but_not_its_task():

@@ -58,7 +58,9 @@ class PatchJudge:
         if run.failures and not run.timed_out:
             traced = harness.run(harness.attempt(goal, candidate.changes, trace=True))
             others = [
-                f.test for f in goal.failures(run) if is_excusable(f, goal, candidate, traced)
+                f.test
+                for f in goal.failures(run)
+                if is_excusable(f, goal, candidate, lambda: traced)
             ]
             goal = goal.excusing([test for test in others if test != goal.failure.test])
         if shortfall := goal.shortfall(run):

@@ -43,7 +43,9 @@ def is_setback(old: Failure, new: Failure) -> bool:
     )
 
 
-def is_excusable(failure: Failure, goal: Goal, candidate: Candidate, traced: Run) -> bool:
+def is_excusable(
+    failure: Failure, goal: Goal, candidate: Candidate, trace: Callable[[], Run]
+) -> bool:
     """Whether a test of the ticket may stay red, since its failure has another cause."""
     known = goal.failing.get(failure.test)
     if failure.test in goal.optional and known and same_failure(known, failure):
@@ -58,7 +60,7 @@ def is_excusable(failure: Failure, goal: Goal, candidate: Candidate, traced: Run
     own = failure.cause.type == "AssertionError" and any(
         is_test_path(f.path) for f in failure.frames[:1]
     )
-    return own and failure.test not in _resting_on(candidate, traced)
+    return own and failure.test not in _resting_on(candidate, trace())
 
 
 def cured_part(goal: Goal, candidate: Candidate, run: Run, trace: Callable[[], Run]) -> CuredPart:

@@ -35,6 +35,7 @@ from workers.repair.search.progress import (
 from workers.repair.search.proof import Gatekeeper, ProvedPatch
 from workers.repair.search.rivals import is_settled, outranks
 from workers.repair.search.trim import trimmed
+from workers.repair.search.watchdog import interrupted_when_late
 from workers.repair.stop import Rejected, Stop
 from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
@@ -59,6 +60,8 @@ class Node:
     seen_failures: frozenset[Hashable] = frozenset()
     is_follow_on: bool = False
     """Mends a failure that the real patch uncovered, so it does not face the gate by itself."""
+    focus: Goal | None = None
+    """The tests for a fixer's runs, where the goal is whole files that now can be collected."""
 
 
 @dataclass
@@ -132,7 +135,7 @@ class Search:
         reached: list[Candidate] = []
         for fixer in fixers:
             self.harness.budget.check()
-            focus = node.goal
+            focus = node.focus or node.goal
             if focus and isinstance(node.problem, Failure):
                 focus = focus.focused_on(node.problem)
             lab = TrialLab(
@@ -150,8 +153,12 @@ class Search:
 
     def _proposals(self, fixer: Fixer, node: Node, lab: TrialLab) -> Iterator[Proposal]:
         try:
-            offers = fixer.propose(node.problem, node.candidate.source, lab)
-            for _, proposal in zip(range(_MOST_PROPOSALS), offers, strict=False):
+            offers = iter(fixer.propose(node.problem, node.candidate.source, lab))
+            for _ in range(_MOST_PROPOSALS):
+                with interrupted_when_late(self.harness.budget):
+                    proposal = next(offers, None)
+                if proposal is None:
+                    return
                 yield proposal.model_copy(update={"fixer": fixer.name, "kind": fixer.kind})
         except (OutOfTime, Obstacle, Cancelled, OSError, GitError):
             raise
@@ -212,15 +219,20 @@ class Search:
         if not may_go_on and failure.test in goal.failing.keys() - goal.optional:
             raise Rejected(f"With it, {shortfall}.")
 
-        traced = trace()
-        failure = recurrence(failure, traced) or failure
-        onward = replace(
-            node, problem=failure, seen_failures=node.seen_failures | {position(failure, candidate)}
-        )
+        # A trace is slow, and the next step needs only this test's, if it fails alone too.
+        alone = (*goal.predecessors, failure.test) if failure.phase != "collect" else goal.selection
+        traced = harness.run(harness.attempt(goal, candidate.changes, trace=True, tests=alone))
+        by_itself = recurrence(failure, traced)
+        failure = by_itself or recurrence(failure, trace()) or failure
+        alike = [other for other in goal.failures(run) if place(other) == place(failure)]
+        seen = node.seen_failures | {position(failure, candidate)}
+        is_new = by_itself and goal.failure.phase == "collect" != failure.phase
+        failing = {other.test: other for other in alike}
+        focus = replace(goal, failure=failure, tests=tuple(failing), failing=failing).by_function()
+        onward = replace(node, problem=failure, seen_failures=seen, focus=focus if is_new else None)
         if may_go_on and (reached := self._expand(onward, fixers)):
             return reached
-        alike = [other for other in goal.failures(run) if place(other) == place(failure)]
-        if not all(is_excusable(other, goal, candidate, traced) for other in alike):
+        if not all(is_excusable(other, goal, candidate, trace) for other in alike):
             if candidate.kinds == {Kind.DRIFT} and not node.is_follow_on:
                 self._parts.append(hopeful_part(goal, alike))
             after = str(shortfall).rstrip(".")
