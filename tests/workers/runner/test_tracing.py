@@ -1,5 +1,6 @@
 from fixers.lab import Probe
-from tests.workers.runner.conftest import assert_passed, trial
+from tests.tools import newest_python
+from tests.workers.runner.conftest import assert_passed, run_in, trial
 
 FILES = {
     "lib.py": """
@@ -95,3 +96,12 @@ def test_a_snippet_sees_the_changes(runner):
     assert evaluate("raise KeyError('a')").error == "KeyError: 'a'"
     assert evaluate("result = object()").error.startswith("TypeError")
     assert evaluate("import ctypes; ctypes.string_at(0)").error.startswith("SIGSEGV")
+
+
+def test_a_probe_in_a_generic_function_fires_for_that_function_alone(open_runner):
+    files = {
+        "lib.py": "def first[T](items: list[T]):\n    return items[0]\n",
+        "test_lib.py": "import lib\ndef test_it(): lib.first([7])\n",
+    }
+    runner = open_runner(python=newest_python())
+    assert values(run_in(runner, files, probes=(probe(2, "repr(arg)", when="return"),))) == ["7"]

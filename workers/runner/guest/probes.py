@@ -83,7 +83,13 @@ class ProbeRunner:
 
 
 def _nested(code: CodeType) -> list[CodeType]:
-    return [const for const in code.co_consts if isinstance(const, CodeType)]
+    found = []
+    for const in code.co_consts:
+        if isinstance(const, CodeType):
+            # A generic function or class lies within the scope of its type parameters.
+            is_wrapper = const.co_name.startswith("<generic parameters")
+            found += _nested(const) if is_wrapper else [const]
+    return found
 
 
 def _lines(code: CodeType) -> list[int]:
