@@ -12,6 +12,7 @@ from fixers.problem import Failure
 from fixers.source import Source, SourceFile
 from fixers.waivers.options import WaiverOptions
 from workers.git import Change
+from workers.ruff import Ruff
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
@@ -88,6 +89,11 @@ class RunContext(StaticContext):
     @property
     def changes(self) -> tuple[Change, ...]:
         return self.diff.changes
+
+    def too_new(self, file: SourceFile) -> list[tuple[int, str]]:
+        """The syntax in a file that the tests' interpreter lacks: each line, with a message."""
+        python = self.harness.runner.interpreter.version
+        return Ruff(self.diff.before, file.path).too_new(file.text, python)
 
     @cached_property
     def suite_runs(self) -> SuiteRuns:

@@ -1,5 +1,6 @@
 """Turns Python 2's `except Error, name:` into `except Error as name:`."""
 
+import ast
 import re
 
 from fixers.drift.patch import DriftPatch
@@ -12,6 +13,9 @@ _COMMA = re.compile(r"^[ \t]*except +(?:[\w.]+|\([\w., ]+\))( *, *)[a-z_]\w* *:"
 
 def rewrite(patch: DriftPatch, rule: ChangeRule) -> None:
     for file in patch.files("except "):
-        for found in () if file.tree else _COMMA.finditer(file.text):
-            role: Role = REQUIRED if file is patch.error.file else OPTIONAL
-            patch[file].add(file.edit(*found.span(1), " as ", role))
+        # The file may have a tree, as Python 3.14 reads the comma as that of a tuple.
+        handlers = {node.lineno for node in file.parents if isinstance(node, ast.ExceptHandler)}
+        for found in _COMMA.finditer(file.text):
+            if file.tree is None or file.line_of(found.start()) in handlers:
+                role: Role = REQUIRED if file is patch.error.file else OPTIONAL
+                patch[file].add(file.edit(*found.span(1), " as ", role))

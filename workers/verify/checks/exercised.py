@@ -38,7 +38,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
     summary = "The failing tests execute the change."
     if not any(_is_reached(file, traced.executed) for file in files):
         summary = "No changed line of Python shows in the trace of the failing tests."
-        if any(_mends_syntax(file) and traced.executed.get(file.path) for file in files):
+        if any(traced.executed.get(file.path) and _mends_syntax(file, context) for file in files):
             summary = "The failing tests compile the change."
     if needed:
         need = f"No trace can see the change to {listing(needed)}, but the tests fail without it."
@@ -103,6 +103,7 @@ def _is_reached(file: FileDiff, executed: Lines) -> bool:
     return bool(ran) and not _functions_not_run(file, executed)
 
 
-def _mends_syntax(file: FileDiff) -> bool:
+def _mends_syntax(file: FileDiff, context: RunContext) -> bool:
     """Such a change takes effect when its file is imported, whether or not its line runs."""
-    return any(objects_to(file.old, hunk.old.start) for hunk in file.hunks)
+    is_refused = bool(context.too_new(file.old))
+    return is_refused or any(objects_to(file.old, hunk.old.start) for hunk in file.hunks)

@@ -41,8 +41,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
 
 def _too_new(context: RunContext, file: FileDiff) -> Iterator[Finding]:
     """The bot reads syntax that the tests' interpreter may not, and no test may import the file."""
-    ruff, python = Ruff(context.diff.before, file.path), context.harness.runner.interpreter.version
-    if (found := ruff.too_new(file.new.text, python)) and not ruff.too_new(file.old.text, python):
+    if (found := context.too_new(file.new)) and not context.too_new(file.old):
         line, message = found[0]
         text = f"This file does not compile for the tests' interpreter: {message}."
         yield Finding(check="syntax", level="blocks", path=file.path, line=line, text=text)
