@@ -17,7 +17,9 @@ from fixers.syntax.names import Function, bindings, dotted, last_name, qualified
 FOR_NUMPY = re.compile(r"tensor to numpy|call numpy\(\) on Tensor|unsupported ScalarType")
 FOR_THE_CPU = re.compile(r"should be a 1D CPU|tensor_indices_or_sections to be on CPU")
 FOR_AN_INDEX = re.compile(r"[Ee]xpected .*(int64|Long)|indices must be long|of type LongTensor")
+FOR_A_KERNEL = re.compile(r"not implemented for '(Half|BFloat16|Int|Long|Short|Char|Byte)'")
 FOR_A_MASK = re.compile(r"only supports boolean masks|expected .*(boolean tensor|BoolTensor)")
+_GIVE_ANOTHER_TYPE = ("multinomial", "argsort", "argmax", "argmin", "histc", "bucketize", "polar")
 
 
 def to_numpy(recording: Recording, source: Source) -> tuple[list[Remedy], list[Edit]]:
@@ -123,6 +125,32 @@ def to_required(
             remedy = Remedy(at, "converted", says, (suffixed(at, suffix),))
             return [remedy], list(same_argument(at, suffix, source))
     return [], []
+
+
+def to_implemented(recording: Recording, message: str) -> list[Remedy]:
+    """Compute in a dtype that the device has a kernel for, and cast the result back."""
+    file, operation = recording.file, recording.operation
+    tensors = [s for s in recording.operands if s.kind == "tensor" and not s.is_part]
+    odd = list({s.node: s for s in tensors if s.dtype == tensors[0].dtype}.values())
+    if not (FOR_A_KERNEL.search(message) and odd and isinstance(operation, ast.expr)):
+        return []
+    dtype, first = odd[0].dtype, recording.at(odd[0])
+    # Other operations refuse integers because their result would not be one.
+    if not (is_float(dtype) or re.search(r"\"(addmm|baddbmm|bmm|addmv|dot)", message)):
+        return []
+    # float64 holds sums of integers exactly, up to 2**53.
+    wide = ".float()" if is_float(dtype) else ".double()"
+    named = spelling(file, operation, dtype) if not is_float(dtype) else None
+    back = f"{first.code}.dtype" if dotted(first.node) else named
+    if not back or last_name(operation) in _GIVE_ANOTHER_TYPE:
+        return []
+    (start, end), text = file.span(operation), file.code(operation)
+    for edit in sorted((suffixed(recording.at(s), wide) for s in odd), key=lambda e: -e.start):
+        text = text[: edit.start - start] + edit.text + text[edit.end - start :]
+    text = text if isinstance(operation, ast.Call) else f"({text})"
+    says = f"calls `{wide}` on the operands, and casts the result back to `{back}`"
+    edit = file.edit(start, end, f"{text}.to({back})")
+    return [Remedy(Expression(file, operation), "converted", says, (edit,))]
 
 
 def _made_whole(recording: Recording, sight: Sight) -> list[Remedy]:

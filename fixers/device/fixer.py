@@ -30,7 +30,7 @@ _DTYPES = re.compile(
     re.IGNORECASE,
 )
 _ANY = (
-    *(_DEVICES, _DTYPES, conversions.FOR_NUMPY),
+    *(_DEVICES, _DTYPES, conversions.FOR_NUMPY, conversions.FOR_A_KERNEL),
     *(conversions.FOR_THE_CPU, conversions.FOR_AN_INDEX, conversions.FOR_A_MASK),
 )
 
@@ -49,6 +49,7 @@ class Device:
     | A module's plain attribute, or list of modules | `register_buffer`, or `nn.ModuleList` |
     | A helper, a cache or a constant with no tensor in reach | `.to(x.device)` as it is fetched |
     | Arithmetic in a wider dtype | It stays wide, and its result is cast |
+    | A dtype that has no kernel there | float32, or float64 for integers, and a cast back |
     | Code that asks for the CPU | It stays there, and a copy is moved where it is used |
 
     A tensor that goes to NumPy gets `.detach().cpu()`. Lengths, an index or a mask that torch
@@ -91,6 +92,9 @@ class Device:
                 "Copy a tensor to the host for NumPy", cause, remedies, others, source
             )
             return
+        if remedies := conversions.to_implemented(recording, message):
+            title = "Compute in a dtype that the device supports"
+            yield from self._proposal(title, cause, remedies, [], source)
         aspects: dict[Aspect, re.Pattern[str]] = {"device": _DEVICES, "dtype": _DTYPES}
         clashes = (
             find_clash(recording, a) for a, words in aspects.items() if words.search(message)

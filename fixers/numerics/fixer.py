@@ -6,15 +6,20 @@ from itertools import chain, islice
 from fixers.analysis.numbers.steps import is_numeric, mentions
 from fixers.analysis.twins import with_twins
 from fixers.lab import Lab
+from fixers.numerics.autocast import exemptions
 from fixers.numerics.fills import fills
 from fixers.numerics.padding import trims
 from fixers.numerics.precision import widenings
 from fixers.numerics.runs import RecordedRun
+from fixers.numerics.sentinels import clamps
 from fixers.numerics.softmax import shifts
 from fixers.problem import Failure, Problem
 from fixers.proposal import Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.declining import Decline
+
+# A wider type comes last, as it would also hide the other faults, for small inputs.
+_REMEDIES = (clamps, trims, fills, shifts, exemptions, widenings)
 
 
 class Numerics:
@@ -22,11 +27,13 @@ class Numerics:
 
     It records the tensors of the failing test, in torch code and around Triton kernels.
 
+    - A negative id in a lookup is clamped, if the function also compares it for a mask.
     - A product with a padded operand is cut back to the size before the padding.
     - A fill that the next reduction does not ignore, or that does not fit the type, gets the value
       from before the culprit, or the neutral one: minus infinity for a maximum or a softmax.
       A huge finite fill before a softmax stays finite.
     - A softmax that is written out, and overflows, subtracts its maximum first.
+    - A product of float32 operands that autocast narrows is taken out of autocast.
     - The first operation that differs from a run in float32 is computed in float32, with the
       arithmetic that feeds it and its accumulator. The result is cast back to its type.
 
@@ -44,8 +51,7 @@ class Numerics:
             return
         if mentions(problem, source, "torch") and problem.executed:
             run = RecordedRun(problem, lab, source, source)
-            # A wider type would also hide the other faults, for small inputs.
-            found = chain(trims(run), fills(run), shifts(run), widenings(run))
+            found = chain.from_iterable(remedy(run) for remedy in _REMEDIES)
             try:
                 yield from (with_twins(one, source, problem) for one in islice(found, 1))
             except Decline as reason:

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fixers.analysis.compiled import is_kernel
-from fixers.analysis.nodes import nodes_in
+from fixers.analysis.nodes import nodes_in, variable_names
 from fixers.parsing import unparse
+from fixers.proposal import Edit
 from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.source import SourceFile
-from fixers.syntax.calls import argument, parameters
+from fixers.syntax.calls import add_argument, argument, parameters
 from fixers.syntax.imports import spelling
 from fixers.syntax.names import Function, bindings, dotted, last_name
 
 _ZEROED = {"empty": "zeros", "empty_like": "zeros_like", "new_empty": "new_zeros"}
+_REDUCTIONS = ("sum", "max", "min", "argmax", "argmin", "softmax", "dot", "cumsum", "sort")
 
 
 def launch_slips(suspect: SuspectStatement) -> Iterator[Repair]:
@@ -26,7 +28,7 @@ def launch_slips(suspect: SuspectStatement) -> Iterator[Repair]:
         given = {name: node for name, node in passed.items() if node}
         found += _uninitialised(suspect, kernel, given)
         if launch in suspect.nodes():
-            found += _blocks(suspect, kernel, given)
+            yield from _blocks(suspect, kernel, given)
             found += () if mixed_up else _strided(suspect, launcher, kernel, given)
     yield from (replace(repair, from_code=True) for repair in mixed_up)
     yield from (replace(repair, from_code=True, is_harmless=True) for repair in found)
@@ -68,17 +70,44 @@ def _blocks(
     suspect: SuspectStatement, kernel: Function, given: dict[str, ast.expr]
 ) -> Iterator[Repair]:
     """A larger block is safe only if the kernel masks the lanes that it gains."""
-    accesses = (c for c in nodes_in(kernel, ast.Call) if last_name(c) in ("load", "store"))
-    is_masked = any(argument(c, "mask", 1 + (last_name(c) == "store")) for c in accesses)
-    if not (is_masked and "power of 2" in suspect.failure.headline):
-        return
-    ranges = (call for call in nodes_in(kernel, ast.Call) if last_name(call) == "arange")
-    sizes = {dotted(bound) for call in ranges for bound in call.args}
-    for node in (given[name] for name in given if name in sizes):
-        rounded = spelling(suspect.file, node, "triton.next_power_of_2")
-        if rounded and not _is_chosen(suspect, node):
-            text = f"{rounded}({suspect.file.code(node)})"
-            yield suspect.rewrite("a block that is no power of two", node, text, 3)
+    file, calls = suspect.file, nodes_in(kernel, ast.Call)
+    ranges = {dotted(c.args[-1]): c for c in calls if last_name(c) == "arange" and c.args}
+    edits, is_masked = list[Edit](), True
+    for name in (n for n in given if n in ranges and "power of 2" in suspect.failure.headline):
+        rounded = spelling(file, given[name], "triton.next_power_of_2")
+        if rounded and not _is_chosen(suspect, given[name]):
+            sizes = (n for n in given if n != name and unparse(given[n]) == unparse(given[name]))
+            masks = _lane_masks(file, kernel, ranges[name], next(sizes, None))
+            if masks is None:
+                return
+            edits += [file.replace(given[name], f"{rounded}({file.code(given[name])})"), *masks]
+            is_masked &= not masks
+    # The zeros of new masks may count in a reduction, so that takes a test.
+    if edits:
+        is_harmless = is_masked or not any(last_name(call) in _REDUCTIONS for call in calls)
+        fault = "a block that is no power of two"
+        yield Repair(suspect, fault, tuple(edits), 3, from_code=True, is_harmless=is_harmless)
+
+
+def _lane_masks(
+    file: SourceFile, kernel: Function, lanes: ast.Call, size: str | None
+) -> list[Edit] | None:
+    """For the unmasked accesses whose address has these lanes. None if one cannot be masked."""
+    statement, edits = file.statement_of(lanes), list[Edit]()
+    own = dotted(statement.targets[0]) if isinstance(statement, ast.Assign) else None
+    names = {own}
+    for step in sorted(nodes_in(kernel, ast.Assign), key=file.span):
+        is_address = "load" not in map(last_name, nodes_in(step.value, ast.Call))
+        if is_address and not names.isdisjoint(variable_names(step.value)):
+            names.add(dotted(step.targets[0]))
+    for call in (c for c in nodes_in(kernel, ast.Call) if last_name(c) in ("load", "store")):
+        address, is_load = call.args[0], last_name(call) == "load"
+        has_lanes = lanes in ast.walk(address) or not names.isdisjoint(variable_names(address))
+        if has_lanes and not argument(call, "mask", 2 - is_load):
+            if not (size and own and getattr(statement, "value", None) is lanes):
+                return None
+            edits.append(add_argument(file, call, f"mask={own} < {size}{', other=0' * is_load}"))
+    return edits
 
 
 def _is_chosen(suspect: SuspectStatement, size: ast.expr) -> bool:

@@ -447,3 +447,10 @@ def test_a_twin_beside_what_may_be_a_tensor_stops_the_patch(parameter, stops):
     code += f"def fade({parameter}):\n    return wave * torch.ones(4)\n"
     (result,) = new_lines(code, "bias(x)")
     assert ("would mend only half" in result) == stops
+
+
+def test_a_dtype_with_no_kernel_is_widened_and_cast_back():
+    code = "def invert(m):\n    return torch.linalg.solve_triangular(m, m * 2, upper=True)\n"
+    assert new_lines(code, "assert invert(h).dtype == h.dtype") == [
+        "return torch.linalg.solve_triangular(m.float(), (m * 2).float(), upper=True).to(m.dtype)"
+    ]

@@ -93,7 +93,14 @@ def test_the_sound_launch_is_among_the_repairs(right, slip, message):
     assert TOTAL in dict(repaired(TOTAL.replace(right, slip), message))
 
 
-def test_a_block_does_not_grow_in_a_kernel_with_no_mask():
+def test_a_block_that_grows_gets_its_masks():
+    sound = TOTAL.replace("tl.program_id(0).to(tl.int64) * BLOCK + ", "")
+    code = sound.replace(", mask=cols < n, other=0", "")
+    code = code.replace("triton.next_power_of_2(len(x))", "len(x)")
+    assert sound in dict(repaired(code, "arange's range must be a power of 2"))
+
+
+def test_a_block_does_not_grow_where_no_mask_is_known():
     code = TOTAL.replace(", mask=cols < n, other=0", "").replace("triton.next_power_of_2", "")
     found = dict(repaired(code, "arange's range must be a power of 2"))
     assert not any("next_power_of_2" in text for text in found)
