@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from bot.tickets.names import PATH, is_test_file, tidy
-from bot.tickets.sessions import ERRORS, FAILURES, Section, Session
+from bot.tickets.sessions import ERRORS, FAILURES, LoggedSession, Section
 from fixers.node_ids import file_of
 
 _PHASE = re.compile(r"^(?:ERROR (?:collecting|at \w+ of)|\[doctest\]) ")
@@ -31,7 +31,7 @@ def heading_of(test: str) -> str:
 class Headings:
     """Names the tests of a session that only a heading tells of, as with `-rf` or `-rN`."""
 
-    def __init__(self, session: Session, log: str) -> None:
+    def __init__(self, session: LoggedSession, log: str) -> None:
         self._session, self._log = session, log
         self._known = {heading_of(result.test): result.test for result in session.summary}
 

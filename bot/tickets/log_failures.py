@@ -11,13 +11,21 @@ from typing import NamedTuple
 
 from bot.tickets.headings import Headings, heading_of, name_in
 from bot.tickets.logs import excerpt, without_margin
-from bot.tickets.results import Kind, Result
+from bot.tickets.results import Kind, LoggedResult
 from bot.tickets.run import FailedCase
-from bot.tickets.sessions import ERRORS, FAILURES, PROGRESS, SUMMARY, Section, Session, sessions_in
+from bot.tickets.sessions import (
+    ERRORS,
+    FAILURES,
+    PROGRESS,
+    SUMMARY,
+    LoggedSession,
+    Section,
+    sessions_in,
+)
 from fixers.wording import count
 from workers.failures.error_lines import error_line, pytest_errors, quoted_error
 
-_Told = tuple[Result, Section | None]
+_Told = tuple[LoggedResult, Section | None]
 _KINDS: tuple[Kind, ...] = ("failed", "error")
 _DURATION = re.compile(r"\n(\d{1,7}\.\d\d)s call +([^\n]{1,2000})")
 _ONE_LINE_TRACEBACK = re.compile(r"\n((?:/|\w:\\)\S{1,400}\.py:\d{1,7}:) ([^\n]{1,2000})")
@@ -55,7 +63,7 @@ def _tells_more(case: FailedCase, known: FailedCase) -> bool:
     return not known.text and case.error.startswith(known.error)
 
 
-def _results(session: Session, log: str) -> list[_Told]:
+def _results(session: LoggedSession, log: str) -> list[_Told]:
     if session.last_line and session.part != SUMMARY and not any(map(session.stated, _KINDS)):
         return []
     headings = Headings(session, log)
@@ -64,12 +72,12 @@ def _results(session: Session, log: str) -> list[_Told]:
         return found
     # A pasted log may have lost its banners.
     named = ((headings.test_under(s), s) for s in session.sections if s.part == PROGRESS)
-    found = [(Result("failed", t), s) for t, s in named if t and "test" in t]
+    found = [(LoggedResult("failed", t), s) for t, s in named if t and "test" in t]
     is_red = any(map(session.stated, _KINDS))
     return found or [(result, None) for result in session.printed if is_red]
 
 
-def _of_kind(session: Session, kind: Kind, headings: Headings) -> list[_Told]:
+def _of_kind(session: LoggedSession, kind: Kind, headings: Headings) -> list[_Told]:
     listed = [result for result in session.summary if result.kind == kind]
     running = _beyond(listed, [result for result in session.progress if result.kind == kind])
     printed = [result for result in session.printed if result.kind == kind]
@@ -79,7 +87,7 @@ def _of_kind(session: Session, kind: Kind, headings: Headings) -> list[_Told]:
     for section in sections:
         waiting[name_in(section.heading)].append(section)
 
-    def paired(results: list[Result]) -> list[_Told]:
+    def paired(results: list[LoggedResult]) -> list[_Told]:
         queues = ((result, waiting.get(heading_of(result.test))) for result in results)
         return [(result, queue.popleft() if queue else None) for result, queue in queues]
 
@@ -87,13 +95,13 @@ def _of_kind(session: Session, kind: Kind, headings: Headings) -> list[_Told]:
     shown = [pair for pair in (*others, *paired(_beyond(listed + running, printed))) if pair[1]]
     left = sorted((s for queue in waiting.values() for s in queue), key=lambda s: s.start)
     named = ((headings.test_under(s), s) for s in left if s.part != PROGRESS or kind == "error")
-    shown += [(Result(kind, test), section) for test, section in named if test]
+    shown += [(LoggedResult(kind, test), section) for test, section in named if test]
     more = shown[: max(len(sections) - len(found), 0)] + [pair for pair in others if not pair[1]]
     stated = session.stated(kind)
     return found + (more if stated is None else more[: max(stated - len(found), 0)])
 
 
-def _beyond(known: list[Result], results: list[Result]) -> list[Result]:
+def _beyond(known: list[LoggedResult], results: list[LoggedResult]) -> list[LoggedResult]:
     """Those that `known` does not tell of. A test fails once for each subtest."""
     left = Counter(result.test for result in known)
     found = []
@@ -109,7 +117,7 @@ def _kind_of(section: Section) -> Kind | None:
     return "error" if section.heading.startswith("ERROR ") else "failed"
 
 
-def _cases(session: Session, found: list[_Told], log: str) -> Iterator[FailedCase]:
+def _cases(session: LoggedSession, found: list[_Told], log: str) -> Iterator[FailedCase]:
     """A failure with no heading gets its error from the text outside all headings."""
     *_, rest = (s for s in session.sections if not s.heading and s.part in (PROGRESS, FAILURES))
     # `--tb=line` prints one line for each failure.
@@ -137,7 +145,7 @@ def _error(message: str, errors: Iterable[str | None]) -> str | None:
     return next((error for error in errors if error and error.startswith(summary or "")), summary)
 
 
-def _warning(session: Session, results: list[Result]) -> str | None:
+def _warning(session: LoggedSession, results: list[LoggedResult]) -> str | None:
     if not session.last_line:
         return _CUT
     stated = sum(session.stated(kind) or 0 for kind in _KINDS)

@@ -43,32 +43,32 @@ _UNITTEST = re.compile(r"(?:FAIL|ERROR): (test\w{0,300}) \(([\w.]{1,400})\)")
 _WORKER = re.compile(r"\[gw\d+\] (?:\[[ \d/%]+\] )?")
 
 
-class Result(NamedTuple):
+class LoggedResult(NamedTuple):
     kind: Kind
     test: str
     message: str = ""
     """What pytest's summary says of it."""
 
 
-def progress_result(line: str) -> Result | None:
+def progress_result(line: str) -> LoggedResult | None:
     """What `-v` prints as a test ends."""
     worker = _WORKER.match(line)
     return _result(_BY_PYTEST.match(line[worker.end() :]) if worker else _STATUS_LAST.match(line))
 
 
-def late_result(line: str, log: str, start: int, end: int) -> Result | None:
+def late_result(line: str, log: str, start: int, end: int) -> LoggedResult | None:
     """With `-s` or live logs, a test's output comes between its id and its status."""
     status = _STATUS_ALONE.fullmatch(line)
     started = _UNFINISHED.findall(log, start, end) if status else []
     kind: Kind = "error" if status and status["error"] else "failed"
-    return Result(kind, tidy(started[-1])) if started else None
+    return LoggedResult(kind, tidy(started[-1])) if started else None
 
 
 def is_status(line: str) -> bool:
     return bool(_STATUS_ALONE.fullmatch(line))
 
 
-def summary_results(text: str, length: int, in_summary: bool) -> list[tuple[int, Result]]:
+def summary_results(text: str, length: int, in_summary: bool) -> list[tuple[int, LoggedResult]]:
     """Each `FAILED id - message` that starts in the first line of `text`, with its column."""
     own = _BY_PYTEST.match(text)
     matches = [own] if own and (in_summary or own["message"]) else _IN_PROSE.finditer(text)
@@ -81,13 +81,15 @@ def summary_results(text: str, length: int, in_summary: bool) -> list[tuple[int,
     ]
 
 
-def unittest_result(line: str) -> Result | None:
+def unittest_result(line: str) -> LoggedResult | None:
     found = _UNITTEST.match(line)
-    return found and Result("failed", node_id(found[2].removesuffix(f".{found[1]}"), found[1]))
+    return found and LoggedResult(
+        "failed", node_id(found[2].removesuffix(f".{found[1]}"), found[1])
+    )
 
 
-def _result(match: re.Match[str] | None) -> Result | None:
+def _result(match: re.Match[str] | None) -> LoggedResult | None:
     if not match or (test := tidy(match["test"])).startswith(("-", "@")):
         return None
     kind: Kind = "error" if match["error"] else "failed"
-    return Result(kind, test, match.groupdict().get("message") or "")
+    return LoggedResult(kind, test, match.groupdict().get("message") or "")

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from bot.tickets import results
-from bot.tickets.results import Kind, Result
+from bot.tickets.results import Kind, LoggedResult
 
 PROGRESS, ERRORS, FAILURES, OTHERS, SUMMARY = range(5)
 """The parts of a session, in the order that pytest prints them."""
@@ -38,9 +38,9 @@ class Section:
 
 
 @dataclass
-class Session:
+class LoggedSession:
     start: int
-    parent: "Session | None" = None
+    parent: "LoggedSession | None" = None
     has_header: bool = False
     """`-q` prints none, and a pasted log may lack it."""
     is_output: bool = False
@@ -48,9 +48,9 @@ class Session:
     part: int = PROGRESS
     sections: list[Section] = field(default_factory=list)
     """The text before a part's first heading is one too."""
-    summary: list[Result] = field(default_factory=list)
-    progress: list[Result] = field(default_factory=list)
-    printed: list[Result] = field(default_factory=list)
+    summary: list[LoggedResult] = field(default_factory=list)
+    progress: list[LoggedResult] = field(default_factory=list)
+    printed: list[LoggedResult] = field(default_factory=list)
     """Lines that look like results, where pytest puts none."""
     last_line: str | None = None
 
@@ -76,12 +76,12 @@ class Session:
         self.sections.append(Section(self.part, heading, start))
 
 
-def sessions_in(log: str) -> list[Session]:
+def sessions_in(log: str) -> list[LoggedSession]:
     """Those that no test ran. Text around a session counts as one with no header."""
     splitter = _Splitter(log)
     for line in _LINE.finditer(log):
         splitter.read(line[0][:_LONGEST_LINE], *line.span())
-    own: dict[int, Session] = {}
+    own: dict[int, LoggedSession] = {}
     for session in splitter.sessions:
         parent = session.parent
         if not parent or (id(parent) in own and not (parent.last_line or session.is_output)):
@@ -92,7 +92,7 @@ def sessions_in(log: str) -> list[Session]:
 class _Splitter:
     def __init__(self, log: str) -> None:
         self._log = log
-        self._now = Session(0)
+        self._now = LoggedSession(0)
         self.sessions = [self._now]
         self._last_status = 0
 
@@ -120,7 +120,7 @@ class _Splitter:
         if line[0] == "=":
             self._open(at)
         elif self._log.startswith(_HEADER, end + 1):  # With `-s`, amid the line of progress.
-            self._push(Session(at, self._now, is_output=True))
+            self._push(LoggedSession(at, self._now, is_output=True))
         else:
             return
         self._now.has_header = True
@@ -145,7 +145,9 @@ class _Splitter:
             # Only `-q` leaves the `=` out, so all since the progress was another session's.
             if now.in_output:
                 return
-            self._push(Session(now.sections[0].start, now, part=now.part, summary=now.summary))
+            self._push(
+                LoggedSession(now.sections[0].start, now, part=now.part, summary=now.summary)
+            )
             self._now.sections, now.sections = now.sections, [Section(PROGRESS, "", end, end)]
             now.summary, now.part = [], PROGRESS
         self._now.last_line = last[0].strip("= ")
@@ -174,16 +176,16 @@ class _Splitter:
         if not self._now.can_hold_another:
             self._close(at)
         if (now := self._now).can_hold_another:
-            self._push(Session(at, now, is_output=now.in_output))
+            self._push(LoggedSession(at, now, is_output=now.in_output))
 
     def _close(self, at: int) -> None:
         self._now.sections[-1].end = at
         if self._now.parent:
             self._now = self._now.parent
         else:
-            self._push(Session(at))
+            self._push(LoggedSession(at))
 
-    def _push(self, session: Session) -> None:
+    def _push(self, session: LoggedSession) -> None:
         last = self._now.sections[-1]
         last.end = max(last.end or 0, session.start)
         self.sessions.append(session)
