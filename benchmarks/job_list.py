@@ -1,6 +1,6 @@
 """The dashboard's job list at 100 jobs and at 100,000, from two real servers, asked in turn.
 
-Exits with 1 if the list, or a view of it by state or outcome, takes over 3 times as long.
+Exits with 1 if the list, a filtered view of it or a search takes over 3 times as long.
 """
 
 import argparse
@@ -23,12 +23,9 @@ from workers.queue.tables import job_words, jobs
 FEW = 100
 ALLOWED = 3
 LIVE = 10
-BOUND_VIEWS = ("/", "/?before=90", "/?internal=on", "/?state=done", "/?outcome=fixed")
-OTHER_VIEWS = (
-    "/?internal=on&state=done",
-    "/?q=ticket",
-    "/?q=fails+decode[77]",
-    "/?q=nothing+matches",
+VIEWS = (
+    *("/", "/?before=90", "/?internal=on", "/?state=done", "/?outcome=fixed"),
+    *("/?internal=on&state=done", "/?q=ticket", "/?q=fails+decode[77]", "/?q=nothing+matches"),
 )
 
 
@@ -90,11 +87,11 @@ def main() -> int:
     ratios = {}
     print(f"{'View':28}{FEW:>9,} jobs{options.jobs:>9,} jobs   Ratio")
     with dashboard_of(FEW) as small, dashboard_of(options.jobs) as large:
-        for view in (*BOUND_VIEWS, *OTHER_VIEWS):
+        for view in VIEWS:
             few, many = median_milliseconds([small + view, large + view], options.rounds)
             ratios[view] = many / few
             print(f"{view:28}{few:11.1f} ms{many:11.1f} ms{ratios[view]:8.2f}")
-    return int(any(ratios[view] > ALLOWED for view in BOUND_VIEWS))
+    return int(max(ratios.values()) > ALLOWED)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,14 @@ import pytest
 from bot.local.checkout import Checkout
 from bot.repair.local.job import FIX, checkout_job, handle_fix
 from bot.settings.service import ServiceSettings
+from tests import reports
 from tests.bot import fees
-from tests.bot.web.dashboard.server import form_on, listed, visitor, words
+from tests.bot.web.dashboard.server import form_on, listed, token_on, visitor, words
 from tests.fixtures.store import drain
 from tests.forges import bugs
 from tests.repos import commit, git, make_repo
+from workers.queue.kinds import report_done
+from workers.repair.report import CauseReport, Choice, Outcome
 from workers.verify.evidence import VerifyRequest
 
 DIFF = "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+a = 1\n"
@@ -156,3 +159,24 @@ def test_several_causes_are_listed_with_the_patch_for_those_that_were_repaired(s
     (tmp_path / "job-1.patch").write_bytes(client.get("/jobs/1/patch").content)
     git(repo, "apply", "../job-1.patch")
     assert git(repo, "diff", job.product) == ""
+
+
+def test_the_answer_to_one_of_several_causes_is_asked_for_its_tests_alone(store, repo):
+    def cause(test):
+        patch = reports.patch(diff=f"{reports.DIFF}+{test}\n")
+        choice = Choice(intent="intended", title="Follow it", summary="", patch=patch)
+        own = reports.report(outcome=Outcome.NO_FIX, patch=None, choices=(choice,), tests=(test,))
+        why = {"outcome": own.outcome, "summary": "", "failure": own.failure}
+        return CauseReport(tests=own.tests, report=own, **why)
+
+    causes = (cause("test_a"), cause("test_b"))
+    report = reports.report(outcome=Outcome.NO_FIX, patch=None, causes=causes)
+    drain(store, {FIX: lambda _: report_done(report, {"report": report.model_dump(mode="json")})})
+    client = visitor(store)
+    page = client.get("/jobs/1")
+    assert page.text.count(">Pick: if it was meant<") == 2
+    assert client.get("/jobs/1/patch?choice=1").text.endswith("+test_b\n")
+    form = {"csrf": token_on(page)}
+    assert client.post("/jobs/1/pick", data=form | {"choice": 2}).status_code == 404
+    client.post("/jobs/1/pick", data=form | {"choice": 1})
+    assert store.job(2).request.items() >= {"tests": ["test_b"], "intent": "intended"}.items()
