@@ -1,7 +1,10 @@
 from fixers.source import Source
 from fixers.syntax.names import find, module_name
 from workers.links import linked_files
+from workers.runner.checkout.pytest_roots import RootSettings
 from workers.trials.import_graph import ImportGraph
+from workers.trials.selection import locate
+from workers.trials.suite_files import SuiteFiles
 
 
 def test_only_links_that_end_at_a_file_of_the_commit_are_followed():
@@ -33,3 +36,15 @@ def test_imports_lead_through_a_link_both_ways():
     assert find(source, "pkg.shapes.double").place == "pkg/units.py:1"
     for changed in ("shared/impl.py", "pkg/units.py"):
         assert ImportGraph(source).tests_reaching([changed]) == ["tests/test_a.py"]
+
+
+def test_a_linked_test_file_is_found_by_the_path_that_pytest_gives_it():
+    files = {"lib.py": b"", "shared/checks.py": b"import lib\ndef test_a(): ..."}
+    source = Source(files, files.get, links={"tests/test_a.py": "shared/checks.py"})
+
+    assert locate(["test_a.py::test_a"], source) == {
+        "test_a.py::test_a": ["tests/test_a.py::test_a"]
+    }
+    assert ImportGraph(source).tests_reaching(["lib.py"]) == ["tests/test_a.py"]
+    suite = SuiteFiles(source, lambda: {".": RootSettings(root=".")})
+    assert [path for path in files if suite.is_test(path)] == ["shared/checks.py"]

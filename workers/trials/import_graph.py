@@ -26,9 +26,9 @@ class ImportGraph:
         self._users: dict[bytes, set[str]] = defaultdict(set)
         self.tests_in: dict[str, int] = {}
         """The number of test functions in each test file."""
-        for path in source.paths:
+        for path in (*source.paths, *source.links):
             if path.endswith(".py"):
-                data = source.read(path)
+                data = source.read(source.links.get(path, path))
                 for word in set(_WORD.findall(b" ".join(_USE.findall(data)))):
                     self._users[word].add(path)
                 if source.is_test(path) and not path.endswith(("conftest.py", "__init__.py")):
@@ -39,10 +39,9 @@ class ImportGraph:
 
     def tests_reaching(self, paths: Iterable[str]) -> list[str]:
         """Test files, nearest first."""
-        reached = dict.fromkeys(paths)
+        reached = dict.fromkeys(p for path in paths for p in (path, *self._source.links_to(path)))
         ring = list(reached)
         while ring:
-            ring += [link for path in ring for link in self._source.links_to(path)]
             ring = sorted({user for path in ring for user in self._users_of(path)} - reached.keys())
             reached |= dict.fromkeys(ring)
         return [path for path in reached if self.tests_in.get(path)]
@@ -60,7 +59,4 @@ class ImportGraph:
         if str(package / "__init__.py") not in self._source or not package.name:
             return users
         naming_package = self._users.get(package.name.encode(), set())
-        return [user for user in users if user in naming_package or self._is_in(user, package)]
-
-    def _is_in(self, path: str, package: PurePosixPath) -> bool:
-        return any(one.startswith(f"{package}/") for one in (path, *self._source.links_to(path)))
+        return [user for user in users if user in naming_package or user.startswith(f"{package}/")]

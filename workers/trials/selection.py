@@ -97,10 +97,8 @@ def locate(names: Sequence[str], source: Source) -> dict[str, list[str]]:
     """The ids of each name whose file or folder exists. What follows the path is as written."""
     if bad := [name for name in names if name.startswith("-")]:
         raise BadInput(f"{bad[0]!r} is not a test id: pass pytest options with --suite.")
-    places = {
-        *source.paths,
-        *(str(p) for path in source.paths for p in PurePosixPath(path).parents),
-    }
+    paths = [*source.paths, *source.links]
+    places = {*paths, *(str(p) for path in paths for p in PurePosixPath(path).parents)}
     return {name: ids for name in names if (ids := _locate(name, places, source))}
 
 

@@ -26,7 +26,7 @@ class SuiteFiles:
         _, *folders = dict.fromkeys(enclosing(path))
         if posixpath.basename(path) == "conftest.py" or not self._folders.isdisjoint(folders):
             return True
-        if self._is_test_file(path):
+        if any(map(self._is_test_file, (path, *self._source.links_to(path)))):
             return True
         # A folder that is only named like tests is product if it is Python inside other code.
         named = (folder for folder in folders if is_test_path(f"{posixpath.basename(folder)}/_"))
