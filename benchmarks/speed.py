@@ -6,7 +6,6 @@ if a target is missed.
 
 import argparse
 import json
-import os
 import runpy
 import statistics
 import subprocess
@@ -18,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from harness import BOT, git, timed
+from harness import BOT, bot_variables, git, timed
 
 from workers.git import changes_of
 from workers.host import Host
@@ -55,7 +54,9 @@ def own_memory(process: psutil.Process) -> int:
 def fix(repo: Path, python: str) -> Fix:
     command = [*BOT, "fix", "--json", "--ticket", str(TICKET)]
     command += ["--repo", str(repo), "--python", python]
-    env = {**os.environ, "REPAIR_BOT_HOME": str(repo.parent / "home")}
+    # With a cache of its own, it takes over no run of an earlier `fix`.
+    home = Path(tempfile.mkdtemp(dir=repo.parent))
+    env = bot_variables(home, machine_cache=str(home / "cache"))
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as output:
         bot = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=env)
