@@ -82,16 +82,21 @@ def bisect(repo: Path, python: str) -> str:
     return found
 
 
-def bot(repo: Path, python: str, culprit: str) -> float:
-    """Seconds from its start until it shows the culprit. Then it is stopped."""
+def bot(repo: Path, python: str, culprit: str) -> tuple[float, float]:
+    """Seconds until it shows the culprit, and the part of them that came before the search."""
     command = [*BOT, "fix", TEST, "--repo", str(repo), "--python", python]
     env, start = bot_variables(repo.parent / "home"), time.perf_counter()
     with subprocess.Popen(command, env=env, stdout=DEVNULL, stderr=PIPE, text=True) as process:
-        is_named = any(culprit[:10] in line for line in process.stderr or ())
-        seconds = time.perf_counter() - start
+        seconds = before = None
+        for line in process.stderr or ():
+            if "Looking for the commit" in line:
+                before = time.perf_counter() - start
+            if culprit[:10] in line:
+                seconds = time.perf_counter() - start
+                break
         process.send_signal(signal.SIGINT)
         process.communicate()
-    return seconds if is_named else sys.exit(f"The bot did not name {culprit}.")
+    return (seconds, before) if seconds and before else sys.exit(f"The bot did not name {culprit}.")
 
 
 def main(python: str, ages: list[int]) -> int:
@@ -105,9 +110,11 @@ def main(python: str, ages: list[int]) -> int:
             plain, found = timed(bisect, repo, python)
             if found != git(repo, "rev-parse", f"main~{age}"):
                 sys.exit(f"git bisect named {found}, which is not the culprit.")
-            seconds = bot(repo, python, found)
+            seconds, before = bot(repo, python, found)
         ratios.append(seconds / plain)
-        print(f"{age:4} commits ago: git {plain:5.1f} s, bot {seconds:5.1f} s, {ratios[-1]:.2f}")
+        times = f"{ratios[-1]:.2f} = {seconds:.1f} s / {plain:.1f} s"
+        alone = f"{(seconds - before) / plain:.2f} without starting and reproducing"
+        print(f"{age:4} commits ago: {times}; {alone}", flush=True)
     print(f"median {statistics.median(ratios):.2f} (target {MOST})")
     return int(statistics.median(ratios) > MOST)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 _SHARE_KEPT_FOR_A_PROOF = 0.05
+_SECONDS_FOR_START_AND_REPORT = 1
 
 
 class OutOfTime(Exception):
@@ -16,7 +17,9 @@ class Budget:
         self.total = seconds
         self.timings: dict[str, float] = {}
         self._kept = _SHARE_KEPT_FOR_A_PROOF * seconds
-        self.last_moment = time.monotonic() + seconds
+        self.last_moment = (
+            time.monotonic() + seconds - min(_SECONDS_FOR_START_AND_REPORT, self._kept)
+        )
         """Nothing runs later, by the monotonic clock."""
         self._end = self._end_of_task = self.last_moment - self._kept
 

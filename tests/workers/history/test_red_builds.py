@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.repos import commit, git, make_repo, project
+from workers.history.bisection import Bisection
 from workers.history.culprit import find_culprit, last_good_source, on_last_good
 from workers.host import Host
 from workers.runner.runner import Runner
@@ -153,3 +154,13 @@ def test_a_test_that_fails_since_long_ago_does_not_blame_its_author(tmp_path, mo
 
     assert found.culprit is None
     assert "21 commits ago" in found.notes[0]
+
+
+def test_the_commits_that_are_tried_ahead_are_those_that_would_come_next():
+    bisection = Bisection(100, changes=list(range(99)))
+    ahead = bisection.ahead(3)
+
+    assert (len(ahead), bisection.states) == (3, {0: "bad"})
+    for at in ahead:
+        assert bisection.next() == at
+        bisection.states[at] = "bad"

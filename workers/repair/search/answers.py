@@ -62,6 +62,8 @@ class Answers:
         except OutOfTime:
             if not (self.mends or self.updates):
                 raise
+            self.search.was_cut = True
+        if self.search.was_cut:
             self._ask("the budget ran out before it was clear whether that was meant")
         self._ask("nothing shows whether that was meant")
         return None
