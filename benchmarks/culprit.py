@@ -75,7 +75,7 @@ def make_history(repo: Path, age: int) -> None:
 
 def bisect(repo: Path, python: str) -> str:
     git(repo, "bisect", "start", "main", f"main~{COMMITS - 1}")
-    # Bytecode is trusted by the second and the size, which two commits may share.
+    # The repository's bytecode is trusted by the second and the size, which commits may share.
     git(repo, "bisect", "run", python, "-B", "-m", "pytest", "-p", "no:cacheprovider", TEST)
     found = git(repo, "rev-parse", "refs/bisect/bad")
     git(repo, "checkout", "--quiet", "main")

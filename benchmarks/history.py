@@ -110,6 +110,7 @@ def cold_seconds(state: RedState, clone: Clone, bytecode: Path) -> float:
     """As a person would see it: the best of three runs, of which the first writes the bytecode."""
     roots = os.pathsep.join(str(clone.path / root) for root in clone.pythonpath)
     env = os.environ | {"PYTHONPATH": roots, "PYTHONPYCACHEPREFIX": str(bytecode)}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [clone.python, "-m", "pytest", "-p", "no:cacheprovider", state.test]
     run = partial(subprocess.run, command, cwd=clone.path, env=env, capture_output=True)
     return min(timed(run)[0] for _ in range(3))
