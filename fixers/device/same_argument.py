@@ -44,7 +44,12 @@ def same_argument(at: Expression, suffix: str, source: Source) -> Iterator[Edit]
     for file in (f for f in source.mentioning(name) if not f.is_test and "torch" in f.text):
         for node in (_passed(file, one, name) for one in nodes_in(file.tree, ast.Call)):
             if node and node is not at.node:
-                yield from _converted(Expression(file, node), suffix)
+                other = Expression(file, node)
+                # A field of that name has just held a tensor.
+                is_tensor = isinstance(node, ast.Attribute) and other.code == at.code
+                yield from (
+                    [suffixed(other, suffix, OPTIONAL)] if is_tensor else _converted(other, suffix)
+                )
 
 
 def _passed(file: SourceFile, call: ast.Call, name: str) -> ast.expr | None:

@@ -19,6 +19,7 @@ _ARITHMETIC = {
     *("rsqrt", "sum", "mean", "cumsum", "var", "outer", "masked_fill", "norm", "std", "amax"),
     *("clamp", "clamp_min", "maximum", "vector_norm", "log", "log1p", "softmax", "sigmoid"),
 }
+_VIEWS = {"getitem", "unsqueeze", "view", "reshape", "expand", "repeat_interleave", "flatten"}
 _FACTORIES = ("zeros", "ones", "full", "arange", "linspace", "tensor", "new_")
 _CASTS = {"half", "bfloat16", "to", "type", "type_as"}
 
@@ -77,6 +78,7 @@ def _region(steps: list[Step], first: int) -> set[int]:
             step = steps[source]
             is_near = source >= 0 and step.key[:2] == steps[first].key[:2] and step.dtype in HALF
             is_plain = step.name in _ARITHMETIC or step.name.startswith(_FACTORIES)
+            is_plain |= step.name in _VIEWS and step.sources[:1] > (-1,)
             # Digits that a cast has dropped do not come back.
             if is_near and (is_plain or _narrows(step)) and source not in returned:
                 region.add(source)

@@ -29,9 +29,9 @@ class SmallBug:
     missing `None` or empty guard, zero or empty mistaken for `None`, a missing conversion, `return`
     or import. In a Triton kernel and its launch they are also for a wrong stride or size, an unread
     parameter, a missing mask, a running value that is overwritten, a dropped last block, offsets
-    that outgrow 32 bits, a block that is no power of two, an input that is not contiguous, and a
-    sum into uninitialised memory. After an index out of range, it first tries an upper bound that
-    is a size, as in `clamp(max=num_rows)`, and a sum of which only one term wraps around.
+    that outgrow 32 bits, a block that is no power of two, a grid that is too long, a strided input,
+    and a sum into uninitialised memory. After an index out of range, it first tries an upper bound
+    that is a size, as in `clamp(max=num_rows)`, and a sum of which only one term wraps around.
 
     Passing tests are weak evidence for such a patch, so the pull request is always a draft. A
     repair is offered only if all of these hold:

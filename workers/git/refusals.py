@@ -22,7 +22,7 @@ def refusal(folder: Path, reason: str) -> BadInput:
             f"another user owns {owned[1]}: run this as that user, or if you trust them, "
             f"run `git config --global --add safe.directory {shlex.quote(owned[1])}`."
         )
-    if not reason.startswith(_NONE):
+    if folder.is_dir() and not reason.startswith(_NONE):
         return BadInput(f"git cannot open {folder} ({reason}): mend that, or use --repo.")
     # git passes over a `.git` that it may not read.
     for own in (parent / ".git" for parent in (folder.absolute(), *folder.absolute().parents)):

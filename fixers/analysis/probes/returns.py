@@ -1,5 +1,6 @@
 """Describes what a function returned, in a form that is equal across processes."""
 
+import dis
 import re
 from types import FrameType
 from typing import Any
@@ -32,6 +33,9 @@ def _describe(value: Any, depth: int) -> str:
 
 
 def probe(frame: FrameType, arg: Any) -> str:
+    # A frame that an exception leaves also "returns" None.
+    if not re.search("RETURN|YIELD|RESUME", dis.opname[frame.f_code.co_code[frame.f_lasti]]):
+        return "an exception"
     # A method that returns nothing is judged by the state that it leaves.
     value = frame.f_locals.get("self") if arg is None else arg
     return re.sub(r"0x[0-9a-f]{6,}|pytest-\d+", "", _describe(value, 4))

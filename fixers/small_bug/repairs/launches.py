@@ -29,6 +29,7 @@ def launch_slips(suspect: SuspectStatement) -> Iterator[Repair]:
         found += _uninitialised(suspect, kernel, given)
         if launch in suspect.nodes():
             yield from _blocks(suspect, kernel, given)
+            yield from _long_axis(suspect, launch, kernel)
             found += () if mixed_up else _strided(suspect, launcher, kernel, given)
     yield from (replace(repair, from_code=True) for repair in mixed_up)
     yield from (replace(repair, from_code=True, is_harmless=True) for repair in found)
@@ -108,6 +109,29 @@ def _lane_masks(
                 return None
             edits.append(add_argument(file, call, f"mask={own} < {size}{', other=0' * is_load}"))
     return edits
+
+
+def _long_axis(suspect: SuspectStatement, launch: ast.Call, kernel: Function) -> Iterator[Repair]:
+    """Only a grid's first axis may be longer than 65,535."""
+    assert isinstance(launch.func, ast.Subscript)
+    file = suspect.file
+    uses = [name for name in nodes_in(file.tree, ast.Name) if name.id == kernel.name]
+    if "invalid argument" not in suspect.failure.headline or len(uses) > 1 or not suspect.function:
+        return
+    bound = bindings(suspect.function).get(dotted(launch.func.slice) or "", ())
+    grid = getattr(file.statement_of(bound[0]), "value", None) if bound else launch.func.slice
+    sizes = getattr(getattr(grid, "body", grid), "elts", [])
+    reads = (
+        c for c in nodes_in(kernel, ast.Call) if last_name(c) in ("program_id", "num_programs")
+    )
+    axes = [axis for call in reads if (axis := argument(call, "axis", 0))]
+    for at, size in list(enumerate(sizes))[1:]:
+        swapped = {"0": str(at), str(at): "0"}
+        edits = [file.replace(a, swapped[file.code(a)]) for a in axes if file.code(a) in swapped]
+        edits += [file.replace(sizes[0], file.code(size)), file.replace(size, file.code(sizes[0]))]
+        yield Repair(
+            suspect, "a long axis that is not the grid's first", tuple(edits), from_code=True
+        )
 
 
 def _is_chosen(suspect: SuspectStatement, size: ast.expr) -> bool:

@@ -454,3 +454,12 @@ def test_a_dtype_with_no_kernel_is_widened_and_cast_back():
     assert new_lines(code, "assert invert(h).dtype == h.dtype") == [
         "return torch.linalg.solve_triangular(m.float(), (m * 2).float(), upper=True).to(m.dtype)"
     ]
+
+
+def test_the_same_field_in_another_call_is_a_tensor_too():
+    code = "from torch.nn.utils.rnn import pack_padded_sequence\n"
+    source = Source.of({"lib.py": code + "pack_padded_sequence(t, batch.lengths)\n" * 2})
+    file = source["lib.py"]
+    refused = Expression(file, file.statement_at(2).value.args[1])
+    (edit,) = same_argument(refused, ".cpu()", source)
+    assert edit.text == "batch.lengths.cpu()"

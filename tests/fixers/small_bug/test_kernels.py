@@ -112,3 +112,9 @@ def test_a_fault_that_the_code_shows_is_repeated_in_other_functions_but_a_guess_
     own = [one for one in all_repairs(code) if getattr(one.suspect.function, "name", "") == "total"]
     assert len(own) > 1
     assert [twin.edits[0].text for one in own for twin in twins(one)] == ["x.new_zeros"]
+
+
+def test_a_long_axis_changes_places_in_the_grid_and_in_the_kernel():
+    code = SOUND.replace("program_id(0)", "program_id(1)").replace("(len(x),)", "(2, len(x))")
+    sound = SOUND.replace("(len(x),)", "(len(x), 2)")
+    assert (sound, True) in repaired(code, "Triton Error [CUDA]: invalid argument")
