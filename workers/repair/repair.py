@@ -22,7 +22,7 @@ from workers.repair.stop import Stop
 from workers.repair.suspect_lines import tell_known
 from workers.repair.upgrade.inquiry import UpgradeInquiry
 from workers.runner.runner import Runner
-from workers.trials.budget import Budget, OutOfTime
+from workers.trials.budget import OutOfTime
 from workers.trials.harness import Harness, Obstacle
 from workers.trials.selection import named_tests
 
@@ -31,7 +31,7 @@ def repair(request: RepairRequest, host: Host | None = None) -> Report:
     """Raises `BadInput` for a request that names nothing to repair, and `Cancelled`."""
     host = host or Host()
     with Runner(request.project, host) as runner:
-        harness = Harness(request, runner, host, Budget(request.options.budget))
+        harness = Harness.start(request, runner, host)
         if request.patch or request.reproduce_only:
             return _attempt(harness).report()
         steps = CauseSteps(_attempt, _explained)

@@ -53,8 +53,7 @@ class RepairState:
         spent = f"The budget of {self.harness.budget.total:.0f} s ran out before"
         summary = f"{spent} a patch was proved."
         if self.goal is None and self.remark is None:
-            slow = "the build and the tests" if self.request.project.options.setup else "the tests"
-            summary = f"{spent} the failure was reproduced: `--budget` must allow for {slow}."
+            summary = f"{spent} the failure was reproduced: `--budget` must allow for the tests."
         self.stop(Stop(Outcome.NO_FIX, summary))
         self.ran_out = True
 

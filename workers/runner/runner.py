@@ -104,6 +104,11 @@ class Runner:
         finally:
             self._deadline = outer
 
+    def build(self, commit: str) -> None:
+        """Run `setup` now, if it must run. A failure shows as the obstacle of each run."""
+        if self._project.options.setup:
+            self._versions.get(commit, ())
+
     def run(self, trial: Trial) -> Runs:
         return self.run_all([trial])[0]
 

@@ -51,6 +51,14 @@ class Budget:
         finally:
             self.timings[name] = self.timings.get(name, 0) + time.monotonic() - start
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work outside any stage that has a limit of its own."""
+        start = time.monotonic()
+        yield
+        self.last_moment += time.monotonic() - start
+        self._end = self._end_of_task = self.last_moment - self._kept
+
     def proving(self) -> AbstractContextManager[None]:
         """A proof that is cut short wastes the search, so no stage's share limits it."""
         return self._until(min(self._end_of_task + self._kept, self.last_moment))

@@ -60,6 +60,14 @@ class Harness:
         self._done: dict[str, Run] = {}
         self._earlier: tuple[EarlierPatch, ...] = ()
 
+    @classmethod
+    def start(cls, request: BaseRequest, runner: Runner, host: Host) -> "Harness":
+        """The base's build may take hours, and is cached only if it ends: the budget omits it."""
+        harness = cls(request, runner, host, Budget(request.options.budget))
+        with harness.budget.paused():
+            runner.build(harness.base)
+        return harness
+
     def after(self, patches: Sequence[EarlierPatch], request: BaseRequest) -> "Harness":
         """For another request, on top of `patches`. It shares this one's budget and runs."""
         commit = patches[-1].commit if patches else self.base

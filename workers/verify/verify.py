@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from workers.history.culprit import find_culprit, last_good_source
 from workers.host import Host
 from workers.runner.runner import Runner
-from workers.trials.budget import Budget, OutOfTime
+from workers.trials.budget import OutOfTime
 from workers.trials.harness import Harness, Obstacle
 from workers.trials.related import Related
 from workers.verify.checks import (
@@ -137,7 +137,7 @@ def verify(request: VerifyRequest, host: Host | None = None) -> Evidence:
     """Judge a patch. Raises `BadInput` for a test that does not exist, and `Cancelled`."""
     host = host or Host()
     with Runner(request.project, host) as runner:
-        harness = Harness(request, runner, host, Budget(request.options.budget))
+        harness = Harness.start(request, runner, host)
         changes, submodules = request.changes, request.submodules
         if request.head:
             head = runner.resolve(request.head)

@@ -7,11 +7,13 @@ import pytest
 from tests.repos import make_repo, project
 from tests.workers.repair.scripted import Scripted, repair_with, swap
 from workers.host import Host
+from workers.repair.report import RepairRequest
 from workers.repair.search.watchdog import interrupted_when_late
 from workers.runner.options import RunnerOptions
 from workers.runner.runner import Runner
 from workers.runner.trial import Trial
 from workers.trials.budget import Budget, OutOfTime
+from workers.trials.harness import Harness
 
 SLEEPING = {"test_it.py": "import time\ndef test_it():\n    time.sleep(999)\ndef test_ok(): ...\n"}
 
@@ -26,13 +28,15 @@ def test_a_deadline_ends_running_and_waiting_trials_and_the_runner_goes_on(tmp_p
     assert (run.passed, run.cold) == (True, False)
 
 
-def test_a_build_ends_with_the_budget(tmp_path, monkeypatch):
-    repo = make_repo(tmp_path, SLEEPING)
-    on = project(repo).model_copy(update={"options": RunnerOptions(setup="sleep 999")})
-    report = repair_with(monkeypatch, repo, on=on, tests=("test_ok",), options={"budget": 1})
-
-    assert report.outcome == "no_fix"
-    assert "must allow for the build" in report.summary
+def test_the_first_build_is_not_cut_by_the_budget(tmp_path):
+    on = project(make_repo(tmp_path, SLEEPING))
+    on = on.model_copy(update={"options": RunnerOptions(setup="sleep 2; touch built")})
+    request = RepairRequest(project=on, tests=("test_ok",), options={"budget": 1})
+    with Runner(on, Host()) as runner:
+        harness = Harness.start(request, runner, Host())
+        assert harness.budget.left > 0
+        code = "import os; result = os.path.exists('built')"
+        assert runner.evaluate(harness.base, (), code).value is True
 
 
 def test_a_fixer_that_only_computes_is_stopped():
