@@ -57,6 +57,11 @@ class SourceFile:
         self.text = self._raw.replace("\r\n", "\n")
 
     @property
+    def name(self) -> str:
+        """The last part of its path."""
+        return self.path.rpartition("/")[2]
+
+    @property
     def is_test(self) -> bool:
         """What its `Source` says."""
         return self._is_test(self.path)

@@ -52,7 +52,7 @@ def mentioned_tests(text: str) -> list[str]:
         files,
         commanded,
         _LOADING.findall(text),
-        (path for path, _ in _FRAME.findall(text) if path.endswith("conftest.py")),
+        (path for path, _ in _FRAME.findall(text) if _name_of(path) == "conftest.py"),
     )
     for kind in kinds:
         if tests := [test for test in dict.fromkeys(map(tidy, kind)) if test[0] not in "-@"]:
@@ -121,8 +121,12 @@ def _functions(text: str, files: list[str]) -> Iterator[str]:
             yield prefix + name.replace(".", "::") + bracket + parameters
 
 
+def _name_of(path: str) -> str:
+    return posixpath.basename(path.replace("\\", "/"))
+
+
 def is_test_file(path: str) -> bool:
-    name = posixpath.basename(path.replace("\\", "/"))
+    name = _name_of(path)
     return name != "conftest.py" and is_test_path(name) and "site-packages" not in path
 
 

@@ -7,10 +7,11 @@ from bot.local.checkout import Checkout
 from bot.local.session import local_host
 from bot.waivers.work_tree import WorkTree
 from fixers.errors import BadInput
-from fixers.node_ids import file_of
+from fixers.node_ids import file_of, holds
 from fixers.wording import listing
 from workers.git import changes_of
 from workers.retest.platforms import is_platform_of
+from workers.runner.guest.selection import scope_of
 from workers.runner.runner import run_tests
 from workers.runner.trial import Run, RunRequest, Runs
 from workers.waivers.file import NAME, WaiverFile
@@ -98,14 +99,14 @@ def _missing_tests(
     file: WaiverFile, inventory: Inventory, run: Run, gpu: str | None
 ) -> Iterator[Problem]:
     # Collecting gives a result only for a file, or a folder's conftest.py, that fails or skips.
-    unseen = tuple(file_of(r.test).removesuffix("conftest.py") for r in run.results)
+    unseen = [scope_of(file_of(result.test)) for result in run.results]
     known = {name for test in run.collected for name in _names_of(test)}
     for waiver in file.waivers:
         for test in file.selection(waiver).tests:
             path = file_of(test)
             if test == path or test in known:
                 continue
-            if run.obstacle or run.timed_out or path.startswith(unseen):
+            if run.obstacle or run.timed_out or any(holds(scope, path) for scope in unseen):
                 why = f"not checked. {run.obstacle or f'`{path}` cannot be imported here.'}"
                 yield Problem(file.path, waiver.line, "note", why)
             elif _is_gone(test, known, inventory, waiver.applies_to(gpu, is_platform_of)):

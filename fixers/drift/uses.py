@@ -85,7 +85,7 @@ def _is_own(source: Source, file: SourceFile, alias: ast.alias) -> bool:
         return True
     root = imported_name(file, alias).partition(".")[0]
     module = module_file(source, root, file.path)
-    if module is None or module.path.endswith("__init__.py"):
+    if module is None or module.name == "__init__.py":
         return module is not None
     # A lone `examples/torch.py` hides the library only from its neighbours.
     return module.path.rpartition("/")[0] in ("", "src", file.path.rpartition("/")[0])

@@ -112,7 +112,7 @@ def _fix_import(patch: DriftPatch, use: Use, info: NameInfo) -> Proposal | None:
 
 def _is_unused(source: Source, use: Use, alias: ast.alias) -> bool:
     local = alias.asname or alias.name
-    if use.file.path.endswith("__init__.py") or "." in local or local == "*":
+    if use.file.name == "__init__.py" or "." in local or local == "*":
         return False
     others = (file for file in source.mentioning(local) if file is not use.file)
     return not is_used(use.file, local) and not any(

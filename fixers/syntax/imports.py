@@ -174,7 +174,7 @@ def reference(
 def module_spelling(source: Source, file: SourceFile, module: SourceFile) -> str:
     """A module's name for a `from` import: relative, where the file's own imports are."""
     target, own = (module_name(source, f.path).split(".") for f in (module, file))
-    package = own if file.path.endswith("__init__.py") else own[:-1]
+    package = own if file.name == "__init__.py" else own[:-1]
     shared = len(
         list(takewhile(lambda pair: pair[0] == pair[1], zip(package, target, strict=False)))
     )

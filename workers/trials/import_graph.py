@@ -16,6 +16,7 @@ _USE = re.compile(
 )
 _WORD = re.compile(rb"\w+")
 _TEST = re.compile(rb"^[ \t]*(?:async )?def test", re.MULTILINE)
+_HOLD_NO_TESTS = ("conftest.py", "__init__.py")
 
 
 class ImportGraph:
@@ -31,7 +32,7 @@ class ImportGraph:
                 data = source.read(source.links.get(path, path))
                 for word in set(_WORD.findall(b" ".join(_USE.findall(data)))):
                     self._users[word].add(path)
-                if source.is_test(path) and not path.endswith(("conftest.py", "__init__.py")):
+                if source.is_test(path) and PurePosixPath(path).name not in _HOLD_NO_TESTS:
                     # A file may inherit all its tests from a mixin.
                     self.tests_in[path] = len(_TEST.findall(data)) or int(
                         b"class Test" in data or b"TestCase" in data

@@ -7,6 +7,7 @@ from fixers.node_ids import file_of, holds
 from fixers.problem import Failure
 from workers.failures.comparison import repetition, shows_error
 from workers.git import Change
+from workers.runner.guest.selection import scope_of
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
 from workers.trials.harness import Harness
@@ -51,8 +52,7 @@ def new_failures(diff: Diff, after: Run | None, harness: Harness) -> tuple[list[
 
 def passing_under(failure: Failure, passed: Sequence[str]) -> list[str]:
     """The passing tests that a failure stood for: itself, or those that it kept from loading."""
-    scope = failure.test.removesuffix("conftest.py") or "."
-    return [test for test in passed if holds(scope, test)]
+    return [test for test in passed if holds(scope_of(failure.test), test)]
 
 
 def _named_goal(named: list[str], diff: Diff, harness: Harness) -> Goal | None:

@@ -63,7 +63,7 @@ class _MarkReader:
             why = f"The file cannot be parsed, so its marks were not read: {file.syntax_error}."
             line = file.line_of(max(0, *map(file.text.find, ("skip", "xfail"))))
             self.left[0] = LeftMark(file.path, line, file.path, why)
-        if file.tree and not file.path.endswith("conftest.py"):
+        if file.tree and file.name != "conftest.py":
             self._read_scope(file.tree, file.path)
         for keyword in _marks_keywords(file.tree):
             self._read_list(keyword, "")

@@ -69,7 +69,7 @@ def faults_at(targets: Targets, file: SourceFile, node: ast.AST) -> Iterator[Bro
         case ast.Call():
             yield from _misfits(targets, file, node, name)
     if owner and targets.lacks(owner, name):
-        is_module = isinstance(owner.node, ast.Module) and not owner.name.endswith("__init__.py")
+        is_module = isinstance(owner.node, ast.Module) and owner.file.name != "__init__.py"
         whose = "The base of " if owner.through == "super" else ""
         yield BrokenUse(name, f"{whose}`{owner.name}` has no `{name}`.", is_module)
 

@@ -59,7 +59,7 @@ class Targets:
         if file is None or file.tree is None or name.partition(".")[0] in sys.stdlib_module_names:
             return None
         # A lone `examples/torch.py` hides the library only from its neighbours.
-        is_lone = "." not in name and not file.path.endswith("__init__.py")
+        is_lone = "." not in name and file.name != "__init__.py"
         if is_lone and posixpath.dirname(file.path) not in (
             "",
             "src",

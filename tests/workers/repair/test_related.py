@@ -99,3 +99,9 @@ def test_required_tests_stand_for_the_suite(tmp_path, monkeypatch):
 
     assert [finding.check for finding in report.findings] == ["no-support"]
     assert "the required tests" in check(report, "unbroken").summary
+
+
+@pytest.mark.parametrize("path", ["tests/test__init__.py", "tests/test_conftest.py"])
+def test_a_test_file_whose_name_only_ends_like_a_special_one_is_related(path):
+    source = Source.of({"core.py": "", path: f"import core{TEST}"})
+    assert ImportGraph(source).tests_reaching(["core.py"]) == [path]

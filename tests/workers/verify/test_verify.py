@@ -13,6 +13,7 @@ from workers.verify import verify as gate
 from workers.verify.checks import exercised, related
 from workers.verify.context import StaticContext
 from workers.verify.diff import Diff
+from workers.verify.goal import passing_under
 
 SHOP = {
     "shop.py": """
@@ -239,3 +240,17 @@ def test_a_test_that_fails_only_under_the_trace_is_no_doubt(shop):
     commit(shop, {"tests/test_untraced.py": test})
     evidence = judged(shop, swapped(shop, "shop.py", "name.title()", "name.title()  # Tea"))
     assert evidence.findings == ()
+
+
+@pytest.mark.parametrize(
+    ("collector", "cured"),
+    [
+        ("tests/test_conftest.py", ["tests/test_conftest.py::test_a"]),
+        ("tests/conftest.py", ["tests/test_conftest.py::test_a", "tests/test_b.py::test_b"]),
+    ],
+)
+def test_a_file_that_did_not_load_stands_for_its_own_tests(collector, cured):
+    error = Raised(type="ImportError", message="gone")
+    failure = Failure(test=collector, phase="collect", chain=(error,), signature="")
+    passed = ["tests/test_conftest.py::test_a", "tests/test_b.py::test_b", "test_c.py::test_c"]
+    assert passing_under(failure, passed) == cured

@@ -161,3 +161,9 @@ def test_marks_are_read_among_newer_syntax_and_a_broken_file_is_named():
     assert (mark.waiver.test, mark.waiver.bug) == ("test_a.py::test_a", "77")
     assert left.path == "test_b.py"
     assert "cannot be parsed" in left.why and "line 6" in left.why
+
+
+def test_marks_are_read_in_a_test_file_that_is_named_after_conftest():
+    code = '@pytest.mark.skip("bug 5")\ndef test_x(): ...\n'
+    found = Inventory(Source.of({"tests/test_conftest.py": code}), WaiverOptions())
+    assert [waiver.test for waiver in found.waivers] == ["tests/test_conftest.py::test_x"]

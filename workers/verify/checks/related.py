@@ -8,6 +8,7 @@ from fixers.problem import Failure
 from fixers.syntax.names import function_of_test
 from fixers.wording import count, listing, quoted
 from workers.failures.comparison import recurrence, same_failure
+from workers.runner.guest.selection import scope_of
 from workers.runner.trial import Run
 from workers.trials.goal import Goal
 from workers.verify.checks.cured import cold_trial
@@ -167,8 +168,8 @@ def _still_red(context: RunContext, after: Run) -> Iterator[tuple[str, list[str]
     yield "still-failing", running, "These tests run the changed code, and fail:"
     unloaded = [r.test for r in results if r.failure and r.failure.phase == "collect"]
     reaching = context.related.graph.tests_reaching(diff.paths) if unloaded else []
-    scopes = {test: test.removesuffix("conftest.py") or "." for test in unloaded}
-    uncollected = [t for t in unloaded if any(holds(file_of(scopes[t]), file) for file in reaching)]
+    scopes = {test: scope_of(file_of(test)) for test in unloaded}
+    uncollected = [t for t in unloaded if any(holds(scopes[t], file) for file in reaching)]
     yield "not-collected", uncollected, "These related tests could not be collected:"
 
 
