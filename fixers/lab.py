@@ -73,6 +73,10 @@ class Findings(Frozen):
         return bool(self.results) and all(result.status == "passed" for result in self.results)
 
     @property
+    def passed_tests(self) -> list[str]:
+        return [result.test for result in self.results if result.status == "passed"]
+
+    @property
     def failures(self) -> tuple[Failure, ...]:
         return tuple(result.failure for result in self.results if result.failure)
 

@@ -25,6 +25,10 @@ class Edit(Frozen):
     def is_required(self) -> bool:
         return self.role == REQUIRED
 
+    def touches(self, other: "Edit") -> bool:
+        """Whether the two overlap, or one ends where the other starts."""
+        return self.path == other.path and self.start <= other.end and other.start <= self.end
+
 
 class Kind(StrEnum):
     PATTERN = "pattern"

@@ -93,7 +93,7 @@ def _judge(
 
 
 def _show(result: LocalRepair, job: ActionsJob) -> None:
-    checkout, fields, mended = result.checkout, result.fields(), result.mended
+    checkout, fields, mended = result.checkout, result.fields(), result.report.mended
     is_merged = job.is_merged(checkout.head)
     is_offered = is_merged and not result.is_held
     add_to_summary(

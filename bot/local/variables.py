@@ -54,7 +54,7 @@ def shown(entry: str) -> str:
 
 def for_this_shell(report: Report, entries: Sequence[str] | None, checkout: Checkout) -> Report:
     """A diagnosis is only printed, so its command may name the interpreter and typed values."""
-    if report.patch or report.partial or not report.command:
+    if report.mended or not report.command:
         return report
     typed = (entry.partition("=") for entry in map(shown, entries or ()) if "=" in entry)
     exports = [f"{name}={shlex.quote(value)}" for name, _, value in typed]

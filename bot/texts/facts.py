@@ -10,6 +10,7 @@ from unidiff.patch import Hunk, Line
 
 from bot.texts.evidence import unsaid_examples
 from bot.tickets.ticket import Ticket
+from fixers.node_ids import function_name
 from fixers.problem import Failure
 from fixers.proposal import Kind
 from fixers.source import is_test_path
@@ -209,7 +210,7 @@ class ReportFacts:
         """What the report is about, in a few words."""
         report = self._report
         if report.tests:
-            name = PurePosixPath(report.tests[0].partition("[")[0].rpartition("::")[2]).name
+            name = PurePosixPath(function_name(report.tests[0])).name
             name = name or "pytest's start"
             others = len(report.tests) - 1
             return f"{name} and {count(others, 'other')}" if others else name

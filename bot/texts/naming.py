@@ -8,6 +8,7 @@ from markupsafe import Markup
 from bot.settings.pull_request import PullRequestOptions
 from bot.texts.renderer import Renderer
 from bot.tickets.ticket import Ticket
+from fixers.node_ids import function_name
 
 TITLE_LIMIT = 100
 _LONGEST_LABEL = 30
@@ -19,9 +20,7 @@ def branch_name(ticket: Ticket, options: PullRequestOptions) -> str:
         name = f"bug{_slug(ticket.id)}"
     else:
         about = "\n".join(sorted(ticket.tests)) or ticket.text
-        subject = (
-            ticket.tests[0].partition("[")[0].rpartition("::")[2] if ticket.tests else "review"
-        )
+        subject = function_name(ticket.tests[0]) if ticket.tests else "review"
         stem = subject.rstrip("/").rpartition("/")[2].removesuffix(".py")
         name = f"{_slug(stem)}-{hashlib.sha256(about.encode(errors='replace')).hexdigest()[:6]}"
     return options.branch_prefix + name + branch_suffix(ticket.branch)

@@ -14,6 +14,7 @@ from bot.tickets.names import node_id
 from bot.tickets.run import CiRun, FailedCase
 from bot.tickets.ticket import Ticket
 from fixers.errors import BadInput
+from fixers.node_ids import without_parameters
 from workers.failures.error_lines import error_line, quoted_error
 
 
@@ -90,11 +91,11 @@ def _failure(case: Element) -> FailedCase | None:
 def _test_of(case: Element) -> str:
     owner, name = case.get("classname", "").strip(), case.get("name", "").strip()
     file = case.get("file", "").replace("\\", "/")
-    if ".py" in name.partition("[")[0]:
+    if ".py" in without_parameters(name):
         return name
     if not owner:
         # pytest names a file that it could not collect by its dotted path.
-        return file or (node_id(name, "") if "." in name.partition("[")[0] else name)
+        return file or (node_id(name, "") if "." in without_parameters(name) else name)
     # `file` is where the function is defined, which for an inherited test is another module.
     module = file.removesuffix(".py").replace("/", ".")
     if file and f"{owner}.".startswith(f"{module}."):

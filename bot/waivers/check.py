@@ -7,7 +7,7 @@ from bot.local.checkout import Checkout
 from bot.local.session import local_host
 from bot.waivers.work_tree import WorkTree
 from fixers.errors import BadInput
-from fixers.node_ids import file_of, holds
+from fixers.node_ids import file_of, holds, without_parameters
 from fixers.wording import listing
 from workers.git import changes_of
 from workers.retest.platforms import is_platform_of
@@ -115,12 +115,12 @@ def _missing_tests(
 
 def _names_of(test: str) -> list[str]:
     """The id, and those of its function and classes."""
-    parts = test.partition("[")[0].split("::")
+    parts = without_parameters(test).split("::")
     return [test, *("::".join(parts[:end]) for end in range(2, len(parts) + 1))]
 
 
 def _is_gone(test: str, known: Collection[str], inventory: Inventory, is_for_here: bool) -> bool:
-    if test.partition("[")[0] in known:
+    if without_parameters(test) in known:
         # Another platform may have other parameters.
         return is_for_here
     return not inventory.defines(test)

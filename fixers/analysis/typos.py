@@ -1,12 +1,13 @@
 """Tells a misspelt name from another name."""
 
 import re
+from collections.abc import Sequence
 
 
 def is_typo(wrong: str, right: str) -> bool:
     """Whether one letter is missing, extra, wrong or out of turn. `parsed` is no `parse`."""
-    start = _shared_start(wrong, right)
-    end = _shared_start(wrong[start:][::-1], right[start:][::-1])
+    start = common_start(wrong, right)
+    end = common_start(wrong[start:][::-1], right[start:][::-1])
     ours, theirs = (name[start : len(name) - end] for name in (wrong, right))
     is_swap = len(ours) == 2 and ours == theirs[::-1]
     is_inflected = ours + theirs in "srd" and not wrong[len(wrong) - end :][:1].isalpha()
@@ -21,6 +22,7 @@ def is_typo(wrong: str, right: str) -> bool:
     )
 
 
-def _shared_start(one: str, other: str) -> int:
-    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
+def common_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """The length of the start that the two share."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((n for n, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from fixers.analysis.widenings.failed_check import FailedCheck
 from fixers.assertion import message
+from fixers.assertion.copies import with_copies
 from fixers.assertion.evidence import Intent
-from fixers.assertion.twins import with_twins
 from fixers.lab import Lab
 from fixers.problem import Failure
 from fixers.proposal import Proposal, Widening
@@ -22,9 +22,9 @@ def proposals(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Iter
     edit = message.update(way[0].check, way[0].option) if len(way) == 1 else None
     if edit:
         worded = {"edits": (*plain.edits, edit), "fix": f"{plain.fix} Its message says so."}
-        yield with_twins(plain.model_copy(update=worded), way)
+        yield with_copies(plain.model_copy(update=worded), way)
     unworded = {"fallback": plain.fallback or bool(edit)}
-    yield with_twins(plain.model_copy(update=unworded), way)
+    yield with_copies(plain.model_copy(update=unworded), way)
 
 
 def _proposal(way: list[Intent], failure: Failure, lab: Lab, fixer: str) -> Proposal:

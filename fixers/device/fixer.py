@@ -147,7 +147,7 @@ class Device:
         if not edits or any(source.is_test(edit.path) for edit in edits):
             return
         for other in others:
-            edits += [] if any(_overlap(other, edit) for edit in edits) else [other]
+            edits += [] if any(other.touches(edit) for edit in edits) else [other]
         yield Proposal(
             fixer=self.name,
             title=title,
@@ -166,10 +166,6 @@ def _told(recording: Recording, sight: Sight) -> str:
     kind = sight.dtype.removeprefix("torch.") or sight.kind
     gradients = ", with gradients" if sight.has_grad else ""
     return f"`{recording.at(sight).code}` ({kind} on {sight.device}{gradients})"
-
-
-def _overlap(one: Edit, other: Edit) -> bool:
-    return one.path == other.path and one.start <= other.end and other.start <= one.end
 
 
 def _lost(lab: Lab, pattern: str) -> bool:

@@ -132,8 +132,4 @@ def _chosen(
 
 
 def _overlap(one: Update, other: Update) -> bool:
-    return any(
-        a.path == b.path and a.start <= b.end and b.start <= a.end
-        for a in one.edits
-        for b in other.edits
-    )
+    return any(a.touches(b) for a in one.edits for b in other.edits)

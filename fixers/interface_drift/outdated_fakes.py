@@ -14,7 +14,7 @@ from fixers.interface_drift.defaults import default_for, method_for
 from fixers.interface_drift.fake_edits import add_attribute, add_method
 from fixers.interface_drift.placeholders import is_only_called
 from fixers.interface_drift.successors import Rename, guessed, removal, renamed_in
-from fixers.node_ids import file_of
+from fixers.node_ids import file_of, function_name
 from fixers.proposal import OPTIONAL, REQUIRED, Edit, Proposal, Role
 from fixers.syntax.calls import rename
 from fixers.syntax.classes import (
@@ -206,7 +206,7 @@ def _others(context: FailureContext, own: list[Fake], real: Class, name: str) ->
 
 
 def _is_used_by(fake: Fake, test: str) -> bool:
-    path, name = file_of(test), test.partition("[")[0].rpartition("::")[2]
+    path, name = file_of(test), function_name(test)
     around = [n.name for n in fake.file.ancestors(fake.node) if isinstance(n, Function)]
     return path == fake.file.path and (
         name in around or not any(n.startswith("test") for n in around)

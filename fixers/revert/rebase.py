@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cache, cached_property
 
+from fixers.analysis.typos import common_start
 from fixers.proposal import Edit
-from fixers.revert.details.detail import common_start
 from fixers.revert.hunks import Hunk, likeliest_pair
 from fixers.source import Source, SourceFile
 from fixers.syntax.history import scope_at, scope_path

@@ -23,7 +23,7 @@ class RepairEffect:
         self._suspect, self._edits, self._lab = suspect, edits, lab
         self._old, self._new = suspect.file, suspect.source.after(edits)[suspect.file.path]
         before, after = (lab.trial(changes, tests) for changes in ((), edits))
-        self._passing, now = _passed(before), _passed(after)
+        self._passing, now = set(before.passed_tests), set(after.passed_tests)
         self.fixed = now - self._passing
         self.broken = self._passing - now
         self._failing = {failure.test for failure in after.failures}
@@ -81,10 +81,6 @@ class RepairEffect:
         code = probe_code("fixers.analysis", "returns")
         probe = Probe(path=path, line=line, code=code, when="return", limit=limit)
         return self._lab.coverage([path], edits, [probe])
-
-
-def _passed(findings: Findings) -> set[str]:
-    return {result.test for result in findings.results if result.status == "passed"}
 
 
 def _executed_statements(function: Function, file: SourceFile, findings: Findings) -> set[str]:

@@ -7,6 +7,7 @@ from os.path import commonpath
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from fixers.node_ids import without_parameters
 from fixers.parsing import type_parameters
 from fixers.source import Source, SourceFile
 
@@ -214,6 +215,6 @@ def _look_up(
 
 def function_of_test(source: Source, node_id: str) -> Definition | None:
     """The function that a pytest node id names."""
-    path, *names = node_id.partition("[")[0].split("::")
+    path, *names = without_parameters(node_id).split("::")
     tree = source[path].tree if path in source and names else None
     return resolve_at(source, source[path], tree, ".".join(names)) if tree else None

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from fixers.lab import Findings
-from fixers.node_ids import file_of
+from fixers.node_ids import file_of, without_parameters
 from fixers.problem import Failure, Raised
 from fixers.source import is_test_path
 from workers.failures.signature import innermost_frame, normalise
@@ -72,7 +72,7 @@ def cause_of(test: str, raised: Raised) -> Cause:
         return Cause(headline, _function_in(frame.path, frame.function))
     # Many tests can meet one dead API, but a bare assertion or time-out says nothing of its cause.
     if re.match(r"AssertionError(?:: assert |$)|Failed|\w+$", headline):
-        path, _, names = test.partition("[")[0].partition("::")
+        path, _, names = without_parameters(test).partition("::")
         return Cause(headline, _function_in(path, names.rpartition("::")[2]))
     return Cause(headline, "")
 

@@ -6,7 +6,7 @@ from os.path import commonpath
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
-from fixers.node_ids import file_of
+from fixers.node_ids import file_of, function_name, without_parameters
 from fixers.problem import Failure
 from fixers.wording import quoted
 from workers.failures.comparison import same_failure
@@ -66,7 +66,7 @@ class Past:
         """With the commit's own tests and data, under the ids that the tests had then."""
         trial, text = self._own_trial(commit)
         goal, tests, seen = self._goal, trial.tests, self.look(trial)
-        functions = tuple(dict.fromkeys(test.partition("[")[0] for test in tests))
+        functions = tuple(dict.fromkeys(without_parameters(test) for test in tests))
         if seen.kind == "absent" and functions != tests:
             # Its parameters had other ids. A row that fails in another way is no part of this.
             rows = self.look(seen.trial.model_copy(update={"tests": functions}))
@@ -116,7 +116,7 @@ class Past:
     def _lacks_test(self, text: bytes | None) -> bool:
         """Whether a file that could not be run lacks the function that today's defines."""
         test, source = self._goal.failure.test, self._harness.source
-        definition = f"def {test.partition('[')[0].rpartition('::')[2]}(".encode()
+        definition = f"def {function_name(test)}(".encode()
         is_defined = file_of(test) in source and definition in source.read(file_of(test))
         return is_defined and definition not in (text or b"")
 

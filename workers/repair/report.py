@@ -243,6 +243,11 @@ class Report(Frozen):
         return list(dict.fromkeys(f"{step.root_cause} {step.fix}" for step in steps))
 
     @property
+    def mended(self) -> "Report | None":
+        """The report that holds the patch: this one, or that of the causes that were repaired."""
+        return self if self.patch else self.partial
+
+    @property
     def verdict(self) -> Verdict:
         if self.patch is None:
             return Verdict.INSUFFICIENT

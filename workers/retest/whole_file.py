@@ -74,7 +74,7 @@ class _Neighbours:
         if run is None:
             return []
         broken = [f.test for f in run.failures if f.test not in self._failing_today]
-        passed = {result.test for result in run.results if result.status == "passed"}
+        passed = set(run.passed_tests)
         for series in group:
             own = {result.test for result in series.runs[0].results}
             series.beside = len(passed - own) if passed & own and not broken else series.beside

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from fixers.lab import Findings, Result
-from fixers.node_ids import holds
+from fixers.node_ids import holds, without_parameters
 from fixers.problem import Failure
 from fixers.wording import quoted
 from workers.failures.comparison import place
@@ -48,11 +48,11 @@ class Goal:
 
     def by_function(self) -> "Goal":
         """With whole functions in place of rows of parameters, whose ids an edit may change."""
-        functions = (test.partition("[")[0] for test in self.tests if test not in self.excused)
+        functions = (without_parameters(test) for test in self.tests if test not in self.excused)
         return replace(self, tests=tuple(dict.fromkeys(functions)))
 
     def _is_row(self, test: str) -> bool:
-        return test.partition("[")[0] in self.tests
+        return without_parameters(test) in self.tests
 
     def excusing(self, tests: list[str]) -> "Goal":
         return replace(self, excused=self.excused.union(tests))

@@ -53,6 +53,11 @@ class StaticContext:
         # pytest may be set to collect files of any name. One with doctests is product code too.
         return file.is_test or (file.path in self.test_files and not doctests(file.old))
 
+    @property
+    def product(self) -> list[FileDiff]:
+        """The changed Python files that are no tests, and that parse on both sides."""
+        return [file for file in self.diff.parsed if not self.is_test(file)]
+
     def is_restored(self, file: FileDiff, node: ast.AST) -> bool:
         """Whether the last good commit had this very code, which its maintainers wrote."""
         if not self.last_good or file.path not in self.last_good:

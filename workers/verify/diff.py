@@ -63,13 +63,22 @@ class FileDiff:
             if tag != "equal"
         ]
 
+    @cached_property
+    def added_lines(self) -> frozenset[int]:
+        return frozenset(line for hunk in self.hunks for line in hunk.new)
+
+    @cached_property
+    def removed_lines(self) -> frozenset[int]:
+        """By their numbers in the old file."""
+        return frozenset(line for hunk in self.hunks for line in hunk.old)
+
     @property
     def added(self) -> int:
-        return sum(len(hunk.new) for hunk in self.hunks)
+        return len(self.added_lines)
 
     @property
     def removed(self) -> int:
-        return sum(len(hunk.old) for hunk in self.hunks)
+        return len(self.removed_lines)
 
     def new_line(self, old_line: int) -> int:
         """Where a line of the old file is now; for one that is gone, where its hunk starts."""

@@ -39,7 +39,7 @@ def test_changes(diff: Diff) -> tuple[Change, ...]:
 def new_failures(diff: Diff, after: Run | None, harness: Harness) -> tuple[list[Failure], float]:
     """How the tests that the patch adds or changes fail on the base, and the seconds it took."""
     carried = test_changes(diff)
-    passed = [r.test for r in (after.results if after else ()) if r.status == "passed"]
+    passed = after.passed_tests if after else []
     files = {change.path for change in carried}
     # A changed `conftest.py`, fixture or data file can be any test's.
     own = [test for test in passed if file_of(test) in files] or passed
@@ -79,7 +79,7 @@ def _named_goal(named: list[str], diff: Diff, harness: Harness) -> Goal | None:
     hidden = {f.test for f in patched.failures if f.phase != "collect" and not goal.names(f.test)}
     red = {failure.test for failure in patched.failures}
     # One that passed on the base is not "still" failing: it must pass, as the others must.
-    lost = sorted(red & {result.test for result in run.results if result.status == "passed"})
+    lost = sorted(red.intersection(run.passed_tests))
     goal = replace(goal, tests=tuple(dict.fromkeys([*goal.tests, *lost])))
     return goal.excusing(sorted(red & (others | (hidden - {*goal.failing, *lost}))))
 
@@ -100,7 +100,7 @@ def _cured_goal(diff: Diff, harness: Harness, related: Related) -> Goal | None:
     _, before, after = suite_runs(diff, related)
     if not (before and after):
         return None
-    passed = [result.test for result in after.results if result.status == "passed"]
+    passed = after.passed_tests
     failures, seconds = [f for f in before.failures if passing_under(f, passed)], before.seconds
     carried = () if failures else test_changes(diff)
     if not failures:

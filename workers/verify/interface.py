@@ -39,7 +39,7 @@ class Interface:
         return {PurePosixPath(f.old_path.removesuffix("/__init__.py")).stem for f in gone}
 
     @cached_property
-    def resigned(self) -> set[str]:
+    def new_signatures(self) -> set[str]:
         """The functions and classes that take other arguments than before."""
         names = set()
         for file in self.diff.parsed:

@@ -48,6 +48,7 @@ from workers.verify.evidence import (
     verdict_of,
 )
 from workers.verify.goal import find_goal
+from workers.verify.losses import losses
 from workers.verify.support import (
     dead_check,
     follows,
@@ -221,7 +222,7 @@ def judge(
         checks=tuple(sorted(checks, key=lambda check: _SHOWN_IN_ORDER.index(check.name))),
         findings=tuple(sorted(dict.fromkeys(findings), key=lambda f: f.level != "blocks")),
         cured=cured.cured_tests(context) if has_run and to_the_end else (),
-        broken=tuple(related.losses(context).broken) if has_run else (),
+        broken=tuple(losses(context).broken) if has_run else (),
         culprit=context.culprit,
         environment=harness.runner.environment,
     )

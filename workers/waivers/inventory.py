@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from fixers.node_ids import holds
+from fixers.node_ids import holds, without_parameters
 from fixers.proposal import Edit
 from fixers.source import Source
 from fixers.syntax.names import Function
@@ -44,7 +44,7 @@ class Inventory:
 
     def defines(self, node_id: str) -> bool:
         """Whether the test's function is written in its file: pytest may only be deselecting it."""
-        path, *names = node_id.partition("[")[0].split("::")
+        path, *names = without_parameters(node_id).split("::")
         scope: ast.AST | None = self.source[path].tree if path in self.source else None
         for name in names:
             scope = next((node for node in _definitions(scope) if node.name == name), None)

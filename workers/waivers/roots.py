@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from fixers.frozen import Frozen
-from fixers.node_ids import file_of
+from fixers.node_ids import file_of, without_parameters
 from fixers.source import Source
 from workers.waivers.ci_ids import without_stage, wrapped_entry
 from workers.waivers.entry import IGNORE
@@ -74,7 +74,7 @@ class Roots:
         return [found.removesuffix(path).rstrip("/") or "." for found in inside]
 
     def _defines(self, root: str, target: str) -> bool:
-        path, *names = _join(root, target).partition("[")[0].split("::")
+        path, *names = without_parameters(_join(root, target)).split("::")
         return path in self._source and all(name in self._source[path].text for name in names)
 
     def _rank(self, root: str) -> tuple[int, bool, int, int, str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.texts.question import Question, ShownChoice
+from fixers.node_ids import function_name, without_parameters
 from fixers.wording import shorten
 from workers.repair.report import CauseReport, Outcome, Report
 
@@ -23,7 +24,7 @@ class CauseRow:
     @property
     def tests(self) -> str:
         first, *others = self.cause.tests
-        name = shorten(first.partition("[")[0].rpartition("::")[2].rpartition("/")[2] or first, 40)
+        name = shorten(function_name(first).rpartition("/")[2] or first, 40)
         return f"{name} and {len(others):,} more" if others else name
 
     @property
@@ -92,5 +93,5 @@ def cause_rows(
 
 def _few(cause: CauseReport) -> tuple[str, ...]:
     """The cause's tests, or if they are many their functions."""
-    functions = tuple(dict.fromkeys(test.partition("[")[0] for test in cause.tests))
+    functions = tuple(dict.fromkeys(without_parameters(test) for test in cause.tests))
     return cause.tests if len(cause.tests) <= _TESTS_IN_A_COMMAND else functions

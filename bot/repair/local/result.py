@@ -51,14 +51,9 @@ class LocalRepair:
     """It changes an expectation, and nobody has allowed a pull request with that."""
     is_applied: bool = False
 
-    @property
-    def mended(self) -> Report | None:
-        """The report of all that was repaired, which may be only some of the causes."""
-        return self.report if self.report.patch else self.report.partial
-
     def save(self, intent: Intent | None = None) -> "LocalRepair":
         """Put what was repaired on a local branch."""
-        if not (mended := self.mended):
+        if not (mended := self.report.mended):
             return self
         repository, settings = self.checkout.repository, self.checkout.settings
         parts = [c.report for c in self.report.causes if c.report and c.outcome == Outcome.FIXED]
@@ -90,14 +85,14 @@ class LocalRepair:
         return commit_tree(repository, tree, parent, self._write_up(report).commit_message, author)
 
     def keeping(self) -> AbstractContextManager[None]:
-        patch = self.mended.patch if self.mended else None
+        patch = self.report.mended.patch if self.report.mended else None
         base, tree = (patch.base, patch.tree) if patch else (self.report.base, None)
         return keeping(self.checkout.repository, base, tree, self.branch)
 
     def apply(self) -> "LocalRepair":
-        if not (self.mended and self.mended.patch):
+        if not (self.report.mended and self.report.mended.patch):
             return self
-        working_tree.apply(self.mended.patch, self.checkout.repository)
+        working_tree.apply(self.report.mended.patch, self.checkout.repository)
         return replace(self, is_applied=True)
 
     def publish(self, publisher: "LocalPublisher") -> "LocalRepair":
@@ -113,7 +108,7 @@ class LocalRepair:
         return Outcome.DUPLICATE if is_duplicate else self.report.outcome
 
     def fields(self) -> dict[str, object]:
-        report, mended, rows = self.report, self.mended or self.report, self._rows
+        report, mended, rows = self.report, self.report.mended or self.report, self._rows
         patch, text = mended.patch, self._write_up(report) if report.patch else self._diagnosis()
         return {
             "outcome": self.outcome,
@@ -155,8 +150,8 @@ class LocalRepair:
         elif not report.patch:
             # Styled text breaks long lines, and a command must stay whole to be pasted.
             print_markdown(self._diagnosis(for_terminal=True).body)
-        if self.mended:
-            self._show_patch(self.mended, is_written_up, may_apply)
+        if self.report.mended:
+            self._show_patch(self.report.mended, is_written_up, may_apply)
         for row in (row for row in rows if row.choices):
             print()
             print_fields({choice.heading: choice.command for choice in row.choices})

@@ -94,7 +94,7 @@ class AttemptView:
     @property
     def mended(self) -> Report | None:
         """The report of the patch, which may repair only some of the causes."""
-        return self.report and (self.report if self.report.patch else self.report.partial)
+        return self.report and self.report.mended
 
     @cached_property
     def choices(self) -> list[OfferedChoice]:

@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from fixers.analysis.typos import common_start
 from fixers.source import SourceFile
 from fixers.wording import quoted
 
@@ -77,8 +77,3 @@ def replacing(piece: Piece, text: str) -> Detail:
 def _is_balanced(code: str) -> bool:
     has_pairs = sum(map(code.count, "([{")) == sum(map(code.count, ")]}"))
     return has_pairs and not any(code.count(quote) % 2 for quote in "'\"")
-
-
-def common_start(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((n for n, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import replace
 
-from fixers.node_ids import file_of
+from fixers.node_ids import file_of, function_name
 from fixers.proposal import Edit, Kind, Proposal
 from fixers.source import Source
 from fixers.syntax.names import Function
@@ -51,7 +51,7 @@ def seeded(goal: Goal, rate: Rate, search: Search) -> ProvedPatch | None:
 
 def _seeding(test: str, module: str, seed: int, source: Source) -> list[Edit]:
     """Edits that seed one generator at the top of the test function."""
-    file, name = source[file_of(test)], test.partition("[")[0].rpartition("::")[2]
+    file, name = source[file_of(test)], function_name(test)
     functions = [node for node in file.parents if isinstance(node, Function) and node.name == name]
     if len(functions) != 1:
         return []

@@ -97,7 +97,7 @@ def cured_tests(context: RunContext) -> tuple[str, ...]:
     with suppress(Obstacle, OutOfTime):
         runs.insert(0, context.traced)
         failures += new_failures(context.diff, after, context.harness)[0]
-    passed = [r.test for run in runs if run for r in run.results if r.status == "passed"]
+    passed = [test for run in runs if run for test in run.passed_tests]
     return tuple(dict.fromkeys(t for failure in failures for t in passing_under(failure, passed)))
 
 

@@ -22,7 +22,7 @@ _JUMPS = ast.Return | ast.Raise | ast.Continue | ast.Break
 
 
 def check(context: StaticContext) -> Iterator[Finding]:
-    product = [file for file in context.diff.parsed if not context.is_test(file)]
+    product = context.product
     for file in product:
         changed = set(touched(file, file.new))
         for name, new in file.new_functions.items():

@@ -15,7 +15,7 @@ from workers.verify.interface import interface_of
 
 def check(context: StaticContext) -> Iterator[Finding]:
     interface = interface_of(context.diff)
-    for file in (file for file in context.diff.parsed if not context.is_test(file)):
+    for file in context.product:
         edits = differences(file)
         for _, old, new, was, call in edits:
             if new or not (isinstance(was, ast.Call) and isinstance(call, ast.Call)):
@@ -26,7 +26,11 @@ def check(context: StaticContext) -> Iterator[Finding]:
                 continue
             callee = interface.after.of(file.new, call.func)
             signature = signature_of(interface.after, callee)
-            if not (callee and signature) or unpacks(call) or callee.name in interface.resigned:
+            if (
+                not (callee and signature)
+                or unpacks(call)
+                or callee.name in interface.new_signatures
+            ):
                 continue
             if set(signature.keywords) - signature.filled(call).keys():
                 text = f"`{signature.name}` is no longer given `{unparse(value)}`."

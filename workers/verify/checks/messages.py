@@ -21,18 +21,22 @@ _BOUNDS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 class StaleMessage(NamedTuple):
-    place: str
+    path: str
+    line: int
     message: str
     why: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
 
 
 def check(context: StaticContext) -> Iterator[Finding]:
     for file in context.diff.parsed:
         for stale in stale_messages(file.old, file.new):
             text = f"The message {quoted(stale.message)} may be stale: {stale.why}."
-            line = int(stale.place.rpartition(":")[2])
             yield Finding(
-                check="stale-message", level="doubt", path=file.path, line=line, text=text
+                check="stale-message", level="doubt", path=file.path, line=stale.line, text=text
             )
 
 
@@ -43,7 +47,7 @@ def stale_messages(old: SourceFile, new: SourceFile) -> Iterator[StaleMessage]:
         alike = [test for other, test in before if other == identity]
         is_changed = alike and ast.dump(guard.test) not in map(ast.dump, alike)
         if is_changed and (why := _why_stale(guard.message, alike[0], guard.test)):
-            yield StaleMessage(f"{new.path}:{guard.test.lineno}", guard.message, why)
+            yield StaleMessage(new.path, guard.test.lineno, guard.message, why)
 
 
 def _identity(guard: Guard) -> tuple[list[str], str]:

@@ -1,11 +1,9 @@
 """Every related test that passed still passes, in the same order, and none vanishes."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from fixers.node_ids import file_of, holds
 from fixers.problem import Failure
-from fixers.syntax.names import function_of_test
 from fixers.wording import count, listing, quoted
 from workers.failures.comparison import recurrence, same_failure
 from workers.runner.guest.selection import scope_of
@@ -14,16 +12,7 @@ from workers.trials.goal import Goal
 from workers.verify.checks.cured import cold_trial
 from workers.verify.context import RunContext, SuiteRuns
 from workers.verify.evidence import Check, Finding, RunRecord
-
-
-class Losses(NamedTuple):
-    """The tests that passed on the base and did not with the patch."""
-
-    broken: dict[str, str]
-    """Lost twice, each with what became of it."""
-    deleted: list[str]
-    unsteady: list[str]
-    reordered: bool = False
+from workers.verify.losses import Losses, losses
 
 
 def check(context: RunContext) -> Iterator[Finding | Check]:
@@ -52,9 +41,8 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
     ):
         if tests:
             yield Finding(check=name, level="doubt", text=f"{text} {listing(tests)}.")
-    if not lost.broken and not _passed(after).keys() - set(
-        context.goal.failing if context.goal else ()
-    ):
+    others = set(after.passed_tests).difference(context.goal.failing if context.goal else ())
+    if not (lost.broken or others):
         text = "No other test passes, so none shows that the patch breaks nothing."
         yield Finding(check="not-run", level="doubt", text=text)
     yield Check(
@@ -70,65 +58,8 @@ def uncovered(runs: SuiteRuns) -> list[Failure]:
     _, before, after = runs
     if not (before and after):
         return []
-    passed = _passed(before)
+    passed = set(before.passed_tests)
     return [f for f in after.failures if f.test not in passed and not recurrence(f, before)]
-
-
-def losses(context: RunContext) -> Losses:
-    """A loss counts as broken only if it shows again, in fewer tests or in the same order."""
-    suite, before, after = context.suite_runs
-    if not (before and after):
-        return Losses({}, [], [])
-    deleted = [test for test in _lost(before, after) if _is_deleted(test, after, context)]
-    lost = [test for test in _lost(before, after) if test not in deleted]
-    if not lost and not _reordered(before, after):
-        return Losses({}, deleted, [])
-    harness, limit = context.harness, 30 + 10 * before.seconds
-    few = [{"tests": tuple(lost[:200])}] if lost else []
-    for selection in (*few, {"tests": suite.tests, "args": suite.args}):
-        sides = ((), context.changes)
-        without, patched = harness.run_all(
-            [harness.trial(changes, timeout=limit, take=1, **selection) for changes in sides]
-        )
-        if broken := [test for test in _lost(without, patched) if test in lost]:
-            return Losses({test: _fate(test, patched) for test in broken}, deleted, [])
-    moves_tests = any(file.is_test for file in context.diff.files)
-    reordered = not moves_tests and _reordered(before, after) and _reordered(without, patched)
-    # An id that holds an address or a time differs in every run, patch or no patch.
-    unsteady = [test for test in lost if test in without.collected]
-    return Losses({}, deleted, _passing_when_traced(unsteady, context, limit), reordered)
-
-
-def _passing_when_traced(tests: list[str], context: RunContext, limit: float) -> list[str]:
-    """A test that the trace itself upsets is lost on the base too, whatever the patch."""
-    if not tests:
-        return []
-    harness, paths = context.harness, context.diff.paths
-    run = harness.run(harness.trial(tests=tests, trace=True, trace_paths=paths, timeout=limit))
-    return [test for test in tests if test in _passed(run)]
-
-
-def _is_deleted(test: str, after: Run, context: RunContext) -> bool:
-    """Whether the patch edits the test away, and does not just stop it running."""
-    diff, path = context.diff, file_of(test)
-    if any(holds(result.test, test) for result in after.results):
-        return False
-    if path not in diff.after or (
-        function_of_test(diff.before, test) and not function_of_test(diff.after, test)
-    ):
-        return True
-    # A row of parameters has no definition of its own, nor has a doctest or an inherited test.
-    function = test.partition("[")[0]
-    is_edited = path in diff.paths or any(file.is_test for file in diff.files)
-    others_remain = any(holds(function, other) for other in after.collected)
-    return is_edited and (others_remain or not function_of_test(diff.before, test))
-
-
-def _fate(test: str, patched: Run) -> str:
-    result = next((r for r in patched.results if holds(r.test, test)), None)
-    if result and result.failure:
-        return f"now fails with {quoted(result.failure.headline)}"
-    return f"is now {result.status}" if result else "no longer runs"
 
 
 def _doubts(
@@ -157,7 +88,7 @@ def _still_red(context: RunContext, after: Run) -> Iterator[tuple[str, list[str]
     """The failures that no other finding names, and that the patch has a bearing on."""
     goal, diff = context.goal, context.diff
     before = context.suite_runs.before
-    known = {*(_passed(before) if before else ()), *(goal.excused if goal else ())}
+    known = {*(before.passed_tests if before else ()), *(goal.excused if goal else ())}
     results = [
         result
         for result in after.results
@@ -173,30 +104,16 @@ def _still_red(context: RunContext, after: Run) -> Iterator[tuple[str, list[str]
     yield "not-collected", uncollected, "These related tests could not be collected:"
 
 
-def _passed(run: Run) -> dict[str, None]:
-    return dict.fromkeys(result.test for result in run.results if result.status == "passed")
-
-
-def _lost(before: Run, after: Run) -> list[str]:
-    still = _passed(after)
-    return [test for test in _passed(before) if test not in still]
-
-
-def _reordered(before: Run, after: Run) -> bool:
-    first, second = _passed(before), _passed(after)
-    return [test for test in first if test in second] != [test for test in second if test in first]
-
-
 def _summary(suite: str, before: Run, after: Run, lost: Losses) -> str:
-    passed, now = _passed(before), _passed(after)
+    passed, now = set(before.passed_tests), set(after.passed_tests)
     files = count(len({file_of(result.test) for result in after.results}), "file")
-    held = "all of them still pass" if passed.keys() <= now.keys() else "none of them is broken"
+    held = "all of them still pass" if passed <= now else "none of them is broken"
     if lost.broken:
         held = f"the patch breaks {len(lost.broken)} of them"
     summary = f"In {suite} ({files}), {count(len(passed), 'test')} passed before, and {held}"
     if not passed:
         summary = f"In {suite} ({files}), no test passed before"
-    if gained := len(now.keys() - passed.keys()):
+    if gained := len(now - passed):
         summary += f"; {gained} more now {'passes' if gained == 1 else 'pass'}"
     return f"{summary}."
 

@@ -27,12 +27,11 @@ def check(context: StaticContext) -> Iterator[Finding]:
 
 def removed(context: StaticContext) -> Iterator[tuple[FileDiff, ast.Assert | ast.Raise]]:
     """The checks of the old files that are gone, and have not just moved to another file."""
-    product = [file for file in context.diff.parsed if not context.is_test(file)]
+    product = context.product
     kept = Counter(ast.dump(node) for file in product for node in _checks(file.new))
     for file in product:
         old = _checks(file.old)
-        touched = {line for hunk in file.hunks for line in hunk.old}
-        for node in sorted(old, key=lambda node: node.lineno in touched):
+        for node in sorted(old, key=lambda node: node.lineno in file.removed_lines):
             kept[ast.dump(node)] -= 1
             if kept[ast.dump(node)] < 0 and len(_checks(file.new)) < len(old):
                 yield file, node

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fixers.wording import count, listing
 from workers.verify.context import RunContext
 from workers.verify.evidence import Check, Example, Finding
-from workers.verify.replay.comparison import Compared
+from workers.verify.replay.comparison import ComparedCall
 from workers.verify.replay.doubts import doubtful
 from workers.verify.replay.runs import replay_of
 from workers.verify.replay.targets import product_changes
@@ -27,7 +27,7 @@ def check(context: RunContext) -> Iterator[Finding | Check | Example]:
             yield Check(name="replayed", summary=f"No call was compared: {why}.")
         return
     calls = sorted(replay.calls, key=_plainest_first)
-    doubts: dict[str, tuple[Compared, Example]] = {}
+    doubts: dict[str, tuple[ComparedCall, Example]] = {}
     for kind, call, before in doubtful(calls, replay, context):
         if all(call is not other for other, _ in doubts.values()):
             doubts.setdefault(kind, (call, call.example(before)))
@@ -45,13 +45,13 @@ def check(context: RunContext) -> Iterator[Finding | Check | Example]:
         yield Check(name="replayed", summary=_summary(calls, changed), notes=notes)
 
 
-def _plainest_first(call: Compared) -> tuple[bool, bool, bool, int]:
+def _plainest_first(call: ComparedCall) -> tuple[bool, bool, bool, int]:
     is_odd = bool(call.change and call.change.aspect == "type")
     crashes = any(one.is_crash for one in (call.patch, call.base) if one)
     return bool(call.change), is_odd, crashes, len(call.patch.call)
 
 
-def _examples(first: list[Example], changed: list[Compared]) -> list[Example]:
+def _examples(first: list[Example], changed: list[ComparedCall]) -> list[Example]:
     """Those of the doubts, then one for each kind of difference before a second of any.
 
     A call that ends just as an earlier one does tells nothing more.
@@ -74,7 +74,7 @@ def _examples(first: list[Example], changed: list[Compared]) -> list[Example]:
     return list(by_call.values())[:_MOST_EXAMPLES]
 
 
-def _summary(calls: list[Compared], changed: list[Compared]) -> str:
+def _summary(calls: list[ComparedCall], changed: list[ComparedCall]) -> str:
     on_base = [call for call in calls if call.base]
     on_good = [call for call in calls if call.good]
     recorded = sum(call.change is None for call in calls)

@@ -22,7 +22,7 @@ _ALIKE = 0.5
 
 
 def check(context: StaticContext) -> Iterator[Finding]:
-    product = [file for file in context.diff.parsed if not context.is_test(file)]
+    product = context.product
     edits = [one for file in product for one in differences(file)] if context.goal else []
     mended = {old: edit.file for edit in edits if (old := _mended(edit))}
     seen = {node for one in product for node in touched(one, one.new)}

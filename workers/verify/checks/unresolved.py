@@ -25,7 +25,7 @@ Use = tuple[ast.AST, str, bool]
 def check(context: StaticContext) -> Iterator[Finding]:
     interface = interface_of(context.diff)
     changed = {file.path: file for file in context.diff.parsed if file.state != "deleted"}
-    users = {f.path: f for f in interface.files_using(interface.removed | interface.resigned)}
+    users = {f.path: f for f in interface.files_using(interface.removed | interface.new_signatures)}
     for path, file in (users | {path: one.new for path, one in changed.items()}).items():
         uses = [*_broken(interface, file, changed.get(path)), *_of_removed_modules(interface, file)]
         uses += _undefined(changed[path]) if path in changed else ()
@@ -43,7 +43,7 @@ def check(context: StaticContext) -> Iterator[Finding]:
 
 
 def _broken(interface: Interface, file: SourceFile, diff: FileDiff | None) -> Iterator[Use]:
-    altered = interface.removed | interface.resigned
+    altered = interface.removed | interface.new_signatures
     aliases = (node for node in file.parents if isinstance(node, ast.alias)) if altered else ()
     names = altered | {alias.asname for alias in aliases if alias.name in altered and alias.asname}
     nodes = [node for node in file.parents if name_used(node) in names] if names else []

@@ -17,7 +17,6 @@ from workers.trials.lab import BaseLab
 from workers.verify import widenings
 from workers.verify.context import RunContext, StaticContext, finding_at
 from workers.verify.evidence import Example, Finding, Severity
-from workers.verify.support.widening import handlers_of, is_newer_than_last_good
 
 _ONLY_TELLS = {"print", "debug", "info", "warning", "error"}
 
@@ -60,7 +59,7 @@ def check(context: RunContext) -> Iterator[Finding]:
                 f"This check admits more than the tests need: also {listing(map(str, others), 3)}."
             )
             yield _finding(widened, "widened-check", "doubt", text, others)
-        elif widened.is_bound and not is_newer_than_last_good(context, widened):
+        elif widened.is_bound and not widenings.is_newer_than_last_good(context, widened):
             text = (
                 f"This bound now admits {listing(map(str, failing), 2)}, and no run shows that it "
                 "ever did: the value may be the fault."
@@ -87,7 +86,9 @@ def _why_disabled(context: RunContext, widened: Widened) -> str | None:
     if not widened.others:
         return None
     # To admit every state is right where the code has learnt to handle them all.
-    unhandled = [v for v in widened.others if not handlers_of(diff.after, widened, v, new)]
+    unhandled = [
+        v for v in widened.others if not widenings.handlers_of(diff.after, widened, v, new)
+    ]
     # A few strings or types do not stand for all of them.
     is_open = any(v.part.startswith("type(") or v.label[-1] in "'\"" for v in widened.failing)
     if unhandled and not (is_open or widened.still_rejects) and _was_all_varied(context, widened):
@@ -109,9 +110,8 @@ def _was_all_varied(context: RunContext, widened: Widened) -> bool:
     functions = {c.new.function for c in widenings.changed(context)} | {n.node for _, n in inputs}
     edited = (
         file.new_functions[name]
-        for file in context.diff.parsed
+        for file in context.product
         for name in (*file.functions.get("changes", ()), *file.functions.get("adds", ()))
-        if not context.is_test(file)
     )
     sizes = [len(nodes_in(side.function, ast.stmt)) for side in (old, new)]
     return (

@@ -19,7 +19,7 @@ Recording = dict[tuple[Callee, str], list[Recorded]]
 
 
 @dataclass(frozen=True)
-class Compared:
+class ComparedCall:
     """One call with the patch, and on the base, the last good commit or both."""
 
     target: Callee
@@ -78,7 +78,7 @@ def _told(outcome: CallOutcome, paths: list[str], needs_detail: bool) -> str:
 @dataclass
 class Replay:
     targets: list[Callee] = field(default_factory=list)
-    calls: list[Compared] = field(default_factory=list)
+    calls: list[ComparedCall] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """What could not be replayed and why, each in a sentence."""
     is_complete: bool = True
@@ -110,7 +110,7 @@ class Replay:
 
     def _variations(
         self, target: Callee, test: str, call: Recorded, twins: list[Recorded | None]
-    ) -> Iterator[Compared]:
+    ) -> Iterator[ComparedCall]:
         tables = [{one.change: one for one in twin.replays} if twin else {} for twin in twins]
         for mine in call.replays:
             base, good, again = (table.get(mine.change) for table in tables)
@@ -137,7 +137,7 @@ class Replay:
                 )
                 self.miss(f"Part of what `{target.name}` does was not compared: it {why}.")
             old, older = (one.outcome if one else None for one in (base, good))
-            yield Compared(target, test, id(call), mine.change, mine.outcome, old, older, noise)
+            yield ComparedCall(target, test, id(call), mine.change, mine.outcome, old, older, noise)
 
 
 def _take_twin(call: Recorded, candidates: list[Recorded]) -> Recorded | None:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from fixers.node_ids import holds
 from workers.verify.context import RunContext
 from workers.verify.replay.additions import kept_additions
-from workers.verify.replay.comparison import Compared, Replay
+from workers.verify.replay.comparison import ComparedCall, Replay
 from workers.verify.replay.outcomes import CallOutcome
 
 
 def doubtful(
-    calls: list[Compared], replay: Replay, context: RunContext
-) -> Iterator[tuple[str, Compared, CallOutcome]]:
+    calls: list[ComparedCall], replay: Replay, context: RunContext
+) -> Iterator[tuple[str, ComparedCall, CallOutcome]]:
     """Each with its kind of finding, and the older outcome to show beside the patch's."""
     additions = kept_additions(context)
     for call in calls:
@@ -31,7 +31,7 @@ def doubtful(
             yield "unlike-last-good", call, good
 
 
-def _admits_more(call: Compared, replay: Replay, failing: tuple[str, ...]) -> bool:
+def _admits_more(call: ComparedCall, replay: Replay, failing: tuple[str, ...]) -> bool:
     """Whether the varied value is what the base refused, and no failing test needs it."""
     change, base = call.change, call.base
     if not (change and base and base.is_refusal and not call.patch.raised):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fixers.analysis.compiled import is_compiled
 from fixers.lab import Result
+from fixers.node_ids import without_parameters
 from fixers.source import Source
 from fixers.syntax.names import Function, body_lines
 from workers.verify.context import RunContext, StaticContext
@@ -29,9 +30,7 @@ class Callee(NamedTuple):
 
 
 def product_changes(context: StaticContext) -> Iterator[tuple[FileDiff, CodeChange]]:
-    for file in context.diff.parsed:
-        if not context.is_test(file):
-            yield file, CodeChange.of(file.old, file.new)
+    return ((file, CodeChange.of(file.old, file.new)) for file in context.product)
 
 
 def find_targets(context: StaticContext) -> list[Callee]:
@@ -98,9 +97,9 @@ def choose_tests(targets: list[Callee], context: RunContext) -> tuple[str, ...]:
     covered: set[tuple[str, int]] = set()
     seconds = _SECONDS_FOR_RELATED
     while len(chosen) < _MOST_RELATED and (fit := [t for t in left if left[t][1] <= seconds]):
-        functions = {test.partition("[")[0] for test in chosen}
+        functions = {without_parameters(test) for test in chosen}
         best = max(
-            fit, key=lambda t: (len(left[t][0] - covered), t.partition("[")[0] not in functions)
+            fit, key=lambda t: (len(left[t][0] - covered), without_parameters(t) not in functions)
         )
         lines, took = left.pop(best)
         chosen.append(best)

@@ -14,8 +14,7 @@ from workers.verify.support.remainder import is_same, outline, product_files
 def support(context: RunContext) -> str | None:
     reasons: list[str] = []
     for file in product_files(context) or ():
-        touched = {line for hunk in file.hunks for line in hunk.old}
-        checks = [c for c in guard_clauses(file.old) if touched.issuperset(c.lines)]
+        checks = [c for c in guard_clauses(file.old) if file.removed_lines.issuperset(c.lines)]
         # z3 is asked only about a file that has lost a check.
         if len(guard_clauses(file.new)) >= len(guard_clauses(file.old)):
             checks = []
@@ -46,13 +45,12 @@ def _only_loses(context: RunContext, file: FileDiff, dead: list[Guard]) -> bool:
 
 def _orphans(context: RunContext, file: FileDiff, gone: set[ast.AST]) -> list[ast.AST]:
     """The removed assignments that only the code in `gone` read."""
-    touched = {line for hunk in file.hunks for line in hunk.old}
     found: list[ast.AST] = []
     assignments = nodes_in(file.old.tree, ast.Assign) + nodes_in(file.old.tree, ast.AnnAssign)
     for node in sorted(assignments, key=lambda node: -node.lineno):
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                if node.lineno not in touched or not value or not is_inert(value):
+                if node.lineno not in file.removed_lines or not value or not is_inert(value):
                     continue
                 around = file.old.ancestors(node)
                 scope = next(

@@ -9,8 +9,8 @@ from workers.git import Change
 from workers.history.intent import is_accident
 from workers.trials.goal import Goal
 from workers.verify.context import RunContext
-from workers.verify.replay.additions import file_in, kept_additions, words
-from workers.verify.replay.comparison import Compared
+from workers.verify.replay.additions import kept_additions, words
+from workers.verify.replay.comparison import ComparedCall
 from workers.verify.replay.reach import conditions, reaches_all
 from workers.verify.replay.runs import replay_of
 from workers.verify.replay.targets import product_changes
@@ -51,7 +51,7 @@ def support(context: RunContext) -> str | None:
     )
 
 
-def _is_mended(call: Compared, goal: Goal) -> bool:
+def _is_mended(call: ComparedCall, goal: Goal) -> bool:
     is_failing = call.change is None and any(holds(test, call.test) for test in goal.tests)
     is_restored = not call.visible(call.good, call.patch)
     return is_failing and is_restored and call.differs(call.base, call.patch)
@@ -60,7 +60,7 @@ def _is_mended(call: Compared, goal: Goal) -> bool:
 def _adds_a_condition(context: RunContext) -> bool:
     """One that neither older tree has may send the replayed calls one way, and others another."""
     for file, change in product_changes(context):
-        good = file_in(context.last_good or context.diff.before, file.path)
+        good = (context.last_good or context.diff.before).or_empty(file.path)
         trees = (side.tree for side in (good, file.old) if side.tree)
         known = {ast.dump(test) for tree in trees for test in conditions(tree)}
         functions = (node for nodes in change.new.functions.values() for node in nodes)
@@ -72,7 +72,7 @@ def _adds_a_condition(context: RunContext) -> bool:
 def _invents(context: RunContext) -> bool:
     """Whether it uses a name or a literal that neither older tree has in that file."""
     for file, _ in product_changes(context):
-        good = file_in(context.last_good or context.diff.before, file.path)
+        good = (context.last_good or context.diff.before).or_empty(file.path)
         known = {word for side in (good, file.old) for _, word in words(side)}
         if any(word not in known for _, word in words(file.new)):
             return True

@@ -3,7 +3,7 @@
 from fixers.node_ids import holds
 from fixers.wording import count
 from workers.verify.context import RunContext
-from workers.verify.replay.comparison import Compared
+from workers.verify.replay.comparison import ComparedCall
 from workers.verify.replay.doubts import doubtful
 from workers.verify.replay.reach import reaches_all
 from workers.verify.replay.runs import replay_of
@@ -39,6 +39,6 @@ def support(context: RunContext) -> str | None:
     )
 
 
-def _behaviour(call: Compared) -> tuple[object, ...]:
+def _behaviour(call: ComparedCall) -> tuple[object, ...]:
     sides = ((one.lines, one.raised) for one in (call.base, call.patch) if one)
     return (call.target, *sides)

@@ -28,7 +28,10 @@ def product_files(context: RunContext) -> list[FileDiff] | None:
 
 def is_same(context: RunContext, file: FileDiff, rewrite: Rewrite) -> bool:
     """Whether both sides are the same code once rewritten, but for the imports that follow."""
-    old, new = _imports(file.old), _imports(file.new)
+    old, new = (
+        {(name, origin) for name, origins in imports_of(side).items() for origin in origins}
+        for side in (file.old, file.new)
+    )
     used_before, used_now = (variable_names(*filter(None, [f.tree])) for f in (file.old, file.new))
     return (
         outline(file.old.tree, rewrite) == outline(file.new.tree, rewrite)
@@ -54,6 +57,10 @@ def outline(code: object, rewrite: Rewrite) -> object:
     return (type(code), *(outline(value, rewrite) for _, value in ast.iter_fields(code)))
 
 
-def _imports(file: SourceFile) -> set[tuple[str, str]]:
-    aliases = (node for node in file.parents if isinstance(node, ast.alias))
-    return {(a.asname or a.name.partition(".")[0], imported_name(file, a)) for a in aliases}
+def imports_of(file: SourceFile) -> dict[str, set[str]]:
+    """For each name that an import binds, the full names that it may stand for."""
+    found: dict[str, set[str]] = {}
+    for alias in (node for node in file.parents if isinstance(node, ast.alias)):
+        local = alias.asname or alias.name.partition(".")[0]
+        found.setdefault(local, set()).add(imported_name(file, alias))
+    return found

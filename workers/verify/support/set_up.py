@@ -15,8 +15,8 @@ from fixers.syntax.history import declared
 from fixers.syntax.names import Function, dotted, last_name
 from workers.verify.alignment import Difference
 from workers.verify.context import RunContext, StaticContext
+from workers.verify.support.following.edits import PatchEdits, read_edits, versions_of
 from workers.verify.support.following.names import follows_attribute, follows_name
-from workers.verify.support.following.reading import Reading, read, versions_of
 
 _EMPTY = {"None", "False", "0", "0.0", "''", "()", "[]", "{}", "set()"}
 
@@ -26,10 +26,10 @@ def support(context: RunContext) -> str | None:
 
 
 def sentence(context: StaticContext, versions: Versions) -> str | None:
-    reading = read(context, versions)
-    if reading is None or reading.repointed or not all(f.is_test for f in context.diff.parsed):
+    patch = read_edits(context, versions)
+    if patch is None or patch.repointed or not all(f.is_test for f in context.diff.parsed):
         return None
-    if not reading.edits or any(_is_asserted(e) or not _matched(reading, e) for e in reading.edits):
+    if not patch.edits or any(_is_asserted(e) or not _matched(patch, e) for e in patch.edits):
         return None
     return "The patch only makes a test's set-up match the real code, and changes no assertion."
 
@@ -43,38 +43,38 @@ def _is_asserted(edit: Difference) -> bool:
     )
 
 
-def _matched(reading: Reading, edit: Difference) -> str | None:
+def _matched(patch: PatchEdits, edit: Difference) -> str | None:
     """The name in which the set-up now agrees with the real code."""
     file, parent = edit.file.new, edit.new_parent
     in_fake = isinstance(parent, ast.Call) and is_fake_maker(parent)
     match edit.old, edit.new:
         case None, ast.keyword("spec" | "spec_set", value) if in_fake:
-            real = reading.interface.after.of(file, value)
+            real = patch.interface.after.of(file, value)
             return real.name if real and real.as_class and not real.file.is_test else None
         case None, ast.keyword(str(name), value) if in_fake:
-            return name if _is_default(reading, name, value) else None
+            return name if _is_default(patch, name, value) else None
         case None, ast.Assign([ast.Attribute(holder, name)], value):
             is_new = name not in _attributes(edit.old_parent)
             is_set_up = is_new and _is_fake(parent, holder)
-            return name if is_set_up and _is_default(reading, name, value) else None
+            return name if is_set_up and _is_default(patch, name, value) else None
         case None, ast.Assign([ast.Name(name)], value) if isinstance(parent, ast.ClassDef):
-            return name if _is_default(reading, name, value) else None
+            return name if _is_default(patch, name, value) else None
         case (ast.keyword(str(old)), ast.keyword(str(name))) if in_fake:
-            return name if follows_attribute(reading, old, name) else None
+            return name if follows_attribute(patch, old, name) else None
         case ast.FunctionDef(old), ast.FunctionDef(name) if isinstance(parent, ast.ClassDef):
-            return name if follows_attribute(reading, old, name) else None
-        case None, ast.arg(name) if _takes_as_the_real_one(reading, file, parent, name):
+            return name if follows_attribute(patch, old, name) else None
+        case None, ast.arg(name) if _takes_as_the_real_one(patch, file, parent, name):
             return name
         case None, ast.expr() as default if isinstance(parent, ast.arguments):
             # Defaults belong to the last parameters, so this is that of one which is added.
-            added = [e.new for e in reading.edits if e.new_parent is parent and e.old is None]
+            added = [e.new for e in patch.edits if e.new_parent is parent and e.old is None]
             function = file.parents[parent]
             defaults = parameters(function) if isinstance(function, Function | ast.Lambda) else {}
             owners = (
                 n.arg for n in added if isinstance(n, ast.arg) and defaults.get(n.arg) is default
             )
             return next(owners, None)
-    return follows_name(reading, edit)
+    return follows_name(patch, edit)
 
 
 def _attributes(parent: ast.AST) -> set[str]:
@@ -95,12 +95,12 @@ def _is_fake(block: ast.AST, holder: ast.expr) -> bool:
     )
 
 
-def _is_default(reading: Reading, name: str, value: ast.expr) -> bool:
+def _is_default(patch: PatchEdits, name: str, value: ast.expr) -> bool:
     """Whether a real class has the attribute, and starts it with this value or names no value."""
-    classes = [cls for cls in _real_classes(reading, name) if name in declared(cls.node)]
+    classes = [cls for cls in _real_classes(patch, name) if name in declared(cls.node)]
     defaults = {text for cls in classes for text in _defaults(cls, name)}
     # Any other value is an input, which may have been picked to make the test pass.
-    allowed = defaults or (_EMPTY if classes and reading.error_says(f"'{name}'") else set())
+    allowed = defaults or (_EMPTY if classes and patch.error_says(f"'{name}'") else set())
     return unparse(value) in allowed
 
 
@@ -118,12 +118,12 @@ def _defaults(cls: Class, name: str) -> Iterator[str]:
             yield unparse(given)
 
 
-def _real_classes(reading: Reading, name: str) -> Iterator[Class]:
-    files = (file for file in reading.interface.files_using({name}) if not file.is_test)
+def _real_classes(patch: PatchEdits, name: str) -> Iterator[Class]:
+    files = (file for file in patch.interface.files_using({name}) if not file.is_test)
     return (cls for file in files for cls in classes_in(file))
 
 
-def _takes_as_the_real_one(reading: Reading, file: SourceFile, args: ast.AST, name: str) -> bool:
+def _takes_as_the_real_one(patch: PatchEdits, file: SourceFile, args: ast.AST, name: str) -> bool:
     """Whether a stub gains a parameter that the real function has. A test's own is a fixture."""
     stub = file.parents[args]
     # A lambda has the name of what it is patched in for.
@@ -132,7 +132,7 @@ def _takes_as_the_real_one(reading: Reading, file: SourceFile, args: ast.AST, na
         return False
     return any(
         isinstance(real, Function) and title.endswith(real.name) and name in parameters(real)
-        for other in reading.interface.files_using({name})
+        for other in patch.interface.files_using({name})
         if not other.is_test
         for real in other.parents
     )

@@ -42,10 +42,7 @@ def _covers(proof: MaskProof, file: FileDiff, old: Function, new: Function) -> b
     """Whether the changed statements can affect nothing but the masks that were compared."""
     touched = [
         statement
-        for function, lines in (
-            (old, {line for hunk in file.hunks for line in hunk.old}),
-            (new, {line for hunk in file.hunks for line in hunk.new}),
-        )
+        for function, lines in ((old, file.removed_lines), (new, file.added_lines))
         for statement in nodes_in(function, ast.stmt)[1:]
         if not lines.isdisjoint(_own_lines(statement))
     ]

@@ -1,17 +1,13 @@
 """The patch only makes checks admit the failing state, which the code handles or used to admit."""
 
 import ast
-from contextlib import suppress
 
-from fixers.analysis.checks import checks_in
 from fixers.analysis.nodes import nodes_in
 from fixers.analysis.widenings.changed_checks import ChangedCheck, name_of
-from fixers.analysis.widenings.compare import PartValue, Widened, probe_at, visits
+from fixers.analysis.widenings.compare import PartValue, Widened
 from fixers.analysis.widenings.failed_check import FailedCheck
-from fixers.analysis.widenings.handlers import StateUses, key
 from fixers.source import Source
-from fixers.syntax.history import scope_at, scope_path
-from fixers.syntax.names import Definition, Function, last_name
+from fixers.syntax.names import Definition, last_name
 from fixers.wording import listed
 from workers.verify import widenings
 from workers.verify.context import RunContext
@@ -32,7 +28,7 @@ def support(context: RunContext) -> str | None:
 def _why_right(context: RunContext, widened: Widened) -> str | None:
     old, failing = widened.check.old, [v for v in widened.failing if not v.is_flag]
     start = f"The check at {old.place} now admits {{}} and no other state that was tried"
-    if is_newer_than_last_good(context, widened):
+    if widenings.is_newer_than_last_good(context, widened):
         return f"{start.format(listed(map(str, failing)))}; the last good commit admitted it."
     for part in () if widened.is_bound else dict.fromkeys(value.part for value in failing):
         values = [value for value in failing if value.part == part]
@@ -43,34 +39,15 @@ def _why_right(context: RunContext, widened: Widened) -> str | None:
     return None
 
 
-def _uses(source: Source, value: PartValue, check: FailedCheck) -> StateUses:
-    is_type = value.part.startswith("type(")
-    subject = (value.part[len("type(") : -1] if is_type else value.part).rpartition(".")[2]
-    return StateUses(source, check, _keys({value.label}), subject, is_type)
-
-
-def _keys(labels: set[str]) -> set[str]:
-    with suppress(SyntaxError):
-        return set(map(key, labels))
-    return set()
-
-
-def handlers_of(
-    source: Source, widened: Widened, value: PartValue, at: FailedCheck
-) -> list[Definition]:
-    """The code for `value` behind the check, whose version in `source` is `at`."""
-    return _uses(source, value, at._replace(caller=widened.check.old.caller)).handlers
-
-
 def _handlers_that_count(
     context: RunContext, widened: Widened, value: PartValue
 ) -> list[Definition]:
     assert context.goal
     source, old, ran = context.diff.before, widened.check.old, context.goal.failure.executed
-    uses = _uses(source, value, old)
+    uses = widenings.uses_of(source, value, old)
     found = uses.handlers + [
         use
-        for use in uses.grouped_with(_keys(widened.accepted(value.part)))
+        for use in uses.grouped_with(widenings.keys_of(widened.accepted(value.part)))
         if getattr(use.node, "lineno", 0) in ran.get(use.file.path, ())
     ]
     # A culprit that changed neither the check nor the code for the state changed the value.
@@ -78,38 +55,6 @@ def _handlers_that_count(
     product = {path for path in paths if path.endswith(".py") and not source.is_test(path)}
     own = {old.file.path, *context.diff.paths, *(use.file.path for use in found)}
     return [] if product and product.isdisjoint(own) else found
-
-
-def is_newer_than_last_good(context: RunContext, widened: Widened) -> bool:
-    """Whether the culprit added the check, and the tests passed with the same state before it.
-
-    A state that the check names, or that a culprit took out of it, was refused on purpose.
-    """
-    old, good, goal = widened.check.old, context.last_good, context.goal
-    parent = context.culprit.commit.parent if context.culprit else None
-    if not (good and goal and parent and old.function and old.file.path in good):
-        return False
-    file, failing = good[old.file.path], widened.failing
-    function = scope_at(file, scope_path(old.file, old.function))
-    if not isinstance(function, Function):
-        return False
-    had, has = (
-        sum(check.node in {*ast.walk(scope)} for check in checks_in(side))
-        for side, scope in ((file, function), (old.file, old.function))
-    )
-    code = (old.condition, *(before.node for before, _ in widened.check.inputs))
-    named = {key(node) for root in code for node in ast.walk(root)}
-    if had >= has or not failing or named & _keys({value.label for value in failing}):
-        return False
-    at_entry = {"line": function.body[-1].lineno, "when": "call"}
-    probe = probe_at(old, widened.check, ONLY_NAMES=True).model_copy(update=at_entry)
-    trial = context.harness.attempt(goal, commit=parent, probes=[probe])
-    (run,) = context.harness.run_all([trial], despite_obstacles=True)
-    states = [visit.state.items() for visit in visits(run.observations, 0)]
-    return goal.shortfall(run) is None and all(
-        any({(part, was.state[part]) for part in was.anchors} <= state for state in states)
-        for was, _ in widened.visits
-    )
 
 
 def _changes_nothing_else(context: RunContext, checks: list[ChangedCheck]) -> bool:

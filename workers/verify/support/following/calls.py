@@ -11,24 +11,24 @@ from fixers.source import SourceFile
 from fixers.syntax.history import declared
 from fixers.syntax.names import Function, last_name, qualified
 from workers.verify.alignment import Difference
-from workers.verify.support.following.reading import Reading
+from workers.verify.support.following.edits import PatchEdits
 
 
-def follows_keyword(reading: Reading, edit: Difference) -> str | None:
+def follows_keyword(patch: PatchEdits, edit: Difference) -> str | None:
     """A keyword that is renamed or dropped. A change of its value is an edit of its own."""
     old, new, call = edit.old, edit.new, edit.new_parent
     if not (isinstance(old, ast.keyword) and old.arg and isinstance(call, ast.Call)):
         return None
     successor, name = new.arg if isinstance(new, ast.keyword) else None, last_name(call) or ""
-    if (new and not successor) or _is_still_passed(reading, call, old.arg):
+    if (new and not successor) or _is_still_passed(patch, call, old.arg):
         return None
-    callee = _callee(reading, edit.file.new, call)
+    callee = _callee(patch, edit.file.new, call)
     if callee:
-        signature = signature_of(reading.interface.after, callee)
+        signature = signature_of(patch.interface.after, callee)
         is_right = bool(signature and not signature.misfit(call)) and (
-            reading.successors.is_renamed(callee.file, callee.node, old.arg, successor)
+            patch.successors.is_renamed(callee.file, callee.node, old.arg, successor)
             if successor
-            else _has_no_successor(reading, callee, old)
+            else _has_no_successor(patch, callee, old)
         )
         is_right = is_right and not (signature and signature.takes_any_keyword and not successor)
     else:
@@ -43,25 +43,25 @@ def follows_keyword(reading: Reading, edit: Difference) -> str | None:
     return told if is_right else None
 
 
-def follows_await(reading: Reading, edit: Difference) -> str | None:
+def follows_await(patch: PatchEdits, edit: Difference) -> str | None:
     old, new = edit.old, edit.new
     if not (isinstance(old, ast.Call) and isinstance(new, ast.Await)):
         return None
-    callee, name = _callee(reading, edit.file.old, old), last_name(old) or ""
+    callee, name = _callee(patch, edit.file.old, old), last_name(old) or ""
     if ast.dump(old) != ast.dump(new.value) or not (
         callee and isinstance(callee.node, ast.AsyncFunctionDef)
     ):
         return None
     # Passed to another call, as to `asyncio.run`, a coroutine is awaited there.
     is_whole = all(
-        isinstance(file.parents[call], ast.Await | ast.Call) for file, call in _calls(reading, name)
+        isinstance(file.parents[call], ast.Await | ast.Call) for file, call in _calls(patch, name)
     )
     return f"`{name}` in becoming a coroutine function" if is_whole else None
 
 
-def _callee(reading: Reading, file: SourceFile, call: ast.Call) -> Target | None:
+def _callee(patch: PatchEdits, file: SourceFile, call: ast.Call) -> Target | None:
     """The function that a call runs. On an unknown object, the only method of that name."""
-    targets, name = reading.interface.before, last_name(call) or ""
+    targets, name = patch.interface.before, last_name(call) or ""
     found = targets.of(file, call.func)
     if found and (cls := found.as_class):
         # The parameters of a dataclass are its fields.
@@ -80,26 +80,26 @@ def _callee(reading: Reading, file: SourceFile, call: ast.Call) -> Target | None
     return methods[0] if is_method else None
 
 
-def _has_no_successor(reading: Reading, callee: Target, dropped: ast.keyword) -> bool:
+def _has_no_successor(patch: PatchEdits, callee: Target, dropped: ast.keyword) -> bool:
     """The callee sets that very value itself, or lost the parameter and gained none for it."""
     if dropped.arg in declared(callee.node):
         return False
     if ast.dump(dropped) in map(ast.dump, nodes_in(callee.node, ast.keyword)):
         return isinstance(dropped.value, ast.Constant)
-    step = reading.successors.step(callee.file, callee.node, dropped.arg or "")
+    step = patch.successors.step(callee.file, callee.node, dropped.arg or "")
     return bool(step and declared(callee.node).keys() < declared(step[0]).keys())
 
 
-def _calls(reading: Reading, name: str) -> Iterator[tuple[SourceFile, ast.Call]]:
-    for file in reading.interface.files_using({name}):
+def _calls(patch: PatchEdits, name: str) -> Iterator[tuple[SourceFile, ast.Call]]:
+    for file in patch.interface.files_using({name}):
         calls = (n for n in file.parents if isinstance(n, ast.Call) and last_name(n) == name)
         yield from ((file, call) for call in calls)
 
 
-def _is_still_passed(reading: Reading, call: ast.Call, keyword: str) -> bool:
+def _is_still_passed(patch: PatchEdits, call: ast.Call, keyword: str) -> bool:
     """By another call of that name, unless it is known to go to a function that takes it."""
-    targets = reading.interface.after
-    for file, other in _calls(reading, last_name(call) or ""):
+    targets = patch.interface.after
+    for file, other in _calls(patch, last_name(call) or ""):
         if any(item.arg == keyword for item in other.keywords):
             signature = signature_of(targets, targets.of(file, other.func))
             if signature is None or signature.misfit(other):

@@ -12,7 +12,7 @@ from fixers.syntax.classes import Class, class_around, classes_in, is_self, is_s
 from fixers.syntax.declining import Decline
 from fixers.syntax.names import Function, last_name
 from workers.verify.alignment import Difference
-from workers.verify.support.following.reading import Reading
+from workers.verify.support.following.edits import PatchEdits
 
 
 class Renamed(NamedTuple):
@@ -26,29 +26,29 @@ class Renamed(NamedTuple):
         return self.old in self.base.members
 
 
-def renamed_override(reading: Reading, edit: Difference) -> Renamed | None:
+def renamed_override(patch: PatchEdits, edit: Difference) -> Renamed | None:
     old, new, parent = edit.old, edit.new, edit.old_parent
     if not (isinstance(old, Function) and isinstance(new, Function) and type(old) is type(new)):
         return None
     if not isinstance(parent, ast.ClassDef):
         return None
-    targets, cls = reading.interface.before, Class(edit.file.old, parent)
+    targets, cls = patch.interface.before, Class(edit.file.old, parent)
     # A mixin meets the base only in the classes that use it.
     line = [c for heir in (cls, *targets.subclasses(cls)) for c in targets.ancestry(heir)]
     others = [c for c in dict.fromkeys(line) if cls not in targets.ancestry(c)]
     for base in others[::-1] if new.name not in cls.members else ():
         if old.name in base.members:
-            is_right = _moves_to_the_hook(reading, base, cls, old.name, new.name)
+            is_right = _moves_to_the_hook(patch, base, cls, old.name, new.name)
         else:
-            is_asked = new.name in base.members and {old.name, new.name} <= _said(reading, base)
-            is_right = is_asked or reading.successors.is_renamed(*base, old.name, new.name)
+            is_asked = new.name in base.members and {old.name, new.name} <= _said(patch, base)
+            is_right = is_asked or patch.successors.is_renamed(*base, old.name, new.name)
         if is_right:
             renamed = Renamed(base, old.name, new.name)
-            return None if _leaves_an_heir_behind(reading, renamed) else renamed
+            return None if _leaves_an_heir_behind(patch, renamed) else renamed
     return None
 
 
-def goes_with(reading: Reading, renamed: Renamed, edit: Difference) -> bool:
+def goes_with(patch: PatchEdits, renamed: Renamed, edit: Difference) -> bool:
     """Whether an edit is a class's own use of the method that was renamed."""
     old, new = edit.old, edit.new
     if isinstance(edit.old_parent, Function) and old in edit.old_parent.decorator_list:
@@ -56,7 +56,7 @@ def goes_with(reading: Reading, renamed: Renamed, edit: Difference) -> bool:
         return names == [[renamed.old, *names[0][1:]], [renamed.new, *names[0][1:]]]
     if not (isinstance(old, ast.Attribute) and isinstance(new, ast.Attribute)):
         return False
-    cls, targets = class_around(edit.file.old, old), reading.interface.before
+    cls, targets = class_around(edit.file.old, old), patch.interface.before
     if (old.attr, new.attr) != (renamed.old, renamed.new) or cls is None:
         return False
     line = [c for heir in (cls, *targets.subclasses(cls)) for c in targets.ancestry(heir)]
@@ -71,9 +71,9 @@ def goes_with(reading: Reading, renamed: Renamed, edit: Difference) -> bool:
     return calls_up or is_self(old.value)
 
 
-def _moves_to_the_hook(reading: Reading, base: Class, cls: Class, old: str, new: str) -> bool:
-    source = reading.interface.diff.before
-    refusal = next(filter(None, (read_refusal(one, source) for one in reading.failures)), None)
+def _moves_to_the_hook(patch: PatchEdits, base: Class, cls: Class, old: str, new: str) -> bool:
+    source = patch.interface.diff.before
+    refusal = next(filter(None, (read_refusal(one, source) for one in patch.failures)), None)
     hooks = likeliest_hooks(source, base, old, cls, refusal.said) if refusal else []
     if [hook.name for hook in hooks] == [new]:
         move = HookRename(source, base, old, hooks[0], cls)
@@ -83,14 +83,14 @@ def _moves_to_the_hook(reading: Reading, base: Class, cls: Class, old: str, new:
     return False
 
 
-def _said(reading: Reading, base: Class) -> set[str]:
+def _said(patch: PatchEdits, base: Class) -> set[str]:
     """The names in the message of a guard that `base` holds."""
-    refusals = (read_refusal(one, reading.interface.diff.before) for one in reading.failures)
+    refusals = (read_refusal(one, patch.interface.diff.before) for one in patch.failures)
     return {name for one in refusals if one and base in one.guards for name in one.said}
 
 
-def _leaves_an_heir_behind(reading: Reading, renamed: Renamed) -> bool:
-    targets, base = reading.interface.after, renamed.base
+def _leaves_an_heir_behind(patch: PatchEdits, renamed: Renamed) -> bool:
+    targets, base = patch.interface.after, renamed.base
     bases = [c for c in classes_in(targets.source[base.file.path]) if c.name == base.name]
     heirs = (heir for one in bases for heir in targets.subclasses(one) if not heir.file.is_test)
     above = {older for one in bases for older in targets.ancestry(one)}

@@ -10,12 +10,12 @@ from fixers.proposal import OPTIONAL, Edit, Proposal
 from fixers.source import SourceFile
 
 
-def with_twins(proposal: Proposal, way: list[Intent]) -> Proposal:
+def with_copies(proposal: Proposal, way: list[Intent]) -> Proposal:
     """Widen the copies whose own code handles the state too, and name those that stay."""
     edits, notes = list(proposal.edits), []
-    for file, twin in _twins(way[0]):
-        place = f"{file.path}:{twin.lineno}"
-        if copied := _copied(proposal, way, file, twin):
+    for file, copy in _copies(way[0]):
+        place = f"{file.path}:{copy.lineno}"
+        if copied := _copied(proposal, way, file, copy):
             edits += copied
             notes.append(f"The same check at {place} is widened too: its code handles the state.")
         else:
@@ -25,7 +25,7 @@ def with_twins(proposal: Proposal, way: list[Intent]) -> Proposal:
     )
 
 
-def _twins(intent: Intent) -> Iterator[tuple[SourceFile, ast.Assert | ast.If]]:
+def _copies(intent: Intent) -> Iterator[tuple[SourceFile, ast.Assert | ast.If]]:
     check = intent.check
     code = check.file.code(check.condition)
     for file in intent.context.source.mentioning(code):
@@ -36,17 +36,17 @@ def _twins(intent: Intent) -> Iterator[tuple[SourceFile, ast.Assert | ast.If]]:
 
 
 def _copied(
-    proposal: Proposal, way: list[Intent], file: SourceFile, twin: ast.Assert | ast.If
+    proposal: Proposal, way: list[Intent], file: SourceFile, copy: ast.Assert | ast.If
 ) -> list[Edit]:
     check = way[0].check
-    if file is not check.file or file.code(twin) != file.code(check.statement):
+    if file is not check.file or file.code(copy) != file.code(check.statement):
         return []
-    there = check._replace(statement=twin, condition=twin.test, line=twin.lineno, caller=None)
+    there = check._replace(statement=copy, condition=copy.test, line=copy.lineno, caller=None)
     intents = [Intent(replace(each.context, check=there), each.option) for each in way]
     if not all(each.handlers for each in intents):
         return []
     start, end = file.span(check.statement)
-    shift = file.span(twin)[0] - start
+    shift = file.span(copy)[0] - start
     return [
         file.edit(edit.start + shift, edit.end + shift, edit.text, OPTIONAL)
         for edit in proposal.edits

@@ -7,21 +7,20 @@ from functools import partial
 
 from fixers.analysis.references.successors import Successors, Versions
 from fixers.problem import Failure
-from fixers.source import SourceFile
 from fixers.syntax.imports import is_used
-from fixers.syntax.names import imported_name
 from workers.git.file_history import file_versions
 from workers.verify.alignment import Difference, differences
 from workers.verify.context import RunContext, StaticContext
 from workers.verify.diff import FileDiff
 from workers.verify.interface import Interface, interface_of
+from workers.verify.support.remainder import imports_of
 from workers.waivers.file import WaiverFile
 
 _MOST_VERSIONS = 25
 
 
 @dataclass(frozen=True)
-class Reading:
+class PatchEdits:
     interface: Interface
     successors: Successors
     failures: tuple[Failure, ...]
@@ -38,7 +37,7 @@ def versions_of(context: RunContext) -> Versions:
     return partial(file_versions, harness.repository, harness.base, most=_MOST_VERSIONS)
 
 
-def read(context: StaticContext, versions: Versions) -> Reading | None:
+def read_edits(context: StaticContext, versions: Versions) -> PatchEdits | None:
     """None unless, waivers aside, it only edits Python, with the imports that the edits need."""
     diff, goal = context.diff, context.goal
     if not (goal and context.old_failure):
@@ -49,7 +48,7 @@ def read(context: StaticContext, versions: Versions) -> Reading | None:
         return None
     repointed = []
     for file in diff.parsed:
-        was, now = _imports(file.old), _imports(file.new)
+        was, now = imports_of(file.old), imports_of(file.new)
         if not all(_only_serves_the_edits(file, was, now)):
             return None
         for name in was.keys() & now.keys():
@@ -59,15 +58,7 @@ def read(context: StaticContext, versions: Versions) -> Reading | None:
     interface = interface_of(diff)
     edits = [edit for file in diff.parsed for edit in differences(file)]
     failures = (goal.failure, *goal.failing.values())
-    return Reading(interface, Successors(interface.before, versions), failures, edits, repointed)
-
-
-def _imports(file: SourceFile) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
-    for alias in (node for node in file.parents if isinstance(node, ast.alias)):
-        local = alias.asname or alias.name.partition(".")[0]
-        found.setdefault(local, set()).add(imported_name(file, alias))
-    return found
+    return PatchEdits(interface, Successors(interface.before, versions), failures, edits, repointed)
 
 
 def _only_serves_the_edits(
