@@ -147,7 +147,10 @@ class Message(Frozen):
 
 
 class Lab(Protocol):
-    """Workers implement it, and own the network, secrets and budgets."""
+    """What a fixer may ask for: runs, history and a model's reply.
+
+    Workers implement it, and own the network, secrets and budgets.
+    """
 
     def trial(
         self,
@@ -179,7 +182,10 @@ class Lab(Protocol):
         """The commit that brought the failure in, where that is known."""
 
     def old_warnings(self) -> list[OldWarning]:
-        """They often name the successor of what is now gone. Empty unless releases were tried."""
+        """The warnings of a library's last good release, which often name the successor.
+
+        Empty unless other releases were tried.
+        """
 
     def text_at(self, commit: str, path: str) -> str | None:
         """A file as it was in `commit`, with LF line ends; None if it was not there."""

@@ -7,7 +7,7 @@ from fixers.frozen import Frozen
 Phase = Literal["collect", "setup", "call", "teardown", "timeout", "crash"]
 Lines = dict[str, tuple[int, ...]]
 """Line numbers by path."""
-# Nobody rewords an error as one of these. `Failed` is pytest's "DID NOT WARN" and its like.
+# A handler raises these only by mistake. `Failed` is pytest's "DID NOT WARN" and its like.
 _OWN_ERRORS = ("AttributeError", "Failed", "NameError", "UnboundLocalError")
 
 
@@ -66,7 +66,10 @@ class Failure(Frozen):
 
     @property
     def cause(self) -> Raised:
-        """The error to mend: the innermost, unless the code that handled it went wrong itself."""
+        """The error to mend. As a rule that is the innermost one.
+
+        Where a handler hit a fault of its own, such as a `NameError`, it is the handler's error.
+        """
         slipped = self.error.type in _OWN_ERRORS and self.error.type != self.chain[-1].type
         return self.error if slipped else self.chain[-1]
 

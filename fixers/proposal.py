@@ -31,14 +31,20 @@ class Edit(Frozen):
 
 
 class Kind(StrEnum):
+    """How a fixer arrives at its proposals. It decides when it is asked, and what it may edit."""
+
     PATTERN = "pattern"
+    """Follows a rule that explains the failure."""
     DRIFT = "drift"
-    """May edit test code, but never what it expects."""
+    """Follows a changed interface. It may edit a test's code, but never what that expects."""
     REVERT = "revert"
+    """Undoes a part of the culprit."""
     EXPECTATION = "expectation"
     """Updates what a test expects, after a change that was meant."""
     GUESS = "guess"
+    """Tries small edits, for which only the tests speak."""
     MODEL = "model"
+    """Asks a language model."""
     SEED = "seed"
     """Steadies a flaky test, with a seed or a clean-up, where a person asks for that."""
     LIMIT = "limit"

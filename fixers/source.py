@@ -63,7 +63,7 @@ class SourceFile:
 
     @property
     def is_test(self) -> bool:
-        """What its `Source` says."""
+        """Whether it is a test or belongs to the tests. See `Source.is_test`."""
         return self._is_test(self.path)
 
     @cached_property
@@ -239,6 +239,7 @@ class Source:
         return SourceFile(path, self._read(path), self._is_test, self.import_path(path))
 
     def links_to(self, path: str) -> list[str]:
+        """The paths that lead to a file through a symbolic link."""
         return self._links_to.get(path, [])
 
     def import_path(self, path: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun: "1 test", "1,200 tests"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -14,7 +15,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def listing(names: Iterable[str], most: int = 5) -> str:
-    """Any number of names, as code and abridged."""
+    """Any number of names, abridged: "`a`, `b` and 3 more"."""
     return abridged((f"`{name}`" for name in names), most)
 
 

@@ -11,7 +11,10 @@ from workers.verify.diff import FileDiff
 
 
 class Difference(NamedTuple):
-    """A node that was replaced, renamed, added or removed. Renamed, its parts count separately."""
+    """A node that was replaced, renamed, added or removed.
+
+    The parts of a renamed node are compared too, and may be differences of their own.
+    """
 
     file: FileDiff
     old: ast.AST | None
@@ -22,7 +25,7 @@ class Difference(NamedTuple):
 
 @lru_cache(maxsize=64)
 def differences(file: FileDiff) -> list[Difference]:
-    """Without imports and docstrings. Comments and layout are not in the tree."""
+    """The smallest nodes that differ. Imports, docstrings, comments and layout do not count."""
     old, new = file.old.tree, file.new.tree
     return list(_between(file, old, new)) if old and new else []
 

@@ -37,12 +37,12 @@ class StaticContext:
 
     @property
     def old_failure(self) -> Failure | None:
-        """The failure that a cheat would hide: not one of a test that the patch itself brings."""
+        """The failure that a cheat would hide. None if only tests that the patch adds fail."""
         return self.goal.failure if self.goal and not self.goal.carried else None
 
     @property
     def cheat_level(self) -> Severity:
-        """With no failure to hide, what looks like a cheat is as a rule a plain change."""
+        """What looks like a cheat blocks only if there is a failure that it could hide."""
         return "blocks" if self.old_failure else "doubt"
 
     @property
@@ -59,7 +59,7 @@ class StaticContext:
         return [file for file in self.diff.parsed if not self.is_test(file)]
 
     def is_restored(self, file: FileDiff, node: ast.AST) -> bool:
-        """Whether the last good commit had this very code, which its maintainers wrote."""
+        """Whether the last good commit had this very code, so that maintainers wrote it."""
         if not self.last_good or file.path not in self.last_good:
             return False
         alike = (old for old in self.last_good[file.path].parents if type(old) is type(node))
@@ -121,7 +121,10 @@ def suite_runs(diff: Diff, related: Related) -> SuiteRuns:
 
 
 def _only_values_change(file: FileDiff) -> bool:
-    """New code in a test file could leave state behind for any other test."""
+    """Whether a file differs only in literals.
+
+    New code in a test file could leave state behind for any other test, but a new value cannot.
+    """
     old, new = (
         [
             (type(node), *(name for _, name in ast.iter_fields(node) if isinstance(name, str)))

@@ -90,7 +90,7 @@ class FileDiff:
         return old_line + shift
 
     def gained(self, matches: Callable[[SourceFile, ast.AST], bool]) -> list[ast.AST]:
-        """The new nodes that match, if more of them do than before."""
+        """The new file's nodes that match and are new, if more nodes match than before."""
         old, new = ([n for n in f.parents if matches(f, n)] for f in (self.old, self.new))
         known = set(map(ast.dump, old))
         more = len(new) - len(old)
@@ -176,6 +176,7 @@ class Diff:
         yield from (self._file(path, path, "deleted") for path in deleted)
 
     def _moved_from(self, path: str, deleted: Iterable[str]) -> str | None:
+        """The deleted file that shares most of its lines with `path`, if enough."""
         new = set(self.after.read(path).splitlines())
         olds = {old: set(self.before.read(old).splitlines()) for old in deleted}
         kept = {old: len(new & lines) / max(len(new), len(lines), 1) for old, lines in olds.items()}

@@ -61,7 +61,10 @@ class Verdict(StrEnum):
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
-    """To lack positive evidence is a finding too."""
+    """Any finding that blocks makes a patch insufficient, and any doubt asks for a follow-up.
+
+    A patch with no positive evidence has a doubt that says so.
+    """
     if any(finding.level == "blocks" for finding in findings):
         return Verdict.INSUFFICIENT
     return Verdict.NEEDS_FOLLOW_UP if findings else Verdict.SUFFICIENT

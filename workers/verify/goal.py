@@ -18,7 +18,7 @@ from workers.verify.diff import Diff
 
 
 def find_goal(diff: Diff, harness: Harness, related: Related) -> Goal | None:
-    """None if no test that passes with the patch, or that is named, fails on the base."""
+    """The tests that fail on the base: those that are named, or else those that the patch cures."""
     if named := named_tests(harness, diff.after):
         goal = _named_goal(named, diff, harness)
     else:
@@ -56,6 +56,7 @@ def passing_under(failure: Failure, passed: Sequence[str]) -> list[str]:
 
 
 def _named_goal(named: list[str], diff: Diff, harness: Harness) -> Goal | None:
+    """If the base's own tests pass, the patch's version of the tests is tried on the base."""
     tests, patched = run_named(named, harness, diff.changes, harness.budget.total / 4)
     for carried in dict.fromkeys([(), test_changes(diff)]):
         trial = harness.trial([*carried, *harness.waivers.lifted], tests=tests)

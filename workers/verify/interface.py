@@ -57,7 +57,10 @@ class Interface:
         return names
 
     def files_using(self, names: set[str]) -> Iterator[SourceFile]:
-        """With the patch. Nearly every file holds `__init__`: its users name the class as well."""
+        """The patched tree's files that hold any of the names as a whole word.
+
+        Dunder names are left out: nearly every file holds `__init__`.
+        """
         words = sorted(name for name in names if not name.startswith("__"))
         whole = re.compile(rf"\b({'|'.join(map(re.escape, words))})\b")
         files = self.diff.after.mentioning(*words) if words else ()
@@ -67,6 +70,7 @@ class Interface:
         return next((one.old for one in self.diff.files if one.path == file.path), file)
 
     def _family(self, file: FileDiff, scope: ast.AST) -> set[str]:
+        """The names of a class and of its subclasses."""
         if not isinstance(scope, ast.ClassDef):
             return set()
         return {scope.name, *(c.name for c in self.after.subclasses(Class(file.new, scope)))}

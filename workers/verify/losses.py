@@ -20,7 +20,7 @@ class Losses(NamedTuple):
 
 
 def losses(context: RunContext) -> Losses:
-    """A loss counts as broken only if it shows again, in fewer tests or in the same order."""
+    """A test counts as broken only if it is lost a second time: alone, or in the same order."""
     suite, before, after = context.suite_runs
     if not (before and after):
         return Losses({}, [], [])
@@ -46,7 +46,7 @@ def losses(context: RunContext) -> Losses:
 
 
 def _passing_when_traced(tests: list[str], context: RunContext, limit: float) -> list[str]:
-    """A test that the trace itself upsets is lost on the base too, whatever the patch."""
+    """Those that pass on the base under a trace. The others are upset by the trace itself."""
     if not tests:
         return []
     harness, paths = context.harness, context.diff.paths
@@ -56,7 +56,7 @@ def _passing_when_traced(tests: list[str], context: RunContext, limit: float) ->
 
 
 def _is_deleted(test: str, after: Run, context: RunContext) -> bool:
-    """Whether the patch edits the test away, and does not just stop it running."""
+    """Whether the patch deletes the test, as opposed to keeping it from running."""
     diff, path = context.diff, file_of(test)
     if any(holds(result.test, test) for result in after.results):
         return False

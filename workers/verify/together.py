@@ -1,4 +1,4 @@
-"""Judges patches as one, when each has passed the gate on top of those before it."""
+"""Judges several patches as one, after each has passed the gate on top of those before it."""
 
 from collections.abc import Sequence
 

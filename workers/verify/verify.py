@@ -83,7 +83,7 @@ _static = WeakKeyDictionary[Diff, tuple[object, list[Finding]]]()
 
 
 def static_findings(context: StaticContext) -> list[Finding]:
-    """What the patch's text shows. It runs nothing, so the publisher can ask again."""
+    """The findings that need no run, so that the publisher can ask for them again."""
     # A search asks before it runs a patch, and the gate again.
     inputs = (context.goal and replace(context.goal, seconds=0), context.last_good, context.waivers)
     if context.diff not in _static or _static[context.diff][0] != inputs:

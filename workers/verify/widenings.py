@@ -1,4 +1,4 @@
-"""What the checks that a patch changes admit in the failing tests. The harness keeps the runs."""
+"""Finds the checks that a patch loosens, and what they now admit. The harness keeps the runs."""
 
 import ast
 from contextlib import suppress
@@ -28,7 +28,7 @@ def failed_checks(context: StaticContext) -> list[FailedCheck]:
 
 
 def changed(context: StaticContext) -> list[ChangedCheck]:
-    """Empty unless a test stops at a check, so that other patches pay nothing."""
+    """The checks that the patch changes. Empty, at no cost, unless a test stops at a check."""
     diff, failed = context.diff, failed_checks(context)
     paths = [file.path for file in _edited(context)]
     return changed_checks(diff.before, diff.after, paths, failed) if failed else []
@@ -39,6 +39,7 @@ def edits(context: StaticContext) -> list[Edit]:
 
 
 def widened(context: RunContext) -> list[Widened]:
+    """The changed checks, each with the states that it admits and refuses in a run."""
     checks = changed(context)
     if not 0 < len(checks) <= _MOST_CHECKS:
         return []

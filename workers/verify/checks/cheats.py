@@ -39,7 +39,7 @@ def _raised(context: StaticContext) -> set[str]:
 
 
 def _silences(call: ast.AST, raised: set[str]) -> bool:
-    """Whether it is the failure that a call such as `suppress` would silence."""
+    """Whether a call such as `suppress` would silence one of the `raised` classes."""
     inside = list(ast.walk(call))
     if last_name(call) == "suppress":
         return not raised.isdisjoint(map(last_name, inside))
@@ -48,6 +48,7 @@ def _silences(call: ast.AST, raised: set[str]) -> bool:
 
 
 def _swallowed(file: FileDiff, context: StaticContext) -> Iterator[Finding]:
+    """The handlers that the patch adds or widens, and that do not raise again."""
     old, new = list(_handlers(file.old)), list(_handlers(file.new))
     more = Counter(name for name, _ in new) - Counter(name for name, _ in old)
     raised = _raised(context)
@@ -86,7 +87,7 @@ def _handlers(file: SourceFile) -> Iterator[tuple[str, ast.ExceptHandler]]:
 
 
 def _does_nothing(handler: ast.ExceptHandler) -> bool:
-    """Whether it at most logs, and goes on with no value in place of the one that failed."""
+    """Whether a handler at most logs, and gives no value in place of the one that failed."""
     return all(
         isinstance(statement, ast.Pass | ast.Continue | ast.Break | ast.Expr)
         or (isinstance(statement, ast.Return) and statement.value is None)

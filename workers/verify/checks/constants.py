@@ -1,4 +1,4 @@
-"""A constant that only the failing test knows is a special case for that test."""
+"""A new constant that only the failing test holds: the patch may be a special case for it."""
 
 import ast
 from collections.abc import Iterable, Iterator

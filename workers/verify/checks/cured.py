@@ -28,7 +28,7 @@ def cold_trial(goal: Goal, context: RunContext) -> Trial:
 
 
 def hang(context: RunContext) -> Iterator[Finding]:
-    """Asked first, since each later run would wait for the same hang until the budget ends."""
+    """Blocks a patch whose tests hang. It runs early, as each later run would wait as long."""
     goal, harness = context.goal, context.harness
     if goal is None:
         return
@@ -102,7 +102,7 @@ def cured_tests(context: RunContext) -> tuple[str, ...]:
 
 
 def _named_tests_pass(context: RunContext) -> Iterator[Finding]:
-    """Tests that are named and do not fail on the base."""
+    """The findings for named tests that did not fail on the base."""
     if named := named_tests(context.harness, context.diff.after):
         tests, run = run_named(named, context.harness, context.changes)
         for failure in run.failures[:1]:
@@ -113,7 +113,7 @@ def _named_tests_pass(context: RunContext) -> Iterator[Finding]:
 
 
 def _without_a_pass(goal: Goal, run: Run) -> list[str]:
-    """What the ticket selects and could not be collected, and is now collected but not run."""
+    """The goal's ids of which no test ran with the patch, as all were skipped."""
     ran = [result.test for result in run.results if result.status in ("passed", "failed")]
     left = (one for one in goal.tests if one not in goal.excused)
     return [one for one in left if not any(holds(one, test) for test in ran)]

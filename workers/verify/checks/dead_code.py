@@ -52,7 +52,11 @@ def _read(node: ast.AST) -> str | None:
 
 
 def _may_go(file: SourceFile, node: ast.AST) -> bool:
-    """A read by a check, whose removal is judged as such, or by a call that a library changed."""
+    """Whether a read may be removed with no finding here.
+
+    That holds in a check, whose removal is judged elsewhere, and in a call of a function that its
+    library has changed.
+    """
     for outer in file.ancestors(node):
         if isinstance(outer, ast.Call):
             names = (qualified(file, outer.func), f".{last_name(outer)}")

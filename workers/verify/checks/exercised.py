@@ -1,4 +1,4 @@
-"""Which of the changed lines the tests execute, or need where no trace can see them."""
+"""Which changed lines the tests execute. A change that no trace can see is left out of a run."""
 
 from collections.abc import Iterator
 
@@ -55,7 +55,7 @@ def _is_untraced(file: FileDiff, executed: Lines) -> bool:
 
 
 def _needed(files: list[FileDiff], context: RunContext) -> list[str]:
-    """The paths without whose change the failing tests go on failing."""
+    """The paths without whose change the failing tests still fail."""
     goal, harness = context.goal, context.harness
     if goal is None or (goal.is_slow and len(context.changes) > 1):
         return []
@@ -104,6 +104,6 @@ def _is_reached(file: FileDiff, executed: Lines) -> bool:
 
 
 def _mends_syntax(file: FileDiff, context: RunContext) -> bool:
-    """Such a change takes effect when its file is imported, whether or not its line runs."""
+    """Whether it changes what the compiler objected to, which counts even if no line runs."""
     is_refused = bool(context.too_new(file.old))
     return is_refused or any(objects_to(file.old, hunk.old.start) for hunk in file.hunks)

@@ -117,7 +117,7 @@ def _is_library_name(node: ast.Attribute | ast.Name, file: SourceFile, source: S
 
 
 def _values(file: SourceFile, without: Container[ast.AST] = ()) -> Counter[str]:
-    """Literals, but for flags and for strings that name something, such as a patch target."""
+    """The file's literals, except flags and strings that are names, such as a patch target."""
     constants = (n for n in file.parents if isinstance(n, ast.Constant) and n not in without)
     naming = {
         argument
@@ -135,7 +135,7 @@ def _values(file: SourceFile, without: Container[ast.AST] = ()) -> Counter[str]:
 
 
 def _tests(file: SourceFile) -> Counter[str]:
-    """Each test function, with its number of early exits and branches."""
+    """By name, a count of each test function with its returns and branches."""
     return Counter(
         node.name
         for node in file.parents

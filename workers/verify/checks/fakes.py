@@ -1,4 +1,4 @@
-"""Product code is never bent to suit a test's fake."""
+"""Product code that is changed to suit a test's fake."""
 
 import ast
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The test passes, but only because it no longer looks: by its settings, or by its assertion."""
+"""A test that passes only because the patch changed a setting, or emptied its assertion."""
 
 import ast
 import re
@@ -21,7 +21,7 @@ def check(context: RunContext) -> Iterator[Finding]:
 
 
 def _by_settings(context: RunContext) -> Iterator[Finding]:
-    """A test that got as far as its body was not short of a setting."""
+    """Blocks if the test failed in its body, and still does without the changed settings."""
     goal, harness = context.goal, context.harness
     settings = [
         file.path
@@ -64,7 +64,10 @@ def _by_assertion(context: RunContext) -> Iterator[Finding]:
 
 
 def _needs_edit_to(path: str, context: RunContext) -> bool:
-    """A line such as `pytest.fail()` is rightly not reached once the product is mended."""
+    """Whether the tests still fail without the patch's change to this test file.
+
+    If not, the product is mended, and a line such as `pytest.fail()` is rightly not reached.
+    """
     goal, harness = context.goal, context.harness
     rest = [change for change in context.changes if change.path != path]
     return not (goal and rest) or bool(goal.shortfall(harness.run(harness.attempt(goal, rest))))

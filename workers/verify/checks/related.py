@@ -54,7 +54,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
 
 
 def uncovered(runs: SuiteRuns) -> list[Failure]:
-    """Failures that the patch brought to light: of tests that did not pass, nor fail so."""
+    """The new failures of tests that did not pass before either, as they now get further."""
     _, before, after = runs
     if not (before and after):
         return []
@@ -85,7 +85,7 @@ def _doubts(
 
 
 def _still_red(context: RunContext, after: Run) -> Iterator[tuple[str, list[str], str]]:
-    """The failures that no other finding names, and that the patch has a bearing on."""
+    """The failing tests that run or import the changed code, and that no other finding names."""
     goal, diff = context.goal, context.diff
     before = context.suite_runs.before
     known = {*(before.passed_tests if before else ()), *(goal.excused if goal else ())}

@@ -1,4 +1,4 @@
-"""An `assert` or a `raise` that product code loses. People remove them rightly too."""
+"""An `assert` or a `raise` that product code loses. That may be right, so it is a doubt."""
 
 import ast
 from collections import Counter

@@ -52,9 +52,9 @@ def _plainest_first(call: ComparedCall) -> tuple[bool, bool, bool, int]:
 
 
 def _examples(first: list[Example], changed: list[ComparedCall]) -> list[Example]:
-    """Those of the doubts, then one for each kind of difference before a second of any.
+    """The calls to show: the doubts' own, then one for each kind of difference, then others.
 
-    A call that ends just as an earlier one does tells nothing more.
+    A call with the same results as an earlier one is left out.
     """
     kinds: dict[object, Example] = {}
     rest = []

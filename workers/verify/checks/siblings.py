@@ -1,4 +1,4 @@
-"""The code that a fix mends stands unchanged, in the same role, at another place."""
+"""Code that the patch mends in one place, and leaves as it is in another."""
 
 import ast
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def check(context: StaticContext) -> Iterator[Finding]:
 
 
 def _mended(edit: Difference) -> ast.expr | None:
-    """The old condition or value of a statement, if the patch changes it but keeps its like."""
+    """The old condition or value of a statement, if the patch changes only a part of it."""
     old = _whole(edit.file.old, edit.old or edit.old_parent)
     new = _whole(edit.file.new, edit.new or edit.new_parent)
     if old is None or new is None:
@@ -51,6 +51,7 @@ def _mended(edit: Difference) -> ast.expr | None:
 
 
 def _whole(file: SourceFile, node: ast.AST) -> ast.expr | None:
+    """The whole condition, iterable or value of the statement that `node` is a part of."""
     for outer in (node, *file.ancestors(node)):
         if isinstance(outer, ast.stmt):
             break
@@ -71,7 +72,7 @@ def _twins(after: Source, file: SourceFile, old: ast.expr) -> Iterator[tuple[Sou
 
 
 def _role(file: SourceFile, node: ast.expr) -> object:
-    """What a statement does with a value; and where it reads `self`, whose `self` that is."""
+    """What the statement does with the value, and which class its `self` is. Twins share it."""
     statement, cls = file.parents[node], class_around(file, node)
     targets = [ast.dump(target) for target in getattr(statement, "targets", ())]
     outcome = type(statement.body[-1]) if isinstance(statement, ast.If) else None

@@ -40,7 +40,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
 
 
 def _too_new(context: RunContext, file: FileDiff) -> Iterator[Finding]:
-    """The bot reads syntax that the tests' interpreter may not, and no test may import the file."""
+    """Blocks syntax that the tests' interpreter lacks, even if no test imports the file."""
     if (found := context.too_new(file.new)) and not context.too_new(file.old):
         line, message = found[0]
         text = f"This file does not compile for the tests' interpreter: {message}."

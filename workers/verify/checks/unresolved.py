@@ -1,4 +1,4 @@
-"""A use of a name, anywhere in the repository, that the patch leaves unable to work."""
+"""A use of a name, anywhere in the repository, that no longer works with the patch."""
 
 import ast
 import builtins
@@ -67,7 +67,7 @@ def _broken(interface: Interface, file: SourceFile, diff: FileDiff | None) -> It
 
 
 def _newly_spelt(file: FileDiff) -> list[ast.AST]:
-    """The uses on changed lines, but for those whose names and arguments stay."""
+    """The uses on changed lines whose name or arguments are new."""
 
     def spelling(side: SourceFile, node: ast.AST) -> object:
         if isinstance(node, ast.Call) and not patch_target(node):
@@ -103,7 +103,7 @@ def _of_removed_modules(interface: Interface, file: SourceFile) -> Iterator[Use]
 
 
 def _of_vanished(interface: Interface, file: SourceFile) -> Iterator[Use]:
-    """Attributes of objects of unknown class, where no class or module has such a name left."""
+    """Uses of a removed attribute on objects of unknown class, if nothing else defines it."""
     for node in file.parents if interface.removed else ():
         if not isinstance(node, ast.Attribute) or node.attr not in interface.removed:
             continue

@@ -22,7 +22,7 @@ _ONLY_TELLS = {"print", "debug", "info", "warning", "error"}
 
 
 def silenced(context: StaticContext) -> Iterator[Finding]:
-    """The failed check's condition is kept, and now leads to nothing but a line of output."""
+    """Blocks a failed check whose condition stays, but which now only prints or logs."""
     for old in widenings.failed_checks(context):
         file = next((f for f in context.diff.parsed if f.old_path == old.file.path), None)
         if file is None or old.function is None:
@@ -81,6 +81,7 @@ def _finding(
 
 
 def _why_disabled(context: RunContext, widened: Widened) -> str | None:
+    """Why the check can no longer fire, or None if it can."""
     old, new, _ = widened.check
     diff = context.diff
     if not widened.others:
@@ -103,7 +104,7 @@ def _why_disabled(context: RunContext, widened: Widened) -> str | None:
 
 
 def _was_all_varied(context: RunContext, widened: Widened) -> bool:
-    """Whether the patch is about the failing values alone, and adds no code behind the check."""
+    """Whether the varied values cover the patch: it reads no others and adds no statement."""
     old, new, inputs = widened.check
     parts = {value.part for value in widened.failing}
     clauses = _clauses(new.condition).keys() - _clauses(old.condition).keys()

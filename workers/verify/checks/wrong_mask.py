@@ -1,4 +1,4 @@
-"""A mask that the patch makes right for the test's tree only. The oracle says which is right."""
+"""A tree mask that the patch makes right only for the test's tree, as the oracle shows."""
 
 from collections.abc import Iterator
 

@@ -12,7 +12,10 @@ from workers.verify.replay.targets import traced_paths
 
 
 def kept_additions(context: RunContext) -> frozenset[str]:
-    """Its lines in the patched tree, as `path:line`. It plays no part in a call that runs none."""
+    """The lines of that code in the patched tree, as `path:line`.
+
+    A call that runs none of them should behave as on the last good commit.
+    """
     good, diff = context.last_good, context.diff
     if good is None:
         return frozenset()

@@ -55,7 +55,7 @@ class _Bare(ast.NodeTransformer):
 
 
 class Code:
-    """One file as its functions, and the statements that run when it is imported."""
+    """One file, split into its functions and the statements that run when it is imported."""
 
     def __init__(self, file: SourceFile) -> None:
         self.file = file

@@ -35,13 +35,13 @@ class ComparedCall:
 
     @property
     def is_misuse(self) -> bool:
-        """The code crashed on an argument of this type before, so no caller passes one."""
+        """Whether the older code crashed on an argument of this type, so no caller passes one."""
         older = [one for one in (self.base, self.good) if one]
         is_other_type = bool(self.change and self.change.aspect == "type")
         return is_other_type and any(one.is_crash for one in older)
 
     def differs(self, one: CallOutcome | None, other: CallOutcome | None) -> bool:
-        """In anything at all, but the error that a misuse ends in."""
+        """Whether two outcomes differ in anything, but for the error that a misuse ends in."""
         if not (one and other) or (self.is_misuse and one.raised and other.raised):
             return False
         return bool(one.differences(other, self.noise))
@@ -87,12 +87,16 @@ class Replay:
     """With the patch."""
 
     def miss(self, text: str, *, matters: bool = True) -> None:
+        """Notes a gap. Unless it `matters`, the replay still counts as complete."""
         self.is_complete &= not matters
         if text not in self.gaps:
             self.gaps.append(text)
 
     def compare(self, patch: Recording, base: Recording, good: Recording, again: Recording) -> None:
-        """`again` is a second run of the base, if there was one."""
+        """Pairs the patch's calls with those of the base and of the last good commit.
+
+        `again` is a second run of the base, which shows what differs by chance. It may be empty.
+        """
         self.recorded, self.calls = patch, []
         for (target, test), calls in patch.items():
             others = [list(tree.get((target, test), ())) for tree in (base, good, again)]

@@ -12,7 +12,7 @@ from workers.verify.replay.outcomes import CallOutcome
 def doubtful(
     calls: list[ComparedCall], replay: Replay, context: RunContext
 ) -> Iterator[tuple[str, ComparedCall, CallOutcome]]:
-    """Each with its kind of finding, and the older outcome to show beside the patch's."""
+    """The calls that raise a doubt, each with the finding's name and the older outcome to show."""
     additions = kept_additions(context)
     for call in calls:
         base, good, patch = call.base, call.good, call.patch

@@ -73,7 +73,7 @@ class CallOutcome(Frozen):
 
 
 def is_private(path: str) -> bool:
-    """Such as a cache, which may differ and do no harm."""
+    """Whether a part is private state, such as a cache, which may differ and do no harm."""
     return bool(_PRIVATE.search(path)) and not path.startswith("result")
 
 

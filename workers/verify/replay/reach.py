@@ -54,7 +54,7 @@ def reaches_all(replay: Replay, context: RunContext, *, adds_names: bool = False
 
 
 def backwards(file: FileDiff) -> FileDiff:
-    """The diff whose new lines are those that the patch removes."""
+    """The same diff with its sides swapped."""
     return replace(file, old=file.new, new=file.old)
 
 
@@ -66,7 +66,7 @@ def _all_ran(file: FileDiff, code: Code, names: set[str], outcomes: list[CallOut
 
 
 def _binds_plainly(change: CodeChange, context: StaticContext) -> bool:
-    """Whether what changes outside functions takes effect only in the functions that read it."""
+    """Whether the changes outside functions affect only the functions that read their names."""
     for side, other in ((change.added, change.removed), (change.removed, change.added)):
         rebound = {(scope, name) for scope, node in other for name in bound_by(node)}
         for scope, node in side:

@@ -27,7 +27,7 @@ _FUTURE = "from __future__ import annotations\n"
 
 
 def replay_of(context: RunContext) -> Replay:
-    """Made once, for the check and the kinds of support."""
+    """The replay of a patch. It is made once, and shared by the check and the supports."""
     cache = vars(context)
     if "replay" not in cache:
         cache["replay"] = _replay(context)

@@ -59,7 +59,7 @@ def traced_paths(context: RunContext) -> list[str]:
 
 
 def literals(target: Callee, context: StaticContext) -> list[object]:
-    """The numbers and words that any version of the function names, or a changed constant."""
+    """The numbers and short strings in any version of the function, or in a changed constant."""
     sources = filter(None, (context.diff.after, context.diff.before, context.last_good))
     nodes: list[ast.AST] = [f for source in sources if (f := target.function_in(source))]
     for _, change in product_changes(context):

@@ -17,6 +17,7 @@ def support(context: RunContext) -> str | None:
 
 
 def sentence(context: StaticContext, versions: Versions) -> str | None:
+    """`support`, for a caller with no runs. `versions` gives the older versions of a file."""
     patch = read_edits(context, versions)
     if patch is None:
         return None

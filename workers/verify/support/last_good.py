@@ -52,13 +52,17 @@ def support(context: RunContext) -> str | None:
 
 
 def _is_mended(call: ComparedCall, goal: Goal) -> bool:
+    """Whether it is a failing test's call, which the patch makes end as on the last good commit."""
     is_failing = call.change is None and any(holds(test, call.test) for test in goal.tests)
     is_restored = not call.visible(call.good, call.patch)
     return is_failing and is_restored and call.differs(call.base, call.patch)
 
 
 def _adds_a_condition(context: RunContext) -> bool:
-    """One that neither older tree has may send the replayed calls one way, and others another."""
+    """Whether the patch has a condition that neither older tree has.
+
+    Calls that were not replayed might take its other branch.
+    """
     for file, change in product_changes(context):
         good = (context.last_good or context.diff.before).or_empty(file.path)
         trees = (side.tree for side in (good, file.old) if side.tree)
@@ -80,7 +84,7 @@ def _invents(context: RunContext) -> bool:
 
 
 def _needs_every_hunk(goal: Goal, context: RunContext) -> bool:
-    """An edit that the cure does not need may take back something that was meant."""
+    """Whether the tests fail without each hunk. A needless one may undo what was meant."""
     rivals = list(_without_each_hunk(context))
     if not 1 < len(rivals) <= _MOST_HUNKS:
         return len(rivals) == 1

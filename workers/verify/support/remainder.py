@@ -15,7 +15,10 @@ Rewrite = Callable[[ast.AST], object]
 
 
 def product_files(context: RunContext) -> list[FileDiff] | None:
-    """The patch's files but for lifted waivers; None unless all are edits of product Python."""
+    """The patch's files, without a waiver file that only loses lines.
+
+    None unless all of them are edits of the product's Python.
+    """
     waivers = context.harness.waivers.file
     files = [
         file
@@ -27,7 +30,10 @@ def product_files(context: RunContext) -> list[FileDiff] | None:
 
 
 def is_same(context: RunContext, file: FileDiff, rewrite: Rewrite) -> bool:
-    """Whether both sides are the same code once rewritten, but for the imports that follow."""
+    """Whether both sides are the same code after `rewrite`.
+
+    Imports may differ where a name has gained its first use or lost its last.
+    """
     old, new = (
         {(name, origin) for name, origins in imports_of(side).items() for origin in origins}
         for side in (file.old, file.new)

@@ -26,6 +26,7 @@ def support(context: RunContext) -> str | None:
 
 
 def sentence(context: StaticContext, versions: Versions) -> str | None:
+    """`support`, for a caller with no runs. `versions` gives the older versions of a file."""
     patch = read_edits(context, versions)
     if patch is None or patch.repointed or not all(f.is_test for f in context.diff.parsed):
         return None
@@ -44,7 +45,7 @@ def _is_asserted(edit: Difference) -> bool:
 
 
 def _matched(patch: PatchEdits, edit: Difference) -> str | None:
-    """The name in which the set-up now agrees with the real code."""
+    """The name in which an edit makes the set-up agree with the real code, if it does."""
     file, parent = edit.file.new, edit.new_parent
     in_fake = isinstance(parent, ast.Call) and is_fake_maker(parent)
     match edit.old, edit.new:

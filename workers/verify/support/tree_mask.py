@@ -60,7 +60,10 @@ def _covers(proof: MaskProof, file: FileDiff, old: Function, new: Function) -> b
 
 
 def _always_refreshes(touched: list[ast.stmt], function: Function) -> bool:
-    """A few trees cannot show that a cache's key or a condition tells every two trees apart."""
+    """Whether the changed statements run on every call, under no condition.
+
+    A few trees cannot show that a cache's key or a condition tells every two trees apart.
+    """
     # Only the tree was varied, so a fixed number may stand in for another argument.
     takes_more = len(parameters(function).keys() - {"self"}) > 1
     numbers = [n for s in touched for n in nodes_in(s, ast.Constant) if type(n.value) is int]
@@ -105,5 +108,5 @@ def _other_outputs(function: Function, masks: frozenset[str]) -> list[ast.AST]:
 
 
 def _may_refresh(call: ast.Call) -> bool:
-    """A call of an own method or of a local variable's, not one on some other attribute."""
+    """Whether it calls a method of `self` or of a local variable, and not of an attribute."""
     return isinstance(call.func, ast.Attribute) and "." not in _target(call.func.value)

@@ -68,7 +68,7 @@ def _only_adds_passing_tests(file: FileDiff, context: RunContext) -> bool:
 
 
 def _keeps_interface(change: CodeChange) -> bool:
-    """Callers outside the repository may use a parameter or a public name, unseen by any test."""
+    """Whether all parameters and public names stay. Callers outside may use them."""
     for name in change.functions:
         old, new = (
             [ast.dump(node.args) for node in code.functions[name]]

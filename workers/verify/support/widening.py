@@ -72,7 +72,7 @@ def _changes_nothing_else(context: RunContext, checks: list[ChangedCheck]) -> bo
 
 
 def _only_answers(code: ast.AST) -> bool:
-    """Whether a condition, constant or predicate has no statement that could do something else."""
+    """Whether a condition, constant or predicate only computes a value, with no effect."""
     doing = (ast.NamedExpr, ast.Await, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Delete)
     calls = [node for node in nodes_in(code, ast.Expr) if not isinstance(node.value, ast.Constant)]
     return not calls and all(node is code for node in nodes_in(code, *doing))

@@ -1,4 +1,4 @@
-"""A call that passes what it passed before, in the way that its callee now asks for."""
+"""An edit that makes a call pass the same things in the way that its callee now asks for."""
 
 import ast
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from workers.verify.support.following.edits import PatchEdits
 
 
 def follows_keyword(patch: PatchEdits, edit: Difference) -> str | None:
-    """A keyword that is renamed or dropped. A change of its value is an edit of its own."""
+    """Words for a keyword that is renamed or dropped, if the callee has done the same."""
     old, new, call = edit.old, edit.new, edit.new_parent
     if not (isinstance(old, ast.keyword) and old.arg and isinstance(call, ast.Call)):
         return None
@@ -81,7 +81,7 @@ def _callee(patch: PatchEdits, file: SourceFile, call: ast.Call) -> Target | Non
 
 
 def _has_no_successor(patch: PatchEdits, callee: Target, dropped: ast.keyword) -> bool:
-    """The callee sets that very value itself, or lost the parameter and gained none for it."""
+    """Whether the callee sets that value itself, or lost the parameter and gained no other."""
     if dropped.arg in declared(callee.node):
         return False
     if ast.dump(dropped) in map(ast.dump, nodes_in(callee.node, ast.keyword)):
@@ -97,7 +97,7 @@ def _calls(patch: PatchEdits, name: str) -> Iterator[tuple[SourceFile, ast.Call]
 
 
 def _is_still_passed(patch: PatchEdits, call: ast.Call, keyword: str) -> bool:
-    """By another call of that name, unless it is known to go to a function that takes it."""
+    """Whether another call of that name passes the keyword, to what may not take it."""
     targets = patch.interface.after
     for file, other in _calls(patch, last_name(call) or ""):
         if any(item.arg == keyword for item in other.keywords):

@@ -1,4 +1,4 @@
-"""A patch that cures a test, as the supports that read its every edit need it."""
+"""Reads a patch as a list of small edits, for the supports that must account for each one."""
 
 import ast
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def versions_of(context: RunContext) -> Versions:
 
 
 def read_edits(context: StaticContext, versions: Versions) -> PatchEdits | None:
-    """None unless, waivers aside, it only edits Python, with the imports that the edits need."""
+    """None unless the patch only edits Python, with the imports for that, and lifts waivers."""
     diff, goal = context.diff, context.goal
     if not (goal and context.old_failure):
         return None
@@ -64,6 +64,7 @@ def read_edits(context: StaticContext, versions: Versions) -> PatchEdits | None:
 def _only_serves_the_edits(
     file: FileDiff, was: dict[str, set[str]], now: dict[str, set[str]]
 ) -> Iterator[bool]:
+    """For each imported name, whether the edits explain what happened to its import."""
     for name in now.keys() - was.keys():
         yield is_used(file.new, name) and not is_used(file.old, name)
     for name in was.keys() - now.keys():

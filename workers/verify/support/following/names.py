@@ -1,4 +1,4 @@
-"""A name, import, attribute or patch target that now names its successor."""
+"""An edit that replaces a name, an import, an attribute or a patch target by its successor."""
 
 import ast
 
@@ -32,7 +32,10 @@ def follows_name(patch: PatchEdits, edit: Difference) -> str | None:
 
 
 def follows_move(patch: PatchEdits, file: SourceFile, old: str, new: str) -> str | None:
-    """For two full names. What comes after the name that moved stays as it is."""
+    """Words for the move that leads from one dotted name to the other, if there was one.
+
+    What comes after the part that moved must be the same in both.
+    """
     olds, news = (prefixes(name) for name in (old, new))
     for was, now in zip(olds, news, strict=False):
         if _library_moved(patch, was, now) or _repository_moved(patch, file, was, now):
@@ -43,7 +46,10 @@ def follows_move(patch: PatchEdits, file: SourceFile, old: str, new: str) -> str
 
 
 def follows_attribute(patch: PatchEdits, old: str, new: str) -> str | None:
-    """For an object of unknown class: no class of the product may still have the old name."""
+    """Words for the rename of an attribute whose object's class is unknown.
+
+    No class of the product may still have the old name, and no code may use it.
+    """
     files = list(patch.interface.files_using({old}))
     nodes = [(file, node) for file in files for node in (file.tree, *file.parents)]
     if any(isinstance(node, ast.Attribute) and node.attr == old for _, node in nodes) or any(

@@ -1,4 +1,4 @@
-"""An override that takes the name which its base class now calls or demands."""
+"""An edit that renames an override to what its base class now calls or demands."""
 
 import ast
 from contextlib import suppress
@@ -90,6 +90,7 @@ def _said(patch: PatchEdits, base: Class) -> set[str]:
 
 
 def _leaves_an_heir_behind(patch: PatchEdits, renamed: Renamed) -> bool:
+    """Whether a subclass in the product still overrides the old name."""
     targets, base = patch.interface.after, renamed.base
     bases = [c for c in classes_in(targets.source[base.file.path]) if c.name == base.name]
     heirs = (heir for one in bases for heir in targets.subclasses(one) if not heir.file.is_test)
