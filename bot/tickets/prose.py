@@ -5,6 +5,7 @@ from bot.tickets.limits import MAX_TESTS, too_many
 from bot.tickets.log_failures import read_failures
 from bot.tickets.logs import clean, excerpt
 from bot.tickets.names import mentioned_tests, working_folder
+from bot.tickets.quoted_code import without_sessions, without_tracebacks
 from bot.tickets.remarks import is_review, remark_in
 from bot.tickets.run import FailedCase
 from bot.tickets.ticket import Ticket
@@ -18,7 +19,8 @@ def ticket_from_text(text: str, title: str = "") -> Ticket:
     failures, warnings = read_failures(whole)
     tests, error = _tests_and_error(failures, whole, words)
     heading = title or facts.title_in(body)
-    bug = facts.bug_in(heading, body)
+    around, about_the_run = without_sessions(body), f"{title}\n\n{without_tracebacks(body)}"
+    bug = facts.bug_in(heading, around)
     if not title:
         is_log = tests and "test session starts" in whole and not facts.starts_with_a_title(body)
         title = f"{tests[0]} fails"[:300] if is_log else heading
@@ -30,9 +32,9 @@ def ticket_from_text(text: str, title: str = "") -> Ticket:
         tests=tuple(tests[:MAX_TESTS]),
         folder=working_folder(body),
         error=error,
-        gpu=facts.gpu_in(words),
-        commit=facts.commit_in(words),
-        branch=facts.branch_in(words),
+        gpu=facts.gpu_in(about_the_run),
+        commit=facts.commit_in(about_the_run),
+        branch=facts.branch_in(f"{title}\n\n{around}"),
         remark=None if tests else remark_in(words),
         warnings=warnings + too_many(len(tests)),
     )

@@ -223,3 +223,42 @@ def test_a_failure_in_the_middle_of_a_long_log_is_found():
 def test_the_request_follows_cd(commands, test):
     ticket = ticket_from_text(f"{commands}\nFAILED cart/test_a.py::test_b[x/../y]")
     assert repair_request(ticket, RepositorySettings(), repo=".").tests == (test,)
+
+
+QUOTING_CODE = """\
+=================== test session starts ===================
+test_a.py::test_old SKIPPED (https://example.com/bugs/5550001)
+======================== FAILURES =========================
+_________________________ test_a __________________________
+
+base = 10
+
+    def test_a(base):
+        # Issue#426, since commit 1a2b3c4d
+        size = 2 if "A100" in name() else 1
+>       assert size == base
+E       assert 1 == 10
+
+test_a.py:6: AssertionError
+"""
+ENDING = """\
+------------------ Captured stdout call -------------------
+Running on H100
+================= short test summary info =================
+FAILED test_a.py::test_a - assert 1 == 10
+=============== 1 failed, 1 skipped in 0.1s ===============
+"""
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        (ENDING, (None, "H100", None)),
+        (f"{ENDING}\nBug 77\nBranch: main\n", ("77", "H100", "main")),
+        ("", (None, None, None)),
+        ("\nBug 77\nGPU: B200\n", ("77", "B200", None)),
+    ],
+)
+def test_code_that_pytest_quotes_gives_no_bug_gpu_branch_or_commit(after, expected):
+    ticket = ticket_from_text(QUOTING_CODE + after)
+    assert (ticket.id, ticket.gpu, ticket.branch, ticket.commit) == (*expected, None)
