@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from fixers.lab import Findings, Lab, Probe
+from fixers.analysis.returns import return_probe
+from fixers.lab import Findings, Lab
 from fixers.proposal import Edit
 from fixers.small_bug.statement import Repair
 from fixers.source import SourceFile
 from fixers.syntax.names import Function, body_lines
-from fixers.syntax.values import probe_code
 
 _MOST_CALLS = 50
 
@@ -77,10 +77,8 @@ class RepairEffect:
         return self._observe(self._repaired_function, self._edits, _MOST_CALLS)
 
     def _observe(self, function: Function, edits: Sequence[Edit], limit: int) -> Findings:
-        path, line = self._old.path, function.body[-1].lineno
-        code = probe_code("fixers.analysis", "returns")
-        probe = Probe(path=path, line=line, code=code, when="return", limit=limit)
-        return self._lab.coverage([path], edits, [probe])
+        path = self._old.path
+        return self._lab.coverage([path], edits, [return_probe(path, function, limit)])
 
 
 def _executed_statements(function: Function, file: SourceFile, findings: Findings) -> set[str]:

@@ -195,7 +195,8 @@ def _repacked(file: SourceFile, function: Function, dense: str) -> Iterator[list
         yield [replace_statements(file, body, lines)]
 
 
-def rebuilds(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
+def new_builders(file: SourceFile, function: Function, seen: SeenMask) -> Iterator[list[Edit]]:
+    """Each way to write the function's mask anew, as a set of edits."""
     if seen.tree.form == "closure":
         yield from _repacked(file, function, seen.tree_name)
     elif seen.tree.form in ("parents", "choices", "children", "edges"):

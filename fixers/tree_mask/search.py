@@ -16,7 +16,7 @@ from fixers.syntax.calls import parameters
 from fixers.syntax.words import names_in
 from fixers.tree_mask.edits import OFF_BY_ONE, SmallEdit, small_edits
 from fixers.tree_mask.judging import Judgement, MaskScore, judged
-from fixers.tree_mask.rebuild import rebuilds
+from fixers.tree_mask.rebuild import new_builders
 from fixers.tree_mask.variants import Variants
 
 # How many variants go on to the test's tree, to small trees, to large ones, and to the test.
@@ -70,7 +70,7 @@ class BuilderSearch:
         pairs = product([*reversed(seeds.values())][:_MOST_EXTENDED], singles)
         if (found := self._winner(self._improving(_joined(pairs)))) or self.has_rivals:
             return found
-        whole = enumerate(rebuilds(self._file, self._function, self._seen), 2)
+        whole = enumerate(new_builders(self._file, self._function, self._seen), 2)
         rebuilt = self._improving(SmallEdit(cost, tuple(edits)) for cost, edits in whole)
         return self._winner(rebuilt, is_rebuilt=True)
 

@@ -16,10 +16,8 @@ _SWEEP_SECONDS = 5
 @contextmanager
 def own_scratch() -> Iterator[None]:
     """Makes the folder the home of this process's temporary files, and of its children's."""
-    root, over = (
-        Path(os.environ.get("TMPDIR") or tempfile.gettempdir()).absolute(),
-        threading.Event(),
-    )
+    root = Path(os.environ.get("TMPDIR") or tempfile.gettempdir()).absolute()
+    over = threading.Event()
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(scratch_folder("worker", root))

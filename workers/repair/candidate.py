@@ -156,7 +156,7 @@ class Candidate:
 
 
 def edits_between(base: Source, new: SourceFile) -> list[Edit]:
-    """A new file takes one edit, even if it is empty."""
+    """The edits that turn a file of `base` into `new`. A new file takes one, even if empty."""
     return base[new.path].edits_to(new.text) if new.path in base else [new.edit(0, 0, new.text)]
 
 

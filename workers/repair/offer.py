@@ -24,7 +24,7 @@ from workers.verify.verify import static_findings
 
 # A rule explains each of its edits. A guess explains nothing: only the tests speak for it.
 RULE_BASED = frozenset({Kind.PATTERN, Kind.DRIFT})
-# A library's rules and history are where these two get their code from.
+# These two copy their code: from a library's rules, or from history.
 _COPYING = frozenset({Kind.DRIFT, Kind.REVERT})
 _MAY_EDIT_TESTS = frozenset({Kind.DRIFT, Kind.SEED, Kind.LIMIT, Kind.EXPECTATION})
 
@@ -95,7 +95,7 @@ def may_create(path: str, taken: Collection[str]) -> bool:
 
 
 def violations(repository: Repository, patch: Patch, culprit: Culprit | None = None) -> list[str]:
-    """The checks that run nothing, again, for a patch that comes from another process."""
+    """Why a patch from another process may not be offered, by the checks that run nothing."""
     source = source_at(repository, patch.base).with_tests(patch.is_test)
     paths = (*patch.files, *(edit.path for edit in patch.edits))
     unknown = [path for path in paths if path not in source]

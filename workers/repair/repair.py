@@ -28,7 +28,10 @@ from workers.trials.selection import named_tests
 
 
 def repair(request: RepairRequest, host: Host | None = None) -> Report:
-    """Raises `BadInput` for a request that names nothing to repair, and `Cancelled`."""
+    """Reproduces a failure, finds its culprit, and looks for a patch that passes the gate.
+
+    Raises `BadInput` for a request that names nothing to repair, and `Cancelled`.
+    """
     host = host or Host()
     with Runner(request.project, host) as runner:
         harness = Harness.start(request, runner, host)
@@ -62,12 +65,14 @@ def _attempt(harness: Harness) -> RepairState:
 
 
 def _explained(state: RepairState) -> Report:
-    if not state.passed:
+    """The report, with measurements if there is no patch."""
+    if not state.proved:
         measure(state)
     return state.report()
 
 
 def _work_on(problem: Problem, state: RepairState) -> None:
+    """Explains a problem that is reproduced, and searches for its patch. Raises `Stop`."""
     harness, search, request = state.harness, state.search, state.request
     if request.reproduce_only:
         raise Stop(Outcome.NO_FIX, "The failure was reproduced; no repair was asked for.")
@@ -84,16 +89,17 @@ def _work_on(problem: Problem, state: RepairState) -> None:
             find = partial(rebased, request.patch, state.goal, search)
         else:
             find = partial(anyones_patch, problem, state.goal, search, request)
-        state.passed = state.inquiry.patch(find) if state.inquiry else find()
+        state.proved = state.inquiry.patch(find) if state.inquiry else find()
     if (
         state.goal
-        and not state.passed
+        and not state.proved
         and (lack := environment_fault(state.goal.failure, harness.source))
     ):
         raise Stop(Outcome.ENVIRONMENT, lack)
 
 
 def _problem(state: RepairState) -> Problem:
+    """The failure of the named tests, once reproduced; or with no test, the ticket's remark."""
     harness, remark = state.harness, state.request.remark
     if tests := named_tests(harness):
         state.named = state.tests = tuple(tests)

@@ -181,7 +181,7 @@ class CauseReport(Frozen):
     was_hidden: bool = False
     """It showed only once another cause was repaired."""
     ran_out: bool = False
-    """The budget did, or this cause's share of it."""
+    """Time ran out: the whole budget, or this cause's share of it."""
 
     @classmethod
     def of(cls, failures: Sequence[Failure], outcome: Outcome, summary: str, **more: Any) -> Self:

@@ -32,8 +32,9 @@ class RepairState:
     goal: Goal | None = None
     reproduced: Check | None = None
     inquiry: UpgradeInquiry | None = None
-    passed: ProvedPatch | None = None
+    proved: ProvedPatch | None = None
     ending: Stop | None = None
+    """Why the repair stopped with no patch."""
     divergence: Divergence | None = None
     measurements: list[Exhibit] = field(default_factory=list)
     command: str = ""
@@ -62,18 +63,18 @@ class RepairState:
         self.ending = replace(ending, choices=(*ending.choices, choice))
 
     def report(self) -> Report:
-        harness, passed = self.harness, self.passed
-        goal = passed.goal if passed else self.goal
+        harness, proved = self.harness, self.proved
+        goal = proved.goal if proved else self.goal
         failure = goal.failure if goal else self.ending.failure if self.ending else None
         outcome, summary = self._conclusion()
         meters = [meter for meter in harness.meters.values() if meter.transcript]
-        summary = " ".join([summary, *(() if passed else self.search.endings)])
+        summary = " ".join([summary, *(() if proved else self.search.endings)])
         has_searched = bool(self.search.fixers_asked) or harness.options.fixers == ()
         is_open = outcome == Outcome.NO_FIX and has_searched and not (goal and goal.is_slow)
         # A proved undo shows the lines better than a traced run of the related tests could.
         is_open &= not any(choice.intent == "unintended" for choice in self.choices)
         notes = [note for note in harness.notes if note not in summary]
-        notes += unparsed(failure, harness.source) if failure and not passed else ()
+        notes += unparsed(failure, harness.source) if failure and not proved else ()
         repeated = self.reproduced.runs[-1].command if self.reproduced else ""
         return Report(
             outcome=outcome,
@@ -82,21 +83,21 @@ class RepairState:
             tests=tuple(t for t in goal.tests if t not in goal.excused) if goal else self.tests,
             failure=failure,
             remark=self.remark,
-            patch=passed.patch if passed else None,
-            checks=(*filter(None, [self.reproduced]), *(passed.checks if passed else ())),
-            doubts=tuple(dict.fromkeys(self._doubts(passed))) if passed else (),
-            findings=passed.evidence.findings if passed else (),
-            support=passed.evidence.support if passed else None,
-            examples=passed.evidence.examples if passed else (),
+            patch=proved.patch if proved else None,
+            checks=(*filter(None, [self.reproduced]), *(proved.checks if proved else ())),
+            doubts=tuple(dict.fromkeys(self._doubts(proved))) if proved else (),
+            findings=proved.evidence.findings if proved else (),
+            support=proved.evidence.support if proved else None,
+            examples=proved.evidence.examples if proved else (),
             choices=self.choices,
-            reason=passed.reason if passed else None,
-            is_stopgap=bool(passed and passed.is_stopgap),
+            reason=proved.reason if proved else None,
+            is_stopgap=bool(proved and proved.is_stopgap),
             rejected=tuple(dict.fromkeys(self.search.rejected))[:_MOST_REJECTIONS],
             culprit=self.search.culprit,
             divergence=self.divergence,
             upgrade=self.inquiry.upgrade() if self.inquiry else None,
             suspects=suspects(failure, self.search, may_run=is_open) if failure else (),
-            waivers=passed.waivers if passed else (),
+            waivers=proved.waivers if proved else (),
             measurements=tuple(self.measurements),
             notes=tuple(dict.fromkeys([*notes, *(m.usage.sentence for m in meters)])),
             usage=tuple(meter.usage for meter in meters),
@@ -106,7 +107,7 @@ class RepairState:
         )
 
     def _conclusion(self) -> tuple[Outcome, str]:
-        if self.passed:
+        if self.proved:
             return Outcome.FIXED, "The patch passed every check."
         if self.ending:
             return self.ending.outcome, self.ending.summary
@@ -125,12 +126,12 @@ class RepairState:
             summary += " The search stopped, as no likely candidate was left."
         return Outcome.NO_FIX, summary
 
-    def _doubts(self, passed: ProvedPatch) -> list[str]:
-        doubts = doubts_of(passed.candidate.steps)
-        if passed.evidence.support and not self.harness.options.draft_model_patches:
+    def _doubts(self, proved: ProvedPatch) -> list[str]:
+        doubts = doubts_of(proved.candidate.steps)
+        if proved.evidence.support and not self.harness.options.draft_model_patches:
             doubts = [doubt for doubt in doubts if doubt != BY_A_MODEL]
-        doubts += [finding.sentence for finding in passed.evidence.findings]
-        doubts += passed.doubts
+        doubts += [finding.sentence for finding in proved.evidence.findings]
+        doubts += proved.doubts
         wanted, environment = self.harness.request.project.gpu, self.harness.runner.environment
         if wanted and not self.harness.runs_on(wanted):
             doubts.append(

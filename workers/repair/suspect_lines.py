@@ -45,7 +45,10 @@ def tell_known(
     culprit: Culprit | None = None,
     coverage: Findings | None = None,
 ) -> None:
-    """It runs nothing. A test's own line is not yet a suspect: the product's may still show."""
+    """Tells the host the error, the culprit and the suspects so far. It runs nothing.
+
+    Lines of tests are left out, as a later trace may still find the product's.
+    """
     if culprit and not culprit.lines:
         culprit = located(culprit, failure, harness)
     lines = suspect_lines(failure, harness.source, culprit, coverage)

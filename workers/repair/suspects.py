@@ -15,7 +15,7 @@ from workers.trials.harness import Obstacle
 
 
 def suspects(failure: Failure, search: Search, *, may_run: bool) -> tuple[Suspect, ...]:
-    """With `may_run`, the coverage of related tests ranks them."""
+    """The likeliest lines. With `may_run`, it first traces the related tests to rank them."""
     source, coverage = search.harness.source, Findings()
     if may_run and (paths := product_files(failure, source)):
         lab = TrialLab(search.harness, search.related, Candidate(source), None, search.culprit)

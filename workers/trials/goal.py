@@ -42,7 +42,7 @@ class Goal:
         return test in (self.failure.test, *self.tests) or any(holds(n, test) for n in named)
 
     def taking(self, seconds: float, slow_after: float) -> "Goal":
-        """The goal once a run has got to its end, which a test that fails early does not."""
+        """The goal with the length of a whole run, as a test that fails early seems faster."""
         seconds = max(seconds, self.seconds)
         return replace(self, seconds=seconds, is_slow=self.is_slow or seconds > slow_after)
 

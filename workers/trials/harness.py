@@ -90,7 +90,7 @@ class Harness:
 
     @contextmanager
     def in_time(self, seconds: float | None = None) -> Iterator[None]:
-        """Around any use of the runner. Being cut off says nothing about the code."""
+        """Keeps any use of the runner within the budget, or `seconds`. Raises `OutOfTime`."""
         try:
             with self.runner.within(self.budget.left if seconds is None else seconds):
                 yield
@@ -98,7 +98,7 @@ class Harness:
             raise OutOfTime from None
 
     def pytest_settings(self) -> Settings:
-        """Once the whole budget is spent, pytest's defaults must do for the report."""
+        """The base's settings, or pytest's defaults once the whole budget is spent."""
         with suppress(OutOfTime), self.in_time(self.budget.last_moment - time.monotonic()):
             return self.runner.pytest_settings(self.base)
         return {".": RootSettings(root=".")}
@@ -165,7 +165,11 @@ class Harness:
         return runs
 
     def _still_holds(self, kept: Run, trial: Trial) -> bool:
-        """A stale failure could hide a test that a patch breaks. A lost pass is rerun anyway."""
+        """Whether the tests that did not pass in an earlier job's run end the same way now.
+
+        A stale failure could hide a test that a patch breaks. A stale pass is rerun once it is
+        lost.
+        """
         ends = {result.test: result.status for result in kept.results if result.status != "passed"}
         if not ends:
             return True

@@ -111,7 +111,7 @@ class Related:
             self._learn(after, paths)
             # Where the base runs to its end, a time-out of a test that passed is the patch's.
             slow = before if before.timed_out else after
-            passed = {result.test for result in before.results if result.status == "passed"}
+            passed = set(before.passed_tests)
             hangs = any(f.phase == "timeout" and f.test in passed for f in slow.failures)
             if not slow.timed_out or not limit or (hangs and before.seconds < limit / 4):
                 return suite, before, after

@@ -50,7 +50,10 @@ def anyones_patch(
 def written_patch(
     goal: Goal, search: Search, request: RepairRequest, choices: Sequence[Choice] = ()
 ) -> ProvedPatch | None:
-    """Raises `Stop` if it is only a choice. `choices` are those of the bot's own fixers."""
+    """Asks the agent and the model for a patch. Raises `Stop` if they give only a choice.
+
+    `choices` are those that the bot's own fixers found.
+    """
     harness = search.harness
     files = {change.path: change.content or b"" for change in goal.carried}
     is_said = request.intent in ("intended", "unintended")

@@ -34,15 +34,15 @@ class PatchJudge:
     """Patches that are right only if a person says so."""
 
     def __call__(self, candidate: Candidate) -> tuple[ProvedPatch, str]:
-        self._leaves_alone(candidate)
+        self._require_waivers_and_test_kept(candidate)
         if self.goal.carried:
-            self._screen_against_the_written_test(candidate)
+            self._check_against_the_written_test(candidate)
         candidate, culprit = self._polished(candidate), self.search.culprit
         if culprit and self._only_updates_expectations(candidate):
             proved = self._as_an_update(candidate, culprit)
         else:
             proved = self._prove(candidate, self.goal)
-            self._mends_the_product(proved)
+            self._require_product_mended(proved)
             if culprit and self._undoes(candidate, culprit):
                 proved = self._as_an_undo(proved, culprit)
         evidence = proved.evidence
@@ -53,7 +53,7 @@ class PatchJudge:
 
     def _prove(self, candidate: Candidate, goal: Goal) -> ProvedPatch:
         harness = self.search.harness
-        self.search.gate.screen(candidate, goal)
+        self.search.gate.check_text(candidate, goal)
         run = harness.run(harness.attempt(goal, candidate.changes))
         if run.failures and not run.timed_out:
             traced = harness.run(harness.attempt(goal, candidate.changes, trace=True))
@@ -70,25 +70,25 @@ class PatchJudge:
         return self.search.gate.prove(candidate, goal)
 
     def _polished(self, candidate: Candidate) -> Candidate:
-        """New files have no style to follow, and the written test must stay as it failed."""
+        """Polishes all but new files and the written test, which must stay as it failed."""
         base, fixed = candidate.base, {change.path for change in self.goal.carried}
         others = [p for p in candidate.parts if p.edit.path not in base or p.edit.path in fixed]
         tidy = polished(candidate.without(others), self.search.harness)
         return replace(tidy, parts=(*tidy.parts, *others))
 
-    def _leaves_alone(self, candidate: Candidate) -> None:
+    def _require_waivers_and_test_kept(self, candidate: Candidate) -> None:
         if (waivers := self.search.harness.waivers.file) and waivers.path in candidate.paths:
             raise Rejected(f"Leave `{waivers.path}` alone: the bot removes cured tests' waivers.")
         for change in self.goal.carried:
             if change not in candidate.changes:
                 raise Rejected(f"`{change.path}` holds the failing test, and must stay as it was.")
 
-    def _screen_against_the_written_test(self, candidate: Candidate) -> None:
-        """The gate looks for a special case only where the test is older than the patch."""
+    def _check_against_the_written_test(self, candidate: Candidate) -> None:
+        """Checks the text as if the written test were older, so that special cases show."""
         written = {change.path: change.content for change in self.goal.carried}
         edits = (edit for edit in candidate.edits if edit.path not in written)
         rest = Candidate.of(candidate.base.with_files(written), edits, candidate.steps)
-        self.search.gate.screen(rest, replace(self.goal, carried=()))
+        self.search.gate.check_text(rest, replace(self.goal, carried=()))
 
     def _only_updates_expectations(self, candidate: Candidate) -> bool:
         base = candidate.base
@@ -98,8 +98,8 @@ class PatchJudge:
             and any(expectations.check(StaticContext(Diff(base, candidate.changes), self.goal)))
         )
 
-    def _mends_the_product(self, proved: ProvedPatch) -> None:
-        """An edit to a test, a fixture or its data can make any test pass."""
+    def _require_product_mended(self, proved: ProvedPatch) -> None:
+        """Rejects a patch that needs its edits to the tests, unless the gate supports them."""
         harness, changes = self.search.harness, proved.candidate.changes
         product = [change for change in changes if not harness.source.is_test(change.path)]
         goal = proved.goal or self.goal
@@ -112,7 +112,10 @@ class PatchJudge:
             )
 
     def _undoes(self, candidate: Candidate, culprit: Culprit) -> bool:
-        """To mend a detail inside what the commit added is a fix, unless a person meant it."""
+        """Whether it takes back a change of the culprit.
+
+        To mend a detail inside what the commit added does not count, unless a person meant that.
+        """
         diff = CulpritDiff(culprit, self.search.harness.repository, candidate.base)
         extent = diff.extent_undone(candidate.source, candidate.paths)
         if extent == "detail" and self.intent != "intended":
@@ -130,7 +133,7 @@ class PatchJudge:
         return replace(decided, doubts=(*decided.doubts, UNDOES_A_COMMIT))
 
     def _as_an_update(self, candidate: Candidate, culprit: Culprit) -> ProvedPatch:
-        """Only a person's word makes it the patch, since it need not be the exact new value."""
+        """Proves a change of expectations. It stays a choice unless a person says `intended`."""
         step = candidate.steps[0].model_copy(update={"kind": Kind.EXPECTATION})
         proved = self._prove(replace(candidate, steps=(step,)), self.goal.by_function())
         decided = self._answers(proved, Kind.EXPECTATION, culprit).decide("intended")
@@ -142,5 +145,5 @@ class PatchJudge:
         return decided
 
     def _answers(self, proved: ProvedPatch, kind: Kind, culprit: Culprit) -> Answers:
-        """As if the fixer of that kind had found the patch."""
+        """Weighs the patch as if a fixer of that kind had found it."""
         return Answers(self.search, self.goal, culprit, lambda kinds, _: [proved] * (kind in kinds))

@@ -32,7 +32,7 @@ _WRITTEN = (
 
 
 def needs_a_test(state: RepairState) -> bool:
-    """A remark on a line is for the fixers that prove such remarks."""
+    """Whether a ticket reports a bug with no test, and a model or an agent can write one."""
     request, harness = state.request, state.harness
     is_a_report = (
         request.remark and request.description and (request.error or not request.remark.line)
@@ -54,7 +54,7 @@ def repair_with_a_new_test(state: RepairState) -> None:
             proved = written_patch(state.goal, search, request)
     if proved is None:
         raise Stop(Outcome.NO_FIX, "A new test shows the ticket's failure, and no patch cures it.")
-    state.passed = replace(proved, doubts=(*proved.doubts, _WRITTEN))
+    state.proved = replace(proved, doubts=(*proved.doubts, _WRITTEN))
 
 
 def _failing_test(state: RepairState) -> tuple[Goal, Check]:

@@ -59,7 +59,10 @@ def next_cause(
 def _with_same_code(
     first: list[Failure], others: list[list[Failure]], harness: Harness
 ) -> list[Failure]:
-    """One slip can upset many tests, and a patch for only some of them may be a wrong one."""
+    """Adds the groups that run product lines which `first` runs too.
+
+    One slip can upset many tests, and a patch for only some of them may be a wrong one.
+    """
     tests = tuple(group[0].test for group in (first, *others))
     run = harness.run(harness.trial(tests=tests, trace=True, timeout=harness.budget.left / 8))
     lines = defaultdict[str, set[tuple[str, int]]](set)

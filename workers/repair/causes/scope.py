@@ -53,16 +53,10 @@ def failures_of(run: Run) -> list[Failure]:
     return [failure for failure in run.failures if not (is_slow and failure.phase == "timeout")]
 
 
-def passing(run: Run) -> set[str]:
-    return {result.test for result in run.results if result.status == "passed"}
-
-
 def unfinished(run: Run) -> str:
     """A sentence, if the run did not get to its end."""
-    ended = passing(run).union(
-        (failure.test for failure in failures_of(run)),
-        (result.test for result in run.results if result.status != "failed"),
-    )
+    ended = {failure.test for failure in failures_of(run)}
+    ended |= {result.test for result in run.results if result.status != "failed"}
     if not (left := set(run.collected) - ended):
         return ""
     if not run.timed_out:

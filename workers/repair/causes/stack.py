@@ -12,7 +12,7 @@ from fixers.wording import count, listing, quoted
 from workers.failures.comparison import place, recurrence
 from workers.git.commits import scratch_commit
 from workers.repair.causes.grouping import by_error, next_cause
-from workers.repair.causes.scope import Scope, failures_of, passing
+from workers.repair.causes.scope import Scope, failures_of
 from workers.repair.report import Intent, Outcome, RepairRequest, Report, Upgrade
 from workers.repair.state import RepairState
 from workers.repair.stop import Stop
@@ -68,7 +68,7 @@ class Stack:
         return [f for f in failures_of(self.last) if f.test not in settled and self.is_wanted(f)]
 
     def work(self) -> None:
-        """Until each cause is settled, or only the time for the last proof is left."""
+        """Repairs cause after cause, until none is left or only the time for the last proof is."""
         while (spare := self._spare_seconds()) > 0 and (self.waiting or self._reopen(spare)):
             failures = next_cause(self.waiting, self._apart, self.on_top())
             others = len(by_error(f for f in self.waiting if f not in failures))
@@ -83,12 +83,12 @@ class Stack:
         with self.base.budget.at_most(seconds):
             state = self._with_fewer_tests(state)
             tried = TriedCause(failures, state, self.steps.report(state), seconds)
-        if state.passed and (why := self._doubtful(tried) or self._push(tried)):
-            state.search.reject(state.passed, f"It cures these tests, but {why}")
-            state.passed = None
+        if state.proved and (why := self._why_doubtful(tried) or self._push(tried)):
+            state.search.reject(state.proved, f"It cures these tests, but {why}")
+            state.proved = None
             state.stop(Stop(Outcome.NO_FIX, f"A patch cures these tests, but {why}"))
             tried.report = state.report()
-        if not state.passed:
+        if not state.proved:
             is_split = len(by_error(failures)) > 1 and not state.choices
             (self._split if is_split else self.given_up).append(tried)
 
@@ -105,7 +105,7 @@ class Stack:
         return False
 
     def _rejoin(self, whole: TriedCause) -> None:
-        """Failures that fared no better apart, and share a line or a culprit, are one cause."""
+        """Lists a split group as one cause, if its parts failed alike, at one line or culprit."""
         tests = {failure.test for failure in whole.failures}
         parts = [cause for cause in self.given_up if cause.failures[0].test in tests]
         is_one_line = len(set(map(place, whole.failures))) == 1
@@ -127,11 +127,11 @@ class Stack:
         return harness
 
     def _with_fewer_tests(self, state: RepairState) -> RepairState:
-        """A patch may have cured some tests, and taken the others on to another cause."""
-        if state.passed or state.choices or not state.search.partly_cured:
+        """Tries again with only the tests that a candidate cured, if no patch cured all."""
+        if state.proved or state.choices or not state.search.partly_cured:
             return state
         fewer = self._attempt(state.search.partly_cured)
-        return fewer if fewer.passed or fewer.choices else state
+        return fewer if fewer.proved or fewer.choices else state
 
     def _take_up(self, failures: list[Failure], seconds: float) -> None:
         number, first = len(self.fixed) + len(self.given_up) + 1, failures[0]
@@ -143,7 +143,7 @@ class Stack:
         self.settle(failures, state, min(seconds, self._spare_seconds()))
 
     def _attempt(self, tests: Sequence[str]) -> RepairState:
-        """A word on one cause says nothing of another: among several, it only picks choices."""
+        """Repairs one cause. Among several, an intent counts only where it picks a choice."""
         intent = self.request.intent
         is_alone = len(by_error(self.first.failures)) == 1 and not self.fixed
         if is_alone or intent not in ("intended", "unintended"):
@@ -152,8 +152,8 @@ class Stack:
         is_asked = any(choice.intent == intent for choice in state.choices)
         return self.steps.attempt(self.on_top(tests, intent)) if is_asked else state
 
-    def _doubtful(self, tried: TriedCause) -> str:
-        """Guesses that each please a part of the tests may add up to a wrong patch."""
+    def _why_doubtful(self, tried: TriedCause) -> str:
+        """Refuses a guess for a part of a group, as such guesses may add up to a wrong patch."""
         assert tried.report.patch
         is_guess = any(step.kind in (Kind.GUESS, Kind.MODEL) for step in tried.report.patch.steps)
         is_red = any(finding.check == "still-failing" for finding in tried.report.findings)
@@ -178,7 +178,7 @@ class Stack:
         if why:
             self._patches.pop()
             return why
-        self.last, passed = after, passing(after)
+        self.last, passed = after, after.passed_tests
         gone = [failure for failure in before.failures if not recurrence(failure, after)]
         own = [failure for failure in gone if failure in tried.failures]
         others = (f for f in gone if any(holds(scope_of(f.test), test) for test in passed))
@@ -193,20 +193,22 @@ class Stack:
 
 
 def _broken(before: Run, after: Run, harness: Harness) -> str:
-    """The gate may have had time for only some of the scope's tests."""
-    tests = sorted(passing(before).intersection(failure.test for failure in failures_of(after)))
+    """Which tests of the scope a patch breaks, in words. The gate may have run only some."""
+    tests = sorted(
+        {failure.test for failure in failures_of(after)}.intersection(before.passed_tests)
+    )
     again = harness.run(harness.trial(tests=tests)).failures if tests else ()
     return f"it breaks {listing(failure.test for failure in again)}." if again else ""
 
 
 def culprit_of(reports: Sequence[Report | None]) -> Culprit | None:
-    """The one that they all name."""
+    """The culprit that all the reports name, if they agree."""
     culprits = [report.culprit if report else None for report in reports]
     is_shared = len({culprit and culprit.commit.id for culprit in culprits}) == 1
     return culprits[0] if is_shared else None
 
 
 def upgrade_of(reports: Sequence[Report]) -> Upgrade | None:
-    """The first that names a release, or else the first."""
+    """The first upgrade that names a guilty release, or else the first of all."""
     found = (report.upgrade for report in reports if report.upgrade)
     return min(found, key=lambda upgrade: upgrade.culprit_package is None, default=None)

@@ -52,16 +52,16 @@ def repair_named(harness: Harness, steps: CauseSteps) -> Report:
     if state.request.one_patch:
         return _with_errors_listed(steps.report(state), state, stack.waiting)
     required = [f for f in stack.first.failures if _must_pass(f, state)]
-    if state.passed or (required and len(next_cause(required, (), harness)) == len(required)):
+    if state.proved or (required and len(next_cause(required, (), harness)) == len(required)):
         stack.settle(required, state, harness.budget.left)
     stack.work()
     report = report_of(stack, lambda failure: _must_pass(failure, state))
     # One patch may have been enough, whatever became of the others.
-    return state.report() if state.passed and not report.patch else report
+    return state.report() if state.proved and not report.patch else report
 
 
 def seconds_for_one_patch(state: RepairState) -> float:
-    """Where the tests show several errors, time is kept to take them one by one."""
+    """The time for a single patch: half of what is left, if the tests show several errors."""
     goal, harness = state.goal, state.harness
     required = [f for f in goal.failing.values() if f.test not in goal.optional] if goal else []
     may_split = not (state.request.patch or state.request.one_patch)
@@ -70,12 +70,12 @@ def seconds_for_one_patch(state: RepairState) -> float:
 
 
 def _stack_for(state: RepairState, steps: CauseSteps) -> Stack | None:
-    """None if one attempt is all that there is to do."""
+    """The stack that takes the causes one by one. None if the first attempt settled it."""
     harness, ending = state.harness, state.ending
     is_unseen = ending and ending.outcome == Outcome.NOT_REPRODUCED
     if is_unseen or state.choices or not state.named:
         return None
-    goal = state.passed.goal if state.passed else None
+    goal = state.proved.goal if state.proved else None
     if goal and not any(test in state.named for test in goal.excused):
         return None
     scope = Scope(state.named, is_named=True)
@@ -93,8 +93,8 @@ def _stack_for(state: RepairState, steps: CauseSteps) -> Stack | None:
 
 
 def _must_pass(failure: Failure, state: RepairState) -> bool:
-    """As for one patch: all but another error than the ticket's, and what this machine lacks."""
-    goal = state.passed.goal if state.passed else state.goal
+    """Whether a failure must be cured: not one with another error, or that this machine causes."""
+    goal = state.proved.goal if state.proved else state.goal
     if goal and failure.test in goal.optional | goal.excused:
         return False
     is_named = failure.test in state.named or goal is None or goal.names(failure.test)
@@ -105,7 +105,7 @@ def _with_errors_listed(
     report: Report, state: RepairState, failures: Sequence[Failure] = ()
 ) -> Report:
     """A patch of several steps may have cured several causes. Other `failures` are listed too."""
-    goal = state.passed.goal if state.passed else None
+    goal = state.proved.goal if state.proved else None
     cured = [f for f in goal.failing.values() if f.test not in goal.excused] if goal else []
     groups = distinct_errors(cured, state.harness.source)
     if len(groups) < 2 or not (report.patch and len(report.patch.steps) > 1):

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from workers.git.patches import binary_diff
 from workers.repair.candidate import Candidate, edits_between
-from workers.repair.causes.scope import passing
 from workers.repair.causes.stack import Stack, culprit_of, upgrade_of
 from workers.repair.offer import doubts_of
-from workers.repair.report import Patch, Report
-from workers.repair.search.proof import ProvedPatch
+from workers.repair.report import Report
+from workers.repair.search.proof import ProvedPatch, patch_of
 from workers.repair.search.walk import Search
 from workers.repair.state import RepairState
 from workers.trials.goal import Goal
@@ -24,9 +22,9 @@ def proved_together(stack: Stack) -> Report | str:
     if len(stack.fixed) == 1:
         return stack.fixed[0].report
     states = [cause.state for cause in stack.fixed]
-    parts = [state.passed for state in states if state.passed]
+    parts = [state.proved for state in states if state.proved]
     harness = stack.base.after((), stack.request)
-    goal = _joined_goal(parts, passing(stack.last))
+    goal = _joined_goal(parts, set(stack.last.passed_tests))
     harness.waivers.lift_for(goal.tests)
     changes = {change.path: change for part in parts for change in part.patch.changes}
     diff = Diff(harness.source, tuple(changes[path] for path in sorted(changes)))
@@ -40,20 +38,11 @@ def proved_together(stack: Stack) -> Report | str:
     paths = sorted({path for part in parts for path in part.candidate.paths})
     edits = [edit for path in paths for edit in edits_between(diff.before, diff.after[path])]
     steps = tuple(step for part in parts for step in part.patch.steps)
-    patch = Patch(
-        base=harness.base,
-        tree=evidence.tree,
-        changes=diff.changes,
-        diff=harness.repository.diff(harness.base, evidence.tree),
-        exact_diff=binary_diff(harness.repository, harness.base, evidence.tree),
-        edits=tuple(edits),
-        steps=steps,
-        test_files=tuple(filter(harness.source.is_test, diff.paths)),
-    )
+    candidate = Candidate.of(harness.source, edits, steps)
     proved = ProvedPatch(
-        Candidate.of(harness.source, edits, steps),
+        candidate,
         goal,
-        patch,
+        patch_of(candidate, diff, evidence, harness),
         evidence,
         waivers=tuple(waiver for part in parts for waiver in part.waivers),
         doubts=tuple(d for part in parts for d in (*doubts_of(part.patch.steps), *part.doubts)),
@@ -62,7 +51,7 @@ def proved_together(stack: Stack) -> Report | str:
     )
     search.culprit = culprit_of([cause.report for cause in stack.fixed])
     state = RepairState(stack.request, harness, search, reproduced=states[0].reproduced)
-    state.passed = proved
+    state.proved = proved
     upgrade = upgrade_of([cause.report for cause in stack.fixed])
     return state.report().model_copy(update={"upgrade": upgrade})
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from contextlib import suppress
 
+from fixers.analysis.returns import return_probe
 from fixers.analysis.suspects import product_files
-from fixers.lab import CallDifference, Culprit, Probe
+from fixers.lab import CallDifference, Culprit
 from fixers.problem import Failure, Lines
 from fixers.source import Source
 from fixers.syntax.names import body_lines
-from fixers.syntax.values import probe_code
 from workers.git import Change
 from workers.history.culprit import on_last_good
 from workers.runner.trial import Run
@@ -23,6 +23,7 @@ _MOST_CALLS = 200
 
 
 def explained(culprit: Culprit, goal: Goal, harness: Harness) -> Culprit:
+    """The culprit with its `lines`, and with its `first_difference` if runs can show one."""
     culprit, difference = located(culprit, goal.failure, harness), None
     parent = culprit.commit.parent
     if parent and culprit.parent_passed and not (goal.is_slow or culprit.first_wrong_line):
@@ -33,7 +34,7 @@ def explained(culprit: Culprit, goal: Goal, harness: Harness) -> Culprit:
 
 
 def located(culprit: Culprit, failure: Failure, harness: Harness) -> Culprit:
-    """With its `lines`, which takes no run."""
+    """The culprit with its `lines`. It runs nothing."""
     if culprit.commit.parent is None:
         return culprit
     before = source_at(harness.repository, culprit.commit.parent)
@@ -58,7 +59,10 @@ def _lines_today(path: str, before: Source, culprit: Culprit, harness: Harness) 
 def _first_difference(
     parent: str, before: Source, written: Lines, goal: Goal, harness: Harness
 ) -> CallDifference | None:
-    """Inner calls return first, so this is where a wrong value starts."""
+    """The first call that returns something else than on the parent.
+
+    Inner calls return first, so this is where a wrong value starts.
+    """
     failure, source = goal.failure, harness.source
     functions = [
         (path, name, function, older[name])
@@ -69,22 +73,11 @@ def _first_difference(
     ]
     functions.sort(key=lambda f: set(body_lines(f[2])).isdisjoint(written.get(f[0], ())))
     functions = functions[:_MOST_FUNCTIONS]
-    code, goal = probe_code("fixers.analysis", "returns"), goal.focused_on(failure)
-    now, then = (
-        [
-            Probe(
-                path=path,
-                line=sides[side].body[-1].lineno,
-                code=code,
-                when="return",
-                limit=_MOST_CALLS,
-            )
-            for path, _, *sides in functions
-        ]
-        for side in (0, 1)
-    )
     if not functions:
         return None
+    goal = goal.focused_on(failure)
+    now = [return_probe(path, function, _MOST_CALLS) for path, _, function, _ in functions]
+    then = [return_probe(path, function, _MOST_CALLS) for path, _, _, function in functions]
     trials = [harness.attempt(goal, probes=now), on_last_good(parent, goal, harness, probes=then)]
     # A second run shows which results differ by themselves.
     trials.append(harness.attempt(goal, probes=now, take=1))

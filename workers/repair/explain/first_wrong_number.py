@@ -28,7 +28,7 @@ _LAST_GOOD = "the last good commit"
 def first_wrong_number(
     goal: Goal, culprit: Culprit | None, harness: Harness
 ) -> tuple[Divergence | None, Culprit | None]:
-    """With the culprit, which now holds what it did to the numbers."""
+    """The first tensor that goes wrong, and the culprit with that tensor's line added."""
     failure, source = goal.failure, harness.source
     if goal.is_slow or not (is_numeric(failure) and mentions(failure, source, "torch", "numpy")):
         return None, culprit

@@ -1,4 +1,4 @@
-"""Probes for a trial on another commit, where lines lie elsewhere."""
+"""The files that a trial runs on, for placing probes in an older commit."""
 
 from fixers.source import Source
 from workers.runner.trial import Trial

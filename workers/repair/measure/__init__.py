@@ -61,5 +61,5 @@ def _measure_flakiness(goal: Goal, ending: Stop, state: RepairState) -> None:
         _measure_spread(goal, sorted((*rate.failing, *rate.passing)), state)
         if rate.is_seeded:
             state.measurements.append(rate.exhibit)
-            if state.harness.options.seed_flaky_tests and not state.passed:
-                state.passed = seeded(goal, rate, state.search)
+            if state.harness.options.seed_flaky_tests and not state.proved:
+                state.proved = seeded(goal, rate, state.search)

@@ -27,7 +27,7 @@ def offer_looser_limit(spread: Spread, goal: Goal, state: RepairState) -> None:
         state.search.rejected.append(Rejection(fixer="limit", why=why, diff=candidate.diff))
         return
     if state.request.intent == "loosen":
-        state.passed = replace(proved, reason="A person asked for the looser limit.")
+        state.proved = replace(proved, reason="A person asked for the looser limit.")
     else:
         state.add_choice(proved.choice("loosen"))
 

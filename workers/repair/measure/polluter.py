@@ -66,7 +66,7 @@ def blame_polluter(state: RepairState) -> tuple[Stop, bool]:
     run = harness.run(harness.attempt(goal, tests=order, args=("-p", "no:randomly")))
     ending = Stop.flaky(goal, found.text, run.command)
     if found.clean_up and state.request.intent == "restore":
-        state.passed = found.clean_up
+        state.proved = found.clean_up
         return ending, False
     ending.choices = (found.clean_up.choice("restore"),) if found.clean_up else ()
     return ending, not found.is_by_tests

@@ -35,9 +35,8 @@ def reproduce(tests: Sequence[str], harness: Harness) -> tuple[Goal, Check]:
     _stop_for_environment(goal, first, harness)
 
     logged = goal.is_slow and harness.request.error is not None
-    seeds = varied_seeds(harness.options.runs or (1 if logged else 2 if goal.is_slow else _SEEDS))[
-        1:
-    ]
+    usual = 1 if logged else 2 if goal.is_slow else _SEEDS
+    seeds = varied_seeds(harness.options.runs or usual)[1:]
     trace = [] if goal.is_slow else [harness.attempt(goal, trace=True)]
     later = harness.run_all([harness.attempt(goal, seeds=seeds), *trace])
     again, traced = later[: len(seeds)], later[len(seeds) :]
@@ -82,7 +81,7 @@ def _first_run(tests: Sequence[str], harness: Harness) -> tuple[tuple[str, ...],
 
 
 def _provoke(tests: tuple[str, ...], first: Run, harness: Harness) -> tuple[tuple[str, ...], Run]:
-    """The tests did not fail: try other seeds, then their predecessors."""
+    """Tries to make passing tests fail: by seeds, earlier tests, the clock and threads."""
     idle = [result for result in first.results if result.status != "passed"]
     if len(idle) == len(first.results):
         why = f" ({quoted(idle[0].reason)})" if idle[0].reason else ""
@@ -97,8 +96,7 @@ def _provoke(tests: tuple[str, ...], first: Run, harness: Harness) -> tuple[tupl
     if failed := [run for run in runs if run.failures]:
         goal = _goal_of(tests, (), failed[0], harness)
         raise Stop.flaky(goal, goal.flakiness(len(failed), len(runs)), first.command, runs)
-    passed = [result.test for result in first.results if result.status == "passed"]
-    summary = f"{listing(passed)} passed {len(runs)} of {count(len(runs), 'run')}"
+    summary = f"{listing(first.passed_tests)} passed {len(runs)} of {count(len(runs), 'run')}"
     if first.seconds <= harness.options.slow_after:
         if found := failing_order(first.collected, harness):
             return found
@@ -138,17 +136,13 @@ def _until_a_failure(tests: tuple[str, ...], first: Run, harness: Harness) -> li
 
 def _chance(one_in: int, runs: int) -> str:
     percent = 100 * (1 - 1 / one_in) ** runs
-    return (
-        f"{percent:.0f}%"
-        if percent >= 1
-        else f"{percent:.1g}%"
-        if percent > 0.01
-        else "under 0.01%"
-    )
+    if percent >= 1:
+        return f"{percent:.0f}%"
+    return f"{percent:.1g}%" if percent > 0.01 else "under 0.01%"
 
 
 def _trigger(tests: tuple[str, ...], harness: Harness) -> Trigger | None:
-    """A test that passes now may fail on another day, or when its threads interleave."""
+    """The clock or order of threads under which the tests fail, if there is one."""
     error = harness.request.error
 
     def fails(run: Run) -> bool:

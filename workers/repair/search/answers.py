@@ -36,6 +36,7 @@ from workers.trials.budget import OutOfTime
 from workers.trials.goal import Goal
 
 _MISSPELLING = 0.8
+"""For long names, which may be wrong in several letters. `is_typo` covers short ones."""
 
 Finder = Callable[[set[Kind], Goal], list[ProvedPatch]]
 """The patches that fixers of these kinds prove. Several are rivals that behave differently."""
@@ -109,7 +110,7 @@ class Answers:
 
     @cached_property
     def _own_tests(self) -> tuple[str, ...]:
-        """The culprit's tests that pass now and fail on its parent: they show what it meant."""
+        """The culprit's tests that pass now and fail on its parent. They show what it is for."""
         harness = self.search.harness
         files = [p for p in self._diff.test_files if self.search.related.graph.tests_in.get(p)]
         if not (files and self.culprit.commit.parent) or self.goal.is_slow:
@@ -118,11 +119,10 @@ class Answers:
         trials = [harness.attempt(theirs), on_commit(self.culprit.commit.parent, theirs, harness)]
         now, before = harness.run_all(trials, despite_obstacles=True)
         red = {failure.test for failure in before.failures}
-        passed = (result.test for result in now.results if result.status == "passed")
-        return tuple(test for test in passed if not red.isdisjoint((test, file_of(test))))
+        return tuple(test for test in now.passed_tests if not red.isdisjoint((test, file_of(test))))
 
     def _keeps_own_tests(self, mend: ProvedPatch) -> bool:
-        """They need not be among the related tests that the gate ran."""
+        """Whether the culprit's own tests pass with a patch. The gate may not have run them."""
         harness = self.search.harness
         trial = harness.trial(mend.patch.changes, tests=self._own_tests)
         return bool(self._own_tests) and harness.run(trial).passed
@@ -178,7 +178,7 @@ class Answers:
         return None
 
     def _why_a_bug(self, guess: ProvedPatch, has_expectation: bool) -> str | None:
-        """For a patch that was not made by undoing, where no expectation could be updated."""
+        """Why a guess is right, where the test has no expectation that could be updated."""
         undone = self._diff.undone(guess.candidate.source, guess.candidate.paths)
         if not undone and not (has_expectation and self.culprit.parent_passed):
             return "The patch undoes nothing of the commit, and there is no expectation to update."
@@ -195,7 +195,10 @@ class Answers:
         return next(filter(None, found), [])
 
     def _find_update(self) -> None:
-        """An update counts only if the new test fails before the culprit, as a weaker would not."""
+        """Finds updates of the tests, and keeps those that fail before the culprit.
+
+        One that passes there too has only made the test weaker.
+        """
         harness, parent = self.search.harness, self.culprit.commit.parent
         for update in self.find({Kind.EXPECTATION}, self.goal.by_function()) if parent else ():
             goal, changes = update.goal or self.goal, update.candidate.changes
@@ -222,6 +225,7 @@ class Answers:
         return replace(first, doubts=doubts, is_stopgap=is_stopgap)
 
     def _ask(self, why: str) -> None:
+        """Raises `Stop` with each proved answer as a choice, if there is any."""
         answers: dict[Intent, list[ProvedPatch]] = {
             "intended": self.updates,
             "unintended": self.mends,

@@ -1,4 +1,4 @@
-"""A check is not widened where a patch that leaves it alone cures the tests too."""
+"""Prefers a patch to a check's callers over one that widens the check."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ def unless_a_symptom(
 ) -> ProvedPatch | None:
     """`winner`; or None if it widens a check, and an undo or a guess can mend the value instead.
 
-    The mend is then left to its own rank, which may find it too doubtful to offer.
+    That other patch is not returned: its own rank finds it later, and may turn it down.
     """
     if not (winner and winner.goal and any(step.widening for step in winner.candidate.steps)):
         return winner
@@ -59,7 +59,7 @@ def _mend(
         _InCallers(f, callers) for f in fixers if f.kind == Kind.GUESS and callers
     ]
     for rank in filter(None, (undoers, guessers)):
-        for mend in (passed.candidate for passed in search.run(rank, goal.failure, goal)):
+        for mend in (proved.candidate for proved in search.run(rank, goal.failure, goal)):
             # An undo may take a caller's code away. A guess that does so skips the work.
             work = _executed(widening, goal, search) & callers if rank is guessers else set()
             work.add((check.file.path, check.condition.lineno))
@@ -69,7 +69,10 @@ def _mend(
 
 
 def _callers(goal: Goal, check: FailedCheck, source: Source) -> set[Place]:
-    """The lines of the product's functions that led to the check. None made the test's input."""
+    """The lines of the product's functions that led to the check.
+
+    Empty if the check refused the test's own input.
+    """
     if rejects_tests_own_input(check, goal.failure, source):
         return set()
     frames = [frame for frame in goal.failure.frames if frame.path in source]
@@ -91,7 +94,7 @@ def _keeps(check: FailedCheck, mend: Candidate, goal: Goal) -> bool:
 
 
 def _executed(candidate: Candidate, goal: Goal, search: Search) -> set[Place]:
-    """By the lines of the base."""
+    """The lines that the tests run with a candidate, numbered as on the base."""
     run = search.harness.run(search.harness.attempt(goal, candidate.changes, trace=True))
     return {
         (path, candidate.base_line(path, line))

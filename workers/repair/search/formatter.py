@@ -16,7 +16,7 @@ result = yapf_api.FormatCode({text!r}, style_config=style)[0]
 def format_like(
     old: SourceFile, new: SourceFile, ruff: Ruff, harness: Harness, *, too_long: bool
 ) -> str | None:
-    """`new`, formatted; None where the repository has no formatter, or it is not to be had."""
+    """`new`, formatted as `old` is. None if the repository has no formatter that can be run."""
     source, tools = harness.source, ruff.tools
     hooks = source[_PRE_COMMIT].text if _PRE_COMMIT in source else ""
     styles = []

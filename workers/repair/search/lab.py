@@ -124,7 +124,7 @@ class TrialLab:
         return self.candidate.edited(edits).changes if edits else self.candidate.changes
 
     def _screened(self, trials: Sequence[Trial], limit: float) -> dict[int, Findings]:
-        """By their place, the results of the trials whose tests fail in a live process."""
+        """The results of the trials that already fail in a live process, by their index."""
         harness, goal = self.harness, self.goal
         if goal is None or goal.is_slow or len(trials) < FEWEST_RIVALS:
             return {}

@@ -36,7 +36,7 @@ def polished(candidate: Candidate, harness: Harness) -> Candidate:
 
 
 def _kept_imports(candidate: Candidate, path: str) -> Iterator[Edit]:
-    """Mark the imports that only other modules still use, lest ruff take them away."""
+    """Marks the imports that only other modules still use, so that ruff keeps them."""
     old, file = candidate.base[path], candidate.source[path]
     lines = {
         alias.lineno

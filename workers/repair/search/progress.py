@@ -1,4 +1,4 @@
-"""Judges a failure that is left after a step: is it further on, or no concern of this patch?"""
+"""Judges a failure that is left after a step: progress, a setback, or another cause."""
 
 import ast
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -27,7 +27,7 @@ class CuredPart(NamedTuple):
 
 
 def position(failure: Failure, candidate: Candidate) -> Hashable:
-    """Where a run stopped, in terms that hold across candidates."""
+    """Where a run stopped, by the base's line numbers, so that candidates can be compared."""
     way = tuple((f.path, candidate.base_line(f.path, f.line)) for f in failure.frames[:8])
     return failure.test, failure.signature, way
 
@@ -77,8 +77,8 @@ def cured_part(goal: Goal, candidate: Candidate, run: Run, trace: Callable[[], R
     return CuredPart(() if resting & wrong and resting.isdisjoint(passed) else passed)
 
 
-def hopeful_part(goal: Goal, stuck: Sequence[Failure]) -> CuredPart:
-    """Where a rule takes some tests to a dead end, the others may get to their end without them."""
+def untried_part(goal: Goal, stuck: Sequence[Failure]) -> CuredPart:
+    """The tests other than those that are `stuck`. They may pass if they are tried alone."""
     others = tuple(sorted(goal.failing.keys() - {failure.test for failure in stuck}))
     return CuredPart(others if len(others) < len(goal.failing) else (), is_shown=False)
 
@@ -110,7 +110,7 @@ def _resting_on(candidate: Candidate, traced: Run) -> set[str]:
 
 
 def _affected(candidate: Candidate) -> Iterator[tuple[str, int]]:
-    """The changed lines; for those that run at import, also the lines that rest on them."""
+    """The changed lines; and for a change that runs at import, the lines that use its names."""
     for part in candidate.parts:
         file = candidate.source[part.edit.path]
         lines = set(candidate.lines(part))

@@ -62,7 +62,7 @@ class ProvedPatch:
 
 @dataclass(frozen=True)
 class Gatekeeper:
-    """Each method raises `Rejected`."""
+    """Applies the gate and the bot's own limits to a candidate. Each method raises `Rejected`."""
 
     harness: Harness
     related: Related
@@ -71,10 +71,10 @@ class Gatekeeper:
 
     @cached_property
     def diff(self) -> Callable[[Source, tuple[Change, ...]], Diff]:
-        """The same for the same patch, so that its files are parsed and checked once."""
+        """Makes a `Diff`, and reuses it for the same patch, so that its files are parsed once."""
         return lru_cache(maxsize=2)(Diff)
 
-    def screen(self, candidate: Candidate, goal: Goal | None) -> None:
+    def check_text(self, candidate: Candidate, goal: Goal | None) -> None:
         """Turn a candidate down by its text, before any run is spent on it."""
         diff = self.diff(candidate.base, candidate.changes)
         context = StaticContext(diff, goal, self.last_good, self.harness.request.waivers)
@@ -85,7 +85,7 @@ class Gatekeeper:
 
     def prove(self, candidate: Candidate, goal: Goal | None) -> ProvedPatch:
         harness = self.harness
-        self.screen(candidate, goal)
+        self.check_text(candidate, goal)
         waivers = decide_on_waivers(candidate, goal, harness) if goal else ()
         unwaived = harness.waivers.without(waiver.line for waiver in waivers if waiver.removed)
         context = RunContext(
@@ -103,14 +103,19 @@ class Gatekeeper:
             raise Stop.flaky(goal, flaky.text, evidence.checks[0].runs[-1].command)
         if why := refusal(candidate.steps, context, evidence.findings):
             raise Rejected(why)
-        patch = Patch(
-            base=harness.base,
-            tree=evidence.tree,
-            changes=context.changes,
-            diff=harness.repository.diff(harness.base, evidence.tree),
-            exact_diff=binary_diff(harness.repository, harness.base, evidence.tree),
-            edits=candidate.edits,
-            steps=candidate.steps,
-            test_files=tuple(filter(harness.source.is_test, context.diff.paths)),
-        )
+        patch = patch_of(candidate, context.diff, evidence, harness)
         return ProvedPatch(candidate, goal, patch, evidence, waivers)
+
+
+def patch_of(candidate: Candidate, diff: Diff, evidence: Evidence, harness: Harness) -> Patch:
+    """`diff` is what the gate judged: the candidate, and the waivers that go with it."""
+    return Patch(
+        base=harness.base,
+        tree=evidence.tree,
+        changes=diff.changes,
+        diff=harness.repository.diff(harness.base, evidence.tree),
+        exact_diff=binary_diff(harness.repository, harness.base, evidence.tree),
+        edits=candidate.edits,
+        steps=candidate.steps,
+        test_files=tuple(filter(harness.source.is_test, diff.paths)),
+    )

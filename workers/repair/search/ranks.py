@@ -21,6 +21,10 @@ from workers.trials.goal import Goal
 def best_patch(
     problem: Problem, goal: Goal | None, search: Search, intent: Intent | None = None
 ) -> ProvedPatch | None:
+    """Asks the fixers kind by kind, and returns the first kind's one patch.
+
+    Raises `Stop` where a person must choose.
+    """
     fixers, unloadable = load_fixers(goal, search.harness)
     search.rejected += unloadable
     if search.blames_upgrade:
@@ -53,6 +57,7 @@ def best_patch(
             "No test was updated for `--intended`: no commit was found that changed its result."
         )
         return None
+    # Only a plug-in is of the kind `MODEL` here: `agents.ask` asks the bot's own model afterwards.
     for kind in (Kind.REVERT, Kind.GUESS, Kind.MODEL, Kind.SEED):
         winner = winner or search.only(find({kind}, goal))
     return winner
@@ -61,7 +66,7 @@ def best_patch(
 def _in_short_time(
     fixers: Sequence[Fixer], problem: Problem, goal: Goal | None, search: Search
 ) -> list[ProvedPatch]:
-    """An open-ended search would leave a model or an agent nothing of the budget."""
+    """`_rivals` within a share of the budget, which leaves time for a model or an agent."""
     harness, is_guess = search.harness, fixers[0].kind == Kind.GUESS
     try:
         with harness.budget.stage(fixers[0].kind, share=0.15 if is_guess else 0.3):
@@ -82,10 +87,10 @@ def _rivals(
     except OutOfTime:
         found, search.was_cut = search.found, True
         # A guess is only as good as the search for its rivals.
-        if not found or any(Kind.GUESS in passed.candidate.kinds for passed in found):
-            for passed in found:
-                search.reject(passed, "It passes, but there was no time to look for rivals.")
+        if not found or any(Kind.GUESS in proved.candidate.kinds for proved in found):
+            for proved in found:
+                search.reject(proved, "It passes, but there was no time to look for rivals.")
             raise
         doubt = "The budget ran out before every rival of this patch was tried."
-        found = [replace(passed, doubts=(doubt,)) for passed in found]
+        found = [replace(proved, doubts=(doubt,)) for proved in found]
     return survivors(found)

@@ -9,7 +9,7 @@ from workers.repair.search.proof import ProvedPatch
 
 
 def outranks(one: Candidate, other: Candidate) -> bool:
-    """Whether `other` adds nothing beside `one`: it behaves the same, or admits more."""
+    """Whether `one` makes `other` needless: that behaves the same, or widens a check further."""
     ours, theirs = _admitted(one), _admitted(other)
     return bool(ours and theirs and ours < theirs) or _behave_alike(one, other)
 
@@ -17,25 +17,24 @@ def outranks(one: Candidate, other: Candidate) -> bool:
 def survivors(found: Sequence[ProvedPatch]) -> list[ProvedPatch]:
     """The patches that none outranks. More than one means that the tests cannot decide."""
     # A patch that cures more of the ticket's tests is no rival of one that leaves them red.
-    fewest = min((_left_red(passed) for passed in found), default=0)
+    fewest = min((_left_red(proved) for proved in found), default=0)
     kept: list[ProvedPatch] = []
-    for passed in (passed for passed in found if _left_red(passed) == fewest):
-        if not any(outranks(other.candidate, passed.candidate) for other in kept):
-            kept = [other for other in kept if not outranks(passed.candidate, other.candidate)] + [
-                passed
-            ]
+    for proved in (proved for proved in found if _left_red(proved) == fewest):
+        if not any(outranks(other.candidate, proved.candidate) for other in kept):
+            kept = [other for other in kept if not outranks(proved.candidate, other.candidate)]
+            kept.append(proved)
     return kept
 
 
 def is_settled(found: Sequence[ProvedPatch]) -> bool:
     """Whether more proposals could not change the outcome."""
-    if any(passed.candidate.kinds & {Kind.MODEL, Kind.EXPECTATION} for passed in found):
+    if any(proved.candidate.kinds & {Kind.MODEL, Kind.EXPECTATION} for proved in found):
         return True
-    return len(survivors(found)) > 1 and not any(_admitted(passed.candidate) for passed in found)
+    return len(survivors(found)) > 1 and not any(_admitted(proved.candidate) for proved in found)
 
 
-def _left_red(passed: ProvedPatch) -> int:
-    return len(passed.goal.excused) if passed.goal else 0
+def _left_red(proved: ProvedPatch) -> int:
+    return len(proved.goal.excused) if proved.goal else 0
 
 
 def _admitted(candidate: Candidate) -> frozenset[str]:

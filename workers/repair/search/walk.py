@@ -26,11 +26,11 @@ from workers.repair.search.polish import polished
 from workers.repair.search.progress import (
     CuredPart,
     cured_part,
-    hopeful_part,
     is_excusable,
     is_setback,
     meets_another_name,
     position,
+    untried_part,
 )
 from workers.repair.search.proof import Gatekeeper, ProvedPatch
 from workers.repair.search.rivals import is_settled, outranks
@@ -59,7 +59,7 @@ class Node:
     goal: Goal | None
     seen_failures: frozenset[Hashable] = frozenset()
     is_follow_on: bool = False
-    """Mends a failure that the real patch uncovered, so it does not face the gate by itself."""
+    """It mends a failure that another patch uncovered, and faces the gate only with that."""
     focus: Goal | None = None
     """The tests for a fixer's runs, where the goal is whole files that now can be collected."""
 
@@ -91,7 +91,7 @@ class Search:
 
     @property
     def partly_cured(self) -> tuple[str, ...]:
-        """Tests that a candidate cured, or may yet cure, where others went on to another cause."""
+        """The most tests that a candidate cured, or may cure, while others hit another cause."""
         parts = (part for part in self._parts if part.tests)
         return max(parts, key=lambda p: (p.is_shown, len(p.tests)), default=CuredPart()).tests
 
@@ -185,7 +185,7 @@ class Search:
             self._tried.add((candidate.changes, node.is_follow_on))
             if any(outranks(found.candidate, candidate) for found in self.found):
                 return []
-            self.gate.screen(candidate, node.goal)
+            self.gate.check_text(candidate, node.goal)
             self.harness.host.announce("search", f"Trying {proposal.fixer}: {proposal.title}")
             return self._follow(replace(node, candidate=candidate), fixers)
         except Rejected as why:
@@ -234,7 +234,7 @@ class Search:
             return reached
         if not all(is_excusable(other, goal, candidate, trace) for other in alike):
             if candidate.kinds == {Kind.DRIFT} and not node.is_follow_on:
-                self._parts.append(hopeful_part(goal, alike))
+                self._parts.append(untried_part(goal, alike))
             after = str(shortfall).rstrip(".")
             raise Rejected(f"It moves the failure, and no fixer mends the next one: {after}.")
         return self._follow(replace(onward, goal=goal.excusing([f.test for f in alike])), fixers)
@@ -256,11 +256,11 @@ class Search:
         )
         candidate = polished(candidate, self.harness)
         wider = self._with_uncovered_mended(candidate, node.goal, fixers)
-        passed = None
+        proved = None
         if wider is not candidate:
             with suppress(Rejected):
-                passed = self.gate.prove(polished(wider, self.harness), node.goal)
-        self.found.append(passed or self.gate.prove(candidate, node.goal))
+                proved = self.gate.prove(polished(wider, self.harness), node.goal)
+        self.found.append(proved or self.gate.prove(candidate, node.goal))
         return candidate
 
     def _with_uncovered_mended(

@@ -1,4 +1,4 @@
-"""Stops a fixer that goes on computing when its time is over. Only runs look at the clock."""
+"""Interrupts a fixer that computes past the budget, which otherwise only runs would check."""
 
 import ctypes
 import threading
