@@ -9,7 +9,7 @@ from itertools import takewhile
 from fixers.analysis.checks import Guard, check_at
 from fixers.parsing import unparse
 from fixers.problem import Failure, Value
-from fixers.source import Source, SourceFile, is_test_path
+from fixers.source import Source, SourceFile
 from fixers.syntax.calls import argument
 from fixers.syntax.classes import Class, ancestry, as_class
 from fixers.syntax.history import declared
@@ -21,14 +21,14 @@ _MOCK_OPTIONS = {"instance", "name", "return_value", "side_effect", "spec", "spe
 _WRONG_OBJECT_ERRORS = ("AttributeError", "TypeError")
 
 
-def is_fake(value: Value) -> bool:
+def is_fake(value: Value, source: Source) -> bool:
     """Whether a value is a mock, a namespace, or of a class that the tests define."""
-    return is_fake_class((), value.defined_in) or bool(STOCK_FAKE.search(value.type))
+    return is_fake_class((), value.defined_in, source) or bool(STOCK_FAKE.search(value.type))
 
 
-def is_fake_class(mro: Iterable[str], defined_in: str | None) -> bool:
+def is_fake_class(mro: Iterable[str], defined_in: str | None, source: Source) -> bool:
     """The same for a class, given the full names of its MRO and its file in the repository."""
-    is_in_tests = defined_in is not None and is_test_path(defined_in)
+    is_in_tests = defined_in is not None and source.is_test(defined_in)
     return is_in_tests or any(name.startswith(_MOCK_BASES) for name in mro)
 
 
@@ -38,12 +38,12 @@ def is_fake_maker(call: ast.Call) -> bool:
     return name.endswith(("Mock", "Namespace")) or name == "create_autospec"
 
 
-def error_names_fake(failure: Failure) -> bool:
+def error_names_fake(failure: Failure, source: Source) -> bool:
     """Whether an `AttributeError` or `TypeError` names a fake's class anywhere in its message."""
     cause = failure.cause
     if cause.type not in _WRONG_OBJECT_ERRORS or not failure.frames:
         return False
-    names = _fake_classes(failure.frames[0].locals.values())
+    names = _fake_classes(failure.frames[0].locals.values(), source)
     return any(f"'{n}'" in cause.message for n in names) or bool(STOCK_FAKE.search(cause.message))
 
 
@@ -53,7 +53,8 @@ def fake_behind(failure: Failure, source: Source) -> str | None:
     if frame is None or source.is_test(frame.path) or frame.path not in source:
         return None
     if failure.cause.type in _WRONG_OBJECT_ERRORS and "__init_subclass__" not in frame.function:
-        names = _fake_classes(value for outer in failure.frames for value in outer.locals.values())
+        values = (value for outer in failure.frames for value in outer.locals.values())
+        names = _fake_classes(values, source)
         owner = re.match(r"(?:'(?:\w+\.)*)?(\w+)'? object ", failure.cause.message)
         if owner and (owner[1] in (*names, "object") or STOCK_FAKE.fullmatch(owner[1])):
             return owner[1]
@@ -62,13 +63,13 @@ def fake_behind(failure: Failure, source: Source) -> str | None:
     for node in ast.walk(check.test) if isinstance(check, Guard | ast.If) else ():
         if isinstance(node, ast.Call) and last_name(node.func) in ("isinstance", "type"):
             value = frame.locals.get(unparse(node.args[0])) if node.args else None
-            if value and is_fake(value):
+            if value and is_fake(value, source):
                 return value.type.rpartition(".")[2]
     return None
 
 
-def _fake_classes(values: Iterable[Value]) -> set[str]:
-    return {value.type.rpartition(".")[2] for value in values if is_fake(value)}
+def _fake_classes(values: Iterable[Value], source: Source) -> set[str]:
+    return {value.type.rpartition(".")[2] for value in values if is_fake(value, source)}
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class CheckContext:
         if subject is None:
             raise Decline(f"`{clause.about}` could not be evaluated at {self.check.place}.")
         home = module_file(self.source, subject.module)
-        if is_fake_class(subject.lineage, home.path if home else None):
+        if is_fake_class(subject.lineage, home.path if home else None, self.source):
             raise Decline(
                 f"The check at {self.check.place} rejects a test's own `{subject.type}`. Product "
                 "code is not widened for a fake: use a real object, or a mock with a spec."

@@ -11,7 +11,7 @@ from fixers.source import Source, SourceFile
 
 def hazard(failure: Failure, source: Source, edits: Sequence[Edit]) -> str | None:
     """What is wrong with a revert, to follow the word "would"."""
-    if error_names_fake(failure):
+    if error_names_fake(failure, source):
         return "bend product code to suit a test's fake"
     path = _file_of_failed_check(failure, source)
     if path and _checks(source.after(edits)[path]) < _checks(source[path]):

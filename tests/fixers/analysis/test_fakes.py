@@ -27,4 +27,17 @@ def test_a_fake_is_told_from_a_product_object(value, line, error, behind, is_nam
     raised = Raised(type=kind, message=message, frames=(frame,))
     failure = Failure(test="t", phase="call", chain=(raised,), signature="")
 
-    assert (fake_behind(failure, SOURCE), error_names_fake(failure)) == (behind, is_named)
+    assert (fake_behind(failure, SOURCE), error_names_fake(failure, SOURCE)) == (behind, is_named)
+
+
+@pytest.mark.parametrize(
+    ("home", "behind"), [("testing/doubles.py", "Client"), ("web/test/client.py", None)]
+)
+def test_the_source_says_which_files_hold_fakes_whatever_they_are_called(home, behind):
+    value = Value(type="module.Client", text="", defined_in=home)
+    frame = Frame(path="lib.py", line=2, function="f", locals={"x": value})
+    raised = Raised(type="AssertionError", message="", frames=(frame,))
+    failure = Failure(test="t", phase="call", chain=(raised,), signature="")
+
+    source = SOURCE.with_tests(lambda path: path.startswith("testing/"))
+    assert fake_behind(failure, source) == behind
