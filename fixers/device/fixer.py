@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from fixers.analysis.twins import untested_note, with_twins
-from fixers.device import conversions
+from fixers.device import conversions, same_argument
 from fixers.device.odd_one import Aspect, Clash, find_clash
 from fixers.device.recording import Recording, Sight, record
 from fixers.device.registration import Registration
@@ -73,7 +73,9 @@ class Device:
         if recording := record(problem, source, lab):
             try:
                 for n, proposal in enumerate(self._proposals(recording, message, source, lab)):
-                    whole = with_twins(proposal, source, problem)
+                    # A twin's argument may be right already, or a list, which has no `.cpu()`.
+                    is_whole = same_argument.covers(recording.operation, proposal.edits[0])
+                    whole = proposal if is_whole else with_twins(proposal, source, problem)
                     yield whole.model_copy(update={"fallback": bool(n)})
             except Decline as reason:
                 lab.decline(str(reason))

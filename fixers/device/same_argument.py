@@ -52,6 +52,12 @@ def same_argument(at: Expression, suffix: str, source: Source) -> Iterator[Edit]
                 )
 
 
+def covers(operation: ast.AST, edit: Edit) -> bool:
+    """Whether `same_argument` decides where else an edit at this operation belongs."""
+    is_known = (last_name(operation) or "").rstrip("_") in _ARGUMENTS
+    return is_known and edit.text.endswith(tuple(_SETTLED))
+
+
 def _passed(file: SourceFile, call: ast.Call, name: str) -> ast.expr | None:
     if (last_name(call) or "").rstrip("_") != name:
         return None
