@@ -28,9 +28,14 @@ def unbound_globals(text: str) -> set[str]:
             return set()
     for table in tables:
         tables += table.get_children()
-    symbols = [s for t in tables for s in t.get_symbols() if s.is_global() or t is tables[0]]
+    symbols = [s for t in tables for s in t.get_symbols() if _is_global(s) or t is tables[0]]
     bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
     return {symbol.get_name() for symbol in symbols if symbol.is_referenced()} - bound
+
+
+def _is_global(symbol: symtable.Symbol) -> bool:
+    # `symtable` takes a function named `top` for the module, and calls its locals global too.
+    return symbol.is_declared_global() or (symbol.is_global() and not symbol.is_local())
 
 
 def _table(text: str) -> symtable.SymbolTable:

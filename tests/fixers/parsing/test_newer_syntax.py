@@ -93,3 +93,8 @@ def test_a_field_may_hold_the_quotes_of_the_string_that_is_updated():
     assert text_of(file, string) == f"to {HOLE}, {{x}}"
     edits = edit_string(file, string, f"for {HOLE}, {{x}}")
     assert file.patched(edits) == b'f"for {d["a"]}, {{x}}"'
+
+
+def test_the_locals_of_a_function_named_top_are_no_globals():
+    code = "def top(n):\n    global kept\n    kept = own = n + gone\ndef f(): return kept, own\n"
+    assert unbound_globals(code) == {"gone", "own"}
