@@ -108,7 +108,7 @@ def _in_rounds(failure: Failure, base: Source, lab: Lab) -> Proposal:
 
 
 def _nothing_new(failure: Failure) -> Decline:
-    return Decline(f"No new value to expect shows in {quoted(failure.headline)}.")
+    return Decline(f"No old and new value could be read from {quoted(failure.headline)}.")
 
 
 def _attempt(mismatch: Mismatch) -> object:

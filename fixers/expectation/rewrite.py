@@ -22,6 +22,7 @@ MOST_RIVALS = 8
 # Calls that give their first argument back, as far as a comparison can tell.
 _WRAPPERS = {"approx", "array", "asarray", "tensor", "Size", "list", "tuple", "set", "frozenset"}
 _WRAPPERS |= {"dict", "OrderedDict", "Counter", "deque", "sorted", "dedent", "cleandoc"}
+_WRAPPERS |= {"nullcontext", "does_not_raise"}  # To the `as` of a `with`.
 _METHODS = {"strip", "lstrip", "rstrip", "copy"}
 _JSON_NAMES = {"true": True, "false": False, "null": None}
 

@@ -43,7 +43,8 @@ class Site:
 
 
 def sites_in(file: SourceFile, function: Function) -> Iterator[Site]:
-    for node in own_nodes(function):
+    """Those of its body: a `pytest.raises` in a decorator's table runs on import."""
+    for node in own_nodes(ast.Module(function.body, [])):
         if isinstance(node, ast.Assert):
             yield from _condition(file, node, node.test)
         elif isinstance(node, ast.Call) and (name := last_name(node)):
