@@ -253,3 +253,15 @@ def test_a_test_that_hangs_is_stopped_and_the_others_still_run(run):
     assert (done.hung, done.timed_out) == (["test_it.py::test_spins"], False)
     assert done.failures[0].frames[0].function == "test_spins"
     assert done.results[1].status == "passed"
+
+
+@pytest.mark.parametrize("more", ["", "--doctest-continue-on-failure"])
+def test_a_doctest_fails_with_its_example_s_own_error(run, more):
+    files = {
+        "pytest.ini": f"[pytest]\naddopts = --doctest-glob=*.rst {more}\n",
+        "raises.rst": ">>> import lib\n>>> lib.take(7)\n7\n>>> 1\n2\n",
+        "wrong.rst": ">>> 1 + 1\n3\n>>> 1\n2\n",
+    }
+    raises, wrong = run({**LIB, **files}, "raises.rst", "wrong.rst").failures
+    assert raises.error.message.startswith("AssertionError: too many for <object")
+    assert wrong.error.message == "1 + 1 prints something else\nExpected:\n3\nGot:\n2\n"

@@ -72,7 +72,7 @@ def describe(
 
 def message_of(error: BaseException) -> str:
     try:
-        text = str(error)
+        text = _doctest_message(error) or str(error)
     except Exception:
         return "<unprintable>"
     half = _LONGEST_MESSAGE // 2
@@ -98,6 +98,17 @@ def frame_at(
             for name in islice(names, _MOST_LOCALS)
         }
     return described
+
+
+def _doctest_message(error: Any) -> str:
+    """doctest's own message names only the file, and what an example raised is not chained."""
+    first = error.failures[0] if type(error).__name__ == "MultipleDoctestFailures" else error
+    if type(first).__module__ != "doctest":
+        return ""
+    if hasattr(first, "exc_info"):
+        return f"{first.exc_info[0].__name__}: {first.exc_info[1]}"
+    source = " ".join(first.example.source.split())
+    return f"{source} prints something else\nExpected:\n{first.example.want}Got:\n{first.got}"
 
 
 def _links(error: BaseException | None) -> list[BaseException]:
