@@ -54,6 +54,14 @@ def shown(entry: str) -> str:
 
 def for_this_shell(report: Report, entries: Sequence[str] | None, checkout: Checkout) -> Report:
     """A diagnosis is only printed, so its command may name the interpreter and typed values."""
+    if report.causes and not report.patch:
+        causes = tuple(
+            cause.model_copy(update={"report": for_this_shell(cause.report, entries, checkout)})
+            if cause.report
+            else cause
+            for cause in report.causes
+        )
+        report = report.model_copy(update={"causes": causes})
     if report.mended or not report.command:
         return report
     typed = (entry.partition("=") for entry in map(shown, entries or ()) if "=" in entry)

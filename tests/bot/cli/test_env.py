@@ -42,6 +42,14 @@ def test_a_diagnosis_sets_the_values_that_were_typed(tmp_path, fix):
     assert_repeats(body.partition("```sh\n")[2].partition("\n")[0], tmp_path)
 
 
+@pytest.mark.full
+def test_so_does_the_diagnosis_of_each_of_several_causes(tmp_path, repair_bot):
+    tests = "import os\ndef test_a(): 1 / 0\ndef test_b(): assert not os.environ['SHOP']\n"
+    repo = make_repo(tmp_path, {"test_a.py": tests})
+    given = ("--repo", repo, "--python", sys.executable, "--env", "SHOP=open", "--json")
+    assert repair_bot("fix", *given).json["body"].count("(export SHOP=open") == 2
+
+
 def test_the_flag_is_printed_for_a_variable_of_the_shell(fix, monkeypatch):
     monkeypatch.setenv("SHOP_ADDRESS", VALUE)
     result = fix("test_needs", "--json").json
