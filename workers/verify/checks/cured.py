@@ -71,7 +71,7 @@ def check(context: RunContext) -> Iterator[Finding | Check]:
         text = f"Skipped with the patch, so not shown to be cured: {listing(idle)}."
         yield Finding(check="not-cured", level="doubt", text=text)
     if goal.excused:
-        text = f"Still failing, for another reason: {listing(sorted(goal.excused))}."
+        text = f"Still failing with the patch: {listing(sorted(goal.excused))}."
         yield Finding(check="still-failing", level="doubt", text=text)
 
     summary = (

@@ -78,9 +78,10 @@ def _summary(calls: list[ComparedCall], changed: list[ComparedCall]) -> str:
     on_base = [call for call in calls if call.base]
     on_good = [call for call in calls if call.good]
     recorded = sum(call.change is None for call in calls)
+    varied = ", the rest with one value varied" if recorded < len(calls) else ""
     summary = (
         f"Replayed {count(len(calls), 'call')} of {listing(call.target.name for call in calls)}: "
-        f"{recorded} from the tests, the rest with one value varied."
+        f"{recorded} from the tests{varied}."
     )
     if on_base:
         summary += f" Of {len(on_base)} compared with the base, the patch changes {len(changed)}."

@@ -295,3 +295,9 @@ def test_a_job_says_which_worker_it_lacks(each_store):
         leases.check_in(tx, Worker(name="new", queues={"cpu": 0}, slots=1))
         tx.enqueue(tx.job(2), "Handed back.")
     assert "Waiting for a free worker." in words(client.get("/jobs/1"))
+
+
+def test_steps_that_say_the_same_are_shown_once(each_store):
+    patch = reports.patch(reports.proposal(), reports.proposal())
+    repaired(each_store, reports.report(patch=patch))
+    assert visitor(each_store).get("/jobs/1").text.count("<dt>Root cause</dt>") == 1
