@@ -15,6 +15,9 @@ from fixers.proposal import Edit
 
 Status = Literal["passed", "failed", "skipped", "xfailed"]
 
+UNCOMMITTED = "Uncommitted changes"
+"""The subject of the commit that stands for them."""
+
 
 class Probe(Frozen):
     """Code to run at a place in the repository, in whichever process reaches it."""
@@ -98,6 +101,16 @@ class Commit(Frozen):
     email: str
     time: int
     """Seconds since the epoch."""
+
+    @property
+    def is_uncommitted(self) -> bool:
+        """It stands for a working tree, and its id means nothing to a person."""
+        return self.subject == UNCOMMITTED
+
+    @property
+    def label(self) -> str:
+        """How a sentence names it."""
+        return "your uncommitted work" if self.is_uncommitted else f"commit {self.id[:8]}"
 
 
 class CallDifference(Frozen):

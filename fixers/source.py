@@ -17,6 +17,12 @@ from fixers.proposal import REQUIRED, Edit, Role
 
 _TEST_FOLDERS = frozenset({"test", "tests", "unittest", "unittests", "unit_tests"})
 _TEST_FILE = re.compile(r"(test_.*|.*_tests?|tests?|conftest)\.py")
+SETTINGS = re.compile(
+    r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|noxfile\.py|Makefile"
+    r"|Jenkinsfile.*|azure-pipelines\.yml|CODEOWNERS|(site|user)customize\.py|.*\.pth)$"
+    r"|(^|/)\.[^/]+|^(ci|jenkins)/"
+)
+"""Paths that hold settings of pytest, CI or git."""
 
 
 class Located(Protocol):

@@ -16,7 +16,6 @@ from fixers.proposal import Kind
 from fixers.source import is_test_path
 from fixers.wording import count, quoted, shorten
 from workers.git.hunks import hunks_by_file
-from workers.git.patches import UNCOMMITTED
 from workers.repair.report import Check, Patch, Rejection, Report, RunRecord
 from workers.runner.gpus import normalise, satisfies
 
@@ -122,7 +121,7 @@ class ReportFacts:
     @property
     def blames_uncommitted(self) -> bool:
         culprit = self._report.culprit
-        return culprit is not None and culprit.commit.subject == UNCOMMITTED
+        return culprit is not None and culprit.commit.is_uncommitted
 
     @property
     def is_stopgap(self) -> bool:

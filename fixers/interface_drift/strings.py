@@ -190,8 +190,8 @@ def _follow(context: FailureContext, change: StringRename, quoted: set[str]) -> 
         ]
         yield from proposal(
             f"Follow the rename of `{old}` to `{new}`",
-            f"Commit {change.commit.id[:8]} renamed `{old}` to `{new}`, and some code still uses "
-            "the old name.",
+            f"{change.commit.label.capitalize()} renamed `{old}` to `{new}`, and some code "
+            "still uses the old name.",
             f"Use `{new}` there.",
             edits,
             [f"The product still has `{old}` elsewhere."] * (not is_retired),

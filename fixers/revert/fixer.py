@@ -57,7 +57,7 @@ class Revert:
         if not offered and (undo.code or undo.lost):
             lost = f"; later commits rewrote {undo.lost} of its parts" if undo.lost else ""
             why = f"would {reasons[0]}" if reasons else f"does not cure the test{lost}"
-            lab.decline(f"Undoing part of commit {culprit.commit.id[:8]} {why}.")
+            lab.decline(f"Undoing part of {culprit.commit.label} {why}.")
 
     def _proposal(
         self, commit: Commit, undo: CulpritParts, choice: PartSet, needed: PartSet, fallback: bool

@@ -13,7 +13,7 @@ from fixers.proposal import Edit
 from fixers.revert.details.detail import TOKEN, Detail
 from fixers.revert.hunks import Hunk, hunks
 from fixers.revert.rebase import undo_edits
-from fixers.source import Source, SourceFile
+from fixers.source import SETTINGS, Source, SourceFile
 from fixers.syntax.history import scope_at, scope_path, version
 from fixers.syntax.names import Function
 from fixers.syntax.words import names_in
@@ -42,6 +42,8 @@ class CulpritParts:
         self.parts = [(hunk, edit) for hunk, edit in rebased if edit]
         self.code = [n for n, (hunk, _) in enumerate(self.parts) if not hunk.is_comment]
         """The lines and statements that change more than comments."""
+        self.product = frozenset(n for n in self.code if not SETTINGS.search(self.parts[n][1].path))
+        """Those outside the settings of pytest and CI, which no patch may change."""
         self.details: dict[int, Detail] = {}
         self.lost = sum(edit is None and not hunk.is_comment for hunk, edit in rebased)
         """How many parts later commits have rewritten."""

@@ -34,7 +34,7 @@ class PartSearch:
             whole = self._whole(near, parts)
             yield from self._refined([self._trials.narrowed(whole)] if whole else [])
         if self.needed:
-            yield self._trials.passing([frozenset(parts)])
+            yield self._trials.passing([self._undo.product or frozenset(parts)])
         elif len(near) <= _FEW or not self._fails_alike(frozenset(parts)):
             # Later code may rely on the rest of the commit, or the test on both old and new.
             yield from self._refined(self._trials.passing(singles))

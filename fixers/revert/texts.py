@@ -12,11 +12,11 @@ from fixers.wording import abridged
 
 
 def title_of(undo: CulpritParts, choice: PartSet, commit: Commit) -> str:
-    edit, short = undo.edits(choice)[0], commit.id[:8]
+    edit, short = undo.edits(choice)[0], commit.label.removeprefix("commit ")
     file = undo.source[edit.path]
     function = file.function_at(file.line_of(edit.start))
     where = function.name if function else file.path
-    if choice >= set(undo.code) and len(choice) > 1:
+    if choice >= undo.product and len(choice) > 1:
         return f"Undo the change that {short} made to product code"
     if choice.isdisjoint(undo.details):
         return title(f"Undo a change that {short} made to `{where}`", f"Undo part of {short}")
@@ -25,13 +25,13 @@ def title_of(undo: CulpritParts, choice: PartSet, commit: Commit) -> str:
 
 def root_cause(undo: CulpritParts, choice: PartSet, commit: Commit) -> str:
     changes = abridged((f"{_change(undo, n)} at {undo.place(n)}" for n in sorted(choice)), 3)
-    return f"In commit {commit.id[:8]}, {changes}."
+    return f"In {commit.label}, {changes}."
 
 
 def fix(undo: CulpritParts, choice: PartSet) -> str:
     if not choice.isdisjoint(undo.details):
         return "Change only that back, and keep the rest of the commit."
-    if undo.lost or not choice >= set(undo.code):
+    if undo.lost or not choice >= undo.product:
         return "Undo that part of the commit, and keep the rest."
     return "Undo the commit's change to product code."
 

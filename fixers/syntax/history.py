@@ -28,7 +28,7 @@ class Revision(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"commit {self.commit.id[:8]}"
+        return self.commit.label
 
     @property
     def added(self) -> list[str]:

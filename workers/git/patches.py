@@ -5,11 +5,10 @@ import re
 import shutil
 
 from fixers.errors import BadInput
+from fixers.lab import UNCOMMITTED
 from workers.git.commits import scratch_commit
 from workers.git.repository import GitError, Repository, temporary_index
 
-UNCOMMITTED = "Uncommitted changes"
-"""The subject of the commit that stands for them."""
 # A split index would write its shared half into the repository.
 _WHOLE_INDEX = ("-c", "core.splitIndex=false")
 _FIRST_FOLDER = re.compile(rb'^(?:diff --git|---|\+\+\+) "?([^/\s]+)/', re.MULTILINE)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from fixers.lab import Culprit
 from fixers.proposal import Kind, Proposal
+from fixers.source import SETTINGS
 from workers.git import Repository
 from workers.history.culprit import last_good_source
 from workers.repair.candidate import Candidate
@@ -16,7 +17,6 @@ from workers.repair.report import Patch
 from workers.runner.checkout.files import is_inside
 from workers.snapshot import source_at
 from workers.text import decode
-from workers.verify.checks.settings import SETTINGS
 from workers.verify.context import StaticContext
 from workers.verify.diff import Diff
 from workers.verify.evidence import Finding

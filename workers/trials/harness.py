@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from fixers.lab import Evaluation
+from fixers.lab import UNCOMMITTED, Evaluation
 from workers.git import Change
 from workers.git.commits import scratch_commit
 from workers.host import Host, Stage
@@ -46,7 +46,7 @@ class Harness:
         self.base = runner.resolve(request.commit)
         if request.uncommitted:
             tree = self.repository.write_tree(self.base, request.uncommitted)
-            self.base = scratch_commit(self.repository, tree, self.base, "Uncommitted changes")
+            self.base = scratch_commit(self.repository, tree, self.base, UNCOMMITTED)
         files = source_at(self.repository, self.base)
         suite = SuiteFiles(files, self.pytest_settings)
         self.source = files.with_tests(suite.is_test)

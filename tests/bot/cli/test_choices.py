@@ -31,6 +31,17 @@ def test_the_command_of_a_choice_gives_its_patch(repair_bot, tmp_path):
     assert picked["reason"] == "A person says that the change was meant."
 
 
+def test_uncommitted_work_is_not_called_a_commit(repair_bot, tmp_path):
+    repo = make_repo(tmp_path, fees.FILES)
+    commit(repo, fees.RAISED)
+    git(repo, "reset", "HEAD~")
+    given = (fees.TEST, "--repo", repo, "--python", sys.executable, "--working-tree", "--json")
+    asked = repair_bot("fix", *given).json
+    assert asked["summary"].startswith("Your uncommitted work changed what the test sees")
+    assert "your uncommitted work" in asked["choices"][1]["title"]
+    assert asked["culprit"][:8] not in asked["body"]
+
+
 @pytest.mark.full
 def test_open_pr_keeps_an_update_on_its_branch_until_it_is_allowed(
     on_github, repair_bot, monkeypatch

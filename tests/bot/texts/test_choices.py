@@ -8,8 +8,8 @@ from bot.settings.repository import RepositorySettings
 from bot.texts.question import Question
 from bot.texts.write_up import write_up
 from bot.tickets.ticket import Ticket
+from fixers.lab import UNCOMMITTED
 from tests import reports
-from workers.git.patches import UNCOMMITTED
 from workers.repair.report import Choice, Outcome, Rejection
 
 

@@ -67,3 +67,18 @@ def test_the_search_stops_when_undoing_everything_does_not_help():
 
     assert (lab.count, lab.proposals) == (1, [])
     assert "does not cure the test" in lab.declined[0]
+
+
+def test_the_undo_of_a_whole_commit_leaves_its_settings_alone():
+    test = "import lib\ndef test_it():\n    assert lib.f() == 1\n"
+    trees = [
+        {"lib.py": f"A = {n}\nB = 0\ndef f():\n    return {n}\n", "tox.ini": f"{n}\n", TEST: test}
+        for n in (1, 2)
+    ]
+    lab = QuickLab(trees)
+    lab.rejections = lambda: ["No."] * 9
+
+    *_, whole = Revert().propose(lab.trial().failures[0], lab.source, lab)
+
+    assert [edit.path for edit in whole.edits] == ["lib.py", "lib.py"]
+    assert whole.title.endswith("made to product code")

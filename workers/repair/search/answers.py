@@ -235,7 +235,9 @@ class Answers:
             did = "changed what the test sees"
             if not self.culprit.parent_passed:
                 did = "brought the failure in"
-            summary = f"Commit `{self.culprit.commit.id[:10]}` {did}, and {why}."
+            commit = self.culprit.commit
+            who = "Your uncommitted work" if commit.is_uncommitted else f"Commit `{commit.id[:10]}`"
+            summary = f"{who} {did}, and {why}."
             raise Stop(Outcome.NO_FIX, summary, choices=tuple(choices))
 
 

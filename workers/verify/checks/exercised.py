@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from fixers.analysis.compiled import is_compiled
 from fixers.problem import Lines
+from fixers.source import SETTINGS
 from fixers.syntax.names import body_lines
 from fixers.wording import listing
 from workers.git import Change
-from workers.verify.checks.settings import SETTINGS
 from workers.verify.compiling import objects_to
 from workers.verify.context import RunContext
 from workers.verify.diff import FileDiff

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from fixers.source import SourceFile
+from fixers.source import SETTINGS, SourceFile
 from fixers.syntax.names import last_name
-from workers.verify.checks.settings import SETTINGS, is_hook
+from workers.verify.checks.settings import is_hook
 from workers.verify.context import RunContext, finding_at
 from workers.verify.evidence import Finding
 

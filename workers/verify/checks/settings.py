@@ -1,18 +1,11 @@
 """A change to the settings of pytest, CI or git can hide a failure without mending anything."""
 
 import ast
-import re
 from collections.abc import Iterator
 
-from fixers.source import SourceFile
+from fixers.source import SETTINGS, SourceFile
 from workers.verify.context import StaticContext, finding_at
 from workers.verify.evidence import Finding
-
-SETTINGS = re.compile(
-    r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|noxfile\.py|Makefile"
-    r"|Jenkinsfile.*|azure-pipelines\.yml|CODEOWNERS|(site|user)customize\.py|.*\.pth)$"
-    r"|(^|/)\.[^/]+|^(ci|jenkins)/"
-)
 
 
 def check(context: StaticContext) -> Iterator[Finding]:
