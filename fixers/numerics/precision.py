@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from fixers.analysis.numbers.comparison import ROUNDING, SideBySide
+from fixers.analysis.numbers.comparison import ROUNDING, SideBySide, ancestors
 from fixers.analysis.numbers.divergence import first_divergence
 from fixers.analysis.numbers.steps import HALF, Step
 from fixers.numerics.narrowing import narrowed
@@ -34,12 +34,13 @@ def widenings(base: RecordedRun) -> Iterator[Proposal]:
     summary = ""
     while run and len(places) < _MOST_PLACES:
         pair = SideBySide(run.steps, run.run("wide")[0])
-        if pair.first is None or not _is_worth_widening(pair, pair.first, run):
+        first = _first_in_half(pair)
+        if first is None or not _is_worth_widening(pair, first, run):
             break
         if found := first_divergence(pair, "a run in float32", run.source):
             summary = summary or found.summary
-        places.append(step := run.steps[pair.first])
-        edits = _in_kernels(run) if step.is_result else widened(run, pair.first)
+        places.append(step := run.steps[first])
+        edits = _in_kernels(run) if step.is_result else widened(run, first)
         run = narrowed(run.after(edits), base.steps) if edits else None
         if run and run.passed:
             if why := _changed_type(run, base, places):
@@ -64,11 +65,19 @@ def widenings(base: RecordedRun) -> Iterator[Proposal]:
         )
 
 
+def _first_in_half(pair: SideBySide) -> int | None:
+    """A rounded value may do its harm only later, in float32, as a position does in an angle."""
+    steps, first = pair.steps, pair.first
+    earlier = [] if first is None else ancestors(steps, first)[::-1]
+    near = (at for at in earlier if steps[at].key[:2] == steps[earlier[0]].key[:2])
+    return next((at for at in near if steps[at].dtype in HALF), first)
+
+
 def _is_worth_widening(pair: SideBySide, first: int, run: RecordedRun) -> bool:
     step = pair.steps[first]
     if step.dtype not in HALF or step.name in _EXPONENTIAL or step.path not in run.source:
         return False
-    worst = max(pair.errors[first], pair.errors.get(pair.last or 0, 0))
+    worst = max(pair.errors.get(first, 0), pair.errors.get(pair.last or 0, 0))
     was_wide = step.function.rpartition(".")[2] in _narrowed_by_culprit(run, step.path)
     return was_wide or worst > _ROUNDINGS * ROUNDING[step.dtype]
 

@@ -45,6 +45,11 @@ def widened(run: RecordedRun, first: int) -> list[Edit]:
         file = run.source[step.path]
         total = _accumulator(file, node)
         edits += [edit for start in _starts(file, node, total) for edit in _in_float32(file, start)]
+        like = step.inputs[-1].code if _narrows(step) and len(step.inputs) > 1 else None
+        if like and (cast := _cast_of(file, node)):
+            # `.to(x)` also moves the tensor.
+            edits.append(file.edit(*cast, f".to({like}.device).float()"))
+            continue
         if _narrows(step) and step.inputs[0].dtype == "float32" and (cast := _cast_of(file, node)):
             edits.append(file.edit(*cast, ""))
             continue

@@ -44,7 +44,9 @@ class RepairEffect:
             return []
         before = _executed_statements(self._suspect.function, self._old, self._before)
         after = _executed_statements(self._repaired_function, self._new, self._after)
-        return sorted(before - after - {self._old.code(self._suspect.statement)})
+        places = (self._old.statement_at(self._old.line_of(edit.start)) for edit in self._edits)
+        edited = {self._suspect.statement, *filter(None, places)}
+        return sorted(before - after - set(map(self._old.code, edited)))
 
     @cached_property
     def changed_results(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Offers a one-line repair only if no other does as well, and it has no side effects."""
 
 from collections.abc import Iterator
+from difflib import ndiff
 
 from fixers.analysis.numbers.reference import compares_with_a_reference
 from fixers.analysis.suspects import product_files
@@ -15,6 +16,7 @@ from fixers.small_bug.twins import twins
 from fixers.source import Source
 from fixers.syntax.names import body_lines
 from fixers.syntax.words import title
+from fixers.wording import listing
 
 _MOST_COMPARED = 6
 # Fewer tests through a line let too many wrong repairs pass.
@@ -58,7 +60,7 @@ class SmallBug:
         if len(found) <= _MOST_COMPARED:
             best = _best(found, _running(found, coverage) or lab.related_tests(paths), lab)
             found = list(best)
-        writing = [f"{_new_line(one)} at `{one.suspect.place}`" for one in found]
+        writing = [f"{_new_lines(one)} at `{one.suspect.place}`" for one in found]
         if len(found) > 1:
             lab.decline(f"Rivals pass the tests but behave differently: {', and '.join(writing)}.")
         elif found and (why := _objection(found[0], best[found[0]])):
@@ -113,11 +115,11 @@ def _objection(repair: Repair, effect: RepairEffect) -> str | None:
     return None
 
 
-def _new_line(repair: Repair) -> str:
-    edit = repair.edits[0]
-    file = repair.suspect.source.after(repair.edits)[edit.path]
-    start = edit.start + len(edit.text) - len(edit.text.lstrip())
-    return f"`{file.lines[file.line_of(start) - 1].strip()}`"
+def _new_lines(repair: Repair) -> str:
+    old = repair.suspect.file
+    new = repair.suspect.source.after(repair.edits)[old.path]
+    written = (line[2:].strip() for line in ndiff(old.lines, new.lines) if line[0] == "+")
+    return listing(written, 4)
 
 
 def _proposal(repair: Repair, effect: RepairEffect, tried: int) -> Proposal:
@@ -145,7 +147,7 @@ def _proposal(repair: Repair, effect: RepairEffect, tried: int) -> Proposal:
         fixer=SmallBug.name,
         title=title(f"Correct a line of {where}", "Correct one line"),
         root_cause=f"`{old}` at `{suspect.place}` seems to have {repair.fault}.",
-        fix=f"Write {_new_line(repair)}.",
+        fix=f"Write {_new_lines(repair)}.",
         edits=tuple(dict.fromkeys([*repair.edits, *others])),
         doubts=tuple(doubts),
         notes=tuple(notes),

@@ -1,5 +1,7 @@
 from fixers.lab import Findings, Result
 from fixers.problem import Failure, Frame, Raised
+from fixers.small_bug.effect import RepairEffect
+from fixers.small_bug.statement import Repair, SuspectStatement
 from fixers.small_bug.trials import passing
 from fixers.source import Source
 
@@ -48,3 +50,18 @@ def test_a_rival_in_the_same_function_is_found_beyond_the_likeliest_repairs():
     found, _ = search(Judge("a * b + 13", "a + b - 4"))
 
     assert sorted(one.suspect.statement.lineno for one in found) == [4, 13]
+
+
+def test_a_second_statement_that_a_repair_edits_does_not_count_as_removed():
+    class Covering(Judge):
+        def trial(self, edits=(), tests=()):
+            return super().trial()
+
+        def coverage(self, paths, edits=(), probes=()):
+            return super().coverage(paths)
+
+    file = SOURCE["lib.py"]
+    first, second = file.statement_at(2), file.statement_at(3)
+    edits = file.replace(first.value, "a + 1"), file.replace(second.value, "a + 2")
+    repair = Repair(SuspectStatement(None, SOURCE, file, first, None), "two slips", edits)
+    assert RepairEffect(repair, ["t"], Covering()).removed == []
