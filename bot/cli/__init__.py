@@ -65,9 +65,20 @@ def main() -> None:
     sys.exit(status)
 
 
+def _show_flags_bare(command: object) -> None:
+    """Typer writes `<bool>` after a flag, as if it took a value."""
+    for parameter in getattr(command, "params", ()):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for inner in getattr(command, "commands", {}).values():
+        _show_flags_bare(inner)
+
+
 def _run() -> int:
+    command = typer.main.get_command(build())
+    _show_flags_bare(command)
     try:
-        return build()(prog_name="repair-bot", standalone_mode=False) or 0
+        return command(prog_name="repair-bot", standalone_mode=False) or 0
     except typer.TyperException as error:
         # With no command, Typer prints the help and raises an error that has no message.
         if error.format_message():

@@ -36,10 +36,11 @@ def test_uncommitted_work_is_not_called_a_commit(repair_bot, tmp_path):
     commit(repo, fees.RAISED)
     git(repo, "reset", "HEAD~")
     given = (fees.TEST, "--repo", repo, "--python", sys.executable, "--working-tree", "--json")
-    asked = repair_bot("fix", *given).json
+    ended = repair_bot("fix", *given)
+    asked = ended.json
     assert asked["summary"].startswith("Your uncommitted work changed what the test sees")
     assert "your uncommitted work" in asked["choices"][1]["title"]
-    assert asked["culprit"][:8] not in asked["body"]
+    assert asked["culprit"][:8] not in asked["body"] + ended.err
 
 
 @pytest.mark.full

@@ -154,6 +154,11 @@ def test_a_slip_in_the_command_gives_one_line(repair_bot, command, words):
     assert (ended.status, ended.out) == (2, "") and words in line
 
 
+def test_the_help_shows_no_value_after_a_flag(repair_bot):
+    shown = repair_bot("waivers", "list", "--help").out
+    assert "--json" in shown and "<bool>" not in shown
+
+
 def test_no_command_gives_the_help(repair_bot):
     ended = repair_bot()
     assert "verify" in ended.out and ended.err == ""
