@@ -8,7 +8,7 @@ import gc
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -65,9 +65,9 @@ def main() -> None:
     sys.exit(status)
 
 
-def _show_flags_bare(command: object) -> None:
+def _show_flags_bare(command: Any) -> None:
     """Typer writes `<bool>` after a flag, as if it took a value."""
-    for parameter in getattr(command, "params", ()):
+    for parameter in command.get_params(typer.Context(command)):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
     for inner in getattr(command, "commands", {}).values():
