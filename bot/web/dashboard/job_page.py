@@ -87,10 +87,10 @@ def _fetch_command(job: Job, pull: ShownPull | None) -> str | None:
     """A pull request's ref works wherever its branch was pushed, and after that is deleted."""
     if pull and job.outcome == Outcome.FIXED:
         source, ref, branch = "origin", f"pull/{pull.number}/head", pull.branch
-        return shlex.join(("git", "fetch", source, f"{ref}:{branch or f'pull-{pull.number}'}"))
+        return "git fetch " + shlex.join((source, f"{ref}:{branch or f'pull-{pull.number}'}"))
     if job.kind == FIX and job.product:
         source = job.request["project"]["repo"]
-        return shlex.join(("git", "fetch", source, f"{job.product}:{job.product}"))
+        return "git fetch " + shlex.join((source, f"{job.product}:{job.product}"))
     return None
 
 

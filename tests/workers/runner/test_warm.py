@@ -50,6 +50,19 @@ def test_a_large_import_that_the_source_hides_is_learned(open_runner, make_venv,
     assert first != second == third
 
 
+@pytest.mark.full
+def test_what_assert_close_imports_on_first_use_is_learned(open_runner):
+    source = """
+        import sys, torch
+        def test_it():
+            was_loaded = "torch.distributed.tensor" in sys.modules
+            torch.testing.assert_close(1, 1)
+            raise OSError(was_loaded)
+    """
+    runner = open_runner({"test_it.py": source}, python=sys.executable, machine={"slots": 1})
+    assert drawn(runner.run(trial(seeds=(0, 2)))) == ["False", "True"]
+
+
 @pytest.mark.parametrize(
     ("source", "files", "reason"),
     [

@@ -19,6 +19,8 @@ _MOST_IDLE = 3
 _MOST_MISSES = 3
 _MANY_IMPORTS = 50
 """If a run still imports this many installed modules, the servers may preload them."""
+_LOADED_ON_FIRST_USE = frozenset({"torch.distributed.tensor"})
+"""`assert_close` imports it, which takes longer than most tests."""
 
 _Key = tuple[tuple[str, str], ...]
 
@@ -117,6 +119,7 @@ class ForkServers:
             # Such as `torch._dynamo`, which no test imports, so no missing import is hidden.
             private = [name for name in names if name.count(".") == name.count("._") == 1]
             missed = [*(name for name in names if "." not in name), *private]
+            missed += _LOADED_ON_FIRST_USE.intersection(names)
             with self._lock:
                 self._missed[session.plan.tests] = missed
                 self._misses.update(missed)
@@ -143,7 +146,7 @@ class ForkServers:
                 return
         # A submodule that other tests load would hide a missing import from the first ones.
         loaded = {name for name in self._modules if name.count(".") > name.count("._")}
-        if not self._scanned and not loaded.issubset(names):
+        if not self._scanned and not loaded.issubset([*names, *_LOADED_ON_FIRST_USE]):
             self._close()  # They are an earlier job's.
         self._add(session, [name.partition(".")[0] for name in names] if self._scanned else names)
         self._scanned.add(key)

@@ -50,6 +50,8 @@ class Memory:
 
     def __init__(self, recorder: Recorder, roots: list[Any]) -> None:
         self._recorder, self._roots = recorder, roots
+        self._modules: dict[str, ModuleType] = {}
+        self._own: dict[str, ModuleType] = {}
         # The objects are kept, so that no other gets the `id` of one.
         self._objects, self._state = self._read()
         caches = (one for one in self._objects.values() if type(one) is _CACHE)
@@ -61,7 +63,9 @@ class Memory:
         return len(self._objects) < _MOST_OBJECTS and self._read()[1] == self._state
 
     def _read(self) -> tuple[dict[int, Any], list[object]]:
-        own = Survey(self._recorder).own
+        if self._modules != sys.modules:  # To search them all takes as long as a short test.
+            self._modules, self._own = dict(sys.modules), Survey(self._recorder).own
+        own = self._own
         state: list[object] = [read(Place("setting", *getter)) for getter in SETTERS]
         state += [list(own), list(sys.path), dict(os.environ)]
         waiting = list(self._roots)

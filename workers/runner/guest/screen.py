@@ -184,7 +184,7 @@ def _generator_resets() -> list[Callable[[], object]]:
         resets.append(partial(torch.set_rng_state, torch.get_rng_state()))
         if torch.cuda.is_initialized():
             resets.append(partial(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all()))
-        else:
+        elif torch.version.cuda or torch.version.hip:
             resets.append(partial(torch.cuda.manual_seed_all, torch.initial_seed()))
     return resets
 
