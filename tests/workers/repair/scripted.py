@@ -44,11 +44,11 @@ def _edit(file, old, new, role):
     return file.edit(start, start + len(old), new, role)
 
 
-def repair_with(monkeypatch, repo, *fixers, options=None, on=None, **fields):
+def repair_with(monkeypatch, repo, *fixers, options=None, on=None, host=None, **fields):
     """Repair `repo` with these fixers in place of the installed ones."""
     monkeypatch.setattr(search_ranks, "load_fixers", lambda goal, harness: (list(fixers), []))
     options = RepairOptions(**{"max_repeats": 3, **(options or {})})
-    return repair(RepairRequest(project=on or project(repo), options=options, **fields))
+    return repair(RepairRequest(project=on or project(repo), options=options, **fields), host)
 
 
 def reasons(report):

@@ -6,6 +6,7 @@ import time
 from fixers.proposal import Kind
 from tests.repos import make_repo
 from tests.workers.repair.scripted import Scripted, repair_with, swap
+from workers.host import Host
 
 FILES = {
     "shop.py": "def price():\n    return PRISE\n\n\ndef tax():\n    return RATE\n\n\nPRICE = 3\n",
@@ -89,3 +90,25 @@ def test_a_test_that_drift_takes_to_a_dead_end_does_not_hold_back_the_others(tmp
 
     outcomes = {cause.tests[-1]: cause.outcome for cause in report.causes}
     assert outcomes == {"test_shop.py::test_b": "fixed", "test_shop.py::test_a": "no_fix"}
+
+
+def test_a_group_that_is_split_is_not_announced_as_the_same_cause_twice(tmp_path, monkeypatch):
+    tests = """
+        import shop
+
+        def test_ok(): ...
+        def test_a(): shop.price("a")
+        def test_b(): shop.price("b")
+    """
+    repo = make_repo(
+        tmp_path, {"shop.py": "price = lambda name: {}[name]\n", "test_shop.py": tests}
+    )
+    said = []
+    host = Host(announce=lambda _stage, text: said.append(text.partition(":")[0]))
+    repair_with(monkeypatch, repo, Scripted([]), host=host, suite_from=".")
+
+    assert [text for text in said if text.startswith("Cause")] == [
+        "Cause 1",
+        "Cause 1, apart from its group",
+        "Cause 2, apart from its group",
+    ]

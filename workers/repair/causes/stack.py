@@ -137,7 +137,8 @@ class Stack:
         number, first = len(self.fixed) + len(self.given_up) + 1, failures[0]
         where = count(len(failures), "file" if first.phase == "collect" else "test")
         about = f"{quoted(first.headline, 80)} in {where}"
-        self.base.host.announce("reproduce", f"Cause {number}: {about}")
+        apart = ", apart from its group" if first.test in self._apart else ""
+        self.base.host.announce("reproduce", f"Cause {number}{apart}: {about}")
         with self.base.budget.at_most(seconds):
             state = self._attempt(self.scope.selecting(failures))
         self.settle(failures, state, min(seconds, self._spare_seconds()))
