@@ -31,6 +31,7 @@ def drill(tmp_path):
     return run
 
 
+@pytest.mark.full
 def test_workers_killed_in_mid_work_leave_one_pull_request_and_nothing_else(drill):
     tally = drill("sqlite", verifying="kill -9 runner", opened="kill -9 forge worker")
     assert tally["lost leases"] >= 2

@@ -4,11 +4,14 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.forges.bugs import FILES, report_of
 from tests.waiting import wait_for
 
 
-def test_a_labelled_issue_becomes_a_merged_pull_request(on_gitea, redis, postgres, cluster):
+@pytest.mark.parametrize("alike", [2, pytest.param(10, marks=pytest.mark.full)])
+def test_a_labelled_issue_becomes_a_merged_pull_request(on_gitea, redis, postgres, cluster, alike):
     repo = on_gitea(FILES)
     service = cluster(repo, 2, broker_url=redis.url, database_url=postgres.new_database())
 
@@ -28,9 +31,9 @@ def test_a_labelled_issue_becomes_a_merged_pull_request(on_gitea, redis, postgre
     wait_for(lambda: "is merged" in "".join(repo.bot_comments(issue)))
     assert len(repo.bot_comments(issue)) == 1
 
-    issues = [repo.open_issue(*report_of(f"test_maps[{size}]")) for size in range(10)]
-    outcomes = sorted(job["outcome"] or job["error"] for job in service.ended_jobs(11)[1:])
-    assert outcomes == ["duplicate"] * 9 + ["fixed"]
+    issues = [repo.open_issue(*report_of(f"test_maps[{size}]")) for size in range(alike)]
+    outcomes = sorted(job["outcome"] or job["error"] for job in service.ended_jobs(1 + alike)[1:])
+    assert outcomes == ["duplicate"] * (alike - 1) + ["fixed"]
     [_, pull] = repo.pulls()
     for issue in issues:
         assert f"/issues/{issue})" in pull["body"]

@@ -35,6 +35,7 @@ def waiver_file(*lines, options=PRESET.waivers):
     return WaiverFile(WAIVES, "".join(f"{line}\n" for line in lines).encode(), SOURCE, options)
 
 
+@pytest.mark.full
 def test_from_a_ticket_to_a_repair_a_waiver_and_a_green_run(
     on_github, in_process, tmp_path, monkeypatch
 ):

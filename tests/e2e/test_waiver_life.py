@@ -1,5 +1,7 @@
 """One waiver's whole life, on a real Gitea."""
 
+import pytest
+
 from bot.waivers.service.orders import sweep_job
 from tests.bot.waivers.example import WAIVES, files
 from tests.repos import git
@@ -21,6 +23,7 @@ SETTINGS = """
 """
 
 
+@pytest.mark.full
 def test_added_for_a_failure_with_no_fix_kept_while_it_fails_and_removed_once_fixed(
     on_gitea, in_process
 ):

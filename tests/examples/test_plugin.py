@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.repos import git, make_repo
 
 PLUGIN = Path(__file__).parents[2] / "examples/plugin"
@@ -27,6 +29,7 @@ FILES = {
 }
 
 
+@pytest.mark.full
 def test_an_installed_plugin_is_listed_and_repairs(tmp_path):
     source, site = shutil.copytree(PLUGIN, tmp_path / "plugin"), tmp_path / "site"
     offline = ("--no-index", "--no-build-isolation", "--quiet")

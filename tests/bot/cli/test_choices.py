@@ -31,6 +31,7 @@ def test_the_command_of_a_choice_gives_its_patch(repair_bot, tmp_path):
     assert picked["reason"] == "A person says that the change was meant."
 
 
+@pytest.mark.full
 def test_uncommitted_work_is_not_called_a_commit(repair_bot, tmp_path):
     repo = make_repo(tmp_path, fees.FILES)
     commit(repo, fees.RAISED)

@@ -67,6 +67,7 @@ def test_a_ticket_on_stdin_becomes_one_commit_on_a_branch(repo):
     assert state(repo) == before
 
 
+@pytest.mark.full
 def test_from_a_test_folder_it_ends_with_the_diff_and_the_next_step(repo, repair_bot, monkeypatch):
     monkeypatch.chdir(repo / "tests")
     ended = repair_bot("fix", "test_shop.py::test_a_dict_is_a_cart")

@@ -76,6 +76,7 @@ def test_doctor_passes_a_sound_machine_and_warns_of_uncommitted_settings(repo, r
     assert found["repository"][0] == "warning"
 
 
+@pytest.mark.full
 def test_doctor_says_why_tests_cannot_be_collected(repo, repair_bot, monkeypatch):
     monkeypatch.setenv("SHOP_ADDRESS", "here")
     commit(repo, {"tests/test_a.py": "import os\nos.environ['SHOP_ADDRESS']\n"})

@@ -163,6 +163,7 @@ def test_apply_refuses_if_a_file_has_changed_meanwhile(enter, repair_bot, monkey
     assert (ended.json["branch"], ended.json["files"]) == (None, ["names.py"])
 
 
+@pytest.mark.full
 def test_in_a_monorepo_tests_run_in_the_folder_of_the_command(enter, repair_bot, monkeypatch):
     service = {
         "pytest.ini": "[pytest]\ntestpaths = tests\n",

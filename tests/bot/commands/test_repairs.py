@@ -80,6 +80,7 @@ def test_unwaive_on_a_pull_request_is_about_its_base(talk_on):
     assert "no such waiver on `release`" in talk.say("/bot unwaive --bug 1")[1]
 
 
+@pytest.mark.full
 def test_a_test_is_waived_and_given_back(on_github, in_process):
     tests = "import os\ndef test_a(): assert os.path.exists('mended')\n"
     repo = on_github(waived_files(tests, "", **{".repair-bot.toml": "sweep.passes = 1"}))

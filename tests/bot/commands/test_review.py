@@ -53,6 +53,7 @@ def test_a_review_tells_what_changed_and_what_no_test_ran(talk_on):
     assert talk.repo.statuses == []
 
 
+@pytest.mark.full
 def test_the_verdict_follows_the_tests(talk_on):
     settings = '[commands]\nreview_status_name = "review"\n'
     talk = talk_on(settings, change={"shop.py": "def price(count):\n    return count * 3\n"})

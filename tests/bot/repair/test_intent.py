@@ -56,6 +56,7 @@ def test_a_ticket_gets_choices_and_the_answer_opens_a_draft_that_a_rebase_keeps(
     assert "-    assert fees.due(10) == 15\n+    assert fees.due(10) == 17" in pull["body"]
 
 
+@pytest.mark.full
 def test_without_the_setting_a_clear_update_is_only_a_choice(red):
     talk = red(fees.TESTED)
     talk.service.poll()

@@ -88,6 +88,7 @@ def test_a_groups_pull_request_removes_the_waivers_of_all_its_tickets(on_github,
     assert len(service.jobs("repair")) == runs
 
 
+@pytest.mark.full
 def test_a_ticket_with_two_causes_gets_a_job_for_each(repo, in_process):
     service = in_process(repo)
     title, body = report_of("test_arithmetic")
@@ -101,6 +102,7 @@ def test_a_ticket_with_two_causes_gets_a_job_for_each(repo, in_process):
     assert sum(pull["html_url"] in comment for comment in comments) == 1
 
 
+@pytest.mark.full
 def test_a_ticket_that_the_cap_holds_up_fails_at_its_deadline(repo, in_process):
     service = in_process(repo, forge={"max_open_pulls": 1})
     marked = repo.open_pull("earlier", {"README": "Hello\n"})

@@ -180,6 +180,7 @@ def test_a_filter_leaves_the_other_bugs_line_and_says_so(tmp_path):
     assert removed["why"].endswith("Line 1 still waives the same test.")
 
 
+@pytest.mark.full
 def test_a_test_that_hangs_is_cut_short_and_nothing_is_committed(tmp_path):
     tests = "import time\ndef test_hangs(): time.sleep(600)\n"
     repo = make_repo(tmp_path, files(tests, waives("hangs")))
@@ -188,6 +189,7 @@ def test_a_test_that_hangs_is_cut_short_and_nothing_is_committed(tmp_path):
     assert (result["branch"], result["commit"]) == (None, None)
 
 
+@pytest.mark.full
 def test_vanished_tests_lose_their_lines_only_by_setting(tmp_path):
     settings = {
         ".repair-bot.toml": "[sweep]\nremove_vanished = true\n",

@@ -168,6 +168,7 @@ def test_a_worker_frozen_past_its_lease_gives_the_job_up_on_waking(site, short_l
 
 
 @CLUSTER
+@pytest.mark.full
 def test_jobs_outlast_an_empty_restart_of_redis(site, redis):
     site.ready_worker()
     site.ended(site.submit("quick"))
@@ -178,6 +179,7 @@ def test_jobs_outlast_an_empty_restart_of_redis(site, redis):
 
 
 @CLUSTER
+@pytest.mark.full
 def test_a_worker_whose_job_ends_while_redis_is_down_takes_the_next(site, redis):
     job, worker = site.submit("hold"), site.worker()
     site.held(job)
@@ -192,6 +194,7 @@ def test_a_worker_whose_job_ends_while_redis_is_down_takes_the_next(site, redis)
 
 
 @CLUSTER
+@pytest.mark.full
 def test_work_that_ends_while_postgresql_is_down_is_kept(site, postgres):
     job, worker = site.submit("hold"), site.worker()
     site.held(job)

@@ -31,6 +31,7 @@ CREDIT = "def due(price, credit=0):\n    return price - credit\n"
 CREDIT_TEST = own_test("due(9) - fees.due(9, credit=3) == 3")
 
 
+@pytest.mark.full
 def test_a_change_that_the_commits_own_test_needs_is_followed(tmp_path, monkeypatch):
     report = answered(tmp_path, monkeypatch, *RAISED, own_test("due(0) == 7"))
 
@@ -46,6 +47,7 @@ def test_a_detail_lost_beside_a_feature_is_restored(tmp_path, monkeypatch):
     assert "lost a detail" in report.reason
 
 
+@pytest.mark.full
 def test_without_tests_of_its_own_a_commit_may_have_dropped_the_detail_on_purpose(
     tmp_path, monkeypatch
 ):
@@ -53,6 +55,7 @@ def test_without_tests_of_its_own_a_commit_may_have_dropped_the_detail_on_purpos
     assert (report.patch, len(report.choices)) == (None, 2)
 
 
+@pytest.mark.full
 def test_a_new_parameter_shows_what_a_commit_with_no_tests_set_out_to_do(tmp_path, monkeypatch):
     code = "def due(price, credit=0):\n    total = price + 3\n    return total - credit\n"
     report = answered(tmp_path, monkeypatch, code, ("+ 3", "+ 5"), "== 13")
@@ -61,6 +64,7 @@ def test_a_new_parameter_shows_what_a_commit_with_no_tests_set_out_to_do(tmp_pat
     assert "`credit`" in report.reason
 
 
+@pytest.mark.full
 def test_a_lost_clone_is_not_taken_for_renamed_to_none(tmp_path, monkeypatch):
     code = "class Rows(list):\n    def clone(self):\n        return Rows(self)\nOUT = Rows()\n"
     code += "def run(n{}):\n    OUT[:] = [n{}]\n    return OUT{}\n"
@@ -72,6 +76,7 @@ def test_a_lost_clone_is_not_taken_for_renamed_to_none(tmp_path, monkeypatch):
     assert "a copy or a wait" in repair_with(monkeypatch, repo, revert, tests=TEST).reason
 
 
+@pytest.mark.full
 def test_an_update_that_rewrites_the_test_is_left_to_a_person(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, {"fees.py": "def due(n):\n    return n + 5\n", "test_old.py": OLD})
     commit(repo, {"fees.py": "def due(n):\n    return n + 7\n"} | own_test("due(0) == 7"))
@@ -81,6 +86,7 @@ def test_an_update_that_rewrites_the_test_is_left_to_a_person(tmp_path, monkeypa
     assert (report.patch, [choice.intent for choice in report.choices]) == (None, ["intended"])
 
 
+@pytest.mark.full
 def test_that_only_a_coarse_undo_was_found_does_not_make_a_slip_meant(tmp_path, monkeypatch):
     report = answered(tmp_path, monkeypatch, CREDIT, ("- credit", "+ 5"), "== 10", CREDIT_TEST)
 
@@ -159,6 +165,7 @@ def test_with_no_culprit_a_change_that_was_meant_is_not_guessed_away(tmp_path, m
     assert any("--intended" in note for note in report.notes)
 
 
+@pytest.mark.full
 def test_choices_say_so_if_the_budget_cut_the_decision_short(tmp_path, monkeypatch):
     def too_late(*_):
         raise OutOfTime
@@ -189,6 +196,7 @@ def test_an_index_out_of_range_is_not_meant(tmp_path, monkeypatch, positions):
 
 
 @pytest.mark.parametrize(("want", "files"), [("3 * 5", ["fees.py"]), ("15", None)])
+@pytest.mark.full
 def test_a_reference_is_no_expectation_to_update(tmp_path, monkeypatch, want, files):
     test = "import fees\ndef allclose(a, b): return a == b\ndef test_old():\n"
     test += f"    assert allclose(fees.due(10), {want})\n"
@@ -201,6 +209,7 @@ def test_a_reference_is_no_expectation_to_update(tmp_path, monkeypatch, want, fi
     assert (report.patch and report.patch.files) == files
 
 
+@pytest.mark.full
 def test_a_slip_that_the_commit_made_twice_is_not_mended_by_half(tmp_path, monkeypatch):
     old = "def due(price):\n    total = abs(price) + 5\n    return total\n"
     new = "def due(price, credit=0):\n    total = price + 5\n    return total - credit\n"

@@ -41,6 +41,7 @@ def test_the_loop_is_mended_and_the_bound_stays(tmp_path, monkeypatch, widener):
     assert b"range(size)" in patched(report, "slots.py")
 
 
+@pytest.mark.full
 def test_a_mend_that_is_too_doubtful_to_offer_still_vetoes(tmp_path, monkeypatch):
     widener = Scripted([[swap("slots.py", ">=", ">"), EDGE]])
     report = repair_with(monkeypatch, slots(tmp_path, 3), widener, SmallBug(), tests=("test_3",))
@@ -60,6 +61,7 @@ def test_a_guess_that_skips_the_work_is_no_mend(tmp_path, monkeypatch):
     assert b"slot > size" in patched(report, "slots.py")
 
 
+@pytest.mark.full
 def test_a_helper_that_raises_for_the_check_is_no_caller(tmp_path, monkeypatch):
     code = """
         def expect(condition, problem):

@@ -3,6 +3,8 @@
 import re
 import time
 
+import pytest
+
 from fixers.proposal import Kind
 from tests.repos import make_repo
 from tests.workers.repair.scripted import Scripted, repair_with, swap
@@ -66,6 +68,7 @@ def test_two_wrong_names_on_one_tests_way_are_mended_together(tmp_path, monkeypa
     assert (report.outcome, len(report.patch.steps)) == ("fixed", 2)
 
 
+@pytest.mark.full
 def test_a_test_that_drift_takes_to_a_dead_end_does_not_hold_back_the_others(tmp_path, monkeypatch):
     shop = "def load():\n    return old(), older()\n\n\ndef new():\n    return 1\n"
     shop += "\n\ndef total():\n    return oldest()\n"

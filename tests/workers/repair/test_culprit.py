@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,6 +14,7 @@ def diagnose(monkeypatch, repo):
     return repair_with(monkeypatch, repo, tests=("test_half",), options={"budget": 120})
 
 
+@pytest.mark.full
 def test_todays_test_is_carried_back_past_commits_that_cannot_run(tmp_path, monkeypatch):
     repo = make_repo(tmp_path / "full", {"maths.py": GOOD})
     commit(repo, {"maths.py": GOOD + "def broken(:\n"})
@@ -41,6 +43,7 @@ def test_a_failure_as_old_as_the_first_commit_has_no_culprit(tmp_path, monkeypat
     assert "as old as the first commit" in report.notes[0]
 
 
+@pytest.mark.full
 def test_a_test_and_its_code_that_arrived_together_name_that_commit(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, {"README": "Maths."})
     culprit = commit(repo, {"maths.py": BAD, **TEST})
@@ -49,6 +52,7 @@ def test_a_test_and_its_code_that_arrived_together_name_that_commit(tmp_path, mo
     assert diagnose(monkeypatch, repo).culprit.commit.id == culprit
 
 
+@pytest.mark.full
 def test_the_commit_that_brought_a_test_is_not_blamed_for_its_later_expectation(
     tmp_path, monkeypatch
 ):
@@ -82,6 +86,7 @@ def test_a_commit_that_only_moved_the_code_is_not_blamed(tmp_path, monkeypatch):
     assert diagnose(monkeypatch, repo).culprit is None
 
 
+@pytest.mark.full
 def test_a_culprit_next_to_a_commit_that_cannot_run_is_only_a_range(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, {"maths.py": GOOD, **TEST})
     good = git(repo, "rev-parse", "HEAD")

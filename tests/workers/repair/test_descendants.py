@@ -42,7 +42,11 @@ LAUNCH = """
 """
 
 
-@pytest.mark.parametrize("script", [SPAWNING, RANKS], ids=["two-processes-down", "mpi-rank"])
+@pytest.mark.parametrize(
+    "script",
+    [SPAWNING, pytest.param(RANKS, marks=pytest.mark.full)],
+    ids=["two-processes-down", "mpi-rank"],
+)
 def test_a_bug_in_a_descendant_is_repaired(tmp_path, script):
     launcher = []
     if script is RANKS:

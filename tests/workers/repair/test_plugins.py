@@ -1,5 +1,7 @@
 from importlib.metadata import EntryPoint
 
+import pytest
+
 from fixers.registry import GROUP
 from tests.repos import make_repo, project
 from tests.workers.repair.scripted import check
@@ -34,6 +36,7 @@ class Works(Base):
 """
 
 
+@pytest.mark.full
 def test_a_plugin_that_crashes_or_hangs_costs_only_its_own_proposals(tmp_path, monkeypatch):
     (tmp_path / "plugins.py").write_text(PLUGINS)
     names = ("Absent", "Crashes", "Hangs", "Works")

@@ -57,6 +57,7 @@ def test_related_tests_that_do_not_fit_the_budget_are_named(tmp_path, monkeypatc
     assert "1 test passed before" in check(report, "unbroken").summary
 
 
+@pytest.mark.full
 def test_a_suite_that_runs_out_of_time_counts_as_far_as_it_got(tmp_path, monkeypatch):
     monkeypatch.setattr(Related, "_limit", lambda self: 4)
     monkeypatch.setattr(related, "_SHARE_FOR_WHOLE_SUITE", 0)

@@ -120,6 +120,7 @@ def test_a_flaky_test_gets_its_rate_its_seeds_and_its_spread(tmp_path, monkeypat
     assert "unseeded random numbers" in report.summary
 
 
+@pytest.mark.full
 def test_seeding_is_a_draft_that_gives_the_hidden_rate(tmp_path, monkeypatch):
     options = {"budget": 100, "seed_flaky_tests": True}
     report, _ = outcome_of(tmp_path, monkeypatch, DICE, options=options)
@@ -129,6 +130,7 @@ def test_seeding_is_a_draft_that_gives_the_hidden_rate(tmp_path, monkeypatch):
     assert "%" in report.doubts[0]
 
 
+@pytest.mark.full
 def test_a_test_that_depends_on_the_order_of_a_set_is_flaky(tmp_path, monkeypatch):
     test = "def test_it():\n    assert next(iter({'draft', 'target'})) == 'draft'\n"
     report, _ = outcome_of(tmp_path, monkeypatch, test)
@@ -143,6 +145,7 @@ def test_a_test_that_depends_on_torchs_generator_is_flaky(tmp_path, monkeypatch)
     assert report.outcome == "flaky"
 
 
+@pytest.mark.full
 def test_a_test_that_passes_alone_is_tried_after_its_predecessors(tmp_path, monkeypatch):
     test = """
         import os

@@ -109,6 +109,7 @@ def test_a_patch_that_makes_a_test_vanish_is_rejected(tmp_path, monkeypatch):
     assert "`test_sizes.py::test_each[2]` no longer runs" in reasons(report)
 
 
+@pytest.mark.full
 def test_a_guess_loses_its_needless_edit_and_is_a_draft(shop, monkeypatch):
     fixer = Scripted([[FIX, swap("shop.py", "return 1", "return 2")]], Kind.GUESS)
     report = repair_with(monkeypatch, shop, fixer, tests=TEST)
@@ -132,6 +133,7 @@ def widening(*admits):
     }
 
 
+@pytest.mark.full
 def test_the_narrower_widening_wins_and_a_guess_has_no_veto(shop, monkeypatch):
     wide = [swap("shop.py", "price + count", "count * price"), widening("a", "b")]
     guess = Scripted([[swap("shop.py", "price + count", "count * (price + 1) - 4")]], Kind.GUESS)
@@ -142,6 +144,7 @@ def test_the_narrower_widening_wins_and_a_guess_has_no_veto(shop, monkeypatch):
     assert guess.problems == []
 
 
+@pytest.mark.full
 def test_an_undo_vetoes_a_widening_when_the_culprit_changed_the_value(tmp_path, monkeypatch):
     files = {
         "shop.py": "def pay(mode):\n    assert mode in ('cash',)\n    return True\n",
@@ -175,6 +178,7 @@ def test_one_failure_behind_another_takes_two_steps(tmp_path, monkeypatch):
     assert "No other test passes" in " ".join(report.doubts)
 
 
+@pytest.mark.full
 def test_new_lines_follow_the_formatter_and_no_other_line_moves(shop, monkeypatch):
     untidy = (shop / "shop.py").read_text().replace("return 1", "return  1")
     commit(shop, {"pyproject.toml": "[tool.black]\n", "shop.py": untidy})
@@ -197,6 +201,7 @@ def test_tests_that_the_patch_makes_collectable_are_run_and_named(tmp_path, monk
     assert "test_b.py::test_red" in check(report, "unbroken").notes[0]
 
 
+@pytest.mark.full
 def test_half_a_fix_of_the_named_file_is_no_fix(tmp_path, monkeypatch):
     files = {
         "shop.py": "from os import seperator\ndef join():\n    return seperator.gone\n",
@@ -245,6 +250,7 @@ def test_only_the_bugs_waivers_whose_tests_pass_are_removed(shop, monkeypatch):
     assert violations(Repository(shop), report.patch) == []
 
 
+@pytest.mark.full
 def test_a_patch_is_carried_to_a_newer_base_and_proved_again(shop, monkeypatch):
     first = repair_with(monkeypatch, shop, Scripted([[FIX]]), tests=TEST)
     text = (shop / "shop.py").read_text()

@@ -103,6 +103,7 @@ def test_the_schedule_sweeps_once_a_period_with_a_pull_request_for_each_bug(serv
     assert "no runner of that platform" in service.jobs(SWEEP)[0].result["details"]
 
 
+@pytest.mark.full
 def test_each_branch_has_its_own_retests_and_pull_request(serve):
     repo, service = serve(lines(a=1, b=2), 'branches = ["release/1"]\nevery_hours = 1e5')
     broken = TESTS.replace("test_b(): pass", "test_b(): assert 0")

@@ -143,6 +143,7 @@ def test_a_page_says_when_the_server_is_gone_and_works_when_it_is_back(page, sto
     assert (store.job(1).state, store.job(1).attempt) == ("queued", 2)
 
 
+@pytest.mark.full
 def test_every_page_has_both_themes_and_fits_a_phone(page, store):
     repaired(store, reports.report(), title="tests/" + "very_long_name" * 20)
     with store.transaction() as tx:

@@ -30,6 +30,7 @@ def write_test(body):
 RIGHT = write_test("assert stats.median([]) is None and stats.median([4097]) == 4097")
 
 
+@pytest.mark.full
 def test_the_test_comes_first_and_goes_into_a_draft(on_github, in_process, model_server):
     repo = on_github(FILES | {"tests/test_stats.py": "def test_nothing():\n    pass\n"})
     service = in_process(repo, model={"url": model_server.url})

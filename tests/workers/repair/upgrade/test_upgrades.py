@@ -41,6 +41,7 @@ def test_a_pin_that_differs_is_named_and_history_is_spared(index, fix, tmp_path)
     assert "--try-versions" in result["body"]
 
 
+@pytest.mark.full
 def test_a_guilty_commit_is_named_though_a_pin_differs(index, fix, tmp_path):
     index.publish("padlib", "3.0", OLD, install=True)
     repo = make_repo(tmp_path / "shop", SHOP | {"requirements.txt": "padlib==1.0\n"})
