@@ -7,6 +7,7 @@ from fixers.revert.details.detail import described
 from fixers.revert.details.tree import details
 from fixers.revert.hunks import Hunk
 from fixers.revert.parts import CulpritParts, PartSet
+from fixers.syntax.names import first_line
 from fixers.syntax.words import title
 from fixers.wording import abridged
 
@@ -15,7 +16,8 @@ def title_of(undo: CulpritParts, choice: PartSet, commit: Commit) -> str:
     edit, short = undo.edits(choice)[0], commit.label.removeprefix("commit ")
     file = undo.source[edit.path]
     function = file.function_at(file.line_of(edit.start))
-    where = function.name if function else file.path
+    is_inside = function and edit.end > file.offset(first_line(function)) + function.col_offset
+    where = function.name if function and is_inside else file.path
     if choice >= undo.product and len(choice) > 1:
         return f"Undo the change that {short} made to product code"
     if choice.isdisjoint(undo.details):

@@ -1,5 +1,6 @@
 """Compares two lists of anything: statements, arguments, conditions, entries or lines."""
 
+import ast
 from collections import Counter
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
@@ -7,6 +8,7 @@ from itertools import zip_longest
 
 from fixers.revert.details.detail import Detail, Piece, described
 from fixers.revert.hunks import likeliest_pair
+from fixers.syntax.names import Function
 
 Match = tuple[int | None, int | None]
 """The positions of an item in the old list and in the new one."""
@@ -44,9 +46,9 @@ def list_details(
         if i is not None and j is not None and old[i].text != new[j].text:
             yield from within(old[i], new[j])
             if old[i].text in dropped and may_keep_both(old[i], new[j]):
-                yield _restored(old[i], new, j, separator)
+                yield _restored(old, i, new, j, separator)
         elif j is None and i is not None and new and old[i].text in dropped:
-            yield _restored(old[i], new, at, separator)
+            yield _restored(old, i, new, at, separator)
         elif i is None and j is not None and len(new) > 1 and new[j].text in added:
             yield _removed(new, j)
         at = at if j is None else j + 1
@@ -61,17 +63,26 @@ def _reordered(old: list[Piece], new: list[Piece], kept: set[str]) -> Iterator[D
         yield Detail(whole.start, whole.end, text, described(text, whole.text))
 
 
-def _restored(item: Piece, new: list[Piece], at: int, separator: str) -> Detail:
-    neighbour = new[min(at, len(new) - 1)]
+def _restored(old: list[Piece], was_at: int, new: list[Piece], at: int, separator: str) -> Detail:
+    item, neighbour = old[was_at], new[min(at, len(new) - 1)]
     file, says = neighbour.file, described(item.text, "")
     gap = file.text[new[0].end : new[1].start] if len(new) > 1 else separator
     if separator.startswith("\n"):
         separator = f"\n{file.indent(file.line_of(neighbour.start))}{separator[1:]}"
+        if any(isinstance(n, Function | ast.ClassDef) for n in (*item.nodes, *neighbour.nodes)):
+            separator = "\n" * _blank_lines_beside(old, was_at) + separator
     elif gap.split() == separator.split():
         separator = gap
     if at < len(new):
         return Detail(neighbour.start, neighbour.start, item.text + separator, says)
     return Detail(neighbour.end, neighbour.end, separator + item.text, says)
+
+
+def _blank_lines_beside(pieces: list[Piece], at: int) -> int:
+    """After the piece, or before it if it is the last."""
+    pair = pieces[at : at + 2] if at + 1 < len(pieces) else pieces[-2:]
+    gap = pair[0].file.text[pair[0].end : pair[-1].start]
+    return sum(not line.strip() for line in gap.split("\n")[1:-1])
 
 
 def _removed(new: list[Piece], at: int) -> Detail:
