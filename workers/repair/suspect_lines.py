@@ -20,7 +20,9 @@ def suspect_lines(
 ) -> tuple[Suspect, ...]:
     """The product's likeliest lines; where the test runs none, those of its traceback."""
     found, shown = [], Counter[object]()
-    for one in rank(failure, coverage or Findings(), source, culprit):
+    # What else an import runs says nothing of a name that it does not find.
+    is_import = failure.cause.type in ("ImportError", "ModuleNotFoundError")
+    for one in () if is_import else rank(failure, coverage or Findings(), source, culprit):
         line = one.frame.line if one.frame else one.statement.lineno
         shown[function := one.file.function_at(line)] += 1
         if shown[function] <= _MOST_IN_A_FUNCTION:

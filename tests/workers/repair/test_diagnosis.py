@@ -88,3 +88,12 @@ def test_a_missing_fixture_is_the_machines_fault_unless_it_is_misspelt(
     """
     repo = make_repo(tmp_path, {"test_shop.py": tests})
     assert repair_with(monkeypatch, repo, InterfaceDrift(), tests=("test_it",)).outcome == outcome
+
+
+def test_an_import_that_fails_is_suspect_and_not_what_else_was_imported(tmp_path, monkeypatch):
+    test = "import shop\nfrom shop import total\ndef test_it(): ...\n"
+    repo = make_repo(tmp_path, {"shop.py": "LIMIT = 1\ntotal = 2\n", "test_shop.py": test})
+    commit(repo, {"shop.py": "LIMIT = 2\n"})
+    report = repair_with(monkeypatch, repo, tests=("test_shop.py",))
+
+    assert [suspect.code for suspect in report.suspects] == ["from shop import total"]
