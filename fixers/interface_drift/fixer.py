@@ -40,6 +40,7 @@ class InterfaceDrift:
     call as the commit rewrote its own. It follows:
 
     - a renamed or moved module, function, attribute, parameter or string key;
+    - a name that a deleted module only imported and passed on;
     - a new, removed, reordered or keyword-only parameter, or field of a dataclass;
     - a result that became a tuple, a dict, an object or a coroutine;
     - a function that became a method, and a method that became a property;

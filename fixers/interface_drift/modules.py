@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from fixers.interface_drift import reexports
 from fixers.interface_drift.context import FailureContext, expects_error, proposal
 from fixers.interface_drift.patches import targets
 from fixers.interface_drift.successors import defines, renamed_in
@@ -38,6 +39,8 @@ def proposals(context: FailureContext) -> Iterator[Proposal]:
     home, revision = _by_history(context, old) or (None, None)
     home = home or (_by_contents(context, old) if found[1] else None)
     if home is None:
+        if deleted := _deleted(context, old):
+            yield from reexports.proposals(context, old, deleted)
         return
     new = module_name(context.source, home.path)
     files = list(context.source.mentioning(old.rpartition(".")[2]))
@@ -57,17 +60,23 @@ def _is_module(name: str, old: str) -> bool:
     return name == old or name.endswith(f".{old}")
 
 
-def _by_history(context: FailureContext, old: str) -> tuple[SourceFile, Revision] | None:
-    """The file that the culprit added when it deleted the module's file."""
+def _deleted(context: FailureContext, old: str) -> SourceFile | None:
+    """The module's file as it was before the culprit, if it is gone now."""
     culprit = context.lab.culprit()
     if not culprit:
         return None
     parent, stem = culprit.commit.parent, old.replace(".", "/")
     roots = {path[: path.find(stem.partition("/")[0])] for path in culprit.paths} | {""}
     gone = (path for root in roots if (path := f"{root}{stem}.py") not in context.source)
-    before = next(filter(None, (context.version(parent, path) for path in gone)), None)
-    if not (before and before.tree):
+    return next(filter(None, (context.version(parent, path) for path in gone)), None)
+
+
+def _by_history(context: FailureContext, old: str) -> tuple[SourceFile, Revision] | None:
+    """The file that the culprit added when it deleted the module's file."""
+    culprit, before = context.lab.culprit(), _deleted(context, old)
+    if not (culprit and before and before.tree):
         return None
+    parent = culprit.commit.parent
     present = (context.source[p] for p in culprit.paths if p in context.source and p[-3:] == ".py")
     added = [f for f in present if f.tree and not context.version(parent, f.path)]
     alike = [file for file in added if _is_alike(before, file)]

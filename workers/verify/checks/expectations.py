@@ -55,7 +55,9 @@ def _changed(file: FileDiff, context: StaticContext) -> str | None:
         return None
     edited = EditedTest(old, new, context.diff.after, context.last_good, context.old_failure)
     followed = edited.followed()
-    if _assertions(old, source, followed) - _assertions(new, source):
+    now_library = _library_names(new, source)
+    was_library = _library_names(old, source) | _imported_alike(old, new, now_library)
+    if _assertions(old, was_library, followed) - _assertions(new, now_library):
         return "This changes an assertion."
     if _values(old, followed) - _values(new):
         return "This changes a value that a test is given or expects."
@@ -65,15 +67,17 @@ def _changed(file: FileDiff, context: StaticContext) -> str | None:
     return None
 
 
-def _assertions(file: SourceFile, source: Source, without: Container[ast.AST] = ()) -> Counter[str]:
+def _assertions(
+    file: SourceFile, library: Container[ast.AST], without: Container[ast.AST] = ()
+) -> Counter[str]:
     found: Counter[str] = Counter()
     for node in file.parents:
         if node in without or getattr(node, "test", None) in without:
             continue
         if isinstance(node, ast.Assert):
-            found[_shape(node.test, file, source)] += 1
+            found[_shape(node.test, file, library)] += 1
         elif isinstance(node, ast.Call) and EXPECTING.fullmatch(name := last_name(node.func) or ""):
-            found[_current_name(name) + _shape(node, file, source)] += 1
+            found[_current_name(name) + _shape(node, file, library)] += 1
     return found
 
 
@@ -84,17 +88,17 @@ def _current_name(name: str) -> str:
     return name
 
 
-def _shape(node: object, file: SourceFile, source: Source) -> str:
+def _shape(node: object, file: SourceFile, library: Container[ast.AST]) -> str:
     """A dump without the names that drift may change: callees, keywords and a library's own."""
 
     def shapes(children: list[object]) -> str:
-        return f"({','.join(_shape(child, file, source) for child in children)})"
+        return f"({','.join(_shape(child, file, library) for child in children)})"
 
     if isinstance(node, ast.Call):
         receiver = node.func.value if isinstance(node.func, ast.Attribute) else None
         owner = [] if receiver is None or _is_imported(receiver, file) else [receiver]
         return "call" + shapes([*owner, *node.args, *(keyword.value for keyword in node.keywords)])
-    if isinstance(node, ast.Attribute | ast.Name) and _is_library_name(node, file, source):
+    if isinstance(node, ast.Attribute | ast.Name) and node in library:
         return "library"
     if isinstance(node, ast.AST):
         return type(node).__name__ + shapes([value for _, value in ast.iter_fields(node)])
@@ -103,6 +107,21 @@ def _shape(node: object, file: SourceFile, source: Source) -> str:
 
 def _is_imported(node: ast.expr, file: SourceFile) -> bool:
     return isinstance(node, ast.Attribute | ast.Name) and qualified(file, node) is not None
+
+
+def _library_names(file: SourceFile, source: Source) -> set[ast.expr]:
+    names = (node for node in file.parents if isinstance(node, ast.Attribute | ast.Name))
+    return {node for node in names if _is_library_name(node, file, source)}
+
+
+def _imported_alike(old: SourceFile, new: SourceFile, library: set[ast.expr]) -> set[ast.expr]:
+    """The uses of names that came through the repository, and now come straight from a library."""
+
+    def spelling(file: SourceFile, node: ast.Name) -> tuple[str, str]:
+        return node.id, (qualified(file, node) or "").rpartition(".")[2]
+
+    direct = {spelling(new, node) for node in library if isinstance(node, ast.Name)}
+    return {n for n in old.parents if isinstance(n, ast.Name) and spelling(old, n) in direct}
 
 
 def _is_library_name(node: ast.Attribute | ast.Name, file: SourceFile, source: Source) -> bool:
