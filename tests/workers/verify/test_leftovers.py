@@ -34,6 +34,16 @@ def test_the_mended_code_unchanged_elsewhere_is_a_doubt():
     assert not read(before, MENDED), "with no test to cure, nothing was a fault"
 
 
+def test_a_mended_operator_is_not_taken_for_its_other_uses():
+    lib = PAGES + "def half(rows, size):\n    return (len(rows) + 1) // 2\n"
+    mended = {"lib.py": lib.replace("// size", "/ size") + "RATIO = 1 / 2\n"}
+
+    (finding,) = read({"lib.py": lib, "app.py": PAGES}, mended, GOAL)
+
+    assert finding.sentence.startswith("`app.py:2`: This is the code that the patch mends at `lib")
+    assert "`lib.py:2`" in finding.sentence
+
+
 def test_the_same_code_in_another_role_is_no_sibling():
     other = "def full(rows, size):\n    if len(rows) // size:\n        print(rows)\n"
 

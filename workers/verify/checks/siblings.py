@@ -39,8 +39,9 @@ def check(context: StaticContext) -> Iterator[Finding]:
 
 def _mended(edit: Difference) -> ast.expr | None:
     """The old condition or value of a statement, if the patch changes only a part of it."""
-    old = _whole(edit.file.old, edit.old or edit.old_parent)
-    new = _whole(edit.file.new, edit.new or edit.new_parent)
+    # The parser shares one node among all uses of an operator, so only its parent has a place.
+    old = _whole(edit.file.old, _placed(edit.old) or edit.old_parent)
+    new = _whole(edit.file.new, _placed(edit.new) or edit.new_parent)
     if old is None or new is None:
         return None
     kinds = ast.Name | ast.Attribute | ast.Constant | ast.operator | ast.cmpop
@@ -48,6 +49,10 @@ def _mended(edit: Difference) -> ast.expr | None:
         return None
     kept = SequenceMatcher(None, unparse(old), unparse(new)).get_matching_blocks()
     return old if sum(block.size for block in kept) >= _ALIKE * len(unparse(old)) else None
+
+
+def _placed(node: ast.AST | None) -> ast.AST | None:
+    return node if hasattr(node, "lineno") else None
 
 
 def _whole(file: SourceFile, node: ast.AST) -> ast.expr | None:
