@@ -11,7 +11,7 @@ from fixers.problem import Failure, Problem
 from fixers.proposal import OPTIONAL, Kind, Proposal
 from fixers.small_bug.effect import RepairEffect
 from fixers.small_bug.statement import Repair
-from fixers.small_bug.trials import passing
+from fixers.small_bug.trials import passing, that_pass
 from fixers.small_bug.twins import twins
 from fixers.source import Source
 from fixers.syntax.names import body_lines
@@ -38,7 +38,7 @@ class SmallBug:
     Passing tests are weak evidence for such a patch, so the pull request is always a draft. A
     repair is offered only if all of these hold:
 
-    - No other repair fixes as many tests.
+    - No other repair fixes as many tests. To swap `and` and `or`, the tests must need both sides.
     - At least three tests run the line, or the error or the code itself shows the fault, or the
       test compares a kernel with a reference.
     - Every statement of the function that ran still runs, and no test that runs it still fails.
@@ -65,6 +65,9 @@ class SmallBug:
             lab.decline(f"Rivals pass the tests but behave differently: {', and '.join(writing)}.")
         elif found and (why := _objection(found[0], best[found[0]])):
             lab.decline(f"Writing {writing[0]} passes, but {why}.")
+        elif found and found[0].halves and (halves := that_pass(found[0].halves, lab)):
+            half = _new_lines(halves[0])
+            lab.decline(f"Writing {writing[0]} passes, but so does {half}, which changes less.")
         elif found:
             yield _proposal(found[0], best[found[0]], tried)
         elif tried:

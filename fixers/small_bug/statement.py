@@ -28,6 +28,8 @@ class Repair:
     """Whether the code shows this fault by itself, as a parameter that nothing reads does."""
     is_harmless: bool = False
     """Whether it changes no result where the fault is absent."""
+    halves: tuple["Repair", ...] = ()
+    """Smaller changes that it includes. If one passes too, no test speaks for the rest."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """Tries the repairs, likeliest first, until one passes; then looks for others that also do."""
 
+from collections.abc import Sequence
+
 from fixers.analysis.compiled import is_kernel
 from fixers.analysis.suspects import rank
 from fixers.lab import Culprit, Findings, Lab
@@ -27,7 +29,7 @@ def passing(
     most = min(_MOST_TRIALS, int(_SECONDS_FOR_TRIALS / (seconds + 0.1)) + 1)
     # A fault that the code shows by itself is no coincidence, so only its like can rival it.
     shown = [one for one in ranked if one.from_code][:_ROUND]
-    if found := _that_pass(shown, lab):
+    if found := that_pass(shown, lab):
         return found, len(shown)
     ranked, tried = [one for one in ranked if one not in shown], 0
     likely = [
@@ -36,7 +38,7 @@ def passing(
         if at < _ROUND or at * seconds <= _SECONDS_A_WEIGHT * _weight(one)
     ]
     while not found and (batch := likely[tried : tried + _ROUND]):
-        found, tried = _that_pass(batch, lab), tried + len(batch)
+        found, tried = that_pass(batch, lab), tried + len(batch)
     # Another repair that passes is likeliest in the same function, or among the next in rank.
     rest = ranked[tried:] if found else []
     functions = [one.suspect.function for one in found]
@@ -46,7 +48,7 @@ def passing(
         # Each trial compiles the kernel anew.
         lines = [one.suspect for one in found]
         rivals = sorted(rivals, key=lambda other: other.suspect not in lines)[:_ROUND]
-    return found + _that_pass(rivals, lab), len(shown) + tried + len(rivals)
+    return found + that_pass(rivals, lab), len(shown) + tried + len(rivals)
 
 
 def _is_in_a_kernel(repair: Repair) -> bool:
@@ -75,7 +77,7 @@ def _weight(repair: Repair) -> float:
     return repair.suspect.score * repair.odds * (1 + _is_in_a_kernel(repair))
 
 
-def _that_pass(batch: list[Repair], lab: Lab) -> list[Repair]:
+def that_pass(batch: Sequence[Repair], lab: Lab) -> list[Repair]:
     """The repairs that pass the failing tests, and the passing ones that run their line."""
     found = []
     for one, findings in zip(batch, lab.trials([c.edits for c in batch]), strict=True):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from fixers.parsing import unparse
 from fixers.small_bug.statement import Repair, SuspectStatement
 
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
@@ -49,7 +50,16 @@ def operators(suspect: SuspectStatement) -> Iterator[Repair]:
             yield Repair(suspect, "its boundary on the wrong side", (edit,))
         for at, other in enumerate(_OTHERS.get(found[0], ())):
             edit = suspect.file.edit(*found.span(), other)
-            yield Repair(suspect, "a wrong operator", (edit,), 0.9 / (1 + at))
+            halves = tuple(_one_side_only(suspect, left, right))
+            yield Repair(suspect, "a wrong operator", (edit,), 0.9 / (1 + at), halves=halves)
+
+
+def _one_side_only(suspect: SuspectStatement, left: ast.expr, right: ast.expr) -> Iterator[Repair]:
+    """Between `a and b` and `a or b` lie `a` and `b`."""
+    whole = suspect.file.parents[left]
+    if isinstance(whole, ast.BoolOp) and whole.values == [left, right]:
+        for side in whole.values:
+            yield suspect.rewrite("a needless condition", whole, unparse(side))
 
 
 def negations(suspect: SuspectStatement) -> Iterator[Repair]:
