@@ -107,7 +107,11 @@ class CulpritParts:
 
     def _with_definitions(self, choice: PartSet) -> PartSet | None:
         while (files := self.files(choice)) is not None:
-            missing = {name for f in files for name in _unbound(f) - _unbound(self.source[f.path])}
+            missing = {
+                name
+                for f in files
+                for name in _unbound(f.text) - _unbound(self.source[f.path].text)
+            }
             if not missing:
                 return choice
             paths = {file.path for file in files}
@@ -129,7 +133,9 @@ class CulpritParts:
 
     def _binds(self, choice: PartSet, names: set[str]) -> bool:
         files = self.files(choice)
-        return files is not None and bool(names - {n for file in files for n in _unbound(file)})
+        return files is not None and bool(
+            names - {n for file in files for n in _unbound(file.text)}
+        )
 
     @cached_property
     def other_ends(self) -> dict[int, set[int]]:
@@ -165,6 +171,6 @@ class CulpritParts:
 
 
 @lru_cache(maxsize=32)
-def _unbound(file: SourceFile) -> frozenset[str]:
+def _unbound(text: str) -> frozenset[str]:
     """The global names that a file reads and never defines."""
-    return frozenset(unbound_globals(file.text) - vars(builtins).keys())
+    return frozenset(unbound_globals(text) - vars(builtins).keys())

@@ -6,6 +6,7 @@ from functools import lru_cache
 from os.path import commonpath
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from fixers.node_ids import without_parameters
 from fixers.parsing import type_parameters
@@ -71,9 +72,18 @@ def body_lines(function: Function) -> range:
     return range(function.body[0].lineno, (function.end_lineno or 0) + 1)
 
 
-@lru_cache(maxsize=4096)
+# Weak, or the tree of every candidate that was ever read would stay in memory.
+_bindings: WeakKeyDictionary[ast.AST, dict[str, list[ast.AST]]] = WeakKeyDictionary()
+
+
 def bindings(scope: ast.AST) -> dict[str, list[ast.AST]]:
     """What binds each name in a scope: a definition, assignment, `alias`, `arg` or bare target."""
+    if scope not in _bindings:
+        _bindings[scope] = _find_bindings(scope)
+    return _bindings[scope]
+
+
+def _find_bindings(scope: ast.AST) -> dict[str, list[ast.AST]]:
     found: dict[str, list[ast.AST]] = {}
     assignments: dict[ast.AST, ast.AST] = {}
     for node in own_nodes(scope):

@@ -23,7 +23,7 @@ class Difference(NamedTuple):
     new_parent: ast.AST
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def differences(file: FileDiff) -> list[Difference]:
     """The smallest nodes that differ. Imports, docstrings, comments and layout do not count."""
     old, new = file.old.tree, file.new.tree

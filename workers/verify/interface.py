@@ -91,7 +91,7 @@ def interface_of(diff: Diff) -> Interface:
     return Interface(diff)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def scopes(file: FileDiff) -> list[tuple[ast.AST, ast.AST | None]]:
     """The old file's module and changed classes, each with what it is now."""
     paths = {
@@ -106,7 +106,7 @@ def scopes(file: FileDiff) -> list[tuple[ast.AST, ast.AST | None]]:
     return [(old, new) for old, new in pairs if old]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def touched(file: FileDiff, side: SourceFile) -> list[ast.AST]:
     """The nodes of `file.old` or `file.new` that span a line which the patch changes."""
     spans = [hunk.new if side is file.new else hunk.old for hunk in file.hunks]

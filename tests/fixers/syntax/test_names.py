@@ -1,8 +1,9 @@
 import ast
+import weakref
 
 from fixers.source import Source
 from fixers.syntax.classes import ancestry, as_class, member, subclasses
-from fixers.syntax.names import find, module_name, qualified, resolve
+from fixers.syntax.names import bindings, find, module_name, qualified, resolve
 
 SOURCE = Source.of(
     {
@@ -45,3 +46,12 @@ def test_a_library_is_neither_a_parameter_nor_a_module_inside_a_package():
 def test_module_names_start_at_the_outermost_package():
     assert module_name(SOURCE, "src/shop/kinds/book.py") == "shop.kinds.book"
     assert module_name(SOURCE, "app.py") == "app"
+
+
+def test_looking_up_bindings_keeps_no_tree_in_memory():
+    tree = ast.parse("limit = 1")
+    assert list(bindings(tree)) == ["limit"]
+
+    kept = weakref.ref(tree)
+    del tree
+    assert kept() is None

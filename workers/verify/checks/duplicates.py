@@ -43,14 +43,14 @@ def _shadowing(file: SourceFile) -> Iterator[tuple[str, Defined]]:
         earlier: dict[str, Defined] = {}
         for node in (node for node in scope.body if isinstance(node, Defined)):
             first, earlier[node.name] = earlier.get(node.name), node
-            if first is None or node.name == "_":
+            if first is None or node.name == "_" or decorators(first) - _KEEP_NOTHING:
                 continue
             between = range((first.end_lineno or 0) + 1, node.body[0].lineno + 1)
             is_used = any(
                 isinstance(use, ast.Name) and use.id == node.name and use.lineno in between
                 for use in ast.walk(scope)
             )
-            if not is_used and decorators(first) <= _KEEP_NOTHING:
+            if not is_used:
                 yield ".".join(scope_path(file, node)), node
 
 
