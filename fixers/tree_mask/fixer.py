@@ -16,6 +16,7 @@ from fixers.tree_mask.cells import aligned, authors, blamed_lines, symptom
 from fixers.tree_mask.drawing import drawing
 from fixers.tree_mask.force import force_patches
 from fixers.tree_mask.keys import key_patches
+from fixers.tree_mask.orphans import without_orphans
 from fixers.tree_mask.rewrite import MaskPatch
 from fixers.tree_mask.search import BuilderSearch, Mending
 from fixers.tree_mask.stale import refresh_patches
@@ -69,7 +70,8 @@ class TreeMask:
         if found.is_rebuilt:
             fix = "Open each node's own cell and those of all its ancestors, and no other."
         name = f"Make the mask of {seen.place.function(run.source).name} follow the tree"
-        patch = MaskPatch(name, "", fix, list(found.edits), ReplayTarget(seen.place, None))
+        edits = without_orphans(run.source, found.edits)
+        patch = MaskPatch(name, "", fix, edits, ReplayTarget(seen.place, None))
         proposal = self._proposal(patch, _cause(run, seen, search), seen, found.replay)
         return proposal if is_faulty else proposal.model_copy(update={"doubts": (_ONLY_PADDING,)})
 
