@@ -95,7 +95,9 @@ class Releases:
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         }
         python = ".".join(re.findall(r"\d+", self._python)[:3])
-        only = ["--only-binary", ":all:", "--python-version", python, "--no-input"]
+        only = ["--python-version", python, "--no-input"]
+        # A listing builds nothing, and must show the releases that cannot be tried.
+        only += [] if words[0] == "index" else ["--only-binary", ":all:"]
         try:
             done = subprocess.run(
                 [sys.executable, "-P", "-m", "pip", *words, *only],
