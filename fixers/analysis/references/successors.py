@@ -67,8 +67,8 @@ class Successors:
                 if home.tree and new in declared(home.tree)
             )
         # The module is gone, or only passed the name on.
-        files = (f for f in self._targets.source.mentioning(new) if f.tree and not f.is_test)
-        bound = (node for file in files for node in bindings(file.tree).get(new, ()))
+        trees = (f.tree for f in self._targets.source.mentioning(new) if f.tree and not f.is_test)
+        bound = (node for tree in trees for node in bindings(tree).get(new, ()))
         return old == new and [n for n in bound if not isinstance(n, ast.alias)] == [found.node]
 
 

@@ -55,7 +55,7 @@ def _shadowing(file: SourceFile) -> Iterator[tuple[str, Defined]]:
 
 
 def _copies(context: StaticContext, file: FileDiff) -> Iterator[Finding]:
-    had = bindings(file.old.tree)
+    had = bindings(file.old.tree) if file.old.tree else {}
     added = [n for n in _top_level(file.new) if not isinstance(had.get(n.name, [0])[0], Defined)]
     # A module's `__dir__` or `__getattr__` cannot be shared.
     for node in (node for node in added if not node.name.startswith("__")):
