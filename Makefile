@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-ON_PYTEST_7 = RUNNER_TEST_PYTHON="$(CURDIR)/.tools/pytest7/bin/python" $(BIN)/pytest -rs
+ON_PYTEST_7 = RUNNER_TEST_PYTHON="$(CURDIR)/.tools/pytest7/bin/python" $(BIN)/pytest -n auto -rs
 
 .PHONY: demo install lint lock test test-full
 

@@ -27,11 +27,11 @@ def test_every_fixer_has_an_example_whose_patch_must_pass_the_gate(fixer):
 
 
 def marks_of(example, own):
-    """`make test` takes each fixer's first patch and its first refusal."""
+    """`make test` takes each fixer's first patch."""
     if example.needs_gpu:
         return ON_A_GPU
-    alike = (one for one in own if bool(one.after) == bool(example.after) and not one.needs_gpu)
-    return () if example is next(alike) else pytest.mark.full
+    patches = (one for one in own if one.after and not one.needs_gpu)
+    return () if example is next(patches, None) else pytest.mark.full
 
 
 @pytest.mark.parametrize(

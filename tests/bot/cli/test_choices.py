@@ -12,6 +12,7 @@ from tests.bot import fees
 from tests.repos import commit, git, make_repo
 
 
+@pytest.mark.full
 def test_the_command_of_a_choice_gives_its_patch(repair_bot, tmp_path):
     repo = make_repo(tmp_path / "my shop", fees.FILES)
     commit(repo, fees.RAISED)

@@ -76,6 +76,7 @@ def test_from_a_test_folder_it_ends_with_the_diff_and_the_next_step(repo, repair
         assert part in ended.out
 
 
+@pytest.mark.full
 def test_any_other_outcome_gives_a_diagnosis_and_no_branch(repo, repair_bot):
     ended = repair_bot("fix", "test_import", "--repo", repo, "--json")
     result = ended.json

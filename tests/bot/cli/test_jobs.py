@@ -86,6 +86,7 @@ def test_a_lone_runner_ends_a_ticket_with_a_local_branch_whatever_gpu_it_names(
     assert "No runner with V100 is alive" in shown and "Root cause" in shown
 
 
+@pytest.mark.full
 def test_cancelling_kills_the_tests_and_leaves_no_scratch(
     tmp_path, repair_bot, submit, spawn, monkeypatch
 ):

@@ -56,6 +56,7 @@ def test_the_commits_of_a_suite_share_one_pull_request(hosted, repair_bot):
     assert hosted.diff(pull["number"]).count("diff --git") == 2
 
 
+@pytest.mark.full
 def test_a_missing_token_is_found_before_the_work(hosted, repair_bot, monkeypatch):
     for name in ("REPAIR_BOT_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"):
         monkeypatch.delenv(name, raising=False)

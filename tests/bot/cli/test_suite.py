@@ -89,6 +89,7 @@ def test_three_causes_give_two_commits_and_a_remainder(enter, repair_bot):
 @pytest.mark.parametrize(
     "how", [[TOTAL, SHOUT], pytest.param(["--ticket", "../ci.log"], marks=pytest.mark.full)]
 )
+@pytest.mark.full
 def test_named_tests_with_two_causes_get_one_commit(enter, repair_bot, how):
     repo = enter(GREEN | TYPOS)
     (repo.parent / "ci.log").write_text(
@@ -135,6 +136,7 @@ def test_a_green_suite_takes_one_line_and_a_dirty_tree_one_more(enter, repair_bo
     assert "--working-tree" in warning
 
 
+@pytest.mark.full
 def test_apply_writes_the_patch_and_keeps_the_rest_of_the_work(enter, repair_bot):
     repo = enter(GREEN)
     work = "\n\ndef whisper(name):\n    return name.lower()\n"

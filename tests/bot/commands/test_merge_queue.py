@@ -17,6 +17,7 @@ def enqueue(talk):
     return branch, repo.head(branch)
 
 
+@pytest.mark.full
 def test_the_queues_commit_is_tested_once_and_can_fail_where_the_head_passed(talk_on):
     talk = talk_on(
         change={"test_more.py": "def test_tax():\n    import tax\n"}, files={"tax.py": ""}

@@ -44,6 +44,7 @@ def test_fix_on_a_pull_request_takes_the_tests_that_its_run_failed(talk_on):
     assert any("`fix` at" in text and "**ABORTED**" in text for text in talk.say("/bot kill"))
 
 
+@pytest.mark.full
 def test_fix_on_a_line_of_a_forks_pull_request_replies_with_the_patch(talk_on):
     checks = "".join(f"    if count > {most}:\n        raise ValueError\n" for most in (9, 99))
     shop = f"def price(count):\n{checks}    return 3 * count\n"

@@ -1,5 +1,7 @@
 """Green means tested."""
 
+import pytest
+
 from bot.commands.parser import prefix_of
 from tests.bot.commands.talk import NO_RUNNER, named_stages
 from tests.repos import git
@@ -46,6 +48,7 @@ def test_a_full_run_turns_green_is_reused_and_vouches_for_an_identical_tree_only
     assert f"The status of {talk.head[:12]} is **success**" in talk.say("/bot status")[0]
 
 
+@pytest.mark.full
 def test_a_newer_failure_outvotes_an_older_pass(talk_on):
     talk = talk_on()
     talk.say("/bot run")
@@ -78,6 +81,7 @@ def test_a_partial_run_never_sets_the_status_and_needs_each_of_its_ids_to_pass(t
     assert talk.repo.statuses == []
 
 
+@pytest.mark.full
 def test_a_stage_that_did_not_run_whole_is_no_pass(talk_on):
     stages = named_stages(
         good="test_shop.py",

@@ -49,6 +49,7 @@ def test_a_pull_request_is_left_rebased_or_closed_as_its_base_moves(opened):
     assert len(repo.pulls("open")) == 1
 
 
+@pytest.mark.full
 def test_a_rebase_that_was_asked_for_never_overwrites_a_persons_commit(opened):
     repo, service, pull = opened
     branch = pull["head"]["ref"]

@@ -120,6 +120,7 @@ def test_a_ticket_that_the_cap_holds_up_fails_at_its_deadline(repo, in_process):
     assert "Merge or close one" in repo.bot_comments(issue)[0]
 
 
+@pytest.mark.full
 def test_no_fix_ends_in_a_diagnosis_and_the_command(repo, in_process):
     service = in_process(repo, public_url="https://bot.example.com")
     issue = repo.open_issue(*report_of("test_arithmetic"))

@@ -110,6 +110,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize(("before", "files", "after", "passed"), SHAPES.values(), ids=SHAPES)
+@pytest.mark.full
 def test_the_commit_that_turned_the_test_red_is_named(tmp_path, before, files, after, passed):
     repo = make_repo(tmp_path, before[0])
     ids = [commit(repo, each) for each in (*before[1:], files, *after)]

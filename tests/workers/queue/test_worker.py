@@ -69,6 +69,7 @@ def short_lease(monkeypatch):
 
 
 @BOTH
+@pytest.mark.full
 def test_each_job_runs_once_though_messages_come_twice_or_never(site):
     worker = site.worker(slots=2)
     doubled = site.submit("quick")
@@ -89,6 +90,7 @@ def test_each_job_runs_once_though_messages_come_twice_or_never(site):
 
 
 @BOTH
+@pytest.mark.full
 def test_two_workers_share_the_jobs(site):
     jobs = [site.submit("hold"), site.submit("hold")]
     workers = [site.worker(), site.worker()]
@@ -153,6 +155,7 @@ def test_cancelling_stops_the_work_and_frees_the_worker(site):
 
 
 @CLUSTER
+@pytest.mark.full
 def test_a_worker_frozen_past_its_lease_gives_the_job_up_on_waking(site, short_lease):
     job, frozen = site.submit("hold"), site.worker()
     child, _ = site.held(job)

@@ -107,6 +107,7 @@ def test_with_no_evidence_both_answers_are_choices(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("intent", "file"), [("intended", "test_old.py"), ("unintended", "fees.py")]
 )
+@pytest.mark.full
 def test_a_person_decides(tmp_path, monkeypatch, intent, file):
     report = answered(tmp_path, monkeypatch, *RAISED, intent=intent)
 
@@ -114,6 +115,7 @@ def test_a_person_decides(tmp_path, monkeypatch, intent, file):
     assert report.is_stopgap == (intent == "unintended")
 
 
+@pytest.mark.full
 def test_a_weakened_test_is_no_update(tmp_path, monkeypatch):
     report = answered(tmp_path, monkeypatch, *RAISED[:2], ">= 15", intent="intended")
 

@@ -33,6 +33,7 @@ def slots(tmp_path, *sizes):
 @pytest.mark.parametrize(
     "widener", [AssertionRelaxation(), Scripted([[swap("slots.py", ">=", ">"), EDGE]])]
 )
+@pytest.mark.full
 def test_the_loop_is_mended_and_the_bound_stays(tmp_path, monkeypatch, widener):
     repo = slots(tmp_path, 2, 3, 4)
     report = repair_with(monkeypatch, repo, widener, SmallBug(), tests=("test_slots.py",))

@@ -49,6 +49,7 @@ def test_a_cause_that_uses_up_its_share_leaves_time_for_the_next(tmp_path, monke
     ]
 
 
+@pytest.mark.full
 def test_a_patch_that_breaks_a_test_beyond_the_gates_reach_is_dropped(tmp_path, monkeypatch):
     other = "import shop\n\ndef test_other():\n    assert 'PRISE' in shop.price.__code__.co_names\n"
     repo = make_repo(tmp_path, FILES | {"test_other.py": other})

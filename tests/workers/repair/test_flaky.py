@@ -57,6 +57,7 @@ UNSEEDED = "import os\ndef test_it():\n    assert os.urandom(1)[0] % 2\n"
     ],
     ids=["clock", "threads", "other"],
 )
+@pytest.mark.full
 def test_the_cause_is_named_beside_one_count(tmp_path, monkeypatch, test, cause):
     repo = make_repo(tmp_path, {"test_it.py": test})
     report = repair_with(monkeypatch, repo, tests=("test_it.py",), options={"runs": 20})

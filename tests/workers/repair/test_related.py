@@ -84,6 +84,7 @@ def test_a_break_in_the_file_that_ran_out_of_time_still_rejects(tmp_path, monkey
     assert "test_b.py::test_one" in report.rejected[0].why
 
 
+@pytest.mark.full
 def test_a_related_test_that_needs_more_machines_makes_a_draft(tmp_path, monkeypatch):
     repo = make_repo(tmp_path, FILES)
     on = project(repo, options=RunnerOptions(paths=[PathOptions(path="test_b.py", nodes=2)]))

@@ -109,6 +109,7 @@ def test_another_error_than_the_tickets_is_not_reproduced(tmp_path, monkeypatch)
 DICE = "import random\n\n\ndef test_it():\n    assert random.random() < 0.5\n"
 
 
+@pytest.mark.full
 def test_a_flaky_test_gets_its_rate_its_seeds_and_its_spread(tmp_path, monkeypatch):
     report, fixer = outcome_of(tmp_path, monkeypatch, DICE, options={"budget": 100})
 

@@ -162,6 +162,7 @@ def test_an_undo_vetoes_a_widening_when_the_culprit_changed_the_value(tmp_path, 
     assert "symptom" in reasons(report)
 
 
+@pytest.mark.full
 def test_one_failure_behind_another_takes_two_steps(tmp_path, monkeypatch):
     files = {
         "shop.py": b"# caf\xe9\r\n".replace(b"# ", b"# coding: latin-1 ")
@@ -218,6 +219,7 @@ def test_half_a_fix_of_the_named_file_is_no_fix(tmp_path, monkeypatch):
     assert (report.patch, report.partial.patch.files) == (None, ["shop.py"])
 
 
+@pytest.mark.full
 def test_only_the_bugs_waivers_whose_tests_pass_are_removed(shop, monkeypatch):
     lines = [
         "tests/test_shop.py::test_total SKIP (https://nvbugs/11)\n",

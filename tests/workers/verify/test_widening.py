@@ -93,6 +93,7 @@ def test_a_member_that_nothing_handles_has_none(tmp_path):
     ],
     ids=["all but one", "an option", "a counter", "any member", "a print", "the whole enum"],
 )
+@pytest.mark.full
 def test_a_wider_check_is_a_doubt_and_one_that_cannot_fire_blocks(queue, path, old, new, found):
     evidence = judged(queue, swapped(queue, path, old, new), TEST)
 

@@ -89,6 +89,7 @@ def tab_to(page, target):
     pytest.fail(f"Tab does not reach {target}")
 
 
+@pytest.mark.full
 def test_a_job_is_found_cancelled_retried_and_watched_to_its_end(page, store):
     job = store.submit(NewJob(kind="repair", title="Carts reject euros", asked=True))
     store.submit(NewJob(kind="repair", title="Another", asked=True, queue="cpu", delay=600))

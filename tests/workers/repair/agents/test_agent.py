@@ -94,6 +94,7 @@ def test_a_right_patch_becomes_a_draft_pull_request(on_github, repair_bot, tmp_p
         ),
     ],
 )
+@pytest.mark.full
 def test_a_bad_agent_ends_in_no_fix_and_leaves_nothing(repo, tmp_path, monkeypatch, text, why):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))

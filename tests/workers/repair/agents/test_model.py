@@ -88,6 +88,7 @@ def test_a_server_without_tool_calls_gets_findings_back_as_text(repo, model_serv
         ([[("read", {"path": "."})]] * 2, {"steps": 2}, "2 step(s) are spent"),
     ],
 )
+@pytest.mark.full
 def test_it_ends_with_a_reason(repo, model_server, script, options, why):
     model_server.script = list(script)
     report = repair_by(repo, model={"url": model_server.url, **options})

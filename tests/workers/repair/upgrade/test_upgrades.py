@@ -54,6 +54,7 @@ def test_a_guilty_commit_is_named_though_a_pin_differs(index, fix, tmp_path):
     )
 
 
+@pytest.mark.full
 def test_releases_are_bisected_and_the_cap_is_a_choice(index, fix, tmp_path):
     index.publish("padlib", "1.0", OLD)
     index.publish("padlib", "1.1", OLD)

@@ -95,6 +95,7 @@ def test_comments_annotations_and_added_tests_need_no_replay(pool):
     ("condition", "admitted"),
     [("in (Phase.DECODING, Phase.FILLING)", None), ("!= Phase.DONE", "Phase.WAITING")],
 )
+@pytest.mark.full
 def test_a_widened_check_may_admit_only_what_the_tests_use(pool, condition, admitted):
     files = swapped(pool, "pool.py", "== Phase.DECODING", condition)
     evidence = judged(pool, {**files, **with_test("preempt(Request(1, Phase.FILLING))")})
