@@ -81,8 +81,8 @@ def with_link(repo, files, link, target):
 @pytest.mark.parametrize(
     ("link", "target", "real"),
     [
-        ("pkg/shapes.py", "../shared/impl.py", "shared/impl.py"),
-        pytest.param("pkg/shapes", "../shared", "shared/__init__.py", marks=pytest.mark.full),
+        ("pkg/shapes.py", "../vendor/impl.py", "vendor/impl.py"),
+        pytest.param("pkg/shapes", "../vendor", "vendor/__init__.py", marks=pytest.mark.full),
     ],
 )
 def test_a_linked_module_is_repaired_at_its_real_file(tmp_path, link, target, real):
